@@ -1,0 +1,59 @@
+"""What every method is told, and what it returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphgoblin.graph import Matrix
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    weights: Path | None = None
+    """A file from `graphgoblin train`, in place of the method's shipped weights."""
+    balanced: bool = False
+    """Predict as if all classes were equally common."""
+
+
+@dataclass(frozen=True)
+class Expert:
+    """One member of the mixture."""
+
+    name: str
+    weight: float
+    """Its mean share of the mixture. The shares sum to 1."""
+    range: float
+    """The mean distance, in hops, from a node to the nodes whose data the expert reads."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate that the search scored."""
+
+    name: str
+    family: str
+    range: float
+    score: float
+    """Its accuracy on held-out labels, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The accuracy expected on unlabelled nodes, with a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    probabilities: Matrix
+    """(nodes, classes), finite, rows summing to 1. Labelled rows are not forced to their label."""
+    held_out: Matrix
+    """(labelled, classes): each labelled node's probabilities, had its label been hidden."""
+    accuracy: Estimate
+    experts: tuple[Expert, ...]
+    trials: tuple[Trial, ...]
+    notes: tuple[str, ...] = ()
+    """Sentences for the user, such as where a work budget cut the search short."""

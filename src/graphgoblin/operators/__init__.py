@@ -1,0 +1,26 @@
+"""Linear maps on node signals, and their range."""
+
+from graphgoblin.operators.hops import Shells, affordable_horizon, gauss, hop_distances
+from graphgoblin.operators.operator import Basis, Operator, apply_together
+from graphgoblin.operators.products import multiply
+from graphgoblin.operators.ranges import Ruler
+from graphgoblin.operators.series import Chebyshev, Powers, heat, high_pass, walk
+from graphgoblin.operators.step import Step
+
+__all__ = [
+    "Basis",
+    "Chebyshev",
+    "Operator",
+    "Powers",
+    "Ruler",
+    "Shells",
+    "Step",
+    "affordable_horizon",
+    "apply_together",
+    "gauss",
+    "heat",
+    "high_pass",
+    "hop_distances",
+    "multiply",
+    "walk",
+]

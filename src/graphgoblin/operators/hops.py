@@ -1,0 +1,102 @@
+"""Operators that weigh a pair of nodes by its hop distance, with directions ignored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.graph import Features, Graph, Indices, Matrix, Vector
+from graphgoblin.operators import _traversal
+from graphgoblin.operators.operator import Operator
+from graphgoblin.runtime.threads import blocks, parallel_map
+
+UNREACHED = -1
+_Visits = tuple[Vector, Vector, Vector]
+
+
+@dataclass(frozen=True)
+class Shells:
+    """B_k[u, v] = 1 where v is exactly k hops from u."""
+
+    def table(self, graph: Graph, features: Features, nodes: Indices, terms: int) -> Matrix:
+        table = np.empty((terms, len(nodes), features.shape[1]), np.float32)
+
+        def fill(batch: slice, visits: _Visits) -> None:
+            table[:, batch] = _shell_sums(visits, features, terms, batch)
+
+        _search(graph, nodes, terms - 1, fill)
+        return table
+
+    def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
+        signal = np.ascontiguousarray(signal)
+        out = np.empty_like(signal)
+        # Sources that lie close together share most of their search.
+        order = sparse.csgraph.reverse_cuthill_mckee(graph.links(), symmetric_mode=True)
+
+        def fill(batch: slice, visits: _Visits) -> None:
+            sums = _shell_sums(visits, signal, len(coefficients), batch)
+            out[order[batch]] = (sums * coefficients[:, None, :]).sum(axis=0)
+
+        _search(graph, order, len(coefficients) - 1, fill)
+        return out
+
+    def rows(self, graph: Graph, nodes: Indices, coefficients: Matrix) -> Matrix:
+        weights = np.append(coefficients, 0).astype(np.float32)  # The 0 is for UNREACHED.
+        return weights[hop_distances(graph, nodes, len(coefficients) - 1)]
+
+
+def gauss(mu: float, sigma: float = 0.5, *, horizon: int | None = None) -> Operator:
+    """S[u, v] = exp(−(d(u, v) − μ)² / 2σ²), or 0 where that is under 0.01 or past the horizon.
+
+    It sums and does not average. With σ = 0 it is the exact μ-hop shell.
+    """
+    hops = np.arange(int(mu + sigma * np.sqrt(2 * np.log(100))) + 1)
+    weights = np.exp(-((hops - mu) ** 2) / (2 * sigma**2)) if sigma else 1.0 * (hops == mu)
+    weights[weights < 0.01] = 0
+    name = f"Gauss(mu={mu:.2f}, sigma={sigma:.2g})" if sigma else f"Shell({mu:g})"
+    kept = weights if horizon is None else weights[: horizon + 1]
+    return Operator(name, Shells(), tuple(kept.tolist()))
+
+
+def hop_distances(graph: Graph, sources: Indices, horizon: int | None = None) -> Matrix:
+    """d(source, v), shape (sources, N); UNREACHED where there is no path within the horizon."""
+    distances = np.full((len(sources), graph.size), UNREACHED, np.int32)
+    _search(
+        graph,
+        sources,
+        graph.size if horizon is None else horizon,
+        lambda batch, visits: _traversal.mark_hops(*visits, distances[batch]),
+    )
+    return distances
+
+
+def affordable_horizon(shell_sizes: Vector, pairs_per_source: float) -> int:
+    """The most hops, and at least 1, for which a mean ball has at most that many nodes."""
+    return max(int(np.searchsorted(np.cumsum(shell_sizes), pairs_per_source, "right")) - 1, 1)
+
+
+def _search(
+    graph: Graph, sources: Indices, horizon: int, consume: Callable[[slice, _Visits], None]
+) -> None:
+    """Hand `consume` the visits of each batch of sources, on the thread pool."""
+    links = graph.links()
+    sources = np.array(sources, np.int64)
+
+    def run(batches: list[slice]) -> None:
+        seen, arriving = np.zeros((2, graph.size), np.uint64)
+        for batch in batches:
+            arguments = (links.indptr, links.indices, sources[batch], horizon, seen, arriving)
+            consume(batch, _traversal.search(*arguments))
+
+    batches = blocks(len(sources), _traversal.WORD)
+    parallel_map(run, (batches[piece] for piece in blocks(len(batches), len(batches) // 64)))
+
+
+def _shell_sums(visits: _Visits, signal: Features, terms: int, batch: slice) -> Matrix:
+    sums = np.zeros((terms, batch.stop - batch.start, signal.shape[1]), signal.dtype)
+    if isinstance(signal, np.ndarray):
+        _traversal.add_dense(*visits, signal, sums)
+    else:
+        _traversal.add_sparse(*visits, signal.indptr, signal.indices, signal.data, sums)
+    return sums

@@ -1,0 +1,46 @@
+"""How far an operator looks (Bamberger et al. 2025), from a sample of its rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graphgoblin.graph import Graph, Indices, Matrix, Vector
+from graphgoblin.operators.hops import UNREACHED, hop_distances
+from graphgoblin.operators.operator import Operator
+
+_MOST_DISTANCES = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """The hop distances from a uniform sample of nodes. Means over it are unbiased."""
+
+    graph: Graph
+    nodes: Indices
+
+    @classmethod
+    def sampled(cls, graph: Graph, random: np.random.Generator, count: int = 64) -> Ruler:
+        """Sample `count` nodes, or fewer where their distances would fill too much memory."""
+        count = min(count, graph.size, max(_MOST_DISTANCES // graph.size, 4))
+        return cls(graph, random.choice(graph.size, count, replace=False))
+
+    @cached_property
+    def distances(self) -> Matrix:
+        """Shape (sample, N)."""
+        return hop_distances(self.graph, self.nodes)
+
+    @cached_property
+    def shell_sizes(self) -> Vector:
+        """The mean number of nodes at each distance from a node, from 0 hops to the most seen."""
+        return np.bincount(self.distances[self.distances != UNREACHED]) / len(self.nodes)
+
+    def range(self, operator: Operator) -> float:
+        """The mean over nodes u of Σ_v |S[u,v]| d(u,v) / Σ_v |S[u,v]|; a zero row counts as 0."""
+        influence = np.abs(operator.rows(self.graph, self.nodes))
+        totals = influence.sum(axis=1, dtype=float)
+        # A pair without a path has no influence, so its stand-in distance adds nothing.
+        reach = np.einsum("uv,uv->u", influence, self.distances, dtype=float)
+        return float(np.divide(reach, totals, out=np.zeros_like(reach), where=totals > 0).mean())

@@ -1,0 +1,1 @@
+"""Threads, compilation and progress: how work is run, whatever the work is."""

@@ -1,0 +1,75 @@
+"""One level of parallelism: GIL-free kernels and single-threaded BLAS on a pool of threads.
+
+Work is cut into the same pieces at any thread count, so results do not depend on it. A pool
+lives for one call only, which makes forks and concurrent callers safe.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_threads: ContextVar[int] = ContextVar("threads", default=_CORES)
+
+
+def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """`[function(item) for item in items]` on the pool. Nested calls stay on their thread."""
+    items = list(items)
+    threads = min(_threads.get(), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    context = copy_context()
+    context.run(_threads.set, 1)
+    with ThreadPoolExecutor(threads) as pool:
+        # On an error or Ctrl-C, `map` cancels the items that have not started.
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` items that cover `count` items."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class _SerialBlas:
+    """Holds BLAS at one thread while any caller is inside: the limit is process-wide."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._callers == 0:
+                self._limit.enter_context(threadpool_limits(1, user_api="blas"))
+            self._callers += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limit.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+@contextmanager
+def thread_limit(threads: int | None = None) -> Iterator[None]:
+    """Run the body on `threads` threads (default: as inherited), with BLAS kept out of the way."""
+    token = _threads.set(threads or _threads.get())
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _threads.reset(token)
