@@ -1,0 +1,1 @@
+"""Methods measured on public graphs."""

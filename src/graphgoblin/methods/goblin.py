@@ -1,0 +1,134 @@
+"""GOBLIN (Gutteridge, Bronstein and Dong): search for four operators, and mix their experts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from graphgoblin.experts.least_squares import LeastSquares
+from graphgoblin.graph import Matrix, Task, Vector
+from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.mixers import deepset, storage, temperature
+from graphgoblin.operators import Operator, Ruler, apply_together, multiply
+from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.search.bayesian import bayesian_search
+from graphgoblin.search.gauss_heat import TWO_STEPS, SearchSpace
+from graphgoblin.search.greedy import diverse_basis
+from graphgoblin.search.halves import fitting_half, trimmed_accuracy
+
+_SEARCH_STEPS = 18
+_BASIS_SIZE = 4
+_TRIM = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    operator: Operator
+    trial: Trial
+    score: float
+    logits: Matrix
+    """On the scoring half."""
+
+
+def goblin(task: Task, settings: Settings) -> Inference:
+    mixer = storage.tensors_for("goblin", settings.weights)
+    random = np.random.default_rng(settings.seed)
+    report("measuring the graph")
+    ruler = Ruler.sampled(task.graph, random)
+    space = SearchSpace(task, ruler)
+    candidates = _search(task, space, ruler, fitting_half(task.targets, random))
+    scores = np.array([candidate.score for candidate in candidates])
+    chosen = diverse_basis(scores, np.stack([each.logits for each in candidates]), _BASIS_SIZE)
+    basis = [candidates[index] for index in chosen]
+
+    logits = _logits(task, space, [member.operator for member in basis])
+    report("mixing the experts")
+    attention = deepset.attention(mixer, logits)
+    mixed = np.einsum("ue,uec->uc", attention, logits)
+    # A lone label cannot be held out: its class would vanish with it.
+    testable = task.class_sizes[task.targets] > 1
+    probabilities = _probabilities(task, mixed, testable, settings.balanced)
+    probabilities, held_out = np.split(probabilities, [task.graph.size])
+
+    shares = attention[: task.graph.size].mean(axis=0, dtype=float)
+    return Inference(
+        probabilities,
+        held_out,
+        _estimate((held_out.argmax(axis=1) == task.targets)[testable], task.class_count),
+        experts=tuple(
+            Expert(member.trial.name, float(share), member.trial.range)
+            for member, share in zip(basis, shares / shares.sum(), strict=True)
+        ),
+        trials=tuple(candidate.trial for candidate in candidates),
+        notes=_notes(space.horizon, testable),
+    )
+
+
+def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> list[_Candidate]:
+    """P², then every operator that the Bayesian search scores."""
+    scoring_targets = task.targets[~fitting]
+
+    def evaluate(family: str, operator: Operator) -> _Candidate:
+        rows = space.labelled_rows(operator)
+        logits = rows[~fitting] @ LeastSquares(rows[fitting], task.one_hot[fitting]).weights()
+        accuracy = trimmed_accuracy(logits, scoring_targets, 0)
+        trial = Trial(operator.name, family, ruler.range(operator), accuracy)
+        return _Candidate(operator, trial, trimmed_accuracy(logits, scoring_targets, _TRIM), logits)
+
+    report("propagating features to the labelled nodes")
+    first = evaluate("walk", TWO_STEPS)
+    found = bayesian_search(
+        space.grids,
+        lambda family, hops: evaluate(family, space.operator(family, hops)),
+        _SEARCH_STEPS,
+    )
+    # Where the labels cannot tell operators apart, the basis takes the earlier: the more local.
+    return [first, *sorted(found, key=lambda candidate: candidate.trial.range)]
+
+
+def _logits(task: Task, space: SearchSpace, operators: list[Operator]) -> Matrix:
+    """Shape (nodes + labelled, experts, classes): S X W, then the leave-one-out logits."""
+
+    def refit(operator: Operator) -> tuple[Matrix, Matrix]:
+        fit = LeastSquares(space.labelled_rows(operator), task.one_hot)
+        return multiply(space.features, fit.weights()), fit.held_out()
+
+    report("fitting the experts on all labels")
+    signals, held_out = zip(*parallel_map(refit, operators), strict=True)
+    report("applying the experts to every node")
+    everywhere = apply_together(task.graph, operators, signals)
+    return np.concatenate([np.stack(everywhere, axis=1), np.stack(held_out, axis=1)])
+
+
+def _probabilities(task: Task, logits: Matrix, testable: Vector, balanced: bool) -> Matrix:
+    seen = task.class_sizes > 0
+    prior = task.class_sizes / len(task.targets)
+    logits = np.where(logits.any(axis=1, keepdims=True), logits, prior)  # No expert has a view.
+    logits[:, ~seen] = -np.inf
+    held_out = logits[task.graph.size :]
+    sharpness = temperature.fit_sharpness(held_out[testable], task.targets[testable])
+    odds = temperature.probabilities(logits, sharpness) * seen
+    if balanced:
+        odds[:, seen] /= prior[seen]
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _estimate(right: Vector, class_count: int) -> Estimate:
+    """The Beta posterior of the accuracy, from a prior worth one guess at random."""
+    hits = right.sum() + 1 / class_count
+    total = len(right) + 1
+    low, high = betaincinv(hits, total - hits, [0.025, 0.975])
+    return Estimate(float(hits / total), float(low), float(high))
+
+
+def _notes(horizon: int | None, testable: Vector) -> tuple[str, ...]:
+    notes = []
+    if horizon is not None:
+        notes.append(f"To bound the work, hop operators look no further than hop {horizon}.")
+    if not testable.any():
+        notes.append(
+            "With one label a class, no label can be held out: the operators were not compared, "
+            "and the estimated accuracy is only that of a guess."
+        )
+    return tuple(notes)

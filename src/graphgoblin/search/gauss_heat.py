@@ -1,0 +1,99 @@
+"""The paper's search space on one task: Gauss(μ), Heat(τ) and the fixed P²."""
+
+from functools import cached_property
+
+import numpy as np
+import psutil
+from scipy import sparse
+
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Features, Matrix, Task
+from graphgoblin.operators import (
+    Basis,
+    Operator,
+    Ruler,
+    Step,
+    affordable_horizon,
+    gauss,
+    heat,
+    walk,
+)
+from graphgoblin.search.bayesian import Grid
+
+TWO_STEPS = walk(2, Step("out", loops="stored"))
+
+# Additions that the hop shells may cost: some tens of seconds.
+_WORK_BUDGET = 5e10
+# Where the budget rules out all pairs, the paper's horizon for its road networks applies too.
+_LONGEST_CUT_HORIZON = 16
+
+
+class SearchSpace:
+    """The two families' grids, and (S X)_L for any operator S in them."""
+
+    def __init__(self, task: Task, ruler: Ruler) -> None:
+        self._task = task
+        self.features = _features(task)
+        self.horizon = self._horizon(ruler)
+        """The most hops that a Gauss reaches, or None if the work budget does not cut it."""
+        top = _largest_mu(ruler, self.horizon)
+        self.grids = {
+            "Gauss": Grid(np.linspace(0, top, 250), starts=5),
+            "Heat": Grid(np.linspace(0, min(top, np.sqrt(10)), 50), starts=2),
+        }
+
+    def operator(self, family: str, hops: float) -> Operator:
+        """The member of `family` whose μ, or √τ, is `hops`."""
+        return gauss(hops, horizon=self.horizon) if family == "Gauss" else heat(hops**2)
+
+    def labelled_rows(self, operator: Operator) -> Matrix:
+        """(S X)_L, shape (labelled, columns)."""
+        return operator.from_table(self._tables[operator.basis])
+
+    @cached_property
+    def _tables(self) -> dict[Basis, Matrix]:
+        """One pass for each family, with as many terms as its widest member has."""
+        graph, labelled = self._task.graph, self._task.labelled
+        widest = [self.operator(family, grid.values[-1]) for family, grid in self.grids.items()]
+        widest.append(TWO_STEPS)
+        _check_memory(sum(each.terms for each in widest), len(labelled), self.features.shape[1])
+        return {
+            each.basis: each.basis.table(graph, self.features, labelled, each.terms)
+            for each in widest
+        }
+
+    def _horizon(self, ruler: Ruler) -> int | None:
+        task = self._task
+        size = task.graph.size
+        # A pair costs a row of X in the search, and a row of up to three X W in the prediction.
+        work = len(task.labelled) * self.features.size / size + size * 3 * task.class_count
+        affordable = affordable_horizon(ruler.shell_sizes, _WORK_BUDGET / work)
+        wanted = min(gauss(_largest_mu(ruler, None)).terms, len(ruler.shell_sizes)) - 1
+        return None if affordable >= wanted else min(affordable, _LONGEST_CUT_HORIZON)
+
+
+def _largest_mu(ruler: Ruler, horizon: int | None) -> float:
+    """1.25 × the mean distance between the connected pairs within the horizon."""
+    pairs = ruler.shell_sizes[1:][:horizon]
+    mean = np.average(np.arange(len(pairs)) + 1, weights=pairs) if len(pairs) else 1
+    return min(1.25 * float(mean), horizon or np.inf)
+
+
+def _features(task: Task) -> Features:
+    if task.features is None:
+        return sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
+    largest = max(task.features.max(), -task.features.min()) or 1
+    # The fit does not depend on the scale, but float32 sums and weights could overflow.
+    return task.features if 1e-15 < largest < 1e15 else task.features / largest
+
+
+def _check_memory(terms: int, labels: int, columns: int) -> None:
+    # The float32 tables, and the float64 rows and Gram matrices of four fits at once.
+    needed = labels * columns * (4 * terms + 4 * 20) + min(labels, columns) ** 2 * 4 * 32
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise InputError(
+            f"The method 'goblin' needs {needed / 2**30:,.1f} GiB for {labels:,} labels and "
+            f"{columns:,} feature columns, but {available / 2**30:,.1f} GiB are free. Use the "
+            "method 'auto', or fewer labels or columns; without features, each node is a column."
+        )

@@ -1,0 +1,26 @@
+"""The paper's score: fit on one half of the labels, and take a trimmed accuracy on the other."""
+
+import numpy as np
+
+from graphgoblin.graph import Indices, Matrix, Vector
+
+
+def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
+    """A mask over a random half of each class, rounded up so that a lone label is fitted."""
+    order = np.lexsort((random.random(len(targets)), targets))
+    ranks = np.arange(len(targets)) - np.searchsorted(targets[order], targets[order])
+    fitting = np.empty(len(targets), bool)
+    fitting[order] = ranks % 2 == 0
+    return fitting
+
+
+def trimmed_accuracy(logits: Matrix, targets: Indices, trim: float) -> float:
+    """The accuracy without the `trim` share of highest margins, nor that of lowest ones.
+
+    A margin is the true logit minus the best other. With no node to score, this is 0.
+    """
+    true = targets[:, None] == np.arange(logits.shape[1])
+    margins = np.sort(logits[true] - np.where(true, -np.inf, logits).max(axis=1))
+    dropped = int(trim * len(margins))
+    kept = margins[dropped : len(margins) - dropped]
+    return np.count_nonzero(kept > 0) / max(len(kept), 1)
