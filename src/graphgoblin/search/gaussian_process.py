@@ -31,7 +31,7 @@ class GaussianProcess:
         energies = ((scores - scores.mean()) / _spread(scores) @ vectors) ** 2
         loss = (energies[:, None] / variances + np.log(variances)).sum(axis=2)
         length, noise = np.unravel_index(loss.argmin(), loss.shape)
-        return cls(points, scores, _LENGTH_SCALES[length], _NOISES[noise])
+        return cls(points, scores, float(_LENGTH_SCALES[length]), float(_NOISES[noise]))
 
     def predict(self, queries: Vector) -> tuple[Vector, Vector]:
         """The mean and standard deviation of a new score at each query, noise included."""

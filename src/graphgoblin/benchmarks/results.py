@@ -1,0 +1,71 @@
+"""Finished runs, kept as JSON Lines so that an interrupted benchmark can go on."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from graphgoblin.errors import InputError
+
+_HEADER = json.dumps({"format": "graphgoblin bench", "version": 1}).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class Result:
+    scored: int
+    """The number of nodes that the next figures are taken on."""
+    accuracy: float
+    estimate: float | None
+    """The accuracy that the method expected, if it says."""
+    calibration_error: float
+    seconds: float
+    peak_bytes: int
+
+
+class Results:
+    """A run is any description that JSON can hold. Only an equal one finds its result again."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            with path.open("a+b") as file:
+                file.seek(0)
+                content = file.read()
+                if not content:
+                    file.write(_HEADER)
+                elif not content.startswith(_HEADER):
+                    raise ValueError("it is not a results file of this version")
+                *lines, unfinished = content.removeprefix(_HEADER).split(b"\n")
+                records = [json.loads(line) for line in lines]
+                self._known = {_key(each["run"]): Result(**each["result"]) for each in records}
+                if unfinished:  # An interruption cut the last line short.
+                    file.truncate(len(content) - len(unfinished))
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot keep results in {path}: {error}. Name another file with --output."
+            ) from None
+
+    def get(self, run: dict[str, Any]) -> Result | None:
+        return self._known.get(_key(run))
+
+    def add(self, run: dict[str, Any], result: Result) -> None:
+        self._known[_key(run)] = result
+        with self._path.open("ab") as file:
+            file.write(json.dumps({"run": run, "result": asdict(result)}).encode() + b"\n")
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """A short hash of the files' contents."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+
+
+def code_fingerprint() -> str:
+    """A hash that any change to the package's source or weights changes."""
+    files = sorted(Path(__file__).parents[1].rglob("*"))
+    return fingerprint(path for path in files if path.suffix in {".py", ".safetensors"})
+
+
+def _key(run: dict[str, Any]) -> str:
+    return json.dumps(run, sort_keys=True)

@@ -1,0 +1,85 @@
+"""Run methods over benchmark graphs, and measure each run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from graphgoblin.benchmarks import datasets
+from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.protocol import Protocol, Split
+from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Graph, Matrix, Task, Vector
+from graphgoblin.methods import METHODS, run
+from graphgoblin.methods.inference import Settings
+from graphgoblin.runtime.progress import listening, report
+from graphgoblin.training.extra import require_torch
+
+_CALIBRATION_BINS = 15
+
+
+def run_all(
+    paths: Sequence[Path], methods: Sequence[str], protocol: Protocol, seeds: int, output: Path
+) -> Iterator[tuple[str, str, list[Result]]]:
+    """Yield (graph, method, a result for each seed). Runs that `output` holds are not repeated."""
+    for method in methods:
+        if method == "gcn":
+            require_torch("The method 'gcn'")
+        elif method not in METHODS:
+            known = ", ".join([*METHODS, "gcn"])
+            raise InputError(f"There is no method '{method}'. Choose from: {known}.")
+    stored, code = Results(output), code_fingerprint()
+    for path in paths:
+        benchmark = datasets.read(path)
+        if (benchmark.classes < 0).all():
+            continue
+        setting = {"graph": benchmark.name, "data": fingerprint([path]), "code": code}
+        for method in methods:
+            results = []
+            for seed in protocol.seeds(benchmark, seeds):
+                description = {**setting, **asdict(protocol), "method": method, "seed": seed}
+                if (result := stored.get(description)) is None:
+                    report(f"{benchmark.name}: {method}, seed {seed}")
+                    with listening(None):
+                        result = measure(method, protocol.split(benchmark, seed), seed)
+                    stored.add(description, result)
+                results.append(result)
+            yield benchmark.name, method, results
+
+
+def measure(method: str, split: Split, seed: int) -> Result:
+    _warm_up(method)
+    # A new graph object, so that no run profits from the views that an earlier one cached.
+    task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
+    with measured() as cost:
+        probabilities, estimate = _predict(method, task, seed)
+    scored = probabilities[split.scored]
+    right = scored.argmax(axis=1) == split.truth
+    error = calibration_error(scored.max(axis=1), right)
+    return Result(len(right), float(right.mean()), estimate, error, cost.seconds, cost.peak_bytes)
+
+
+def calibration_error(confidences: Vector, right: Vector) -> float:
+    """The gap between confidence and accuracy in equal-width bins, averaged over the nodes."""
+    bins = np.minimum(confidences * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
+
+
+def _predict(method: str, task: Task, seed: int) -> tuple[Matrix, float | None]:
+    if method == "gcn":
+        from graphgoblin.benchmarks.gcn import gcn
+
+        return gcn(task, seed), None
+    inference = run(method, task, Settings(seed=seed))
+    return inference.probabilities, float(inference.accuracy.value)
+
+
+@cache
+def _warm_up(method: str) -> None:
+    """Run on a short path, so that the libraries which a method imports late are not timed."""
+    nodes = np.arange(20)
+    graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))
+    _predict(method, Task(graph, None, nodes[::2], nodes[::2] // 10, 2), 0)
