@@ -12,14 +12,13 @@ from graphgoblin.mixers import deepset, storage, temperature
 from graphgoblin.operators import Operator, Ruler, apply_together, multiply
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.search import halves
 from graphgoblin.search.bayesian import bayesian_search
 from graphgoblin.search.gauss_heat import TWO_STEPS, SearchSpace
 from graphgoblin.search.greedy import diverse_basis
-from graphgoblin.search.halves import fitting_half, trimmed_accuracy
 
 _SEARCH_STEPS = 18
 _BASIS_SIZE = 4
-_TRIM = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ def goblin(task: Task, settings: Settings) -> Inference:
     report("measuring the graph")
     ruler = Ruler.sampled(task.graph, random)
     space = SearchSpace(task, ruler)
-    candidates = _search(task, space, ruler, fitting_half(task.targets, random))
+    candidates = _search(task, space, ruler, halves.fitting_half(task.targets, random))
     scores = np.array([candidate.score for candidate in candidates])
     chosen = diverse_basis(scores, np.stack([each.logits for each in candidates]), _BASIS_SIZE)
     basis = [candidates[index] for index in chosen]
@@ -72,9 +71,9 @@ def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> li
     def evaluate(family: str, operator: Operator) -> _Candidate:
         rows = space.labelled_rows(operator)
         logits = rows[~fitting] @ LeastSquares(rows[fitting], task.one_hot[fitting]).weights()
-        accuracy = trimmed_accuracy(logits, scoring_targets, 0)
+        accuracy = halves.accuracy(logits, scoring_targets)
         trial = Trial(operator.name, family, ruler.range(operator), accuracy)
-        return _Candidate(operator, trial, trimmed_accuracy(logits, scoring_targets, _TRIM), logits)
+        return _Candidate(operator, trial, halves.score(logits, scoring_targets), logits)
 
     report("propagating features to the labelled nodes")
     first = evaluate("walk", TWO_STEPS)
@@ -117,9 +116,9 @@ def _probabilities(task: Task, logits: Matrix, testable: Vector, balanced: bool)
 def _estimate(right: Vector, class_count: int) -> Estimate:
     """The Beta posterior of the accuracy, from a prior worth one guess at random."""
     hits = right.sum() + 1 / class_count
-    total = len(right) + 1
-    low, high = betaincinv(hits, total - hits, [0.025, 0.975])
-    return Estimate(float(hits / total), float(low), float(high))
+    value = float(hits / (len(right) + 1))
+    low, high = betaincinv(hits, len(right) + 1 - hits, [0.025, 0.975]).tolist()
+    return Estimate(value, low, max(high, value))
 
 
 def _notes(horizon: int | None, testable: Vector) -> tuple[str, ...]:

@@ -4,6 +4,9 @@ import numpy as np
 
 from graphgoblin.graph import Indices, Matrix, Vector
 
+_TRIM = 0.2
+_TIE_BREAK = 0.1
+
 
 def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
     """A mask over a random half of each class, rounded up so that a lone label is fitted."""
@@ -14,7 +17,17 @@ def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
     return fitting
 
 
-def trimmed_accuracy(logits: Matrix, targets: Indices, trim: float) -> float:
+def score(logits: Matrix, targets: Indices) -> float:
+    """The paper's trimmed accuracy, plus a little for what accuracy there is beyond 80%.
+
+    The trimmed accuracy is 1 from there on. On its own, it would leave the choice among good
+    experts to diversity, which favours the ones that are barely good enough.
+    """
+    surplus = max(accuracy(logits, targets) - (1 - _TRIM), 0)
+    return accuracy(logits, targets, _TRIM) + _TIE_BREAK * surplus
+
+
+def accuracy(logits: Matrix, targets: Indices, trim: float = 0.0) -> float:
     """The accuracy without the `trim` share of highest margins, nor that of lowest ones.
 
     A margin is the true logit minus the best other. With no node to score, this is 0.
@@ -23,4 +36,4 @@ def trimmed_accuracy(logits: Matrix, targets: Indices, trim: float) -> float:
     margins = np.sort(logits[true] - np.where(true, -np.inf, logits).max(axis=1))
     dropped = int(trim * len(margins))
     kept = margins[dropped : len(margins) - dropped]
-    return np.count_nonzero(kept > 0) / max(len(kept), 1)
+    return int(np.count_nonzero(kept > 0)) / max(len(kept), 1)
