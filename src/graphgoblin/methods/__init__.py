@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
+from graphgoblin.methods.auto import auto
 from graphgoblin.methods.goblin import goblin
 from graphgoblin.methods.inference import Inference, Settings
 from graphgoblin.mixers import storage
 from graphgoblin.runtime.threads import thread_limit
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
-    "auto": goblin,
+    "auto": auto,
     "goblin": goblin,
 }
 

@@ -4,7 +4,7 @@ from graphgoblin.operators.hops import Shells, affordable_horizon, gauss, hop_di
 from graphgoblin.operators.operator import Basis, Operator, apply_together
 from graphgoblin.operators.products import multiply
 from graphgoblin.operators.ranges import Ruler
-from graphgoblin.operators.series import Chebyshev, Powers, heat, high_pass, walk
+from graphgoblin.operators.series import Chebyshev, Powers, heat, high_pass, page_rank, walk
 from graphgoblin.operators.step import Step
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "high_pass",
     "hop_distances",
     "multiply",
+    "page_rank",
     "walk",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,4 +44,23 @@ class Ruler:
         totals = influence.sum(axis=1, dtype=float)
         # A pair without a path has no influence, so its stand-in distance adds nothing.
         reach = np.einsum("uv,uv->u", influence, self.distances, dtype=float)
-        return float(np.divide(reach, totals, out=np.zeros_like(reach), where=totals > 0).mean())
+        return _mean_ratio(reach, totals)
+
+    def ranges(self, operators: Sequence[Operator]) -> dict[Operator, float]:
+        """`range` for many operators, in one pass a basis. Exact where no entries cancel."""
+        # Row u of a term, times the distances from u, is that term applied to them, read at u.
+        signal = np.ones((self.graph.size, len(self.nodes) + 1), np.float32)
+        signal[:, :-1] = self.distances.T
+        ranges = {}
+        for basis in {operator.basis for operator in operators}:
+            members = [operator for operator in operators if operator.basis == basis]
+            terms = max(operator.terms for operator in members)
+            table = basis.table(self.graph, signal, self.nodes, terms)
+            for operator in members:
+                sums = np.tensordot(np.abs(operator.coefficients), table[: operator.terms], 1)
+                ranges[operator] = _mean_ratio(np.diagonal(sums), sums[:, -1])
+        return ranges
+
+
+def _mean_ratio(reach: Vector, totals: Vector) -> float:
+    return float(np.divide(reach, totals, out=np.zeros_like(totals), where=totals > 0).mean())

@@ -1,4 +1,4 @@
-"""Polynomials of a step: walks, high-pass filters and the heat kernel."""
+"""Polynomials of a step: walks, high-pass filters, the heat kernel and PageRank."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -122,6 +122,17 @@ def heat(tau: float, step: Step = _SYMMETRIC, *, tolerance: float = 1e-5) -> Ope
     tails = np.cumsum(coefficients[::-1])[::-1]
     kept = coefficients[tails > tolerance]
     return Operator(f"Heat(tau={tau:.3g})", Chebyshev(step), tuple(kept.tolist()))
+
+
+def page_rank(damping: float, step: Step = _SYMMETRIC, *, tolerance: float = 1e-5) -> Operator:
+    """(1 − α)(I − α M)⁻¹: walks that go on with probability α, so near nodes keep their say.
+
+    Its Chebyshev coefficients fall geometrically, and faster than the powers' α^k.
+    """
+    ratio = damping / (1 + np.sqrt(1 - damping**2))
+    orders = np.arange(int(np.log(tolerance) / np.log(ratio)) + 1)
+    coefficients = (1 - ratio) / (1 + ratio) * ratio**orders * np.where(orders == 0, 1, 2)
+    return Operator(f"PageRank({damping:.2f})", Chebyshev(step), tuple(coefficients.tolist()))
 
 
 def _precision(terms: int, dtype: DTypeLike) -> np.dtype:

@@ -6,11 +6,11 @@ lives for one call only, which makes forks and concurrent callers safe.
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -38,6 +38,21 @@ def blocks(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` items that cover `count` items."""
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def computed_once() -> Callable[..., Any]:
+    """A new cache, called as `cache(function, *arguments)`. Other threads wait for the first."""
+    outcomes: dict[Hashable, Any] = {}
+    locks: dict[Hashable, threading.Lock] = {}
+
+    def cache(function: Callable[..., Outcome], *arguments: Hashable) -> Outcome:
+        key = (function, arguments)
+        with locks.setdefault(key, threading.Lock()):
+            if key not in outcomes:
+                outcomes[key] = function(*arguments)
+            return outcomes[key]
+
+    return cache
 
 
 class _SerialBlas:

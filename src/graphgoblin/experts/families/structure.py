@@ -1,0 +1,90 @@
+"""What the edges alone say of a node: its role, whom it links to, and where it lies."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from graphgoblin.experts.candidate import Candidate, Family
+from graphgoblin.experts.linear import Table, View, linear
+from graphgoblin.experts.nonlinear import Inputs, kernel_expert, overlap, radial
+from graphgoblin.experts.sketch import leading_directions, rarity, unit_rows, weighted_rows
+from graphgoblin.experts.workspace import Workspace
+from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse
+from graphgoblin.operators import Powers, Step, heat, walk
+
+_OPPOSITE: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
+_POSITION_WIDTH = 64
+
+
+def families(workspace: Workspace) -> Iterator[Family]:
+    directions = _directions(workspace.graph)
+    yield Family("role", partial(_role, workspace), [None, *directions])
+    yield Family("links", partial(_links, workspace), directions)
+    if workspace.sketch is None:
+        yield Family("position", partial(_position, workspace))
+
+
+def log_degrees(graph: Graph) -> Matrix:
+    """One column for each direction, and one for the weighted degree if there are weights."""
+    degrees = [np.diff(graph.links(direction).indptr) for direction in _directions(graph)]
+    if graph.weighted:
+        strengths = graph.links(weighted=True).sum(axis=1)
+        degrees.append(strengths / max(strengths.mean(), 1e-30) * degrees[0].mean())
+    return np.log1p(np.column_stack(degrees), dtype=np.float32)
+
+
+def profile(graph: Graph, direction: Direction) -> Matrix:
+    """Log degrees, their mean and spread over the neighbours, and their mean two steps away."""
+    logs, step = log_degrees(graph), walk(1, Step(direction))
+    near, squares = np.hsplit(step.apply(graph, np.hstack([logs, logs**2])), 2)
+    spread = np.sqrt(np.maximum(squares - near**2, 1e-4))
+    own = logs if direction == "both" else logs[:, [_directions(graph).index(direction)]]
+    return np.hstack([own, near, spread, step.apply(graph, near)])
+
+
+def _directions(graph: Graph) -> list[Direction]:
+    return ["both", "out", "in"] if graph.directed else ["both"]
+
+
+def _named(noun: str, direction: Direction) -> str:
+    return noun if direction == "both" else f"{direction}-{noun}"
+
+
+def _role(workspace: Workspace, direction: Direction | None, count: int) -> Candidate:
+    """A smooth function of the node's own degrees or, given a direction, of its whole profile."""
+    if direction is None:
+        columns, name, reach = log_degrees(workspace.graph), "degree", walk(1)
+    else:
+        columns = workspace.shared(profile, workspace.graph, direction)
+        name, reach = _named("degree profile", direction), walk(2)
+    inputs = Inputs(name, "structure", (reach,), columns[workspace.probe], columns.__getitem__)
+    return kernel_expert(workspace, count, inputs, partial(radial, cusp=direction is not None))
+
+
+def _links(workspace: Workspace, direction: Direction, count: int) -> Candidate:
+    """Adjacency rows, read as documents whose words are the neighbours."""
+    graph = workspace.graph
+    links = graph.links(direction, weighted=True)
+    rarities = rarity(np.diff(graph.links(_OPPOSITE[direction]).indptr), graph.size)
+
+    def at(nodes: Indices) -> Sparse:
+        return weighted_rows(links[nodes], rarities)
+
+    inputs = Inputs(_named("links", direction), "structure", (walk(2),), at(workspace.probe), at)
+    return kernel_expert(workspace, count, inputs, overlap)
+
+
+def _position(workspace: Workspace, _: None, count: int) -> Candidate:
+    """The graph's smoothest eigenvectors, each weighted by how slowly heat leaves it."""
+    diffusion = heat(4, Step(symmetric=True, weighted=True), tolerance=1e-2)
+
+    def table() -> Table:
+        shape = (workspace.graph.size, _POSITION_WIDTH)
+        start = workspace.random("position").standard_normal(shape, np.float32)
+        columns = unit_rows(leading_directions(partial(diffusion.apply, workspace.graph), start))
+        return Table.of(workspace, columns, Powers(Step()), 1)
+
+    expert = linear(workspace, count, "Spectral position", [View(walk(0), table())], "structure")
+    return replace(expert, operators=(diffusion,))

@@ -1,0 +1,167 @@
+"""The default method: search many families of closed-form experts, and mix the best."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+from scipy.special import betaincinv
+
+from graphgoblin.experts.candidate import Family
+from graphgoblin.experts.families import diffusion, hops, interactions, labels, structure
+from graphgoblin.experts.scoring import log_softmax
+from graphgoblin.experts.workspace import Budget, Workspace
+from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
+from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.mixers import storage
+from graphgoblin.mixers.network import Mixture, mixture
+from graphgoblin.mixers.panel import Judge
+from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import blocks, parallel_map
+from graphgoblin.search.exploration import Attempt, explore
+
+RECIPE: tuple[Callable[[Workspace], Iterable[Family]], ...] = (
+    diffusion.families,
+    hops.families,
+    structure.families,
+    interactions.families,
+    labels.families,
+)
+
+_FOLDS = 5
+# In the estimate, the method's own confidence counts for as much as this many held-out labels.
+_CONFIDENCE_LABELS = 20
+
+
+def auto(task: Task, settings: Settings) -> Inference:
+    tensors = storage.tensors_for("auto", settings.weights)
+    report("sketching the features")
+    workspace = Workspace(task, Budget(), settings.seed)
+    attempts, ranges = search(workspace)
+    judge, degrees = Judge(attempts, ranges, workspace.labels), degree_cue(task.graph)
+
+    report("mixing the experts")
+    mixed, nested = _mix(workspace, judge, tensors, degrees[workspace.probe])
+    members = [attempts[index] for index in mixed.members]
+    logits = _predict(workspace, members, mixed, degrees)
+    # The other labelled nodes took no part in any fit, so their predictions are held out as it is.
+    held_out = logits[task.labelled]
+    held_out[workspace.fitted] = nested
+    natural = [_probabilities(task, each) for each in (logits, held_out)]
+    probabilities, held_out = (
+        [_balanced(task, each) for each in natural] if settings.balanced else natural
+    )
+
+    shares = mixed.attention(judge.unit[mixed.members], degrees[workspace.probe]).mean(
+        axis=1, dtype=float
+    )
+    scored = max(len(workspace.labels.scored), 1)
+    return Inference(
+        probabilities,
+        held_out,
+        _estimate(task, natural[0], probabilities, held_out),
+        experts=tuple(
+            Expert(member.candidate.name, float(share), ranges[member])
+            for member, share in zip(members, shares / shares.sum(), strict=True)
+        ),
+        trials=tuple(
+            Trial(
+                each.candidate.name, each.family.name, hops, float(each.score.right.sum() / scored)
+            )
+            for each, hops in ranges.items()
+        ),
+        notes=tuple(_notes(workspace)),
+    )
+
+
+def search(workspace: Workspace) -> tuple[list[Attempt], dict[Attempt, float]]:
+    """The attempts, and the range of each."""
+    report("propagating features and labels")
+    families = [family for kind in RECIPE for family in kind(workspace)]
+    attempts = explore(families, workspace.labels, workspace.budget)
+    reach = workspace.ruler.ranges([each for one in attempts for each in one.candidate.operators])
+    return attempts, {
+        one: float(np.mean([reach[each] for each in one.candidate.operators])) for one in attempts
+    }
+
+
+def degree_cue(graph: Graph) -> Vector:
+    """Each node's log degree less the mean, for the mixer's gates."""
+    logs = np.log1p(np.diff(graph.links().indptr), dtype=np.float32)
+    return np.clip(logs - logs.mean(), -3, 3)
+
+
+def _mix(
+    workspace: Workspace, judge: Judge, tensors: Mapping[str, Matrix], degrees: Vector
+) -> tuple[Mixture, Matrix]:
+    """The mixture, and each fitted node's logits from a choice and a mixing that never saw it."""
+    scored = workspace.labels.scored
+    limits = (12, 0.015) if workspace.graph.size < 100_000 else (4, 0.1)
+
+    def choose(rows: Indices) -> Mixture:
+        return mixture(tensors, judge.panel(rows), workspace.labels.log_prior).pruned(*limits)
+
+    folds = np.arange(len(workspace.labels)) % _FOLDS
+    *blind, mixed = parallel_map(
+        choose, [scored[folds[scored] != fold] for fold in range(_FOLDS + 1)]
+    )
+    nested = np.empty(workspace.labels.one_hot.shape, np.float32)
+    for fold, each in enumerate(blind):
+        rows = np.flatnonzero(folds == fold)
+        nested[rows] = each.logits(judge.unit[np.ix_(each.members, rows)], degrees[rows])
+    return mixed, nested
+
+
+def _predict(
+    workspace: Workspace, members: list[Attempt], mixed: Mixture, degrees: Vector
+) -> Matrix:
+    def apply(member: Attempt) -> Matrix:
+        report(f"applying {member.candidate.name} to every node")
+        return member.candidate.predict()
+
+    evidence = [apply(member) for member in members]
+
+    def logits(rows: slice) -> Matrix:
+        unit = [
+            workspace.labels.contrast(each[rows]) * member.scale
+            for member, each in zip(members, evidence, strict=True)
+        ]
+        return mixed.logits(np.stack(unit, dtype=np.float32), degrees[rows])
+
+    return np.vstack(parallel_map(logits, blocks(len(degrees), 4096)))
+
+
+def _probabilities(task: Task, logits: Matrix) -> Matrix:
+    return np.exp(log_softmax(np.where(task.class_sizes > 0, logits.astype(float), -np.inf)))
+
+
+def _balanced(task: Task, probabilities: Matrix) -> Matrix:
+    """Bayes' rule, with the classes' frequencies replaced by equal ones."""
+    odds = probabilities / np.maximum(task.class_sizes, 1)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _estimate(task: Task, natural: Matrix, probabilities: Matrix, held_out: Matrix) -> Estimate:
+    """The Beta posterior of the accuracy, from the held-out labels and the method's confidence."""
+    right = (held_out.argmax(axis=1) == task.targets)[task.class_sizes[task.targets] > 1]
+    chances = natural[np.arange(len(natural)), probabilities.argmax(axis=1)]
+    others = np.delete(chances, task.labelled)
+    confidence = np.clip((others if len(others) else chances).mean(), 0.01, 0.99)
+    value = (right.sum() + _CONFIDENCE_LABELS * confidence) / (len(right) + _CONFIDENCE_LABELS)
+    # Confidence is no evidence, so it barely narrows the interval; few nodes to label widen it.
+    count = 1 / (1 / (len(right) + 5) + 1 / max(len(others), 5))
+    low, high = betaincinv(value * count + 0.5, (1 - value) * count + 0.5, [0.025, 0.975])
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def _notes(workspace: Workspace) -> Iterable[str]:
+    if len(workspace.labels.scored) == 0:
+        yield (
+            "With one label a class, none can be held out: the experts were weighed, and the "
+            "accuracy estimated, from how they agree and from what pretraining saw."
+        )
+    if workspace.horizon < len(workspace.ruler.shell_sizes) - 1:
+        yield f"To bound the work, hop shells were searched up to hop {workspace.horizon}."
+    if len(workspace.labels) < len(workspace.task.labelled):
+        yield (
+            f"To bound the work, experts were fitted on {len(workspace.labels):,} of the labels, "
+            "drawn at random. All labels count in the experts that read neighbours' labels."
+        )
