@@ -1,5 +1,22 @@
 """Label the nodes of a graph in one call, with nothing to train or tune."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from graphgoblin.errors import InputError
 
-__all__ = ["InputError"]
+if TYPE_CHECKING:
+    from graphgoblin.api import Evaluation, Result, evaluate, predict
+
+__all__ = ["Evaluation", "InputError", "Result", "evaluate", "predict"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import NumPy and the rest at first use, so that the command's `--help` need not."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("graphgoblin.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,12 +1,17 @@
 """The `graphgoblin` command. Each subcommand imports what it needs, so `--help` is instant."""
 
 import sys
+from io import TextIOWrapper
 
 from typer import Typer
 
 from graphgoblin.cli.bench import bench
+from graphgoblin.cli.demo import demo
+from graphgoblin.cli.evaluate import evaluate
+from graphgoblin.cli.predict import predict
 from graphgoblin.cli.train import train
 from graphgoblin.errors import InputError
+from graphgoblin.report.terminal import printable
 
 app = Typer(
     help="Label the nodes of a graph, with nothing to train or tune.",
@@ -16,13 +21,15 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (bench, train):
+for command in (predict, evaluate, demo, bench, train):
     app.command()(command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="graphgoblin")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -1,0 +1,15 @@
+"""The known labels that held-out predictions contradict."""
+
+import numpy as np
+
+from graphgoblin.graph import Indices, Task
+from graphgoblin.methods.inference import Inference
+
+
+def suspects(task: Task, inference: Inference) -> Indices:
+    """Positions in `task.labelled`, the most doubtful first."""
+    given = inference.held_out[np.arange(len(task.targets)), task.targets]
+    best = inference.held_out.max(axis=1)
+    # Held out, the only label of a class is always contradicted, which says nothing against it.
+    contradicted = np.flatnonzero((given < best) & (task.class_sizes[task.targets] > 1))
+    return contradicted[np.argsort((given / best)[contradicted], kind="stable")]

@@ -1,0 +1,124 @@
+"""What `predict` returns."""
+
+from functools import cached_property, partial
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from graphgoblin.api.job import warn
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Matrix, Vector
+from graphgoblin.io.drafts import check_outputs, write_together
+from graphgoblin.io.writing import TABLE_ENDINGS, neutralised, write_table
+from graphgoblin.methods.inference import Expert
+from graphgoblin.report.findings import BATCH, Findings
+from graphgoblin.report.page import PAGE_ENDINGS, view, write_page
+from graphgoblin.report.summary import Summary, prediction_text, summarise
+
+
+class Suspect(NamedTuple):
+    """A known label, and what was predicted while it was hidden."""
+
+    node: Any
+    label: Any
+    label_probability: float
+    suggested: Any
+    suggested_probability: float
+
+
+class Result:
+    """A label for every node, and how far to trust it. Arrays are in the order of `nodes`."""
+
+    def __init__(self, findings: Findings, inputs: list[Path]) -> None:
+        self._findings, self._inputs = findings, inputs
+        accuracy = findings.inference.accuracy
+        self.nodes: Vector = findings.dataset.nodes
+        """The user's ids; 0 to N − 1 for a matrix."""
+        self.classes: Vector = findings.dataset.classes
+        """The user's class values."""
+        self.labels: Vector = self.classes[findings.choices]
+        """One class a node. A known label is kept."""
+        self.probabilities: Matrix = findings.probabilities
+        """Shape (nodes, classes), with rows that sum to 1. A known label has probability 1."""
+        self.confidence: Vector = findings.confidence
+        """The probability of each node's label."""
+        self.known: Vector = findings.known
+        """Whether the label was given."""
+        self.uninformed: Vector = findings.uninformed
+        """Whether the node has no features and no path to a label."""
+        self.estimated_accuracy = float(accuracy.value)
+        """On the unlabelled nodes, from 0 to 1, estimated from the known labels alone."""
+        self.accuracy_interval = (float(accuracy.low), float(accuracy.high))
+        """The estimate's 95% interval."""
+        self.experts: tuple[Expert, ...] = findings.inference.experts
+        """The members of the mixture, each with `name`, `weight` and `range` in hops."""
+
+    @cached_property
+    def label_sets(self) -> list[frozenset[Any]] | None:
+        """Each node's plausible classes, if `predict` was given a `coverage`."""
+        sets = self._findings.sets
+        return None if sets is None else [frozenset(self.classes[row].tolist()) for row in sets]
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """The known labels that held-out predictions contradict, the most doubtful first."""
+        nodes, suggested, confidence, given = self._findings.suspects
+        fields = (self.nodes[nodes], self.labels[nodes], given, self.classes[suggested], confidence)
+        return list(map(Suspect, *(field.tolist() for field in fields)))
+
+    def label_next(self, count: int = BATCH) -> Vector:
+        """The ids of a varied batch of nodes whose labels should help most, the best first."""
+        return self.nodes[self._findings.label_next(count)]
+
+    def summary(self) -> Summary:
+        """What `--json` prints, as plain values."""
+        return summarise(self._findings)
+
+    def to_frame(
+        self, *, probabilities: bool = False, library: Literal["pandas", "polars"] | None = None
+    ) -> Any:
+        """A row for every node: a pandas frame if pandas is installed, and else a Polars one."""
+        installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
+        if (library := library or installed[0]) not in installed:
+            raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
+        table = self._findings.table(probabilities)
+        if library == "polars":
+            return table
+        import pandas as pd
+
+        columns: dict[str, Any] = {cells.name: cells.to_numpy() for cells in table}
+        # pandas can hold any Python value, such as a tuple, so it gets the user's own.
+        columns |= {"node": self.nodes, "label": self.labels}
+        if self._findings.sets is not None:
+            columns["label_set"] = [self.classes[row].tolist() for row in self._findings.sets]
+        return pd.DataFrame(columns).infer_objects()
+
+    def save(
+        self, path: str | PathLike[str], *, probabilities: bool = False, neutralise: bool = True
+    ) -> None:
+        """Write the table as .csv, .xlsx, .parquet or .jsonl, whole or not at all.
+
+        In CSV, text that a spreadsheet would run gets a ' before it, unless `neutralise` is off.
+        """
+        path = self._checked(path, TABLE_ENDINGS)
+        table = self._findings.table(probabilities)
+        if neutralise and path.suffix.lower() == ".csv":
+            table, warnings = neutralised(table, path)
+            warn(warnings)
+        write_together({path: partial(write_table, table)})
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained .html page."""
+        write_together({self._checked(path, PAGE_ENDINGS): partial(write_page, self._findings)})
+
+    def __repr__(self) -> str:
+        return prediction_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        return str(view(self._findings))
+
+    def _checked(self, path: str | PathLike[str], endings: tuple[str, ...]) -> Path:
+        path = Path(path).expanduser()
+        check_outputs([(path, endings)], self._inputs)
+        return path

@@ -1,0 +1,104 @@
+"""Tables as CSV, xlsx, Parquet or JSON Lines."""
+
+import json
+from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Vector
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_576, 16_384, 32_767, 15
+_FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+
+
+def column(values: Vector) -> pl.Series:
+    """Ids or classes, in their own type if they share a plain one, and otherwise as text."""
+    if values.dtype != object:
+        return pl.Series(values)
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    kinds = set(map(type, plain))
+    if kinds in ({str}, {bool}, {float}) or (kinds == {int} and max(map(abs, plain)) < 2**63):
+        return pl.Series(plain)
+    texts = list(map(str, plain))
+    # The number 1 and the text "1" must stay apart.
+    return pl.Series(texts if len(set(texts)) == len(texts) else list(map(repr, plain)), dtype=str)
+
+
+def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[str]]:
+    """The table with ' before any text that a spreadsheet would run, and a warning if so."""
+    changed = []
+    for texts in table.select(pl.col(pl.String)):
+        runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
+        changed += texts.filter(runs).head(1).to_list()
+        table = table.with_columns(("'" + texts).zip_with(runs, texts).alias(texts.name))
+    return table, [
+        f"In {name}, text that a spreadsheet would run as a formula, such as {example[:40]!r}, has "
+        "a ' before it. To keep it exact, write another format, or give --no-neutralise "
+        "(neutralise=False)."
+        for example in changed[:1]
+    ]
+
+
+def flat(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with each list as JSON text, for the formats that have no lists."""
+    for lists in table.select(pl.col(pl.List)):
+        texts = [json.dumps(items, ensure_ascii=False) for items in lists.to_list()]
+        table = table.with_columns(pl.Series(lists.name, texts, pl.String))
+    return table
+
+
+def check_size(path: Path, rows: int, columns: int = 1) -> None:
+    if path.suffix.lower() == ".xlsx" and (rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS):
+        raise InputError(
+            f"The table is too large for {path}: a worksheet has {_SHEET_ROWS:,} rows and "
+            f"{_SHEET_COLUMNS:,} columns. Write .csv or .parquet."
+        )
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    """Write `table` as it is, in the format that the name's ending gives."""
+    _WRITERS[path.suffix.lower()](table, path)
+
+
+def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    check_size(Path(path.name), *table.shape)
+    content = BytesIO()
+    workbook = Workbook(content, {"in_memory": True})
+    sheet = workbook.add_worksheet()
+    for place, cells in enumerate(flat(table)):
+        values = [cells.name, *cells]
+        # A cell keeps 15 digits of a number, which would merge long ids.
+        if cells.dtype.is_integer() and any(abs(value) >= 10**_CELL_DIGITS for value in cells):
+            values = list(map(str, values))
+        for row, value in enumerate(values):
+            if not isinstance(value, str):
+                sheet.write(row, place, value)
+            elif len(value) > _CELL_CHARACTERS:
+                raise InputError(
+                    f"'{value[:30]}…' is too long for an .xlsx cell. Write .csv or .parquet."
+                )
+            elif value.startswith("<r>"):  # `write_string` would take this for its own markup.
+                sheet.write_rich_string(row, place, "<", "r", value[2:])
+            else:
+                sheet.write_string(row, place, value)
+    sheet.freeze_panes(1, 0)
+    sheet.autofit()
+    workbook.close()
+    path.write_bytes(content.getbuffer())
+
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": lambda table, path: flat(table).write_csv(path),
+    ".xlsx": _write_xlsx,
+    ".parquet": pl.DataFrame.write_parquet,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".ndjson": pl.DataFrame.write_ndjson,
+}
+TABLE_ENDINGS = tuple(_WRITERS)

@@ -1,0 +1,56 @@
+"""A part of a graph that is small enough to draw, and where to draw its nodes."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import shortest_path
+
+from graphgoblin.graph import Indices, Matrix, Sparse
+
+_STEPS = 120
+
+
+def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indices:
+    """About `count` nodes, in patches grown from random ones: a uniform sample has no edges."""
+    size = links.shape[0]
+    if size <= count:
+        return np.arange(size)
+    chosen: set[int] = set()
+    while len(chosen) < count:
+        frontier, full = [int(random.integers(size))], len(chosen) + count // 10
+        chosen.update(frontier)
+        while frontier and len(chosen) < full:
+            node = frontier.pop(0)
+            neighbours = links.indices[links.indptr[node] : links.indptr[node + 1]]
+            # A few neighbours only, or one hub would fill the patch.
+            some = random.choice(neighbours, min(len(neighbours), 4), replace=False).tolist()
+            frontier += [neighbour for neighbour in some if neighbour not in chosen]
+            chosen.update(some)
+    return np.array(sorted(chosen))
+
+
+def positions(links: Sparse, random: np.random.Generator) -> Matrix:
+    """Points in the unit square, shape (nodes, 2). Nodes repel as 1/d, and edges pull as d."""
+    size = links.shape[0]
+    points = _scaled_distances(links) + 0.01 * random.standard_normal((size, 2))
+    points = points.astype(np.float32)
+    # With edges shared out by degree, hubs do not drag everything into one ball.
+    scale = sparse.diags_array(np.maximum(links.sum(axis=1), 1) ** -0.5)
+    springs = scale @ links @ scale
+    laplacian = (sparse.diags_array(springs.sum(axis=1)) - springs).astype(np.float32)
+    for step in np.geomspace(0.2, 0.004, _STEPS, dtype=np.float32):
+        across, down = (axis[:, None] - axis for axis in points.T)
+        push = 1 / (across * across + down * down + np.float32(1e-4))
+        force = (push.sum(axis=1)[:, None] * points - push @ points) / size
+        force -= 12 * (laplacian @ points) + 0.6 * points
+        points += step * force / np.maximum(np.linalg.norm(force, axis=1, keepdims=True), 1e-9)
+    points -= points.min(axis=0)
+    return points / np.maximum(points.max(axis=0), 1e-9)
+
+
+def _scaled_distances(links: Sparse) -> Matrix:
+    """Classical scaling of hop distances: a start that is already untangled."""
+    hops = shortest_path(links, unweighted=True)
+    squares = np.minimum(hops, hops[np.isfinite(hops)].max() + 1) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(squares)[1][:, :2] * np.sqrt(len(hops) / 2)

@@ -1,0 +1,158 @@
+"""The report: one page that needs no script, no other file and no network."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from graphgoblin.report import charts
+from graphgoblin.report.findings import Findings
+from graphgoblin.report.markup import Markup, table, tag
+from graphgoblin.report.summary import Summary, counted, input_sentence, sets_sentence, summarise
+
+PAGE_ENDINGS = (".html", ".htm")
+_ROWS = 10
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+
+
+def write_page(findings: Findings, path: Path) -> None:
+    head = tag("head", _HEAD, tag("title", "Predicted labels"))
+    body = tag("body", view(findings), style="margin:0;background:#f4f5f8")
+    path.write_text(f"<!doctype html>\n{tag('html', head, body, lang='en')}\n", "utf-8")
+
+
+def view(findings: Findings) -> Markup:
+    """The page's content, whose styles reach nothing else, so that a notebook can show it."""
+    summary = summarise(findings)
+    style = files(__package__).joinpath("style.css").read_text("utf-8")
+    return tag(
+        "div.graphgoblin.tex2jax_ignore.mathjax_ignore",  # Notebooks would typeset "$5 to $9".
+        tag("style", Markup(style)),
+        tag("h1", "Predicted labels"),
+        tag("p.lead", input_sentence(summary)),
+        _headlines(summary),
+        *(tag("p.warning", warning) for warning in summary["warnings"]),
+        *_prediction(findings, summary),
+        *_trust(findings),
+        *_actions(findings),
+        *_reasons(findings, summary),
+        *_reading(summary),
+        tag("p.footer", f"Made by graphgoblin, method {findings.method}, seed {findings.seed}."),
+    )
+
+
+def _headlines(summary: Summary) -> Markup:
+    low, high = summary["accuracy_interval"]
+    commonest = max(each["labelled"] for each in summary["classes"]) / summary["labelled"]
+    tiles = [
+        (
+            f"{summary['estimated_accuracy']:.1%}",
+            "estimated accuracy",
+            f"95% interval {low:.1%} to {high:.1%}",
+        ),
+        (f"{commonest:.1%}", "for a blind guess", "of the most common known class"),
+        (
+            f"{summary['nodes'] - summary['labelled']:,}",
+            "nodes labelled",
+            f"from {summary['labelled']:,} known labels",
+        ),
+        (f"{summary['suspects']:,}", "suspect labels", "that the rest of the data contradicts"),
+    ]
+    return tag(
+        "div.tiles", *(tag("div", *map(tag, ("b", "span", "small"), tile)) for tile in tiles)
+    )
+
+
+def _prediction(findings: Findings, summary: Summary) -> list[Markup]:
+    picture, shown = charts.graph_picture(findings)
+    sample = f"A sample of {shown:,} of the {summary['nodes']:,} nodes. " * (
+        shown < summary["nodes"]
+    )
+    colours, leading = charts.class_colours(findings), charts.leading_classes(findings)
+    rows = []
+    for index in leading:
+        each = summary["classes"][index]
+        name = charts.swatch(colours[index], each["class"])
+        rows.append((name, f"{each['labelled']:,}", f"{each['predicted']:,}"))
+    smaller = len(colours) - len(leading)
+    classes = [table(("Class", "Known", "Predicted"), rows, 1)]
+    if smaller:
+        classes.append(tag("p", f"Smaller classes, in grey: {smaller:,}."))
+    if summary["label_sets"]:
+        classes.append(tag("p", sets_sentence(summary["label_sets"])))
+    graph = _card("The graph by class", f"{sample}A ring marks a known label.", picture)
+    counts = _card("Classes", "How many nodes each one has.", *classes)
+    return [tag("div.cards.uneven", graph, counts)]
+
+
+def _trust(findings: Findings) -> list[Markup]:
+    return _section(
+        "How far to trust it",
+        _card(
+            "Confusion matrix",
+            "Each known label (row) against its prediction while it was hidden (column).",
+            charts.confusion_matrix(findings),
+        ),
+        _card(
+            "Reliability curve",
+            "On the dashed line, a confidence of 80% is right 80% of the time.",
+            charts.reliability_curve(findings),
+        ),
+    )
+
+
+def _actions(findings: Findings) -> list[Markup]:
+    suspects = findings.suspect_table().drop("label_probability")
+    doubts = [(*map(str, row[:3]), charts.bar(row[3])) for row in suspects.head(_ROWS).rows()]
+    batch = [(*map(str, row[:2]), charts.bar(row[2])) for row in findings.next_table(_ROWS).rows()]
+    return _section(
+        "What to do next",
+        _card(
+            "Suspect labels",
+            f"Known labels to check, the most doubtful first: {len(doubts)} of {len(suspects):,}."
+            if doubts
+            else "The data contradicts no known label.",
+            *[table(("Node", "Label", "Suggested", "Probability"), doubts, 3)] * bool(doubts),
+        ),
+        _card(
+            "What to label next",
+            "A varied batch that should teach the most, the most useful first."
+            if batch
+            else "Every node has a label.",
+            *[table(("Node", "Present guess", "Confidence"), batch, 2)] * bool(batch),
+        ),
+    )
+
+
+def _reasons(findings: Findings, summary: Summary) -> list[Markup]:
+    cards = []
+    if trials := findings.inference.trials:
+        caption = f"The search tried {counted(len(trials), 'expert')}. A ring marks those it kept."
+        cards.append(_card("Score against range", caption, charts.search_plot(findings)))
+    if experts := summary["experts"]:
+        rows = [(e["name"], f"{e['range']:.1f}", charts.bar(e["weight"])) for e in experts[:_ROWS]]
+        caption = "Each reads the graph in its own way. Range is how many hops away it looks."
+        rest = [tag("p", f"Lighter experts: {len(experts) - _ROWS}.")] * (len(experts) > _ROWS)
+        listing = table(("Expert", "Range", "Weight"), rows, 1)
+        cards.append(_card("Experts in the mixture", caption, listing, *rest))
+    return _section("What it rests on", *cards)
+
+
+def _reading(summary: Summary) -> list[Markup]:
+    cards = []
+    if columns := [(each["table"], each["name"], each["use"]) for each in summary["columns"]]:
+        listing = table(("Table", "Column", "Use"), columns, 3)
+        cards.append(_card("Columns", "How each was used, or why it was left out.", listing))
+    if notes := [tag("li", note) for note in summary["notes"]]:
+        cards.append(_card("Notes", "From reading the input and from the run.", tag("ul", *notes)))
+    return _section("The input", *cards)
+
+
+def _section(title: str, *cards: Markup) -> list[Markup]:
+    return [tag("h2", title), tag("div.cards", *cards)] if cards else []
+
+
+def _card(title: str, caption: str, *content: Markup) -> Markup:
+    return tag("section", tag("h3", title), tag("p", caption), *content)
