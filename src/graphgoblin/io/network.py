@@ -1,0 +1,75 @@
+"""The graph as the user gave it, before other tables add nodes to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Graph, Indices, Vector
+from graphgoblin.io.log import Log, counted, option, shown
+from graphgoblin.io.parsing import parse_numbers
+from graphgoblin.io.table import Table
+from graphgoblin.io.values import as_text
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    sources: Indices
+    targets: Indices
+    weights: Vector | None
+    directed: bool
+
+    def graph(self, size: int, places: Indices) -> Graph:
+        """The graph of `size` nodes in which node u has the number `places[u]`."""
+        ends = [self.sources, self.targets]
+        if not np.array_equal(places, np.arange(len(places))):
+            ends = [places.astype(np.int32)[end] for end in ends]
+        return Graph.from_edges(
+            ends[0], ends[1], size, weights=self.weights, directed=self.directed
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    name: str
+    ids: Vector
+    edges: Edges | Graph
+    """A matrix is a finished graph, which has no nodes but 0..N-1."""
+    columns: Table
+    """The attributes of the nodes, or of the edges in a table: what options can name."""
+    attributes: Table | None = None
+    """A row for each of `ids`."""
+    features: Any = None
+    ordered: bool = True
+    """Whether `ids` is in an order that the user knows, and may have put an array in."""
+
+
+def read_weights(
+    column: pl.Series, ids: Vector, ends: list[Indices], name: str, log: Log
+) -> Vector:
+    """The weights in `column`, for the edges between `ends`."""
+    values = column
+    if column.dtype == pl.Object:
+        column = pl.Series(column.name, [as_text(value) for value in column])
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        text = column.cast(pl.String, strict=False)
+        parsed = parse_numbers(text)
+        values = parsed.values if parsed else text.cast(pl.Float64, strict=False)
+        if parsed and parsed.doubt:
+            log.warnings.append(f"The column {shown(column.name)} of {name} {parsed.doubt}.")
+    weights = values.to_numpy() if values.dtype.is_float() else values.cast(pl.Float64).to_numpy()
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        edge = " to ".join(shown(ids[end[bad[0]]]) for end in ends)
+        value = column[int(bad[0])]
+        raise InputError(
+            f"In {name}, the edge from {edge} has "
+            f"{'no weight' if value is None else f'the weight {shown(value)}'}, but weights must "
+            f"be finite and not negative. Correct it, or give {shown(column.name)} to {option('ignore')}."
+        )
+    if zeros := len(weights) - np.count_nonzero(weights):
+        log.notes.append(f"Left out {counted(zeros, 'edge')} of weight 0.")
+    log.used(name, column.name, "edge weight")
+    return weights

@@ -1,0 +1,146 @@
+"""A user's table, from a file or from any kind of data frame."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.errors import InputError
+from graphgoblin.io import files, names
+from graphgoblin.io.delimited import read_cells, stripped
+from graphgoblin.io.limits import check_size
+from graphgoblin.io.log import Log, listed, option, shown
+from graphgoblin.io.values import as_column
+
+Role = Literal["edge", "node", "label", "feature"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    frame: pl.DataFrame
+    form: Literal["cells", "named", "unnamed", "mapping"] = "named"
+    """Cells still hold their header, if any. A mapping has the columns "id" and "value"."""
+
+    @classmethod
+    def of(
+        cls, name: str, columns: Iterable[tuple[Any, pl.Series]], form: Any = "named"
+    ) -> "Table":
+        """Columns that share a name are numbered."""
+        seen: Counter[str] = Counter()
+        renamed = []
+        for title, column in columns:
+            seen[title := str(title)] += 1
+            renamed.append(column.alias(title if seen[title] == 1 else f"{title} ({seen[title]})"))
+        return cls(name, pl.DataFrame(renamed), form)
+
+    def find(self, wanted: str | int | None) -> str | None:
+        """The column of that name, else of that name in another spelling, else in that place."""
+        columns, text = self.frame.columns, str(wanted)
+        if wanted is None or text in columns:
+            return None if wanted is None else text
+        if text.removeprefix("-").isdecimal():
+            columns = (
+                columns[1:] if self.form == "named" and columns[:1] == [names.INDEX] else columns
+            )
+            place = int(text)
+            return columns[place - (place > 0)] if 0 < abs(place) <= len(columns) else None
+        alike = self.called({names.plain(text)})
+        return alike[0] if len(alike) == 1 else None
+
+    def require(self, wanted: str | int, flag: str) -> str:
+        found = self.find(wanted)
+        if found is None:
+            raise InputError(f"There is no column {shown(wanted)} in {self.name}. {self.ask(flag)}")
+        return found
+
+    def called(self, spellings: Collection[str]) -> list[str]:
+        return [name for name in self.frame.columns if names.plain(name) in spellings]
+
+    def ask(self, flag: str) -> str:
+        """The remedy for a column that cannot be found."""
+        if self.form == "unnamed":
+            return f"It has no header: give {option(flag)} a position from 1 to {self.frame.width}."
+        return f"Give {option(flag)} one of: {listed(self.frame.columns)}."
+
+
+def read_table(source: Any, role: Role, encoding: str, log: Log) -> Table:
+    if path := files.as_path(source):
+        with files.reading(path):
+            return _read_file(path, role, encoding, log)
+    name = f"the {role} table"
+    if hasattr(source, "iloc"):
+        return _from_pandas(source, f"the {role}s" if source.ndim == 1 else name)
+    if isinstance(source, Mapping) and role != "edge":
+        return from_mapping(f"the {role}s", source.keys(), source.values())
+    if isinstance(source, pl.LazyFrame):
+        return Table(name, source.collect())
+    if hasattr(source, "__arrow_c_stream__"):
+        return Table(name, pl.DataFrame(source))
+    kinds = "a SciPy matrix, a NetworkX graph, a PyG Data, " if role == "edge" else "a mapping, "
+    raise InputError(
+        f"Cannot read {role}s from a {type(source).__name__}. Give {kinds}a data frame or a path."
+    )
+
+
+def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> Table:
+    return Table.of(name, [("id", as_column(keys)), ("value", as_column(values))], "mapping")
+
+
+def _from_pandas(source: Any, name: str) -> Table:
+    index = source.index.to_flat_index()
+    if source.ndim == 1:
+        return from_mapping(name, index, source)
+    columns = [(title, as_column(column)) for title, column in source.items()]
+    if index.name is not None or not np.array_equal(index, np.arange(len(index))):
+        title = names.INDEX if index.name is None or index.name in source else index.name
+        columns.insert(0, (title, as_column(index)))
+    return Table.of(name, columns)
+
+
+def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
+    match files.ending(path):
+        case ".parquet" | ".pq":
+            rows = pl.scan_parquet(files.binary(path), glob=False)
+            unit = "edges" if role == "edge" else "nodes"
+            check_size(path.name, rows.select(pl.len()).collect().item(), unit)
+            index = {"__index_level_0__": names.INDEX}
+            return Table(path.name, rows.collect().rename(index, strict=False))
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            return Table(path.name, _read_sheet(path, role, log), "cells")
+        case ".json":
+            # Pairs keep a key that is given twice, so that a conflict shows.
+            pairs = json.loads(files.read_text(path, encoding), object_pairs_hook=tuple)
+            if role == "edge" or not isinstance(pairs, tuple) or not pairs:
+                raise InputError(
+                    f"{path.name} is not a JSON object from each node to its label or its list of "
+                    "tokens, which is the only JSON that is read. Save it as CSV."
+                )
+            return from_mapping(path.name, *zip(*pairs, strict=True))
+    return Table(path.name, read_cells(files.read_text(path, encoding), path.name, log), "cells")
+
+
+def _read_sheet(path: Path, role: Role, log: Log) -> pl.DataFrame:
+    """The sheet named after `role`, else the only one that holds a table."""
+    import fastexcel
+
+    book = fastexcel.read_excel(files.read_bytes(path, "bytes of markup"))
+    wanted = {"edge": ("edge", "link"), "node": ("node", "vert")}.get(role, (role, "node"))
+    called = ([name for name in book.sheet_names if word in name.lower()] for word in wanted)
+    sheets = {
+        name: pl.DataFrame(book.load_sheet(name, header_row=None, dtypes="string"))
+        for name in next(filter(None, called), book.sheet_names)
+    }
+    tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
+    if len(tables) > 1:
+        raise InputError(
+            f"{path.name} has several sheets: {listed(tables)}. Call the one to read '{role}s'."
+        )
+    if len(book.sheet_names) > 1:
+        log.notes.append(f"Read the sheet {shown(tables[0])} of {path.name}.")
+    return stripped(sheets[tables[0]])
