@@ -74,7 +74,7 @@ def test_trimmed_accuracy_drops_a_fifth_from_each_end():
     assert accuracy(logits, np.ones(10, int), 0) == pytest.approx(6 / 10)
 
 
-@pytest.mark.parametrize(("right", "expected"), [(1, 0), (5, 0.5), (8, 1), (9, 1.01), (10, 1.02)])
+@pytest.mark.parametrize(("right", "expected"), [(1, 0), (5, 0.5), (8, 1), (9, 1.1), (10, 1.2)])
 def test_score_is_the_trimmed_accuracy_until_that_reaches_one(right, expected):
     logits = np.eye(2)[(np.arange(10) < right).astype(int)]
     assert score(logits, np.ones(10, int)) == pytest.approx(expected)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph.arrays import Features, Indices, Matrix, Vector
+from graphgoblin.graph.columns import Columns
 from graphgoblin.graph.graph import Graph
 
 
@@ -24,6 +25,8 @@ class Task:
     """The class of each node in `labelled`."""
     class_count: int
     """A class may have no labelled node, as in a fold of a cross-validation."""
+    shards: Columns | None = None
+    """In place of `features`, where those are spread over a cluster. Only `auto` reads them."""
 
     def __post_init__(self) -> None:
         if len(self.labelled) == 0:

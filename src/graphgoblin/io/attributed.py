@@ -15,7 +15,7 @@ from graphgoblin.graph import Vector
 from graphgoblin.io import files
 from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, option, shown
-from graphgoblin.io.network import Edges, Network, read_weights
+from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 
@@ -28,27 +28,20 @@ def from_networkx(graph: Any, name: str, options: ReadOptions, log: Log) -> Netw
     edges = list(graph.edges(data=True))
     ends = [np.array([places[edge[side]] for edge in edges], dtype=int) for side in (0, 1)]
     columns = _table(name, [data for *_, data in edges])
-    weight = (
-        columns.find("weight")
-        if options.weight is None
-        else columns.require(options.weight, "weight")
-    )
+    weight = columns.find("weight")
+    if options.weight is not None:
+        weight = columns.require(options.weight, "weight")
     weights = None
-    if weight is not None and weight not in map(columns.find, _named(options)):
+    if weight is not None and not is_unweighted(options, weight):
         # As in NetworkX, an edge without the attribute weighs 1.
         column = as_column(data.get(weight, 1.0) for *_, data in edges).alias(weight)
         weights = read_weights(column, ids, ends, name, log)
-    directed = (
-        graph.is_directed()
-        if options.directed is None
-        else options.directed and graph.is_directed()
-    )
+    for other in columns.frame.columns:
+        if other not in (weight, "id"):
+            log.used(name, other, "left out: an edge attribute, not named as the weight")
+    links = Edges(ends[0], ends[1], weights, graph.is_directed() and options.directed is not False)
     attributes = _table(name, [data for _, data in graph.nodes(data=True)])
-    return Network(name, ids, Edges(ends[0], ends[1], weights, directed), columns, attributes)
-
-
-def _named(options: ReadOptions) -> list[str]:
-    return [name for name in options.ignore if isinstance(name, str) and not name.isdecimal()]
+    return Network(name, ids, links, attributes, other_columns=columns.frame.columns)
 
 
 def _table(name: str, rows: list[dict[Any, Any]]) -> Table:
@@ -67,18 +60,12 @@ def read_attributed(
     attributes = network.attributes
     assert attributes is not None
     key = _key(attributes, ids, mentions, options, files.ending(path) == ".gml")
-    if key is None:
-        return replace(network, ids=ids)
-    log.used(path.name, key, "id")
-    rest = replace(attributes, frame=attributes.frame.drop(key))
-    return replace(
-        network,
-        ids=objects(map(as_text, attributes.frame[key])),
-        attributes=rest,
-        columns=Table(
-            path.name, pl.DataFrame({name: [] for name in [*network.columns.frame.columns, key]})
-        ),
-    )
+    if key is not None:
+        log.used(path.name, key, "id")
+        ids = objects(map(as_text, attributes.frame[key]))
+        attributes = replace(attributes, frame=attributes.frame.drop(key))
+    others = [*network.other_columns, key or "id"]
+    return replace(network, ids=ids, attributes=attributes, other_columns=others, from_file=True)
 
 
 def _parse(path: Path, encoding: str) -> Any:
@@ -110,11 +97,7 @@ def _key(
     gml: bool,
 ) -> str | None:
     """The attribute that names the nodes, where the file's ids are only its own numbering."""
-    if (
-        options.id is not None
-        and not str(options.id).isdecimal()
-        and (key := attributes.find(options.id))
-    ):
+    if not str(options.id).isdecimal() and (key := attributes.find(options.id)):
         if not _distinct(attributes.frame[key]):
             raise InputError(
                 f"The attribute {shown(key)} of {attributes.name} is missing or repeated, so it "
@@ -126,10 +109,10 @@ def _key(
             continue
         titles = objects(map(as_text, attributes.frame[key]))
         # networkx.write_gml numbers the nodes in turn, and keeps their ids as labels.
-        renumbered = (
-            gml and list(ids) == list(map(str, range(len(ids)))) and all(map(str.isdecimal, titles))
-        )
-        if renumbered or mentions(titles) > mentions(ids):
+        in_turn = list(ids) == list(map(str, range(len(ids))))
+        if (gml and in_turn and all(map(str.isdecimal, titles))) or mentions(titles) > mentions(
+            ids
+        ):
             return key
     return None
 

@@ -26,7 +26,7 @@ class ReadOptions:
     target: str | int | None = None
     """The column of the edge table where an edge ends."""
     weight: str | int | None = None
-    """The column, or edge attribute, of edge weights. By default, the one called "weight"."""
+    """The column, or edge attribute, of edge weights. By default, one called "weight"."""
     directed: bool | None = None
     """Whether edges have a direction. By default a table's have none, and others' as given."""
     ignore: Sequence[str | int] = ()

@@ -8,29 +8,32 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Features, Indices, dense
+from graphgoblin.graph import Features, Indices, Vector, dense
+from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.encoding import encode, encode_matrix
-from graphgoblin.io.labels import Labels, gives_away, repeats_labels
+from graphgoblin.io.joining import Keyed, aligned
+from graphgoblin.io.labels import Labels, called_label
 from graphgoblin.io.limits import check_size
-from graphgoblin.io.log import Log, counted, option, shown
-from graphgoblin.io.table import Table
+from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.parsing import is_number
 
 _WIDE = 32
 """This many columns of numbers are a block, such as an embedding or a bag of words."""
 
 
-def table_blocks(table: Table, labels: Labels, log: Log, *, apart: bool) -> list[Features]:
-    """`table` is in node order. If the labels came `apart` from it, it may hold them too."""
+def table_blocks(
+    rows: Keyed, label: str | None, nodes: Vector, labels: Labels, options: ReadOptions, log: Log
+) -> list[Features]:
+    """`label` is the column that the labels came from, if they came from this table."""
+    table = aligned(rows, _usable(rows, label, options, log), nodes)
     columns = _with_numbers(table.frame)
     wide = sum(column.dtype.is_numeric() for column in columns) >= _WIDE
     blocks, plain = [], []
     for column, given in zip(columns, table.frame, strict=True):
         title = f"The column {shown(column.name)} of {table.name}"
-        if apart and repeats_labels(given, labels):
+        if label is None and labels.are_in(given):
             log.used(table.name, column.name, "left out: the labels again")
-            log.warnings.append(
-                f"{title} gives the label away, as it has the same values, and was left out."
-            )
+            log.warnings.append(f"{title} gives the label away, being a copy, and was left out.")
             continue
         found = encode(column, wide=wide)
         blocks += found.blocks
@@ -39,22 +42,31 @@ def table_blocks(table: Table, labels: Labels, log: Log, *, apart: bool) -> list
         else:
             log.used(table.name, column.name, found.use)
         if found.doubt:
-            log.warnings.append(
-                f"{title} {found.doubt}. Check it, or give it to {option('ignore')}."
-            )
+            log.warnings.append(f"{title} {found.doubt}. Check it.")
         # A flag has two values, so it can give away no more than two classes.
-        could = found.order is not None and (len(labels.classes) == 2 or found.use != "flag")
-        if could and found.order is not None and gives_away(found.order, labels):
+        could = len(labels.classes) == 2 or found.use != "flag"
+        if could and found.order is not None and labels.follow(found.order):
             log.warnings.append(
                 f"{title} gives the label away: alone, it sorts the known labels almost perfectly. "
                 f"If it was made from the labels, give it to {option('ignore')}."
             )
     if plain:
-        log.used(
-            table.name, f"{plain[0]} to {plain[-1]}", f"{counted(len(plain), 'number')}, as given"
-        )
+        log.used(table.name, f"{plain[0]} to {plain[-1]}", f"{len(plain):,} numbers, as given")
     # Sorted by content, so that neither the order nor the names of the columns matter.
     return sorted(blocks, key=_checksum)
+
+
+def _usable(rows: Keyed, label: str | None, options: ReadOptions, log: Log) -> list[str]:
+    table = rows.table
+    reasons = {table.find(name): "ignored" for name in options.ignore}
+    if label is None:
+        named = None if is_number(str(options.label)) else table.find(options.label)
+        reasons |= dict.fromkeys([named, *called_label(table)], "named like the labels")
+    others = [name for name in rows.others if name != label]
+    for name in others:
+        if name in reasons:
+            log.used(table.name, name, f"left out: {reasons[name]}")
+    return [name for name in others if name not in reasons]
 
 
 def _with_numbers(frame: pl.DataFrame) -> list[pl.Series]:

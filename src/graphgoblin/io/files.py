@@ -71,7 +71,7 @@ def read_text(path: Path, encoding: str, unit: str = "bytes of text") -> str:
         text = io.TextIOWrapper(io.BytesIO(read_bytes(path, unit)), encoding).read()
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot read {path.name} as {encoding} text. {remedy}") from error
-    if "\0" in text[:100]:
+    if "\0" in text[:4]:
         raise InputError(f"{path.name} is binary, or is not {encoding} text. {remedy}")
     return text.removeprefix("\ufeff")
 

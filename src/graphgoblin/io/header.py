@@ -24,13 +24,10 @@ def settle(
     """`table` with its columns named. `is_node` tells the ids that other inputs have."""
     if table.form != "cells":
         return table
-    cells = _without_blanks(table.frame)
-    if cells.is_empty():
-        raise InputError(f"{table.name} is empty. Check that it is the right file.")
+    cells = _trimmed(table.frame, table.name)
     grid = _Grid(cells, is_node, options, edges)
     place = grid.header_place()
-    stated = options.header if edges else None
-    headed = grid.is_header(place) if stated is None else stated
+    headed = options.header if edges and options.header is not None else grid.is_header(place)
     if headed is None and edges:
         log.warnings.append(
             f"The row {listed(grid.rows[place])} of {table.name} was read as a header, since no "
@@ -40,31 +37,43 @@ def settle(
         place = next((place for place, row in enumerate(grid.rows) if not grid.is_title(row)), 0)
     if place:
         log.notes.append(f"Skipped {counted(place, 'row')} above the table in {table.name}.")
-        cells = _without_blanks(cells[place:])
+        cells = _trimmed(cells[place:], table.name)
     if headed is False:
         return Table.of(table.name, enumerate(cells, 1), "unnamed")
+    return _under_header(cells, table.name)
+
+
+def _trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Without empty rows, and without empty columns at either side."""
+    filled = [column.name for column in cells if column.count()]
+    if not filled:
+        raise InputError(f"{name} is empty. Check that it is the right file.")
+    cells = cells[:, filled[0] : filled[-1]]
+    # Only a row without a first cell needs a look at its other cells.
+    if cells.to_series()[1:].has_nulls():
+        return cells.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return cells if any(cells.row(0)) else cells[1:]
+
+
+def _under_header(cells: pl.DataFrame, name: str) -> Table:
     header = cells.row(0)
-    titles = [
-        title or (str(place) if place > 1 else names.INDEX) for place, title in enumerate(header, 1)
-    ]
+    if header[-1] is None:
+        row = cells.row(cells[:, -1].is_not_null().arg_true()[0])
+        raise InputError(
+            f"In {name}, the row {listed(row)} has more fields than the header. Name every "
+            "column, and put values that hold the separator in quotes."
+        )
     # Files that were joined end to end repeat their header.
     same = [pl.nth(place).eq_missing(title) for place, title in enumerate(header[:3])]
-    rows = cells.filter(~pl.all_horizontal(same))
-    return Table.of(table.name, zip(titles, rows, strict=True))
-
-
-def _without_blanks(cells: pl.DataFrame) -> pl.DataFrame:
-    cells = pl.DataFrame([column for column in cells if column.null_count() < len(column)])
-    if cells.is_empty():
-        return cells
-    # Only the rows without a first cell need a look at the others.
-    doubtful = cells.to_series().is_null().arg_true()
-    blank = doubtful.filter(
-        cells[doubtful].select(pl.all_horizontal(pl.all().is_null())).to_series()
+    columns = zip(header, cells.filter(~pl.all_horizontal(same)), strict=True)
+    return Table.of(
+        name,
+        (
+            (title or (place if place > 1 else names.INDEX), column)
+            for place, (title, column) in enumerate(columns, 1)
+            if title or column.count()
+        ),
     )
-    if blank.len() and blank[-1] == blank.len() - 1:
-        return cells[blank.len() :]
-    return cells.filter(~pl.int_range(pl.len(), dtype=blank.dtype).is_in(blank.implode()))
 
 
 class _Grid:
@@ -85,66 +94,55 @@ class _Grid:
         """The row that is most like a header, among those above the first that is plainly data."""
         above = next((place for place, row in enumerate(self.rows) if self.is_data(row)), _TOP)
         top = self.rows[: max(above, 1)]
-        fullest = max(map(_filled, top))
-        return max(
-            range(len(top)),
-            key=lambda place: (self.name_count(top[place]) > 1, 2 * _filled(top[place]) > fullest),
-        )
+        half = max(map(_filled, top)) / 2
+        merits = [(self.name_count(row) > 1, _filled(row) > half) for row in top]
+        return merits.index(max(merits))
 
     def is_header(self, place: int) -> bool | None:
         """None where nothing speaks against it, and nothing for it."""
         row = self.rows[place]
-        if self.name_count(row) and (self.name_count(row) > 1 or not self.is_data(row)):
+        below = [column[place + 1 :].head(1000) for column in self.columns]
+        # pandas gives its index no name, and numbers the columns that have none.
+        indexed = row[0] is None and all(row[1:]) and not below[0].has_nulls()
+        in_turn = row[:10] == tuple(map(str, range(len(row[:10]))))
+        if indexed or (in_turn and (len(row) > 5 or not _are_numbers(below[0]))):
             return True
-        # pandas numbers the columns that have no name.
-        numbers = [cell for cell in row if cell and is_number(cell)][:10]
-        if len(numbers) > 3 and numbers == list(map(str, range(len(numbers)))):
+        data = self.is_data(row)
+        if self.name_count(row) > data:
             return True
-        if (
-            row[0] is None
-            and _filled(row) == len(row) - 1 > 1
-            and not self.columns[0][place + 1 :].has_nulls()
-        ):
-            return True
-        if self.is_data(row):
+        if data or (self.edges and any(is_number(cell or "") for cell in row[:2])):
             return False
-        filled = [
-            (cell, column[place + 1 :].head(1000).drop_nulls())
-            for cell, column in zip(row, self.columns, strict=True)
-            if cell and cell.lower() not in GAPS
-        ]
-        if any(not is_number(cell) and _are_numbers(below) for cell, below in filled):
+        pairs = [pair for pair in zip(row, below, strict=True) if pair[0] is not None]
+        cells = [(str(cell), rest) for cell, rest in pairs if str(cell).lower() not in GAPS]
+        if any(not is_number(cell) and _are_numbers(rest) for cell, rest in cells):
             return True
-        if any(
-            is_number(cell) or cell in below or _has_shape(cell, below) for cell, below in filled
-        ):
-            return False
-        return None
+        return False if any(is_number(cell) or _fits(cell, rest) for cell, rest in cells) else None
 
     def is_data(self, row: Row) -> bool:
-        """Whether the row starts with a node's id."""
-        if self.edges:
-            return any(cell and (is_number(cell) or self.is_end(cell)) for cell in row[:2])
-        return row[0] is not None and (is_number(row[0]) or self.is_node(row[0]))
-
-    def is_end(self, cell: str) -> bool:
-        if names.plain(cell) in self.known and len(cell) > 1 and cell not in self.columns[0][:0]:
-            others = [column.filter(column == cell).len() for column in self.columns[:2]]
-            return min(others) > 0 and sum(others) > 2
-        return self.is_node(cell) or sum((column == cell).sum() for column in self.columns[:2]) > 1
+        """Whether the row starts with a node's id or, among edges, with two."""
+        keys = [cell or "" for cell in row[: 1 + self.edges]]
+        return all(map(is_number, keys)) or any(
+            cell and (self.is_node(cell) or (self.edges and self.recurs(row, place)))
+            for place, cell in enumerate(keys)
+        )
 
     def is_title(self, row: Row) -> bool:
         return _filled(row) == 1 < len(row) and " " in (row[0] or "") and not self.is_data(row)
 
     def name_count(self, row: Row) -> int:
-        """How many of the row's cells are usual names for columns."""
-        named = [
-            cell for cell in row if cell and (names.plain(cell) in self.known or names.is_id(cell))
-        ]
+        """How many of the row's cells are usual names for columns, and are not values too."""
         return sum(
-            not (self.is_end(cell) if self.edges else cell == row[0] and self.is_node(cell))
-            for cell in named
+            (names.plain(cell) in self.known or names.is_id(cell)) and not self.recurs(row, place)
+            for place, cell in enumerate(row)
+            if cell
         )
+
+    def recurs(self, row: Row, place: int) -> bool:
+        """Whether a cell is found again in its column, or as an end, but not in a copy of `row`."""
+        keys = self.columns[:2]
+        other = keys[0].ne_missing(row[0]) | keys[-1].ne_missing(row[len(keys) - 1])
+        columns = keys if self.edges and place < 2 else [self.columns[place]]
+        return any(((column == row[place]) & other).any() for column in columns)
 
 
 def _filled(row: Row) -> int:
@@ -152,9 +150,9 @@ def _filled(row: Row) -> int:
 
 
 def _are_numbers(cells: pl.Series) -> bool:
-    return cells.cast(pl.Float64, strict=False).count() > 0.8 * cells.len()
+    return cells.cast(pl.Float64, strict=False).count() > 0.8 * cells.count()
 
 
-def _has_shape(cell: str, others: pl.Series) -> bool:
-    """Whether `cell` differs from one of `others` in its digits alone, as "n7" from "n12"."""
+def _fits(cell: str, others: pl.Series) -> bool:
+    """Whether `cell` differs from one of `others` in its digits at most, as "n7" from "n12"."""
     return re.sub(r"\d+", "0", cell) in others.str.replace_all(r"\d+", "0")

@@ -1,8 +1,6 @@
 """Joining tables and arrays to the graph's nodes. Where that is in doubt, it is refused."""
 
-import re
 from dataclasses import dataclass, replace
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -11,10 +9,22 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.dataset import ReadOptions
+from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Network
 from graphgoblin.io.table import Table
-from graphgoblin.io.values import as_ids, as_text, as_values, numbered, places_in
+from graphgoblin.io.values import (
+    as_ids,
+    as_text,
+    as_values,
+    canonical_order,
+    lookalikes,
+    numbered,
+    objects,
+    places_in,
+)
+
+_RESPELL = f"Spell the ids alike in both, or name their column with {option('id')}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +98,7 @@ def _id_column(table: Table, network: Network, options: ReadOptions) -> str | No
             return name
     raise InputError(
         f"No column of {table.name} matches the ids in {network.name}: its first row is "
-        f"{listed(frame.row(0), 4)}, and nodes are called {listed(network.ids, 3)}. Spell the ids "
-        f"alike in both, or name their column with {option('id')}."
+        f"{listed(frame.row(0), 4)}, and nodes are called {listed(network.ids, 3)}. {_RESPELL}"
     )
 
 
@@ -102,52 +111,63 @@ def _matches(column: pl.Series, ids: Vector, repeats: bool) -> int:
         if not repeats and len(set(column.head(1000))) < len(column.head(1000)):
             return 0
         values, _ = numbered(column)
-    except TypeError:
+    except (TypeError, InputError):
         return 0
     return int(np.count_nonzero(places_in(ids, values) >= 0))
 
 
-def strangers(rows: Keyed, network: Network, log: Log) -> Vector:
-    """The distinct ids of `rows` that the graph lacks."""
-    places = places_in(network.ids, rows.ids)
-    outside = rows.ids[places < 0]
+def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:
+    """The graph's nodes, and those only in the named `lists`. Only objects keep their order."""
+    nodes = network.ids
+    for name, ids in lists:
+        if absent := np.count_nonzero(places_in(ids, network.ids) < 0):
+            log.notes.append(f"Kept {counted(absent, 'node')} of {network.name} not in {name}.")
+        if len(extra := strangers(name, ids, replace(network, ids=nodes), log)):
+            extra = _like(nodes, extra)
+            extra = extra[canonical_order(extra)]
+            log.notes.append(
+                f"Kept {counted(len(extra), 'node')} of {name} not in {network.name}: "
+                f"{listed(extra, 3)}."
+            )
+            nodes = np.concatenate([nodes, extra])
+    check_size(network.name, len(nodes), "nodes")
+    if network.from_file or (not network.ordered and nodes is not network.ids):
+        nodes = nodes[canonical_order(nodes)]
+    if twins := lookalikes(nodes):
+        log.warnings.append(f"The ids {listed(twins)} are two nodes. If not, spell them alike.")
+    return nodes
+
+
+def _like(nodes: Vector, extra: Vector) -> Vector:
+    """`extra` as text or as integers, if that is what `nodes` are and nothing is lost."""
+    if nodes.dtype == extra.dtype:
+        return extra
+    if nodes.dtype == object:
+        return objects(map(as_text, extra)) if isinstance(nodes[0], str) else extra
+    text = pl.Series([as_text(node) for node in extra])
+    numbers = text.cast(pl.Int64, strict=False)
+    return as_values(numbers) if numbers.cast(pl.String).equals(text) else extra
+
+
+def strangers(name: str, ids: Vector, network: Network, log: Log) -> Vector:
+    """The distinct `ids` that the graph lacks."""
+    outside = ids[places_in(network.ids, ids) < 0]
     if len(outside) == 0:
         return outside
-    name, example = rows.table.name, shown(outside[0])
+    example, shared = shown(outside[0]), len(ids) - len(outside)
     if isinstance(network.edges, Graph):
         raise InputError(
             f"The id {example} in {name} matches no node: a matrix's nodes are numbered from 0 to "
             f"{len(network.ids) - 1:,}. Use those numbers, less 1 if yours start at 1."
         )
-    if len(outside) == len(places):
+    if shared == 0:
         raise InputError(
-            f"No id in {name}, such as {example}, matches a node of {network.name}, such as "
-            f"{listed(network.ids, 3)}. Spell the ids alike in both, or name their column with {option('id')}."
+            f"In {name}, ids such as {example} match no node of {network.name}, such as "
+            f"{listed(network.ids, 3)}. {_RESPELL}"
         )
-    absent = np.delete(network.ids, places[places >= 0])
-    spellings = {_loosely(node): node for node in absent[:100_000]}
-    for node in outside[:100_000]:
-        if _loosely(node) in spellings:
-            log.warnings.append(
-                f"The id {shown(node)} in {name} and the node {shown(spellings[_loosely(node)])} "
-                "are taken as different nodes. If they are one, spell them alike."
-            )
-            break
-    else:
-        if len(places) - len(outside) < min(len(outside), len(absent)):
-            log.warnings.append(
-                f"Most ids in {name}, such as {example}, are not in {network.name}. Check {option('id')}."
-            )
-    return (
-        np.unique(outside)
-        if outside.dtype != object
-        else np.fromiter(dict.fromkeys(outside), object)
-    )
-
-
-def _loosely(node: object) -> str:
-    """Without what a spreadsheet or a typist may change."""
-    return re.sub(r"^0+|\.0+$", "", normalize("NFKC", as_text(node)).strip().casefold())
+    if shared < min(len(outside), len(network.ids) - shared):
+        log.warnings.append(f"Most ids in {name}, such as {example}, match no node. {_RESPELL}")
+    return objects(dict.fromkeys(outside)) if outside.dtype == object else np.unique(outside)
 
 
 def aligned(rows: Keyed, columns: list[str], nodes: Vector) -> Table:

@@ -14,7 +14,7 @@ from graphgoblin.io import files, names
 from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, listed, option, shown
-from graphgoblin.io.network import Network
+from graphgoblin.io.network import Network, is_unweighted
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, as_ids
 
@@ -135,8 +135,8 @@ def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Ne
             "Call an adjacency matrix 'A', or a list of edges 'edges'."
         )
     rest = {other: array for other, array in arrays.items() if other != key}
-    edge_columns = Table(name, pl.DataFrame({"weight": [], "edge_weight": []}))
-    unweighted = any(names.plain(ignored) in ("weight", "edgeweight") for ignored in options.ignore)
+
+    unweighted = is_unweighted(options, "edge_weight")
     directed = options.directed
     if directed is None and "directed" in rest:
         directed = bool(rest["directed"].all())
@@ -160,14 +160,8 @@ def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Ne
         if key != features and not sparse.issparse(array)
         for column in _columns(key, array)
     ]
-    return Network(
-        name,
-        np.arange(graph.size),
-        graph,
-        edge_columns,
-        Table.of(name, columns),
-        rest.get(features or ""),
-    )
+    attributes, given = Table.of(name, columns), rest.get(features or "")
+    return Network(name, np.arange(graph.size), graph, attributes, given, ["edge_weight"])
 
 
 def _graph(matrix: Any, name: str, unweighted: bool) -> Graph:
@@ -191,7 +185,7 @@ def _from_pairs(pairs: Any, rest: Arrays, name: str, options: ReadOptions, unwei
     key = _pick(rest, names.WEIGHTS) if options.weight is None else str(options.weight)
     if key is not None and (key not in rest or rest[key].size != ends.shape[1]):
         raise InputError(
-            f"There is no {shown(key)} with a value for each edge in {name}. Check {option('weight')}."
+            f"There is no {shown(key)} for each edge in {name}. Check {option('weight')}."
         )
     weights = rest.pop(key).ravel() if key else None
     per_node = _pick(rest, _FEATURES) or _pick(rest, names.LABELS)
@@ -200,7 +194,7 @@ def _from_pairs(pairs: Any, rest: Arrays, name: str, options: ReadOptions, unwei
     )
     if ends.max(initial=0) >= size:
         raise InputError(
-            f"An edge of {name} ends at node {ends.max()}, but there are {size:,} nodes. Number them from 0."
+            f"An edge of {name} ends at node {ends.max()} of {size:,}. Number nodes from 0."
         )
     values = np.ones(ends.shape[1], bool) if weights is None or unweighted else weights
     return sparse.coo_array((values, tuple(ends)), shape=(size, size))

@@ -3,16 +3,19 @@
 import re
 from typing import Any
 
-SOURCES = {"source", "src", "from", "start", "origin", "sender", "citing", "head", "u"}
-TARGETS = {"target", "dst", "dest", "destination", "tgt", "to", "end", "receiver", "recipient"}
-TARGETS |= {"cited", "tail", "v"}
+ENDS = [("source", "target"), ("from", "to"), ("source", "destination"), ("source", "dest")]
+ENDS += [("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "target"), ("u", "v")]
+ENDS += [("origin", "destination"), ("origin", "dest"), ("citing", "cited"), ("head", "tail")]
+ENDS += [("sender", "receiver"), ("sender", "recipient")]
 WEIGHTS = {"weight", "weights", "edgeweight", "w", "strength", "count"}
 IDS = {"id", "node", "nodeid", "nodes", "vertex", "name", "key"}
 LABELS = {"label", "labels", "class", "classes", "nodelabel", "nodelabels", "target", "y"}
-KNOWN = SOURCES | TARGETS | WEIGHTS | IDS | LABELS
+KNOWN = {name for pair in ENDS for name in pair} | WEIGHTS | IDS | LABELS
 
 INDEX = "(index)"
 """The name given to a first column that has none, as a data frame's index has none."""
+VALUES = "values"
+"""The name given to the values of a mapping."""
 
 
 def words(name: Any) -> list[str]:

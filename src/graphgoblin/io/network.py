@@ -1,5 +1,6 @@
 """The graph as the user gave it, before other tables add nodes to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,10 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
+from graphgoblin.io import names
+from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, counted, option, shown
-from graphgoblin.io.parsing import parse_numbers
+from graphgoblin.io.parsing import is_number, parse_numbers, with_gaps
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_text
 
@@ -37,13 +40,20 @@ class Network:
     ids: Vector
     edges: Edges | Graph
     """A matrix is a finished graph, which has no nodes but 0..N-1."""
-    columns: Table
-    """The attributes of the nodes, or of the edges in a table: what options can name."""
     attributes: Table | None = None
     """A row for each of `ids`."""
     features: Any = None
+    other_columns: Sequence[str] = ()
+    """Those of its columns or attributes that options can name and `attributes` lacks."""
     ordered: bool = True
     """Whether `ids` is in an order that the user knows, and may have put an array in."""
+    from_file: bool = False
+
+
+def is_unweighted(options: ReadOptions, weight: str) -> bool:
+    """Whether the weights in the column `weight` are to be ignored. Positions are for nodes."""
+    ignored = {names.plain(name) for name in options.ignore if not is_number(str(name))}
+    return bool(ignored & {"weight", names.plain(weight)})
 
 
 def read_weights(
@@ -54,7 +64,7 @@ def read_weights(
     if column.dtype == pl.Object:
         column = pl.Series(column.name, [as_text(value) for value in column])
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
-        text = column.cast(pl.String, strict=False)
+        text = with_gaps(column.cast(pl.String, strict=False))
         parsed = parse_numbers(text)
         values = parsed.values if parsed else text.cast(pl.Float64, strict=False)
         if parsed and parsed.doubt:
@@ -67,7 +77,7 @@ def read_weights(
         raise InputError(
             f"In {name}, the edge from {edge} has "
             f"{'no weight' if value is None else f'the weight {shown(value)}'}, but weights must "
-            f"be finite and not negative. Correct it, or give {shown(column.name)} to {option('ignore')}."
+            f"be finite and not negative. Correct it, or give 'weight' to {option('ignore')}."
         )
     if zeros := len(weights) - np.count_nonzero(weights):
         log.notes.append(f"Left out {counted(zeros, 'edge')} of weight 0.")

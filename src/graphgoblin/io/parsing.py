@@ -92,15 +92,12 @@ def _best(text: pl.Series, readings: list[pl.Series], kind: str) -> Parsed | Non
     if len(unread) > 0.2 * text.count():
         return None
     if len(unread):
-        return Parsed(
-            best,
-            f"has {counted(len(unread), 'value')} that cannot be read as {kind}, such as {shown(unread.min())}",
-        )
+        count, example = counted(len(unread), "value"), shown(unread.min())
+        return Parsed(best, f"has {count} that cannot be read as {kind}, such as {example}")
     if other.count() == best.count() and not best.equals(other):
         chosen = "day first" if kind == "a date" else "with commas between thousands"
         example = shown(text.filter(best != other).min())
         return Parsed(
-            best,
-            f"has values such as {example}, which can be read in two ways and were read {chosen}",
+            best, f"has values such as {example} that read two ways, and were read {chosen}"
         )
     return Parsed(best)

@@ -83,7 +83,8 @@ def read_rows(source: Any, role: Role, options: ReadOptions, log: Log) -> Table 
         values = values[:, 0]
     if values.ndim == 0 or (role == "label" and values.ndim != 1):
         raise InputError(
-            f"There is an array of shape {values.shape} in {name}. Give one {'class' if role == 'label' else 'row'} for each node."
+            f"There is an array of shape {values.shape} in {name}. "
+            f"Give one {'class' if role == 'label' else 'row'} for each node."
         )
     return Array(name, values)
 
@@ -93,5 +94,5 @@ def _matrix(rows: Any) -> Any:
         return np.array(rows)
     except ValueError as error:
         raise InputError(
-            "The rows of the features differ in length. Give lists of tokens as a mapping from node to list."
+            "The rows of the features differ in length. Give tokens as a mapping from node to list."
         ) from error

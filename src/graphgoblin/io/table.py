@@ -25,7 +25,7 @@ class Table:
     name: str
     frame: pl.DataFrame
     form: Literal["cells", "named", "unnamed", "mapping"] = "named"
-    """Cells still hold their header, if any. A mapping has the columns "id" and "value"."""
+    """Cells still hold their header, if any. A mapping has the columns "id" and "values"."""
 
     @classmethod
     def of(
@@ -38,6 +38,9 @@ class Table:
             seen[title := str(title)] += 1
             renamed.append(column.alias(title if seen[title] == 1 else f"{title} ({seen[title]})"))
         return cls(name, pl.DataFrame(renamed), form)
+
+    def __bool__(self) -> bool:
+        return self.frame.width > 0
 
     def find(self, wanted: str | int | None) -> str | None:
         """The column of that name, else of that name in another spelling, else in that place."""
@@ -89,7 +92,7 @@ def read_table(source: Any, role: Role, encoding: str, log: Log) -> Table:
 
 
 def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> Table:
-    return Table.of(name, [("id", as_column(keys)), ("value", as_column(values))], "mapping")
+    return Table.of(name, [("id", as_column(keys)), (names.VALUES, as_column(values))], "mapping")
 
 
 def _from_pandas(source: Any, name: str) -> Table:

@@ -15,6 +15,8 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 
+_NOT_SINGLE = "An id or a label is a list. Give a single value for each."
+
 
 def as_column(values: Iterable[Any]) -> pl.Series:
     """A typed column where the values are of one plain type, else one of objects. NaN is a gap."""
@@ -52,6 +54,8 @@ def objects(items: Iterable[Any]) -> Vector:
 
 def as_values(column: pl.Series) -> Vector:
     """The values of a column without gaps."""
+    if column.dtype.is_nested():
+        raise InputError(_NOT_SINGLE)
     if (
         column.dtype.is_integer()
         and (whole := column.cast(pl.Int64, strict=False)).null_count() == 0
@@ -106,7 +110,7 @@ def numbered(*columns: pl.Series) -> tuple[Vector, list[Indices]]:
     try:
         values = as_values(as_column(dict.fromkeys(cell for column in cells for cell in column)))
     except TypeError as error:
-        raise InputError("An id or a label is a list. Give a single value for each.") from error
+        raise InputError(_NOT_SINGLE) from error
     values = values[canonical_order(values)]
     return values, [places_in(values, objects(column)) for column in cells]
 
@@ -124,6 +128,8 @@ def _numbered_by_lookup(columns: list[Indices], high: int) -> tuple[Vector, list
 def places_in(values: Vector, wanted: Vector) -> Indices:
     """Where each of `wanted` is in `values`, or -1. Failing an equal, 7 finds "7", never "007"."""
     if values.dtype != object and wanted.dtype != object and len(values):
+        if np.array_equal(values, np.arange(len(values))):
+            return np.where((wanted >= 0) & (wanted < len(values)), wanted, -1)
         order = np.argsort(values, kind="stable")
         nearest = order[np.searchsorted(values[order], wanted).clip(max=len(values) - 1)]
         return np.where(values[nearest] == wanted, nearest, -1)
@@ -137,3 +143,14 @@ def places_in(values: Vector, wanted: Vector) -> Indices:
 def _looked_up(values: Iterable[Any], wanted: Iterable[Any]) -> Indices:
     index = {value: place for place, value in enumerate(values)}
     return np.fromiter(map(index.get, wanted, repeat(-1)), dtype=np.int64)
+
+
+def lookalikes(values: Vector) -> list[str]:
+    """Two texts that differ only in what a typist or a spreadsheet may change, if there are any."""
+    if values.dtype != object:
+        return []
+    text = pl.Series([value for value in values if isinstance(value, str)], dtype=pl.String)
+    loose = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    loose = loose.str.replace_all(r"^0+\B|\.0*$", "")
+    twins = loose.filter(loose.is_duplicated())
+    return text.filter(loose == twins[0]).to_list()[:2] if len(twins) else []

@@ -1,8 +1,8 @@
 """Linear maps on node signals, and their range."""
 
+from graphgoblin.operators.device import gram, multiply
 from graphgoblin.operators.hops import Shells, affordable_horizon, gauss, hop_distances
 from graphgoblin.operators.operator import Basis, Operator, apply_together
-from graphgoblin.operators.products import multiply
 from graphgoblin.operators.ranges import Ruler
 from graphgoblin.operators.series import Chebyshev, Powers, heat, high_pass, page_rank, walk
 from graphgoblin.operators.step import Step
@@ -18,6 +18,7 @@ __all__ = [
     "affordable_horizon",
     "apply_together",
     "gauss",
+    "gram",
     "heat",
     "high_pass",
     "hop_distances",

@@ -5,28 +5,13 @@ and the visits at hop k are those from `starts[k]` to `starts[k + 1]`. The other
 such a list. Work is in proportion to the part of the graph reached, so roads stay cheap too.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from graphgoblin.graph import Matrix, Vector
+from graphgoblin.operators._instructions import add_row, lowest_bit
 from graphgoblin.runtime.compiler import kernel
 
 WORD = 64
-
-
-def _count_trailing_zeros(context: Any, mask: Any) -> Any:
-    """The position of the lowest set bit, in one instruction."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return types.uint64(types.uint64), generate
-
-
-_lowest_bit: Any = intrinsic(_count_trailing_zeros)
 
 
 @kernel
@@ -76,13 +61,12 @@ def search(
 @kernel
 def add_dense(nodes: Vector, masks: Vector, starts: Vector, signal: Matrix, sums: Matrix) -> None:
     """sums[hop, source] += signal[node], for every pair visited."""
+    _, sources, width = sums.shape
     for hop in range(len(starts) - 1):
         for visit in range(starts[hop], starts[hop + 1]):
-            row, mask = signal[nodes[visit]], masks[visit]
+            start, mask = nodes[visit] * width, masks[visit]
             while mask:
-                total = sums[hop, _lowest_bit(mask)]
-                for column in range(len(row)):
-                    total[column] += row[column]
+                add_row(sums, (hop * sources + lowest_bit(mask)) * width, signal, start, width, 1.0)
                 mask &= mask - np.uint64(1)
 
 
@@ -99,12 +83,11 @@ def add_sparse(
     """`add_dense` for a signal in compressed sparse rows."""
     for hop in range(len(starts) - 1):
         for visit in range(starts[hop], starts[hop + 1]):
-            node, mask = nodes[visit], masks[visit]
-            while mask:
-                total = sums[hop, _lowest_bit(mask)]
-                for entry in range(indptr[node], indptr[node + 1]):
-                    total[indices[entry]] += values[entry]
-                mask &= mask - np.uint64(1)
+            for entry in range(indptr[nodes[visit]], indptr[nodes[visit] + 1]):
+                column, value, mask = indices[entry], values[entry], masks[visit]
+                while mask:
+                    sums[hop, lowest_bit(mask), column] += value
+                    mask &= mask - np.uint64(1)
 
 
 @kernel
@@ -114,5 +97,5 @@ def mark_hops(nodes: Vector, masks: Vector, starts: Vector, distances: Matrix) -
         for visit in range(starts[hop], starts[hop + 1]):
             mask = masks[visit]
             while mask:
-                distances[_lowest_bit(mask), nodes[visit]] = hop
+                distances[lowest_bit(mask), nodes[visit]] = hop
                 mask &= mask - np.uint64(1)

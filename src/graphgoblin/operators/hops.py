@@ -9,6 +9,7 @@ from scipy import sparse
 from graphgoblin.graph import Features, Graph, Indices, Matrix, Vector
 from graphgoblin.operators import _traversal
 from graphgoblin.operators.operator import Operator
+from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 UNREACHED = -1
@@ -21,24 +22,26 @@ class Shells:
 
     def table(self, graph: Graph, features: Features, nodes: Indices, terms: int) -> Matrix:
         table = np.empty((terms, len(nodes), features.shape[1]), np.float32)
+        signal = np.ascontiguousarray(features) if isinstance(features, np.ndarray) else features
 
         def fill(batch: slice, visits: _Visits) -> None:
-            table[:, batch] = _shell_sums(visits, features, terms, batch)
+            table[:, batch] = _shell_sums(visits, signal, terms, batch)
 
         _search(graph, nodes, terms - 1, fill)
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
-        signal = np.ascontiguousarray(signal)
-        out = np.empty_like(signal)
         # Sources that lie close together share most of their search.
         order = sparse.csgraph.reverse_cuthill_mckee(graph.links(), symmetric_mode=True)
-
-        def fill(batch: slice, visits: _Visits) -> None:
-            sums = _shell_sums(visits, signal, len(coefficients), batch)
-            out[order[batch]] = (sums * coefficients[:, None, :]).sum(axis=0)
-
-        _search(graph, order, len(coefficients) - 1, fill)
+        parts = cluster.get().map(
+            _combine,
+            (order[part] for part in blocks(len(order), max(len(order) // 64, 256))),
+            graph=graph,
+            signal=np.ascontiguousarray(signal),
+            coefficients=coefficients.astype(signal.dtype),
+        )
+        out = np.empty(signal.shape, signal.dtype)
+        out[order] = np.vstack(cluster.get().fetch(parts))
         return out
 
     def rows(self, graph: Graph, nodes: Indices, coefficients: Matrix) -> Matrix:
@@ -76,6 +79,17 @@ def affordable_horizon(shell_sizes: Vector, pairs_per_source: float) -> int:
     return max(int(np.searchsorted(np.cumsum(shell_sizes), pairs_per_source, "right")) - 1, 1)
 
 
+def _combine(sources: Indices, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
+    out = np.empty((len(sources), signal.shape[1]), signal.dtype)
+
+    def fill(batch: slice, visits: _Visits) -> None:
+        sums = _shell_sums(visits, signal, len(coefficients), batch)
+        out[batch] = (sums * coefficients[:, None, :]).sum(axis=0)
+
+    _search(graph, sources, len(coefficients) - 1, fill)
+    return out
+
+
 def _search(
     graph: Graph, sources: Indices, horizon: int, consume: Callable[[slice, _Visits], None]
 ) -> None:
@@ -90,7 +104,9 @@ def _search(
             consume(batch, _traversal.search(*arguments))
 
     batches = blocks(len(sources), _traversal.WORD)
-    parallel_map(run, (batches[piece] for piece in blocks(len(batches), len(batches) // 64)))
+    # Each piece clears its own N words, so on a large graph it should hold many batches.
+    size = max(len(batches) // 16, graph.size >> 16)
+    parallel_map(run, (batches[piece] for piece in blocks(len(batches), size)))
 
 
 def _shell_sums(visits: _Visits, signal: Features, terms: int, batch: slice) -> Matrix:

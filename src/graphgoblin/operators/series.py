@@ -1,55 +1,52 @@
 """Polynomials of a step: walks, high-pass filters, the heat kernel and PageRank."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from math import comb
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse, special
 
 from graphgoblin.graph import Features, Graph, Indices, Matrix, dense
+from graphgoblin.operators.device import Walker, device, multiply
 from graphgoblin.operators.operator import Operator
-from graphgoblin.operators.products import multiply
 from graphgoblin.operators.step import Step
 from graphgoblin.runtime.threads import blocks, parallel_map
 
-_BLOCK_COLUMNS = 64
+_BLOCK_COLUMNS = 32
 # Rounding in T_k grows like k², so longer series are summed in float64.
 _LONGEST_FLOAT32_SERIES = 40
 
 
 @dataclass(frozen=True)
-class _Polynomials(ABC):
-    """A basis whose terms follow from one another by one step each."""
+class _Polynomials:
+    """B_0 = I, B_1 = M, and B_{k+1} = growth M B_k + memory B_{k−1}."""
 
     step: Step
-
-    @abstractmethod
-    def _recur(self, step: Callable[[Matrix], Matrix], signal: Matrix) -> Iterator[Matrix]:
-        """B_0 signal, B_1 signal, … without end."""
+    growth: ClassVar[float]
+    memory: ClassVar[float]
 
     def table(self, graph: Graph, features: Features, nodes: Indices, terms: int) -> Matrix:
-        dtype = _precision(terms, np.float32)
         table = np.empty((terms, len(nodes), features.shape[1]), np.float32)
         # (B X)[nodes] = (Bᵀ indicators)ᵀ X: propagate whichever has fewer columns.
         from_nodes = len(nodes) < features.shape[1]
-        step = self.step.bind(graph, dtype, transposed=from_nodes)
+        walker = self._walker(graph, terms, np.float32, transposed=from_nodes)
         if from_nodes:
             columns = sparse.csr_array(features.T) if sparse.issparse(features) else features.T
 
-            def fill(block: slice) -> None:
-                series = self._recur(step, _indicators(graph, nodes[block], dtype))
-                for index, term in enumerate(islice(series, terms)):
-                    table[index, block] = multiply(columns, term).T
-        else:
-
-            def fill(block: slice) -> None:
-                signal = dense(features[:, block]).astype(dtype, copy=False)
-                for index, term in enumerate(islice(self._recur(step, signal), terms)):
-                    table[index, :, block] = term[nodes]
+        def fill(block: slice) -> None:
+            width = block.stop - block.start
+            signal = _indicators(graph, nodes[block]) if from_nodes else dense(features[:, block])
+            term, other = walker.load(signal), walker.zeros(width)
+            for index in range(terms):
+                if index:
+                    walker.advance(term, other, self.growth if index > 1 else 1, self.memory, None)
+                    term, other = other, term
+                if from_nodes:
+                    table[index, block] = multiply(columns, walker.read(term, width)).T
+                else:
+                    table[index, :, block] = walker.read(term, width, nodes)
 
         parallel_map(fill, blocks(min(table.shape[1:]), _BLOCK_COLUMNS))
         return table
@@ -58,41 +55,36 @@ class _Polynomials(ABC):
         return self._sum(graph, signal, coefficients, transposed=False)
 
     def rows(self, graph: Graph, nodes: Indices, coefficients: Matrix) -> Matrix:
-        indicators = _indicators(graph, nodes, np.float32)
-        return self._sum(graph, indicators, coefficients, transposed=True).T
+        return self._sum(graph, _indicators(graph, nodes), coefficients[:, None], transposed=True).T
 
     def _sum(self, graph: Graph, signal: Matrix, coefficients: Matrix, transposed: bool) -> Matrix:
-        dtype = _precision(len(coefficients), signal.dtype)
-        step = self.step.bind(graph, dtype, transposed=transposed)
-        series = self._recur(step, signal.astype(dtype, copy=False))
-        total = np.zeros(signal.shape, dtype)
-        for coefficient, term in zip(coefficients.astype(dtype), series, strict=False):
-            if coefficient.any():
-                total += coefficient * term
-        return total.astype(signal.dtype, copy=False)
+        """Clenshaw's recurrence, b_k = c_k x + growth M b_{k+1} + memory b_{k+2}, down to b_0."""
+        terms, width = len(coefficients), signal.shape[1]
+        walker = self._walker(graph, terms, signal.dtype, transposed=transposed)
+        weights = np.broadcast_to(coefficients, (terms, width))
+        base, other = walker.load(signal), walker.zeros(width)
+        total = walker.load(signal * weights[-1].astype(signal.dtype))
+        for index in reversed(range(terms - 1)):
+            factor = self.growth if index else 1
+            walker.advance(total, other, factor, self.memory, (base, weights[index]))
+            total, other = other, total
+        return walker.read(total, width).astype(signal.dtype, copy=False)
+
+    def _walker(self, graph: Graph, terms: int, dtype: DTypeLike, *, transposed: bool) -> Walker:
+        precision = np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else dtype)
+        return device.get().walker(self.step.on(graph, transposed=transposed), precision)
 
 
 class Powers(_Polynomials):
     """B_k = M^k."""
 
-    def _recur(self, step: Callable[[Matrix], Matrix], signal: Matrix) -> Iterator[Matrix]:
-        while True:
-            yield signal
-            signal = step(signal)
+    growth, memory = 1, 0
 
 
 class Chebyshev(_Polynomials):
-    """B_k = T_k(M), by T_{k+1} = 2 M T_k − T_{k−1}. The step must be undirected."""
+    """B_k = T_k(M). The step must be undirected."""
 
-    def _recur(self, step: Callable[[Matrix], Matrix], signal: Matrix) -> Iterator[Matrix]:
-        yield signal
-        previous, current = signal, step(signal)
-        while True:
-            yield current
-            following = step(current)
-            following *= 2
-            following -= previous
-            previous, current = current, following
+    growth, memory = 2, -1
 
 
 _MEAN = Step()
@@ -135,11 +127,7 @@ def page_rank(damping: float, step: Step = _SYMMETRIC, *, tolerance: float = 1e-
     return Operator(f"PageRank({damping:.2f})", Chebyshev(step), tuple(coefficients.tolist()))
 
 
-def _precision(terms: int, dtype: DTypeLike) -> np.dtype:
-    return np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else dtype)
-
-
-def _indicators(graph: Graph, nodes: Indices, dtype: DTypeLike) -> Matrix:
-    indicators = np.zeros((graph.size, len(nodes)), dtype)
+def _indicators(graph: Graph, nodes: Indices) -> Matrix:
+    indicators = np.zeros((graph.size, len(nodes)), np.float32)
     indicators[nodes, np.arange(len(nodes))] = 1
     return indicators

@@ -1,15 +1,26 @@
 """One hop of propagation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from graphgoblin.graph import Direction, Graph, Matrix, Sparse
+from graphgoblin.graph import Direction, Graph, Sparse, Vector
 from graphgoblin.graph.graph import pattern
-from graphgoblin.operators.products import gather
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    """M = diag(1 / entry) diag(scale) (matrix + loop I) diag(entry).
+
+    The outer factors cancel between steps, so a series scales its signal once on the way in and
+    once on the way out, and each step is a single pass over the edges.
+    """
+
+    matrix: Sparse
+    loop: float
+    scale: Vector
+    entry: Vector
 
 
 @dataclass(frozen=True)
@@ -20,27 +31,20 @@ class Step:
     loops: Literal["none", "added", "stored"] = "none"
     """Self-loops: none, one of average weight on every node, or those that the graph came with."""
     symmetric: bool = False
+    """Only for the direction "both"."""
     weighted: bool = False
 
-    def bind(
-        self, graph: Graph, dtype: DTypeLike, *, transposed: bool = False
-    ) -> Callable[[Matrix], Matrix]:
-        """The function signal → M signal, or Mᵀ signal, for signals of type `dtype`."""
+    def on(self, graph: Graph, *, transposed: bool = False) -> Transition:
+        """M, or its transpose, on this graph."""
         matrix = self._matrix(graph)
-        degrees = matrix @ np.ones(graph.size) if self.weighted else np.diff(matrix.indptr)
+        weighted = self.weighted and graph.weighted
+        degrees = matrix.sum(axis=1, dtype=float) if weighted else np.diff(matrix.indptr)
         average_weight = degrees.sum() / matrix.nnz if matrix.nnz else 1.0
         loop = average_weight if self.loops == "added" else 0.0
-        inverse = np.divide(1, degrees + loop, out=np.zeros(graph.size), where=degrees + loop > 0)
+        scale = 1 / np.where(degrees + loop > 0, degrees + loop, 1)
         if transposed and graph.directed and self.direction != "both":
             matrix = matrix.T.tocsr()
-        if self.symmetric:
-            root = np.sqrt(inverse).astype(dtype)
-            return lambda signal: gather(matrix, signal * root[:, None], root, loop)
-        inverse = inverse.astype(dtype)
-        if transposed:
-            ones = np.ones_like(inverse)
-            return lambda signal: gather(matrix, signal * inverse[:, None], ones, loop)
-        return lambda signal: gather(matrix, signal, inverse, loop)
+        return Transition(matrix, loop, scale, scale ** (0.5 if self.symmetric else transposed))
 
     def _matrix(self, graph: Graph) -> Sparse:
         if self.loops != "stored":

@@ -5,7 +5,6 @@ import numpy as np
 from graphgoblin.graph import Indices, Matrix, Vector
 
 _TRIM = 0.2
-_TIE_BREAK = 0.1
 
 
 def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
@@ -18,13 +17,13 @@ def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
 
 
 def score(logits: Matrix, targets: Indices) -> float:
-    """The paper's trimmed accuracy, plus a little for what accuracy there is beyond 80%.
+    """The paper's trimmed accuracy, plus the plain accuracy's surplus over 80%.
 
     The trimmed accuracy is 1 from there on. On its own, it would leave the choice among good
     experts to diversity, which favours the ones that are barely good enough.
     """
     surplus = max(accuracy(logits, targets) - (1 - _TRIM), 0)
-    return accuracy(logits, targets, _TRIM) + _TIE_BREAK * surplus
+    return accuracy(logits, targets, _TRIM) + surplus
 
 
 def accuracy(logits: Matrix, targets: Indices, trim: float = 0.0) -> float:

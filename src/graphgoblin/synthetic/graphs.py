@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 from graphgoblin.graph import Graph, Indices, Matrix, Vector
 
 Seed = int | Generator
-Edges = tuple[Indices, Indices]
 
 
 def geometric(size: int, radius: float, *, seed: Seed = 0) -> Graph:
@@ -103,12 +102,20 @@ def members(groups: Indices, odds: Vector, wanted: Indices, random: Generator) -
     return order[np.searchsorted(np.cumsum(odds[order])[:-1], marks)]
 
 
-def simple(sources: Indices, targets: Indices, size: int, *, directed: bool = False) -> Graph:
+def simple(
+    sources: Indices,
+    targets: Indices,
+    size: int,
+    *,
+    weights: Vector | None = None,
+    directed: bool = False,
+) -> Graph:
     """The graph of these edges, without self-loops."""
     kept = sources != targets
-    return Graph.from_edges(sources[kept], targets[kept], size, directed=directed)
+    weights = None if weights is None else weights[kept]
+    return Graph.from_edges(sources[kept], targets[kept], size, weights=weights, directed=directed)
 
 
-def _lattice(rows: int, columns: int) -> Edges:
+def _lattice(rows: int, columns: int) -> tuple[Indices, Indices]:
     nodes = np.arange(rows * columns).reshape(rows, columns)
     return np.append(nodes[:, :-1], nodes[:-1]), np.append(nodes[:, 1:], nodes[1:])

@@ -1,11 +1,13 @@
 """Named tasks, each of which needs one particular ability."""
 
 import numpy as np
+from numpy.random import Generator
 
-from graphgoblin.graph import Graph, Matrix
+from graphgoblin.graph import Graph, Indices, Matrix
 from graphgoblin.operators import Operator, gauss
+from graphgoblin.runtime.threads import blocks
 from graphgoblin.synthetic.example import Example
-from graphgoblin.synthetic.graphs import Seed, geometric
+from graphgoblin.synthetic.graphs import Seed, block_model, geometric, popular_nodes, simple
 
 
 def hop_sign(k: int, *, size: int = 1000, seed: Seed = 0) -> Example:
@@ -19,11 +21,62 @@ def hop_sign(k: int, *, size: int = 1000, seed: Seed = 0) -> Example:
 
 
 def exact_hop(graph: Graph, k: int, *, noise_columns: int = 0, seed: Seed = 0) -> Example:
-    """The class is the sign of the first N(0, 1) column's sum over the nodes exactly k hops away."""
+    """The class is the sign of the first N(0, 1) column, summed over the exact k-hop shell."""
     shape = (graph.size, 1 + noise_columns)
     return _signs(
         graph, gauss(k, 0), np.random.default_rng(seed).standard_normal(shape, np.float32)
     )
+
+
+def weights_only(*, size: int = 1000, seed: Seed = 0) -> Example:
+    """Three classes and no features. Edges ignore the classes, but are heavy inside one."""
+    random = np.random.default_rng(seed)
+    classes = random.integers(3, size=size)
+    sources, targets = random.integers(size, size=(2, 10 * size))
+    weights = random.lognormal(3.0 * (classes[sources] == classes[targets]), 0.5)
+    return Example(simple(sources, targets, size, weights=weights), None, classes)
+
+
+def directions_only(*, size: int = 1000, seed: Seed = 0) -> Example:
+    """Three classes and no features. Edges ignore the classes, but point as 0 → 1 → 2 → 0."""
+    random = np.random.default_rng(seed)
+    classes = random.integers(3, size=size)
+    cycle = np.array([[1, 2, 0], [0, 1, 2], [2, 0, 1]])  # Plus its transpose, it is constant.
+    return Example(
+        block_model(classes, cycle, 10 * size, directed=True, seed=random), None, classes
+    )
+
+
+def planted(
+    size: int, *, columns: int = 64, class_count: int = 10, hub: int = 0, seed: Seed = 0
+) -> Example:
+    """The task for measuring scale: ten random edges a node, 60% sent into the source's class.
+
+    Features are unit noise around class means of spread 0.1. With a `hub`, the degrees follow a
+    power law, and node 0 has at least that many neighbours.
+    """
+    random = np.random.default_rng(seed)
+    classes = random.permutation(size) % class_count
+    graph = _planted_graph(classes, hub, random)
+    means = 0.1 * random.standard_normal((class_count, columns), np.float32)
+    features = random.standard_normal((size, columns), np.float32)
+    for block in blocks(size, 2**14):
+        features[block] += means[classes[block]]
+    return Example(graph, features, classes)
+
+
+def _planted_graph(classes: Indices, hub: int, random: Generator) -> Graph:
+    size, sizes = len(classes), np.bincount(classes)
+    order, starts = np.argsort(classes, kind="stable"), np.cumsum(sizes) - sizes
+    sources, targets = random.integers(size, size=(2, 10 * size), dtype=np.int32)
+    if hub:
+        sources[:] = popular_nodes(size, sources.shape, 2.5, random)
+    for block in blocks(len(sources) * 6 // 10, 2**20):
+        own = classes[sources[block]]
+        targets[block] = order[starts[own] + random.integers(sizes[own])]
+    if hub:
+        sources[-hub:], targets[-hub:] = 0, 1 + random.choice(size - 1, hub, replace=False)
+    return simple(sources, targets, size)
 
 
 def _signs(graph: Graph, operator: Operator, features: Matrix) -> Example:

@@ -1,0 +1,121 @@
+"""How good the advice is: `python -m graphgoblin.benchmarks.advice FOLDER [NAMES] --part PART`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from graphgoblin import advice, methods
+from graphgoblin.benchmarks import datasets
+from graphgoblin.benchmarks.datasets import Benchmark
+from graphgoblin.benchmarks.protocol import Protocol
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Task
+from graphgoblin.methods.inference import Inference, Settings
+from graphgoblin.report.findings import BATCH
+
+Figures = dict[str, float]
+
+_COVERAGE, _FEWEST_LABELS = 0.9, 500
+_FLIPPED = 0.05
+_FIRST_LABELS, _ROUNDS = 2, 5
+
+
+def coverage(benchmark: Benchmark, seed: int) -> Figures:
+    """With a tenth of the nodes labelled, or 500 if that is more, on 1,000 nodes or more."""
+    share = max(0.1, _FEWEST_LABELS / np.count_nonzero(benchmark.classes >= 0))
+    if share > 0.5:
+        return {}
+    split = Protocol(labelled=float(share)).split(benchmark, seed)
+    sets = advice.label_sets(split.task, _run(split.task, seed), _COVERAGE, seed)[split.scored]
+    covered = sets[np.arange(len(sets)), split.truth]
+    return {"% covered": 100 * covered.mean(), "mean size": sets.sum(axis=1).mean()}
+
+
+def suspects(benchmark: Benchmark, seed: int) -> Figures:
+    """With half the nodes labelled and k of them wrongly: how many of the top k are those."""
+    task = Protocol(labelled=0.5).split(benchmark, seed).task
+    random, targets = np.random.default_rng([seed, 1]), task.targets.copy()
+    flipped = random.choice(len(targets), max(round(_FLIPPED * len(targets)), 1), replace=False)
+    targets[flipped] += random.integers(1, task.class_count, len(flipped))
+    task = replace(task, targets=targets % task.class_count)
+    top = advice.suspects(task, _run(task, seed))[: len(flipped)]
+    return {"% flipped": 100 * np.isin(flipped, top).mean()}
+
+
+def next_labels(benchmark: Benchmark, seed: int) -> Figures:
+    """Five advised batches against five random ones, on the nodes that neither labelled."""
+    random, classes = np.random.default_rng(seed), benchmark.classes
+    order = random.permutation(np.flatnonzero(classes >= 0))
+    first = np.concatenate(
+        [order[classes[order] == c][:_FIRST_LABELS] for c in set(classes[order])]
+    )
+
+    def task(labelled: Indices) -> Task:
+        nodes = np.sort(labelled[classes[labelled] >= 0])
+        return Task(benchmark.graph, benchmark.features, nodes, classes[nodes], classes.max() + 1)
+
+    advised = first
+    for _ in range(_ROUNDS):
+        batch = advice.label_next(task(advised), _run(task(advised), seed), BATCH, seed)
+        advised = np.union1d(advised, batch)
+    others = random.permutation(np.setdiff1d(order, first))
+    blind = np.union1d(first, others[: _ROUNDS * BATCH])
+    scored = np.setdiff1d(order, np.union1d(advised, blind))
+    ours, theirs = (
+        100 * np.mean(_run(task(each), seed).probabilities[scored].argmax(1) == classes[scored])
+        for each in (advised, blind)
+    )
+    return {"% advised": float(ours), "% random": float(theirs), "gain": float(ours - theirs)}
+
+
+def _run(task: Task, seed: int) -> Inference:
+    return methods.run("auto", task, Settings(seed=seed))
+
+
+Part = StrEnum("Part", ["coverage", "suspects", "next"])
+
+# Each part's measure, its graphs and its number of seeds.
+_PARTS: dict[str, tuple[Callable[[Benchmark, int], Figures], list[str], int]] = {
+    "coverage": (coverage, ["suite"], 10),
+    "suspects": (suspects, ["cora", "amzphoto", "cocs"], 5),
+    "next": (next_labels, ["development"], 5),
+}
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help="A folder of graphs, one to an .npz file.")],
+    names: Annotated[list[str] | None, typer.Argument(help="Default: each part's own.")] = None,
+    part: Annotated[list[Part] | None, typer.Option(help="Default: all three.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="Default: 10, 5 and 5.")] = None,
+) -> None:
+    """Measure label sets, suspect labels and what to label next. Prints Markdown tables."""
+    for name in part or list(Part):
+        measure, graphs, count = _PARTS[name]
+        try:
+            paths = datasets.find(folder, names or graphs)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
+        rows: list[list[float]] = []
+        for benchmark in map(datasets.read, paths):
+            runs = [measure(benchmark, seed) for seed in range(seeds or count)]
+            if not runs[0]:
+                continue
+            if not rows:
+                print(f"\n| {name} | {' | '.join(runs[0])} |\n|---|{'--:|' * len(runs[0])}")
+            rows.append(np.mean([list(run.values()) for run in runs], axis=0).tolist())
+            _print_row(benchmark.name, rows[-1])
+        if rows:
+            _print_row("**mean**", np.mean(rows, axis=0).tolist())
+
+
+def _print_row(name: str, figures: list[float]) -> None:
+    print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,53 @@
+"""The peer: what a user would train in place of this library, once and untuned."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from graphgoblin.graph import Matrix, Task, dense
+from graphgoblin.training.extra import require_torch
+
+_HIDDEN = 64
+_EPOCHS = 200
+_LARGEST_IDENTITY = 5000
+
+
+def gcn(task: Task, seed: int) -> Matrix:
+    """Probabilities from PyG's two-layer GCN, with directions and edge weights ignored."""
+    require_torch("The method 'gcn'")
+    import torch
+    from torch.nn.functional import cross_entropy
+    from torch_geometric.nn.models import GCN
+
+    features = torch.tensor(_features(task, seed))
+    labelled, targets = (torch.tensor(part).long() for part in (task.labelled, task.targets))
+    with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+        torch.manual_seed(seed)
+        adjacency = _adjacency(task)
+        model = GCN(features.shape[1], _HIDDEN, 2, task.class_count, dropout=0.5, cached=True)
+        optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
+        for _ in range(_EPOCHS):
+            optimiser.zero_grad()
+            cross_entropy(model(features, adjacency)[labelled], targets).backward()
+            optimiser.step()
+        return model.eval()(features, adjacency).softmax(dim=1).detach().numpy()
+
+
+def _features(task: Task, seed: int) -> Matrix:
+    """The task's features, or else the identity, or random columns where that is too large."""
+    size = task.graph.size
+    if task.features is not None:
+        return dense(task.features)
+    if size <= _LARGEST_IDENTITY:
+        return np.eye(size, dtype=np.float32)
+    return np.random.default_rng(seed).standard_normal((size, _HIDDEN), np.float32)
+
+
+def _adjacency(task: Task) -> Any:
+    import torch
+
+    links = task.graph.links()
+    rows, columns = (torch.tensor(part).long() for part in (links.indptr, links.indices))
+    return torch.sparse_csr_tensor(rows, columns, torch.ones(links.nnz), links.shape)

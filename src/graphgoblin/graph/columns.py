@@ -1,0 +1,83 @@
+"""A matrix with a row for each node, held as blocks of columns that may be on other machines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.graph.arrays import Features, Indices, Matrix
+from graphgoblin.runtime.cluster import Handle, cluster
+from graphgoblin.runtime.threads import blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Operators treat columns independently, so nothing needs all the blocks in one place."""
+
+    blocks: list[Handle]
+    """Each is (nodes, width), float32, dense or CSR."""
+    widths: list[int]
+
+    @classmethod
+    def of(cls, features: Features, width: int | None = None) -> Columns:
+        """`features` as one block, or as views of `width` columns."""
+        if width is None:
+            return cls([features], [features.shape[1]])
+        parts = [features[:, part] for part in blocks(features.shape[1], width)]
+        return cls(parts, [part.shape[1] for part in parts])
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths)
+
+    def __add__(self, other: Columns) -> Columns:
+        """Side by side."""
+        return Columns(self.blocks + other.blocks, self.widths + other.widths)
+
+    def map(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> list[Handle]:
+        """`function(block, *items, **shared)` for each block, computed where the block is."""
+        return cluster.get().map(function, self.blocks, *each, **shared)
+
+    def collect(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> list:
+        """The values of `map`."""
+        return cluster.get().fetch(self.map(function, *each, **shared))
+
+    def total(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> Any:
+        """The sum of the values of `map`."""
+        return cluster.get().total(self.map(function, *each, **shared))
+
+    def split(self, rows: Matrix) -> list[Matrix]:
+        """An array with a row for each column, cut as the columns are."""
+        return np.split(rows, np.cumsum(self.widths)[:-1])
+
+    def select(self, chosen: Matrix) -> Columns:
+        """The columns where the mask `chosen` is true."""
+        masks = self.split(chosen)
+        kept = [index for index, mask in enumerate(masks) if mask.any()]
+        parts = cluster.get().map(_select, *([each[i] for i in kept] for each in (self.blocks, masks)))
+        return Columns(parts, [int(masks[index].sum()) for index in kept])
+
+    def leading(self, width: int) -> Columns:
+        return self.select(np.arange(self.width) < width)
+
+    def rows(self, nodes: Indices | slice = slice(None)) -> Features:
+        """Those rows, joined up on this machine."""
+        parts = self.collect(_rows, nodes=nodes)
+        if len(parts) == 1:
+            return parts[0]
+        return np.hstack(parts) if isinstance(parts[0], np.ndarray) else sparse.hstack(parts, "csr")
+
+
+def _select(block: Features, mask: Matrix) -> Features:
+    count = int(mask.sum())
+    if count == len(mask):
+        return block
+    return block[:, :count] if mask[:count].all() else block[:, mask]  # A prefix needs no copy.
+
+
+def _rows(block: Features, nodes: Indices | slice) -> Features:
+    return block[nodes]

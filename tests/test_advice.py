@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from graphgoblin import InputError, advice
+from graphgoblin.advice import validation
+from graphgoblin.graph import Graph, Task
+from graphgoblin.methods.inference import Estimate, Inference
+
+
+def task_of(size, labelled, targets, edges=(), features=None, class_count=3):
+    sources, ends = np.array(edges, int).reshape(-1, 2).T
+    graph = Graph.from_edges(sources, ends, size, directed=True)
+    return Task(graph, features, np.array(labelled), np.array(targets), class_count)
+
+
+def inference_of(probabilities, task):
+    return Inference(probabilities, probabilities[task.labelled], Estimate(0.5, 0, 1), (), ())
+
+
+PREDICTIONS = {
+    "varied": lambda random, size: random.dirichlet([0.5] * 3, size),
+    "all tied": lambda random, size: np.tile([0.5, 0.3, 0.2], (size, 1)),
+    "certain": lambda random, size: np.eye(3)[random.integers(3, size=size)],
+}
+
+
+@pytest.mark.parametrize("coverage", [0.8, 0.95])
+@pytest.mark.parametrize("kind", PREDICTIONS)
+def test_label_sets_cover_neither_less_nor_more_than_asked(kind, coverage):
+    covered = []
+    for seed in range(10):
+        random = np.random.default_rng([seed, 1])
+        probabilities = PREDICTIONS[kind](random, 3000)
+        truth = random.multinomial(1, probabilities).argmax(axis=1)
+        task = task_of(3000, range(1000), truth[:1000])
+        sets = advice.label_sets(task, inference_of(probabilities, task), coverage, seed)
+        assert np.array_equal(sets[:1000], task.one_hot)
+        covered.append(sets[np.arange(3000), truth][1000:].mean())
+    assert np.mean(covered) == pytest.approx(coverage, abs=0.012)
+
+
+@pytest.mark.parametrize(("coverage", "needed"), [(0.5, 1), (0.8, 4), (0.9, 9), (0.97, 33)])
+def test_labels_needed(coverage, needed):
+    assert advice.labels_needed(coverage) == needed
+
+
+@pytest.mark.parametrize(("labels", "rules_out"), [(8, False), (9, True)])
+def test_too_few_labels_rule_no_class_out(labels, rules_out):
+    truth = np.arange(30) % 3
+    task = task_of(30, range(labels), truth[:labels])
+    sets = advice.label_sets(task, inference_of(0.1 + 0.7 * np.eye(3)[truth], task), 0.9)
+    assert sets[labels:].all() != rules_out
+
+
+def test_suspects_are_the_contradicted_labels_with_the_worst_first():
+    task = task_of(5, range(5), [0, 0, 1, 1, 2])
+    held_out = [[0.9, 0.1, 0], [0.4, 0.6, 0], [0.99, 0.01, 0], [0.5, 0.5, 0], [1, 0, 0]]
+    # A tie contradicts nothing, and the only label of class 2 cannot be checked.
+    assert advice.suspects(task, inference_of(np.array(held_out), task)).tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_node_is_uninformed_without_features_or_a_path_to_a_label(form):
+    edges = [(2, 0), (1, 3), (4, 5)]
+    features = form(np.array([[0.0], [0], [0], [0], [-1], [0], [0]]))
+    bare, described = (task_of(7, [0, 1], [0, 1], edges, each) for each in (None, features))
+    assert np.flatnonzero(advice.uninformed(bare)).tolist() == [4, 5, 6]
+    assert np.flatnonzero(advice.uninformed(described)).tolist() == [5, 6]
+
+
+@pytest.fixture
+def cliques():
+    """Six cliques of 20 nodes, two of which have labels."""
+    edges = [(a, b) for a in range(120) for b in range(120) if a // 20 == b // 20]
+    task = task_of(120, [0, 1, 2, 20, 21, 22], [0, 0, 0, 1, 1, 1], edges)
+    return task, inference_of(np.full((120, 3), 1 / 3), task)
+
+
+def test_the_next_batch_visits_each_unlabelled_community_first(cliques):
+    assert sorted(advice.label_next(*cliques, 4) // 20) == [2, 3, 4, 5]
+
+
+def test_a_longer_batch_starts_the_same_and_ends_with_the_unlabelled_nodes(cliques):
+    everything = advice.label_next(*cliques, 500)
+    assert np.array_equal(everything[:7], advice.label_next(*cliques, 7))
+    assert np.array_equal(np.sort(everything), np.setdiff1d(range(120), cliques[0].labelled))
+
+
+def test_folds_share_out_every_class_evenly():
+    targets = np.random.default_rng(0).permutation([0] * 23 + [1] * 6 + [2])
+    folds = validation.stratified_folds(task_of(30, range(30), targets), 5, seed=0)
+    assert np.bincount(folds).tolist() == [6] * 5
+    assert all(np.ptp(np.bincount(folds[targets == each], minlength=5)) == 1 for each in range(3))
+
+
+def test_cross_validation_needs_labels_to_spare():
+    with pytest.raises(InputError, match="two classes with at least two labels"):
+        validation.stratified_folds(task_of(4, range(4), [0, 0, 0, 1]), 2, seed=0)
+
+
+def test_cross_validation_hides_each_label_from_its_own_prediction():
+    task = task_of(12, range(12), [1, 2] * 6)
+
+    def recite(shown):
+        scores = np.zeros((12, 3))
+        scores[shown.labelled] = shown.one_hot
+        return scores
+
+    assert not validation.cross_validated("recite", task, np.arange(12) % 3, recite).any()
+
+
+def test_label_propagation_matches_its_closed_form(toy):
+    graph, dense = toy
+    links = np.maximum(dense, dense.T) if not graph.directed else (dense + dense.T) > 0
+    links = links * (1 - np.eye(graph.size))
+    scale = np.maximum(links.sum(axis=1), 1) ** -0.5
+    task = Task(graph, None, np.arange(3), np.array([0, 1, 1]), 2)
+    exact = np.linalg.inv(np.eye(graph.size) - 0.9 * scale[:, None] * links * scale)
+    exact = exact[:, :3] @ task.one_hot
+    reached = exact.max(axis=1) > 1e-12
+    scores = validation.label_propagation(task)
+    np.testing.assert_allclose(scores[reached], exact[reached], atol=0.05)
+    assert (scores[~reached].argmax(axis=1) == 1).all()

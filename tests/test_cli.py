@@ -1,0 +1,181 @@
+import csv
+import io
+import json
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from graphgoblin import methods
+from graphgoblin.cli import main
+from graphgoblin.report import terminal
+
+ROOT = Path(__file__).parents[1]
+IDS = ["007", "7", "NA", "1234567890123456788", "1234567890123456789", "é漢", *"abcdefghijklmnopqrst"]
+CLASSES = ["-1", "1.10"]
+PREDICT = "predict edges.csv --nodes nodes.csv"
+
+
+def write(name, rows):
+    with Path(name).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def read(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder: its status, standard output and standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["graphgoblin", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def tables(command):
+    """Two communities, the even and the odd places of IDS, with eight labels."""
+    random = np.random.default_rng(0)
+    edges = [(a, b) for i, a in enumerate(IDS) for b in IDS[i + 2 :: 2] if random.random() < 0.6]
+    nodes = [
+        (node, *random.normal(size=2).round(3), CLASSES[place % 2] * (place < 8))
+        for place, node in enumerate(IDS)
+    ]
+    tables = {
+        "edges.csv": [("source", "target"), *edges],
+        "nodes.csv": [("id", "age", "height", "label"), *nodes],
+    }
+    for name, rows in tables.items():
+        write(name, rows)
+    return tables
+
+
+def test_ids_and_classes_come_back_as_given(command, tables):
+    status, out, err = command(PREDICT)
+    header, *rows = read(out)
+    assert (status, header[:4]) == (0, ["node", "label", "confidence", "known"])
+    assert {row[0]: row[1] for row in rows} == {node: CLASSES[i % 2] for i, node in enumerate(IDS)}
+    assert {row[0] for row in rows if row[3] == "true"} == set(IDS[:8])
+    assert "Estimated accuracy" in err
+    assert "range in hops" in err
+
+
+def test_the_order_of_rows_and_columns_changes_nothing(command, tables):
+    line = f"{PREDICT} --probabilities --coverage 0.8 --next next.csv"
+    before = command(line)[1], Path("next.csv").read_bytes()
+    for name, (header, *rows) in tables.items():
+        write(name, [row[::-1] for row in (header, *np.random.default_rng(1).permutation(rows))])
+    assert (command(line)[1], Path("next.csv").read_bytes()) == before
+
+
+def test_the_json_summary_is_all_of_standard_error(command, tables):
+    status, out, err = command(f"{PREDICT} -o out.jsonl --json --method goblin --seed 3 --balanced")
+    summary = json.loads(err)
+    assert (status, out, summary["method"], summary["seed"]) == (0, "", "goblin", 3)
+    assert len(Path("out.jsonl").read_bytes().splitlines()) == summary["nodes"] == len(IDS)
+
+
+def test_users_text_stays_text(command, tables):
+    write("labels.csv", [("id", "label"), *zip(IDS, ["=[red]a[/]", "\x1b[2Jb"] * 3, strict=False)])
+    line = "predict edges.csv --labels labels.csv"
+    _, out, err = command(line)
+    assert {row[1] for row in read(out)[1:]} == {"'=[red]a[/]", "\x1b[2Jb"}
+    assert "--no-neutralise" in err
+    assert ",=[red]a[/]," in command(f"{line} --no-neutralise")[1]
+    out = command("evaluate edges.csv --labels labels.csv --folds 2")[1]
+    assert "=[red]a[/]" in out
+    assert "\\x1b[2Jb" in out
+    assert "\x1b" not in out + command("predict '\x1b[2J.csv'")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict missing.csv --nodes nodes.csv", "missing.csv"),
+        ("predict edges.csv", "no labels"),
+        (f"{PREDICT} --label colour", "colour"),
+        (f"{PREDICT} --unlabelled 1.10", "same class"),
+        (f"{PREDICT} -o out.txt", ".csv or .xlsx"),
+        (f"{PREDICT} -o nowhere/out.csv", "folder exists"),
+        (f"{PREDICT} -o ./nodes.csv", "also an input"),
+        (f"{PREDICT} -o out.csv --next out.csv", "two outputs"),
+        (f"{PREDICT} -o out.csv --report out.pdf", ".html"),
+        (f"{PREDICT} --next next.csv --batch 0", "batch"),
+        (f"{PREDICT} --coverage 90", "0.9 for 90%"),
+        ("evaluate edges.csv --nodes nodes.csv --folds 9", "2 to 8 folds"),
+    ],
+)
+def test_bad_input_gets_one_message_before_any_work(command, tables, monkeypatch, line, message):
+    monkeypatch.delattr(methods, "run")
+    status, out, err = command(line)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
+    assert sorted(path.name for path in Path().iterdir()) == sorted(tables)
+
+
+def test_weights_are_read_from_the_named_file(command, tables):
+    shipped = ROOT / "src/graphgoblin/mixers/weights/goblin.safetensors"
+    Path("mine.safetensors").write_bytes(shipped.read_bytes())
+    expected = command(f"{PREDICT} --method goblin")[1]
+    assert command(f"{PREDICT} --weights mine.safetensors")[1] == expected
+    assert command(f"{PREDICT} --weights nodes.csv")[0] == 2
+
+
+def test_an_interrupt_leaves_no_file(command, tables, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("graphgoblin.report.page.view", interrupt)
+    assert command(f"{PREDICT} -o out.csv --report out.html")[0] == 130
+    assert sorted(path.name for path in Path().iterdir()) == sorted(tables)
+
+
+def test_a_long_run_logs_its_progress(command, tables, monkeypatch):
+    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0)
+    assert "s  reading the input" in command(PREDICT)[2]
+
+
+def test_a_real_process_prints_utf8_and_is_quiet_on_a_closed_pipe(tables):
+    line = [sys.executable, "-m", "graphgoblin", *PREDICT.split()]
+    legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "é漢,".encode() in subprocess.run(line, capture_output=True, env=legacy).stdout
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+
+
+def test_the_demo_finds_a_near_and_a_far_operator(command):
+    status, out, _ = command("demo")
+    near, far = map(float, re.findall(r"range in hops\n.* ([\d.]+)\n", out))
+    assert status == 0
+    assert near < 3 < 4.5 < far < 5.5
+    assert min(map(int, re.findall(r"right: .*\((\d+)%\)", out))) >= 85
+
+
+def test_the_tutorial_runs_as_written(command):
+    tutorial = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", tutorial, re.DOTALL):
+        if language == "python":
+            exec(block, {})
+            continue
+        for line in block.replace("\\\n", "").splitlines():
+            program, arguments = line.split(maxsplit=1)
+            if program == "python":
+                runpy.run_path(ROOT / arguments)
+            else:
+                assert command(arguments)[0] == 0
+    assert "Kitchen" in Path("report.html").read_text("utf-8")
+    assert len(read(Path("predictions.csv").read_text("utf-8"))) == 1501
