@@ -17,7 +17,15 @@ from graphgoblin.cli import main
 from graphgoblin.report import terminal
 
 ROOT = Path(__file__).parents[1]
-IDS = ["007", "7", "NA", "1234567890123456788", "1234567890123456789", "é漢", *"abcdefghijklmnopqrst"]
+IDS = [
+    "007",
+    "7",
+    "NA",
+    "1234567890123456788",
+    "1234567890123456789",
+    "é漢",
+    *"abcdefghijklmnopqrst",
+]
 CLASSES = ["-1", "1.10"]
 PREDICT = "predict edges.csv --nodes nodes.csv"
 

@@ -55,7 +55,9 @@ def test_a_browser_shows_the_whole_report_with_users_text_as_text(result, width,
         --disable-background-networking --disable-component-update --allow-file-access-from-files"""
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     line = [BROWSER, *flags.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.run([*line, (tmp_path / "probe.html").as_uri()], capture_output=True, timeout=120)
+    dom = subprocess.run(
+        [*line, (tmp_path / "probe.html").as_uri()], capture_output=True, timeout=120
+    )
     seen = json.loads(unescape(re.search("<body>(.*)</body>", dom.stdout.decode())[1]))
     for text in (*HEADINGS, *CLASSES[:2], "<b>0", f"{result.estimated_accuracy:.1%}"):
         assert text in seen["text"]
@@ -96,4 +98,6 @@ def test_a_sample_of_a_large_graph_keeps_edges_and_its_layout_keeps_them_short()
     points = positions(links, random)
     sources, targets = links.nonzero()
     assert 200 <= len(nodes) < 250 < len(sources) / 2
-    assert np.linalg.norm(points[sources] - points[targets], axis=1).mean() < pdist(points).mean() / 5
+    assert (
+        np.linalg.norm(points[sources] - points[targets], axis=1).mean() < pdist(points).mean() / 5
+    )

@@ -9,7 +9,17 @@ from graphgoblin import InputError
 from graphgoblin.io.drafts import check_outputs, write_together
 from graphgoblin.io.writing import check_size, column, neutralised, write_table
 
-TEXTS = ["007", "1.10", "NA", "=1+1", "{=A1}", 'a,"b"\nc', " é 漢 ", "https://a.example", "<r>b</r>"]
+TEXTS = [
+    "007",
+    "1.10",
+    "NA",
+    "=1+1",
+    "{=A1}",
+    'a,"b"\nc',
+    " é 漢 ",
+    "https://a.example",
+    "<r>b</r>",
+]
 
 
 def read_csv(path):

@@ -6,7 +6,8 @@ from graphgoblin.graph.graph import Direction, Graph
 from graphgoblin.graph.task import Task
 
 __all__ = [
-    "Columns", "Direction",
+    "Columns",
+    "Direction",
     "Features",
     "Graph",
     "Indices",

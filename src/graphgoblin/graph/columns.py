@@ -38,7 +38,9 @@ class Columns:
         """Side by side."""
         return Columns(self.blocks + other.blocks, self.widths + other.widths)
 
-    def map(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> list[Handle]:
+    def map(
+        self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any
+    ) -> list[Handle]:
         """`function(block, *items, **shared)` for each block, computed where the block is."""
         return cluster.get().map(function, self.blocks, *each, **shared)
 
@@ -58,7 +60,9 @@ class Columns:
         """The columns where the mask `chosen` is true."""
         masks = self.split(chosen)
         kept = [index for index, mask in enumerate(masks) if mask.any()]
-        parts = cluster.get().map(_select, *([each[i] for i in kept] for each in (self.blocks, masks)))
+        parts = cluster.get().map(
+            _select, *([each[i] for i in kept] for each in (self.blocks, masks))
+        )
         return Columns(parts, [int(masks[index].sum()) for index in kept])
 
     def leading(self, width: int) -> Columns:

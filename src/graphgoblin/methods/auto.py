@@ -59,7 +59,7 @@ def auto(task: Task, settings: Settings) -> Inference:
         held_out,
         _estimate(task, natural[0], probabilities, held_out),
         experts=tuple(
-            Expert(member.candidate.name, float(share), ranges[member])
+            Expert(member.candidate.name, float(share), ranges[member], member.candidate.operators)
             for member, share in zip(members, shares / shares.sum(), strict=True)
         ),
         trials=tuple(

@@ -1,9 +1,10 @@
 """What every method is told, and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphgoblin.graph import Matrix
+from graphgoblin.operators import Operator
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Expert:
     """Its mean share of the mixture. The shares sum to 1."""
     range: float
     """The mean distance, in hops, from a node to the nodes whose data the expert reads."""
+    _operators: tuple[Operator, ...] = field(default=(), repr=False, compare=False)
+    """What it reads the graph through, to measure its range again in other ways."""
 
 
 @dataclass(frozen=True)

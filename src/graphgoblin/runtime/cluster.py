@@ -15,7 +15,9 @@ Handle = Any
 class Cluster:
     """This machine, where a handle is the value itself."""
 
-    def map(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> list[Handle]:
+    def map(
+        self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any
+    ) -> list[Handle]:
         """`function(*items, **shared)` for the items of `each` in step. It must be importable."""
         return parallel_map(lambda items: function(*items, **shared), zip(*each, strict=True))
 
