@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import psutil
 from numba.core import event
+
+from graphgoblin.graph import Vector
 
 _SAMPLING_SECONDS = 0.01
 
@@ -18,6 +21,27 @@ class Cost:
     """Wall-clock time, without that of compiling kernels or loading them from disk."""
     peak_bytes: int = 0
     """The most that the whole process was seen to hold, inputs and libraries included."""
+    cpu_seconds: float = 0.0
+    """The processor time of all threads, also without compiling. Other programs change it less."""
+
+
+class _Compiling(event.Listener):
+    """Adds up the wall-clock and processor time during which any thread wants the compiler."""
+
+    def __init__(self) -> None:
+        self.spent, self._depth, self._lock = np.zeros(2), 0, threading.Lock()
+
+    def on_start(self, _: event.Event) -> None:
+        with self._lock:
+            if not self._depth:
+                self.spent -= _clocks()
+            self._depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self.spent += _clocks()
 
 
 @contextmanager
@@ -32,12 +56,16 @@ def measured() -> Iterator[Cost]:
 
     watcher = threading.Thread(target=watch)
     watcher.start()
-    compiling: list[float] = []
+    compiling = _Compiling()
     try:
-        start = time.perf_counter()
-        with event.install_timer("numba:compiler_lock", compiling.append):
+        start = _clocks()
+        with event.install_listener("numba:compiler_lock", compiling):
             yield cost
-        cost.seconds = time.perf_counter() - start - sum(compiling)
+        cost.seconds, cost.cpu_seconds = (_clocks() - start - compiling.spent).tolist()
     finally:
         done.set()
         watcher.join()
+
+
+def _clocks() -> Vector:
+    return np.array([time.perf_counter(), time.process_time()])

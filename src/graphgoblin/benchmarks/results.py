@@ -22,6 +22,7 @@ class Result:
     calibration_error: float
     seconds: float
     peak_bytes: int
+    cpu_seconds: float = 0.0
 
 
 class Results:
