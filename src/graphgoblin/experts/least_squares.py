@@ -1,8 +1,11 @@
 """The paper's linear expert: W = F⁺ Y, minimum-norm least squares without a bias."""
 
 import numpy as np
+import psutil
+from scipy import sparse
 
-from graphgoblin.graph import Matrix
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Features, Matrix, Task
 
 # Singular values under this × max(rows, columns) × the largest are dropped, which regularises.
 _CUT_OFF = 1.2e-7
@@ -51,3 +54,25 @@ class LeastSquares:
 
     def _solve(self, inverse: Matrix, right: Matrix) -> Matrix:
         return self._vectors @ (inverse[:, None] * (self._vectors.T @ right))
+
+
+def raw_features(task: Task) -> Features:
+    """X as the paper takes it: unchanged, or the identity for a graph without features."""
+    if task.features is None:
+        return sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
+    largest = max(task.features.max(), -task.features.min()) or 1
+    # The fit does not depend on the scale, but float32 sums and weights could overflow.
+    return task.features if 1e-15 < largest < 1e15 else task.features / largest
+
+
+def check_memory(terms: int, labels: int, columns: int) -> None:
+    """Refuse fits on `terms` tables of shape (labels, columns) where they cannot be held."""
+    # The float32 tables, and the float64 rows and Gram matrices of four fits at once.
+    needed = labels * columns * (4 * terms + 4 * 20) + min(labels, columns) ** 2 * 4 * 32
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise InputError(
+            f"This method needs {needed / 2**30:,.1f} GiB for {labels:,} labels and "
+            f"{columns:,} feature columns, but {available / 2**30:,.1f} GiB are free. Use the "
+            "method 'auto', or fewer labels or columns; without features, each node is a column."
+        )

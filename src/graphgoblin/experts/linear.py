@@ -10,23 +10,25 @@ import numpy as np
 from graphgoblin.experts.candidate import Candidate, Source
 from graphgoblin.experts.ridge import ridge
 from graphgoblin.experts.workspace import Workspace
-from graphgoblin.graph import Matrix
-from graphgoblin.operators import Basis, Operator, multiply
+from graphgoblin.graph import Columns, Graph, Indices, Matrix
+from graphgoblin.operators import Basis, Operator, gram, multiply
 
 _COVARIANCE_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A signal under the first terms of a basis, at the probe nodes: all that a family needs."""
+    """A signal under the first terms of a basis, at some nodes: all that a family needs."""
 
-    signal: Matrix
+    signal: Columns
     values: Matrix
-    """(terms, probe, columns + 1); the last column is for a signal of ones."""
+    """(terms, nodes, columns + 1); the last column is for a signal of ones."""
 
     @classmethod
-    def of(cls, workspace: Workspace, signal: Matrix, basis: Basis, terms: int) -> Table:
-        return cls(signal, basis.table(workspace.graph, with_ones(signal), workspace.probe, terms))
+    def of(cls, graph: Graph, signal: Columns, basis: Basis, nodes: Indices, terms: int) -> Table:
+        parts = signal.collect(_tabulate, graph=graph, basis=basis, nodes=nodes, terms=terms)
+        ones = basis.table(graph, np.ones((graph.size, 1), np.float32), nodes, terms)
+        return cls(signal, np.concatenate([*parts, ones], axis=2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +41,14 @@ class View:
     width: int | None = None
 
     def rows(self) -> Matrix:
-        """At the probe nodes."""
+        """At the table's nodes."""
         return self._finish(self.operator.from_table(self.table.values))[:, : self.width]
 
-    def times(self, workspace: Workspace, weights: Matrix) -> Matrix:
+    def times(self, graph: Graph, weights: Matrix) -> Matrix:
         """The view of all nodes, times `weights`. S (X W) has a column a class, not a feature."""
-        signal = multiply(self.table.signal[:, : len(weights)], weights)
-        return self._finish(self.operator.apply(workspace.graph, with_ones(signal)))
+        signal = product(self.table.signal.leading(len(weights)), weights)
+        signal = np.hstack([signal, np.ones((graph.size, 1), np.float32)])
+        return self._finish(self.operator.apply(graph, signal))
 
     def _finish(self, sums: Matrix) -> Matrix:
         return means(sums) if self.averaged else sums[:, :-1]
@@ -63,24 +66,29 @@ def linear(
     rows = np.hstack(parts)
     sample = rows[-_COVARIANCE_ROWS:]
     centred = sample - sample.mean(axis=0)
-    variances, directions = np.linalg.eigh(centred.T @ centred)
+    variances, directions = np.linalg.eigh(gram(centred, centred).astype(np.float32))
     root = directions * np.sqrt(np.maximum(variances, 0) / max(variances[-1], 1e-30))
     fit = ridge(rows[:count] @ root, workspace.labels[:count])
     weights = root @ fit.weights
     shares = np.split(weights, np.cumsum([part.shape[1] for part in parts])[:-1])
 
     def predict() -> Matrix:
-        outputs = (view.times(workspace, share) for view, share in zip(views, shares, strict=True))
-        return sum(outputs, -fit.offset)
+        pairs = zip(views, shares, strict=True)
+        return sum((view.times(workspace.graph, share) for view, share in pairs), -fit.offset)
 
     evidence = workspace.with_held_out(rows @ weights - fit.offset, fit.held_out)
     return Candidate(name, reads, tuple(view.operator for view in views), evidence, predict)
 
 
-def with_ones(signal: Matrix) -> Matrix:
-    return np.hstack([signal, np.ones((len(signal), 1), np.float32)])
+def product(columns: Columns, weights: Matrix) -> Matrix:
+    """X W, which adds up over the blocks of X."""
+    return columns.total(multiply, columns.split(weights))
 
 
 def means(sums: Matrix) -> Matrix:
-    """Weighted sums of a signal `with_ones`, as weighted means; 0 where nothing was summed."""
+    """Weighted sums whose last column sums ones, as weighted means; 0 where nothing was summed."""
     return sums[..., :-1] / np.maximum(sums[..., -1:], 1e-3)
+
+
+def _tabulate(block: Matrix, graph: Graph, basis: Basis, nodes: Indices, terms: int) -> Matrix:
+    return basis.table(graph, block, nodes, terms)

@@ -18,6 +18,7 @@ Kernel = Callable[[Features], Callable[[Features], Matrix]]
 _HINGES = 448
 _MOST_KERNEL_VALUES = 1e9
 _BLOCK = 512
+_MOST_BLOCKS = 512  # A block that searches the graph first clears a word for every node.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Inputs:
 def in_blocks(workspace: Workspace, evidence: Callable[[Indices], Matrix]) -> Matrix:
     """`evidence` for all nodes."""
     nodes = np.arange(workspace.graph.size)
-    return np.vstack(parallel_map(lambda rows: evidence(nodes[rows]), blocks(len(nodes), _BLOCK)))
+    pieces = blocks(len(nodes), max(_BLOCK, len(nodes) // _MOST_BLOCKS))
+    return np.vstack(parallel_map(lambda rows: evidence(nodes[rows]), pieces))
 
 
 def kernel_expert(workspace: Workspace, count: int, inputs: Inputs, kernel: Kernel) -> Candidate:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from graphgoblin.experts.scoring import Labels, score
 from graphgoblin.graph import Features, Matrix, Vector, dense
+from graphgoblin.operators.device import device
 
 # Penalties are multiples of the rows' mean squared distance from their centre.
 _RATIO = 4.0
@@ -42,12 +42,12 @@ def ridge(rows: Features, labels: Labels, penalty: float = 0.5, *, tune: bool = 
     if rows.shape[0] < rows.shape[1]:
         if rows.size > _DENSE_ENOUGH * rows.shape[0] * rows.shape[1]:
             rows = dense(rows)
-        fit = kernel_ridge(dense(rows @ rows.T), labels, penalty, tune=tune)
+        fit = kernel_ridge(_inner_products(rows), labels, penalty, tune=tune)
         return Fit(rows.T @ fit.weights, fit.offset, fit.held_out, fit.penalty)
     rows = dense(rows)
     centre = rows.mean(axis=0, dtype=float).astype(np.float32)
     centred = rows - centre
-    gram = (centred.T @ centred).astype(float)
+    gram = device.get().gram(centred, centred)
     targets = _centred_targets(labels)
     moments = centred.T @ targets
 
@@ -101,6 +101,12 @@ def _tuned(solve: Callable[[float], Fit], labels: Labels, penalty: float) -> Fit
     return best
 
 
+def _inner_products(rows: Features) -> Matrix:
+    if isinstance(rows, np.ndarray):
+        return device.get().gram(rows.T, rows.T).astype(np.float32)
+    return dense(rows @ rows.T)
+
+
 def _centred_targets(labels: Labels) -> Matrix:
     return labels.one_hot - labels.one_hot.mean(axis=0)
 
@@ -117,11 +123,9 @@ def _held_out(targets: Matrix, residuals: Matrix, slack: Vector) -> Matrix:
 
 def _inverse_root(gram: Matrix, shift: float) -> Matrix:
     """The lower-triangular R with RᵀR = (gram + shift I)⁻¹."""
-    factor, invert = linalg.get_lapack_funcs(("potrf", "trtri"), (gram,))
     while True:
         shifted = gram.copy()
         shifted.flat[:: len(gram) + 1] += shift
-        upper, failed = factor(shifted.T, overwrite_a=True)
-        if not failed:
-            return invert(upper, overwrite_c=True)[0].T
+        if (root := device.get().inverse_root(shifted)) is not None:
+            return root
         shift *= 10  # Rounding outweighed the shift: the rows are all but equal.

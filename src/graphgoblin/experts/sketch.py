@@ -5,68 +5,54 @@
 leading principal components: that is faster and, as it uses every node, more accurate too.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Features, Matrix, Sparse, Vector, dense
-from graphgoblin.operators import multiply
+from graphgoblin.experts.components import principal_components, unit_rows
+from graphgoblin.graph import Columns, Features, Matrix, Sparse, Vector, dense
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 _FEWEST_COUNTS = 65
-_PASSES = 2
+_OUTLIER = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    columns: Matrix
-    """(nodes, width), the most telling first."""
-    counts: Sparse | None
+    columns: Columns
+    """Dense, the most telling first."""
+    counts: Columns | None
     """All the counts, weighted, for the expert that reads them at full rank."""
 
 
-def sketch(features: Features, width: int, random: np.random.Generator) -> Sketch:
+def sketch(features: Columns, size: int, width: int, random: np.random.Generator) -> Sketch:
+    """The sketch of `size` nodes' features, with at most `width` columns of each kind."""
+
+    def components(columns: Columns) -> Columns:
+        return Columns.of(unit_rows(principal_components(columns, size, width, random)))
+
     counted = _counted_columns(features)
-    counts, parts = None, []
+    columns, counts = Columns([], []), None
     if not counted.all():
-        measures = standardised(dense(features[:, ~counted] if counted.any() else features))
-        if measures.shape[1] > width:
-            parts.append(unit_rows(principal_components(measures, width, random)))
+        measures = features.select(~counted)
+        if measures.width > width:
+            columns = components(measures.map(_standardised))
         else:
             # Beside counts, a measure weighs about as much as a leading component of theirs.
-            measures *= max(measures.shape[1], 16) ** -0.5
-            parts.append(measures)
+            columns = measures.map(_standardised_dense, unit=max(measures.width, 16) ** -0.5)
     if counted.any():
-        counts = tf_idf(sparse.csr_array(features if counted.all() else features[:, counted]))
-        parts.append(unit_rows(principal_components(counts, width, random)))
-    return Sketch(np.hstack(parts) if len(parts) > 1 else parts[0], counts)
+        counts = tf_idf(features.select(counted))
+        columns += components(counts)
+    return Sketch(columns, counts)
 
 
-def standardised(columns: Matrix) -> Matrix:
-    """Unit variance, with outliers clipped. A column that is about centred keeps its zero."""
-    pieces = blocks(len(columns), 1 << 14)
-    mean = sum(parallel_map(lambda rows: columns[rows].sum(axis=0, dtype=float), pieces))
-    mean = np.asarray(mean) / len(columns)
-    squares = parallel_map(lambda rows: np.square(columns[rows] - mean).sum(axis=0), pieces)
-    spread = np.sqrt(sum(squares) / len(columns))
-    varies = spread > 1e-6 * np.abs(mean) + 1e-30
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-    # The sign of a sum over many nodes depends on where zero is, so do not move it needlessly.
-    centre = np.where(np.abs(mean) > spread / 4, mean, 0)
-    out = np.empty(columns.shape, np.float32)
-    parallel_map(lambda rows: np.clip((columns[rows] - centre) * scale, -6, 6, out[rows]), pieces)
-    return out
-
-
-def tf_idf(counts: Sparse) -> Sparse:
+def tf_idf(counts: Columns) -> Columns:
     """Damped counts times the rarity of their column, in rows of unit length."""
-    counts = counts.copy()
-    counts.eliminate_zeros()
-    counts.data = np.log1p(counts.data / (np.median(counts.data) if counts.nnz else 1))
-    holders = np.bincount(counts.indices, minlength=counts.shape[1])
-    return weighted_rows(counts, rarity(holders, counts.shape[0]))
+    counts = counts.map(_without_zeros)
+    total, entries = counts.total(_sum_and_count)
+    weighted = counts.map(_damped, typical=total / entries if entries else 1)
+    return weighted.map(scaled_rows, squares=weighted.total(row_squares))
 
 
 def rarity(holders: Vector, size: int) -> Vector:
@@ -74,67 +60,87 @@ def rarity(holders: Vector, size: int) -> Vector:
     return (1 + np.log((1 + size) / (1 + holders))).astype(np.float32)
 
 
-def weighted_rows(rows: Sparse, column_weights: Vector) -> Sparse:
-    """Weigh the columns, then scale each row to length 1, in place."""
-    rows.data = rows.data * column_weights[rows.indices]
-    lengths = np.sqrt(rows.power(2).sum(axis=1))
-    rows.data /= np.repeat(np.maximum(lengths, 1e-20), np.diff(rows.indptr))
-    return rows
+def with_values(rows: Sparse, values: Vector) -> Sparse:
+    return sparse.csr_array((values.astype(np.float32), rows.indices, rows.indptr), rows.shape)
 
 
-def principal_components(features: Features, width: int, random: np.random.Generator) -> Matrix:
-    """Each node's scores on the leading components, by randomised subspace iteration."""
-    columns = sparse.csr_array(features.T) if sparse.issparse(features) else features.T
-    size, rank = features.shape[0], min(width + 8, *features.shape)
-    # Starting among the nodes, not the columns, makes the order of the columns immaterial.
-    start = random.standard_normal((size, rank), np.float32)
-    scores = leading_directions(lambda basis: multiply(features, multiply(columns, basis)), start)
-    return np.ascontiguousarray(scores[:, :width])
+def row_squares(rows: Sparse) -> Vector:
+    return with_values(rows, np.square(rows.data)).sum(axis=1)
 
 
-def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix) -> Matrix:
-    """Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal (Nyström)."""
-    image = _centred(start)
-    for _ in range(_PASSES):
-        basis = _centred(multiply(image, _whitening(_gram(image, image))))
-        image = _centred(kernel(basis))
-    whitening = _whitening(_gram(basis, image))
-    directions = np.linalg.eigh(whitening.T @ _gram(image, image) @ whitening)[1][:, ::-1]
-    return multiply(image, (whitening @ directions).astype(np.float32))
+def scaled_rows(rows: Sparse, squares: Vector) -> Sparse:
+    """Each row over the root of its entry in `squares`."""
+    lengths = np.maximum(np.sqrt(squares), 1e-20)
+    return with_values(rows, rows.data / np.repeat(lengths, np.diff(rows.indptr)))
 
 
-def unit_rows(rows: Matrix) -> Matrix:
-    """Scale each row to length 1, in place."""
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
-    return rows
-
-
-def _counted_columns(features: Features) -> Matrix:
-    if features.shape[1] < _FEWEST_COUNTS:
-        return np.zeros(features.shape[1], bool)
-    if isinstance(features, np.ndarray):
-        filled, negative = np.count_nonzero(features, axis=0), features.min(axis=0) < 0
-    else:
-        filled, negative = (
-            np.bincount(features.indices[entries], minlength=features.shape[1])
-            for entries in (features.data != 0, features.data < 0)
-        )
-    counted = (negative == 0) & (filled < 0.95 * features.shape[0])
+def _counted_columns(features: Columns) -> Vector:
+    if features.width < _FEWEST_COUNTS:
+        return np.zeros(features.width, bool)
+    counted = np.concatenate(features.collect(_count_like))
     return counted & (counted.sum() >= _FEWEST_COUNTS)
 
 
-def _centred(columns: Matrix) -> Matrix:
-    columns -= columns.mean(axis=0, dtype=float).astype(np.float32)
-    return columns
+def _count_like(block: Features) -> Vector:
+    if isinstance(block, np.ndarray):
+        filled, negative = np.count_nonzero(block, axis=0), block.min(axis=0) < 0
+    else:
+        filled, negative = (
+            np.bincount(block.indices[entries], minlength=block.shape[1])
+            for entries in (block.data != 0, block.data < 0)
+        )
+    return (negative == 0) & (filled < 0.95 * block.shape[0])
 
 
-def _gram(left: Matrix, right: Matrix) -> Matrix:
-    parts = parallel_map(lambda rows: left[rows].T @ right[rows], blocks(len(left), 1 << 13))
-    return np.sum(parts, axis=0, dtype=float)
+def _without_zeros(block: Features) -> Sparse:
+    counts = sparse.csr_array(block, copy=True)
+    counts.eliminate_zeros()
+    return counts
 
 
-def _whitening(gram: Matrix) -> Matrix:
-    """W with Wᵀ gram W = I, but for zero columns in the directions that rounding has swamped."""
-    values, vectors = np.linalg.eigh((gram + gram.T) / 2)
-    resolved = values > max(1e-6 * values[-1], 1e-20)
-    return (vectors * resolved / np.sqrt(np.where(resolved, values, 1))).astype(np.float32)
+def _sum_and_count(counts: Sparse) -> Vector:
+    return np.array([counts.data.sum(dtype=float), counts.nnz])
+
+
+def _damped(counts: Sparse, typical: float) -> Sparse:
+    rarities = rarity(np.bincount(counts.indices, minlength=counts.shape[1]), counts.shape[0])
+    return with_values(
+        counts, np.log1p(counts.data / np.float32(typical)) * rarities[counts.indices]
+    )
+
+
+def _standardised(block: Features) -> Features:
+    """Unit variance, with outliers clipped. Sparse columns stay so, and are not centred."""
+    if isinstance(block, np.ndarray):
+        return _standardised_dense(block, 1)
+    size, width = block.shape
+    mean = np.bincount(block.indices, block.data, width) / size
+    squares = np.bincount(block.indices, np.square(block.data - mean[block.indices]), width)
+    squares = squares + (size - np.bincount(block.indices, minlength=width)) * mean**2
+    centre, scale = (each[block.indices] for each in _centre_and_scale(mean, squares / size))
+    clipped = np.clip((block.data - centre) * scale, -_OUTLIER, _OUTLIER)
+    return with_values(block, clipped + centre * scale)
+
+
+def _standardised_dense(block: Features, unit: float) -> Matrix:
+    columns = dense(block)
+    pieces = blocks(len(columns), (1 << 18) // columns.shape[1])
+    sums = parallel_map(lambda rows: columns[rows].sum(axis=0, dtype=float), pieces)
+    mean = np.sum(sums, axis=0) / len(columns)
+    squares = parallel_map(lambda rows: np.square(columns[rows] - mean).sum(axis=0), pieces)
+    centre, scale = _centre_and_scale(mean, np.sum(squares, axis=0) / len(columns))
+    out, bound = np.empty(columns.shape, np.float32), _OUTLIER * unit
+
+    def fill(rows: slice) -> None:
+        np.clip((columns[rows] - centre) * (scale * unit), -bound, bound, out[rows])
+
+    parallel_map(fill, pieces)
+    return out
+
+
+def _centre_and_scale(mean: Vector, variance: Vector) -> tuple[Vector, Vector]:
+    spread = np.sqrt(variance)
+    varies = spread > 1e-6 * np.abs(mean) + 1e-30
+    # The sign of a sum over many nodes depends on where zero is, so do not move it needlessly.
+    centre = np.where(np.abs(mean) > spread / 4, mean, 0)
+    return centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies)

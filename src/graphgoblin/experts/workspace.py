@@ -2,35 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from graphgoblin.experts.budget import Budget
 from graphgoblin.experts.scoring import Labels
 from graphgoblin.experts.sketch import sketch
-from graphgoblin.graph import Indices, Matrix, Task
+from graphgoblin.graph import Columns, Indices, Matrix, Task
 from graphgoblin.operators import Ruler, affordable_horizon
 from graphgoblin.runtime.threads import computed_once
 
 _NEAR_BALL = 1500
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Bounds on work. They count operations and not seconds, so results are reproducible."""
-
-    fitted_labels: int = 8192
-    kernel_labels: int = 3000
-    pilot_labels: int = 512
-    """With many more labels, every candidate is first fitted on this many."""
-    promotions: int = 7
-    """How many of those are then fitted on all."""
-    unlabelled_sample: int = 1536
-    sketch_width: int = 128
-    hop_pairs: float = 3e7
-    """Pairs of nodes that a pass over hop shells may visit, if that is over 1,500 a node."""
-    most_hops: int = 24
-    refinements: int = 12
 
 
 class Workspace:
@@ -49,13 +30,14 @@ class Workspace:
         sample = self.random("probe").choice(others, count, replace=False)
         self.probe: Indices = np.concatenate([task.labelled[self.fitted], sample])
         self.ruler = Ruler.sampled(self.graph, self.random("ruler"), 15)
-        self.horizon = self._horizon(max(budget.hop_pairs / self.graph.size, _NEAR_BALL))
+        self.horizon = self._horizon(max(budget.hop_pairs / self.graph.size, budget.hop_ball))
         """How far hop shells reach."""
-        self.near_horizon = self._horizon(min(_NEAR_BALL, self.graph.size / 2))
+        self.near_horizon = min(self._horizon(min(_NEAR_BALL, self.graph.size / 2)), self.horizon)
         """How far a node's surroundings reach: past it, they are much the same for all nodes."""
         width = max(budget.sketch_width, 2 * task.class_count)
-        features = task.features
-        self.sketch = None if features is None else sketch(features, width, self.random("sketch"))
+        features = task.shards if task.features is None else Columns.of(task.features)
+        random = self.random("sketch")
+        self.sketch = sketch(features, self.graph.size, width, random) if features else None
         self.shared = computed_once()
         """`shared(function, *arguments)` calls the function once, whichever families ask."""
 

@@ -16,19 +16,21 @@ from graphgoblin.runtime.threads import blocks
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Operators treat columns independently, so nothing needs all the blocks in one place."""
+    """Operators treat columns independently, so nothing needs all the blocks in one place.
+
+    The methods that take a function call `function(block, *items, **shared)` where each block is.
+    """
 
     blocks: list[Handle]
     """Each is (nodes, width), float32, dense or CSR."""
     widths: list[int]
 
     @classmethod
-    def of(cls, features: Features, width: int | None = None) -> Columns:
-        """`features` as one block, or as views of `width` columns."""
-        if width is None:
-            return cls([features], [features.shape[1]])
-        parts = [features[:, part] for part in blocks(features.shape[1], width)]
-        return cls(parts, [part.shape[1] for part in parts])
+    def of(cls, features: Features) -> Columns:
+        """One block on one machine, and on a cluster as many as it asks for."""
+        cuts = blocks(features.shape[1], cluster.get().block_width(features.shape[1]))
+        parts = [features] if len(cuts) == 1 else [features[:, cut] for cut in cuts]
+        return cls(cluster.get().put(parts), [part.shape[1] for part in parts])
 
     @property
     def width(self) -> int:
@@ -38,19 +40,17 @@ class Columns:
         """Side by side."""
         return Columns(self.blocks + other.blocks, self.widths + other.widths)
 
-    def map(
-        self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any
-    ) -> list[Handle]:
-        """`function(block, *items, **shared)` for each block, computed where the block is."""
-        return cluster.get().map(function, self.blocks, *each, **shared)
+    def map(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> Columns:
+        """The function's values, as new blocks of the same widths."""
+        return Columns(cluster.get().map(function, self.blocks, *each, **shared), self.widths)
 
     def collect(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> list:
-        """The values of `map`."""
-        return cluster.get().fetch(self.map(function, *each, **shared))
+        """The function's values, on this machine."""
+        return cluster.get().fetch(self.map(function, *each, **shared).blocks)
 
     def total(self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any) -> Any:
-        """The sum of the values of `map`."""
-        return cluster.get().total(self.map(function, *each, **shared))
+        """The sum of the function's values."""
+        return cluster.get().total(self.map(function, *each, **shared).blocks)
 
     def split(self, rows: Matrix) -> list[Matrix]:
         """An array with a row for each column, cut as the columns are."""
@@ -58,12 +58,11 @@ class Columns:
 
     def select(self, chosen: Matrix) -> Columns:
         """The columns where the mask `chosen` is true."""
-        masks = self.split(chosen)
-        kept = [index for index, mask in enumerate(masks) if mask.any()]
-        parts = cluster.get().map(
-            _select, *([each[i] for i in kept] for each in (self.blocks, masks))
-        )
-        return Columns(parts, [int(masks[index].sum()) for index in kept])
+        if chosen.all():
+            return self
+        kept = [pair for pair in zip(self.blocks, self.split(chosen), strict=True) if pair[1].any()]
+        parts = cluster.get().map(_select, *zip(*kept, strict=True))
+        return Columns(parts, [int(mask.sum()) for _, mask in kept])
 
     def leading(self, width: int) -> Columns:
         return self.select(np.arange(self.width) < width)
@@ -78,8 +77,6 @@ class Columns:
 
 def _select(block: Features, mask: Matrix) -> Features:
     count = int(mask.sum())
-    if count == len(mask):
-        return block
     return block[:, :count] if mask[:count].all() else block[:, mask]  # A prefix needs no copy.
 
 

@@ -72,6 +72,11 @@ class Graph:
         """The number of nodes."""
         return int(self.adjacency.shape[0])
 
+    @property
+    def large(self) -> bool:
+        """Whether arrays with a row for each node are what takes the time and the memory."""
+        return self.size >= 100_000
+
     @cached_property
     def edge_count(self) -> int:
         """Distinct edges, self-loops included; an undirected edge counts once."""

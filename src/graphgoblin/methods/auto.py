@@ -1,14 +1,16 @@
 """The default method: search many families of closed-form experts, and mix the best."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import betaincinv
 
+from graphgoblin.experts.budget import EFFORTS
 from graphgoblin.experts.candidate import Family
-from graphgoblin.experts.families import diffusion, hops, interactions, labels, structure
+from graphgoblin.experts.families import custom, diffusion, hops, interactions, labels, structure
 from graphgoblin.experts.scoring import log_softmax
-from graphgoblin.experts.workspace import Budget, Workspace
+from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
 from graphgoblin.mixers import storage
@@ -18,7 +20,8 @@ from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.search.exploration import Attempt, explore
 
-RECIPE: tuple[Callable[[Workspace], Iterable[Family]], ...] = (
+Kind = Callable[[Workspace], Iterable[Family]]
+RECIPE: tuple[Kind, ...] = (
     diffusion.families,
     hops.families,
     structure.families,
@@ -34,8 +37,10 @@ _CONFIDENCE_LABELS = 20
 def auto(task: Task, settings: Settings) -> Inference:
     tensors = storage.tensors_for("auto", settings.weights)
     report("sketching the features")
-    workspace = Workspace(task, Budget(), settings.seed)
-    attempts, ranges = search(workspace)
+    workspace = Workspace(task, EFFORTS[settings.effort], settings.seed)
+    attempts, ranges = search(
+        workspace, [*RECIPE, partial(custom.families, custom=settings.operators)]
+    )
     judge, degrees = Judge(attempts, ranges, workspace.labels), degree_cue(task.graph)
 
     report("mixing the experts")
@@ -72,11 +77,13 @@ def auto(task: Task, settings: Settings) -> Inference:
     )
 
 
-def search(workspace: Workspace) -> tuple[list[Attempt], dict[Attempt, float]]:
+def search(
+    workspace: Workspace, recipe: Sequence[Kind] = RECIPE
+) -> tuple[list[Attempt], dict[Attempt, float]]:
     """The attempts, and the range of each."""
     report("propagating features and labels")
-    families = [family for kind in RECIPE for family in kind(workspace)]
-    attempts = explore(families, workspace.labels, workspace.budget)
+    families = [family for kind in recipe for family in kind(workspace)]
+    attempts = explore(families, workspace)
     reach = workspace.ruler.ranges([each for one in attempts for each in one.candidate.operators])
     return attempts, {
         one: float(np.mean([reach[each] for each in one.candidate.operators])) for one in attempts
@@ -94,7 +101,7 @@ def _mix(
 ) -> tuple[Mixture, Matrix]:
     """The mixture, and each fitted node's logits from a choice and a mixing that never saw it."""
     scored = workspace.labels.scored
-    limits = (12, 0.015) if workspace.graph.size < 100_000 else (4, 0.1)
+    limits = (4, 0.1) if workspace.graph.large else (12, 0.015)
 
     def choose(rows: Indices) -> Mixture:
         return mixture(tensors, judge.panel(rows), workspace.labels.log_prior).pruned(*limits)

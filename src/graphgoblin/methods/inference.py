@@ -1,10 +1,12 @@
 """What every method is told, and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphgoblin.graph import Matrix
 from graphgoblin.operators import Operator
+from graphgoblin.operators.custom import OperatorFamily
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,10 @@ class Settings:
     """A file from `graphgoblin train`, in place of the method's shipped weights."""
     balanced: bool = False
     """Predict as if all classes were equally common."""
+    effort: str = "default"
+    """For `auto`: a key of `experts.budget.EFFORTS`."""
+    operators: Sequence[OperatorFamily] = ()
+    """For `auto`: the user's own families, to search beside the others."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class Judge:
             # The task. Past what pretraining saw, more labels or classes change nothing.
             np.log1p(min(len(rows), 1500)) / 4,
             np.log(np.clip(len(self.labels) / classes, 1, 300)) / 3,
-            np.log(min(classes, 50)) / 2,
+            np.log(np.minimum(classes, 50)) / 2,
             _ratio(self.labels.scored, self.labels.targets),
             entropy / np.log(classes),
         ]

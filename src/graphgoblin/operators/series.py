@@ -48,7 +48,7 @@ class _Polynomials:
                 else:
                     table[index, :, block] = walker.read(term, width, nodes)
 
-        parallel_map(fill, blocks(min(table.shape[1:]), _BLOCK_COLUMNS))
+        parallel_map(fill, blocks(min(table.shape[1:]), _BLOCK_COLUMNS), bulky=graph.large)
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:

@@ -15,6 +15,13 @@ Handle = Any
 class Cluster:
     """This machine, where a handle is the value itself."""
 
+    def block_width(self, columns: int) -> int:
+        """How many columns of a matrix with that many should be kept together."""
+        return columns
+
+    def put(self, values: list[Any]) -> list[Handle]:
+        return values
+
     def map(
         self, function: Callable[..., Any], *each: Iterable[Any], **shared: Any
     ) -> list[Handle]:

@@ -21,11 +21,16 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 _threads: ContextVar[int] = ContextVar("threads", default=_CORES)
 
 
-def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """`[function(item) for item in items]` on the pool. Nested calls stay on their thread."""
+def parallel_map(
+    function: Callable[[Item], Outcome], items: Iterable[Item], *, bulky: bool = False
+) -> list[Outcome]:
+    """`[function(item) for item in items]` on the pool. Nested calls stay on their thread.
+
+    `bulky` items take turns, to save memory, and leave the pool to the calls inside them.
+    """
     items = list(items)
     threads = min(_threads.get(), len(items))
-    if threads <= 1:
+    if threads <= 1 or bulky:
         return [function(item) for item in items]
     context = copy_context()
     context.run(_threads.set, 1)

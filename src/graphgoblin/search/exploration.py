@@ -11,7 +11,7 @@ import numpy as np
 
 from graphgoblin.experts.candidate import Candidate, Family
 from graphgoblin.experts.scoring import Labels, Score, score
-from graphgoblin.experts.workspace import Budget
+from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Matrix
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
@@ -44,21 +44,24 @@ class Attempt:
         return cls(family, point, candidate, scale, unit, score(unit[: len(labels)], labels))
 
 
-def explore(families: Sequence[Family], labels: Labels, budget: Budget) -> list[Attempt]:
+def explore(families: Sequence[Family], workspace: Workspace) -> list[Attempt]:
     """Every point that was tried, each fitted on all labels or, if it lost the race, on a few."""
+    labels, budget, bulky = workspace.labels, workspace.budget, workspace.graph.large
     pilot = max(budget.pilot_labels, 10 * len(labels.class_sizes))
     count = pilot if len(labels) > 1.5 * pilot else len(labels)
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
     most = len(queue) + budget.refinements
     while queue:
-        attempts += parallel_map(lambda entry: Attempt.of(*entry, labels, count), queue)
+        attempts += parallel_map(
+            lambda entry: Attempt.of(*entry, labels, count), queue, bulky=bulky
+        )
         queue = _next_points(attempts)[: most - len(attempts)]
     if count == len(labels):
         return attempts
     winners = _promising(attempts, _PROMOTIONS_A_FAMILY)[: budget.promotions]
     refits = parallel_map(
-        lambda won: Attempt.of(won.family, won.point, labels, len(labels)), winners
+        lambda won: Attempt.of(won.family, won.point, labels, len(labels)), winners, bulky=bulky
     )
     promoted = dict(zip(winners, refits, strict=True))
     return [promoted.get(attempt, attempt) for attempt in attempts]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphgoblin.experts.candidate import Candidate, Family
 from graphgoblin.experts.linear import Table, View, linear
 from graphgoblin.experts.workspace import Workspace
-from graphgoblin.graph import Matrix
+from graphgoblin.graph import Columns
 from graphgoblin.operators import Chebyshev, Operator, Powers, Step, heat, page_rank, walk
 
 _TERMS = 12
@@ -24,11 +24,11 @@ def families(workspace: Workspace) -> Iterator[Family]:
         yield _directed(workspace, workspace.sketch.columns)
 
 
-def _undirected(workspace: Workspace, signal: Matrix, weighted: bool) -> Iterator[Family]:
+def _undirected(workspace: Workspace, signal: Columns, weighted: bool) -> Iterator[Family]:
     prefix = "weighted " if weighted else ""
     # The symmetric step lets a hub's features count for less than those of a close friend.
     step = Step(symmetric=True, weighted=weighted)
-    table = Table.of(workspace, signal, Chebyshev(step), _TERMS)
+    table = Table.of(workspace.graph, signal, Chebyshev(step), workspace.probe, _TERMS)
 
     def curve(name: str, kind: Callable[[float], Operator], starts: list[float]) -> Family:
         """Its one parameter, the mean length of a walk, is searched on a log scale."""
@@ -52,11 +52,11 @@ def _longer_and_shorter(length: float) -> list[float]:
     return [near for near in (length / 2, length * 2) if _SHORTEST <= near <= _LONGEST]
 
 
-def _directed(workspace: Workspace, signal: Matrix) -> Family:
+def _directed(workspace: Workspace, signal: Columns) -> Family:
     views = []
     for direction in ("out", "in"):
         step = Step(direction, weighted=workspace.graph.weighted)
-        table = Table.of(workspace, signal, Powers(step), 2)
+        table = Table.of(workspace.graph, signal, Powers(step), workspace.probe, 2)
         views.append(View(replace(walk(1, step), name=f"P_{direction}"), table))
     return _choices(workspace, "directed", "", [View(walk(0), table), *views], alone=views)
 

@@ -1,16 +1,15 @@
 """Features summed or averaged over hop shells: the families that reach far."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from graphgoblin.experts.candidate import Candidate, Family, Source
-from graphgoblin.experts.linear import Table, View, linear, means, with_ones
+from graphgoblin.experts.linear import Table, View, linear, means
 from graphgoblin.experts.nonlinear import Inputs, kernel_expert, radial
 from graphgoblin.experts.workspace import Workspace
-from graphgoblin.graph import Indices, Matrix
+from graphgoblin.graph import Columns, Indices, Matrix
 from graphgoblin.operators import Operator, Shells, gauss
 
 _Point = tuple[float, float, bool]  # μ, σ, and whether the shell is averaged.
@@ -19,12 +18,12 @@ _LONG_HORIZON = 8
 
 
 def families(workspace: Workspace) -> Iterator[Family]:
-    signal = np.empty((workspace.graph.size, 0), np.float32)
+    signal = Columns([], [])
     if workspace.sketch is not None:
         # A visited pair costs one addition a column, and words seldom matter from afar.
-        signal = workspace.sketch.columns[:, : 64 if workspace.sketch.counts is None else 15]
-    table = Table.of(workspace, signal, Shells(), workspace.horizon + 1)
-    if signal.shape[1]:
+        signal = workspace.sketch.columns.leading(64 if workspace.sketch.counts is None else 16)
+    table = Table.of(workspace.graph, signal, Shells(), workspace.probe, workspace.horizon + 1)
+    if signal.width:
         yield _shells(workspace, table)
     if workspace.near_horizon >= _LONG_HORIZON:
         yield _surroundings(workspace, table)
@@ -63,15 +62,16 @@ def _shells(workspace: Workspace, table: Table) -> Family:
 def _surroundings(workspace: Workspace, table: Table) -> Family:
     """Where distances are long, as on roads, the outer bands say where a node lies."""
     outer = tuple(bands(workspace.near_horizon)[3:])
-    padded = cache(lambda: with_ones(table.signal))
 
     def describe(shells: Matrix) -> Matrix:
         sums = [band.from_table(shells) for band in outer]
         return np.hstack([part for each in sums for part in (means(each), np.log1p(each[:, -1:]))])
 
     def at(nodes: Indices) -> Matrix:
-        return describe(Shells().table(workspace.graph, padded(), nodes, outer[-1].terms))
+        return describe(
+            Table.of(workspace.graph, table.signal, Shells(), nodes, outer[-1].terms).values
+        )
 
-    reads: Source = "features" if table.signal.shape[1] else "structure"
+    reads: Source = "features" if table.signal.width else "structure"
     inputs = Inputs("far bands", reads, outer, describe(table.values), at)
     return Family("surroundings", lambda _, count: kernel_expert(workspace, count, inputs, radial))

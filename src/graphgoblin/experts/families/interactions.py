@@ -1,17 +1,18 @@
 """What a linear fit to the sketch misses: rare words, and features that matter only together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from graphgoblin.experts.candidate import Candidate, Family
 from graphgoblin.experts.families.structure import profile
+from graphgoblin.experts.linear import product
 from graphgoblin.experts.nonlinear import Inputs, hinge_expert
 from graphgoblin.experts.ridge import ridge
 from graphgoblin.experts.workspace import Workspace
-from graphgoblin.graph import Matrix, Sparse
-from graphgoblin.operators import Step, multiply, walk
+from graphgoblin.graph import Columns, Indices, Matrix, dense
+from graphgoblin.operators import Step, walk
 
 _WIDTH = 16
 
@@ -24,33 +25,34 @@ def families(workspace: Workspace) -> Iterator[Family]:
     yield Family("interactions", partial(_interactions, workspace))
 
 
-def locality(workspace: Workspace) -> Matrix:
-    """For all nodes: the leading features, their means one and two steps away, and degrees."""
+def locality(workspace: Workspace) -> Callable[[Indices], Matrix]:
+    """For any nodes: the leading features, their means one and two steps away, and degrees."""
     graph, parts = workspace.graph, []
     if workspace.sketch is not None:
-        step = walk(1, Step(weighted=True))
-        parts.append(workspace.sketch.columns[:, :_WIDTH])
+        step = walk(1, Step(weighted=graph.weighted))
+        parts.append(dense(workspace.sketch.columns.leading(_WIDTH).rows()))
         for _ in range(2):
             parts.append(step.apply(graph, parts[-1]))
-    return np.hstack([*parts, workspace.shared(profile, graph, "both")])
+    parts.append(workspace.shared(profile, graph, "both"))
+    return lambda nodes: np.hstack([part[nodes] for part in parts])
 
 
 def _interactions(workspace: Workspace, _: None, count: int) -> Candidate:
-    columns = workspace.shared(locality, workspace)
+    at = workspace.shared(locality, workspace)
     reach = (walk(0), walk(1), walk(2))
-    inputs = Inputs("I | P | P^2", "features", reach, columns[workspace.probe], columns.__getitem__)
+    inputs = Inputs("I | P | P^2", "features", reach, at(workspace.probe), at)
     return hinge_expert(workspace, count, inputs)
 
 
-def _words(workspace: Workspace, counts: Sparse, _: None, count: int) -> Candidate:
-    if counts.shape[1] > workspace.budget.kernel_labels:
+def _words(workspace: Workspace, counts: Columns, _: None, count: int) -> Candidate:
+    if counts.width > workspace.budget.kernel_labels:
         count = min(count, workspace.budget.kernel_labels)
-    rows = counts[workspace.probe]
+    rows = counts.rows(workspace.probe)
     fit = ridge(rows[:count], workspace.labels[:count])
     return Candidate(
         "I at full rank",
         "features",
         (walk(0),),
         workspace.with_held_out(fit(rows), fit.held_out),
-        lambda: multiply(counts, fit.weights) - fit.offset,
+        lambda: product(counts, fit.weights) - fit.offset,
     )

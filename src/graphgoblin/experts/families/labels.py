@@ -14,11 +14,13 @@ from graphgoblin.experts.ridge import ridge
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Indices, Matrix, Sparse
 from graphgoblin.operators import Operator, Shells, Step, page_rank
+from graphgoblin.runtime.threads import blocks
 
 _CONTEXT_FOLDS = 4
 _CONTEXT_COLUMNS = 256
 _CONTEXT_PENALTY = 2.0  # Fixed, since tuning it would let every label touch every fold.
 _PROPAGATED_COLUMNS = 48
+_PROPAGATED_VALUES = 1 << 27
 _FEWEST_FOR_HINGES = 200
 
 
@@ -50,14 +52,18 @@ def _shares(counts: Matrix, doubt: float) -> Matrix:
 
 def _propagation(workspace: Workspace) -> Candidate:
     """Label propagation. Walks return to their start, so a labelled node reads other folds only."""
-    task = workspace.task
-    operator = page_rank(0.9, Step(symmetric=True, weighted=True), tolerance=5e-3)
+    task, graph = workspace.task, workspace.graph
+    operator = page_rank(0.9, Step(symmetric=True, weighted=graph.weighted), tolerance=5e-3)
     folds = int(np.clip(_PROPAGATED_COLUMNS // task.class_count, 3, 12))
     fold, signal = _by_fold(workspace, folds)
-    spread = operator.apply(task.graph, signal.toarray()).reshape(task.graph.size, folds, -1)
-    spread[task.labelled, fold] = 0
-    counts = np.maximum(np.einsum("ufc->uc", spread), 0)
-    evidence = _shares(counts, 0.05 * len(task.labelled) / task.graph.size)
+    counts = np.zeros((graph.size, task.class_count), np.float32)
+    for group in blocks(folds, _PROPAGATED_VALUES // counts.size):
+        columns = signal[:, group.start * task.class_count : group.stop * task.class_count]
+        spread = operator.apply(graph, columns.toarray()).reshape(graph.size, -1, task.class_count)
+        inside = (group.start <= fold) & (fold < group.stop)
+        spread[task.labelled[inside], fold[inside] - group.start] = 0
+        counts += np.einsum("ufc->uc", spread)
+    evidence = _shares(np.maximum(counts, 0), 0.05 * len(task.labelled) / graph.size)
     evidence -= evidence.sum(axis=1, keepdims=True) * np.exp(workspace.labels.log_prior)
     name = f"Labels by {operator.name}"
     return Candidate(name, "labels", (operator,), evidence[workspace.probe], lambda: evidence)
@@ -75,7 +81,7 @@ def _context(
     labels, terms = workspace.labels, reach[-1].terms
 
     def describe(shells: Matrix, nodes: Indices) -> Matrix:
-        local = [workspace.shared(locality, workspace)[nodes]] if with_hinges else []
+        local = [workspace.shared(locality, workspace)(nodes)] if with_hinges else []
         return np.hstack([*local, *(_shares(band.from_table(shells), 1) for band in reach)])
 
     whole = shells[:terms].sum(axis=2)

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from graphgoblin.experts.candidate import Candidate, Family
+from graphgoblin.experts.components import leading_directions, unit_rows
 from graphgoblin.experts.linear import Table, View, linear
 from graphgoblin.experts.nonlinear import Inputs, kernel_expert, overlap, radial
-from graphgoblin.experts.sketch import leading_directions, rarity, unit_rows, weighted_rows
+from graphgoblin.experts.sketch import rarity, row_squares, scaled_rows, with_values
 from graphgoblin.experts.workspace import Workspace
-from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse
-from graphgoblin.operators import Powers, Step, heat, walk
+from graphgoblin.graph import Columns, Direction, Graph, Indices, Matrix, Sparse
+from graphgoblin.operators import Operator, Powers, Step, heat, walk
 
 _OPPOSITE: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
 _POSITION_WIDTH = 64
@@ -70,7 +71,9 @@ def _links(workspace: Workspace, direction: Direction, count: int) -> Candidate:
     rarities = rarity(np.diff(graph.links(_OPPOSITE[direction]).indptr), graph.size)
 
     def at(nodes: Indices) -> Sparse:
-        return weighted_rows(links[nodes], rarities)
+        rows = links[nodes]
+        rows = with_values(rows, rows.data * rarities[rows.indices])
+        return scaled_rows(rows, row_squares(rows))
 
     inputs = Inputs(_named("links", direction), "structure", (walk(2),), at(workspace.probe), at)
     return kernel_expert(workspace, count, inputs, overlap)
@@ -78,13 +81,14 @@ def _links(workspace: Workspace, direction: Direction, count: int) -> Candidate:
 
 def _position(workspace: Workspace, _: None, count: int) -> Candidate:
     """The graph's smoothest eigenvectors, each weighted by how slowly heat leaves it."""
-    diffusion = heat(4, Step(symmetric=True, weighted=True), tolerance=1e-2)
-
-    def table() -> Table:
-        shape = (workspace.graph.size, _POSITION_WIDTH)
-        start = workspace.random("position").standard_normal(shape, np.float32)
-        columns = unit_rows(leading_directions(partial(diffusion.apply, workspace.graph), start))
-        return Table.of(workspace, columns, Powers(Step()), 1)
-
-    expert = linear(workspace, count, "Spectral position", [View(walk(0), table())], "structure")
+    diffusion = heat(4, Step(symmetric=True, weighted=workspace.graph.weighted), tolerance=1e-2)
+    view = View(walk(0), workspace.shared(_eigenvectors, workspace, diffusion))
+    expert = linear(workspace, count, "Spectral position", [view], "structure")
     return replace(expert, operators=(diffusion,))
+
+
+def _eigenvectors(workspace: Workspace, operator: Operator) -> Table:
+    graph = workspace.graph
+    start = workspace.random("position").standard_normal((graph.size, _POSITION_WIDTH), np.float32)
+    columns = leading_directions(partial(operator.apply, graph), start, _POSITION_WIDTH)
+    return Table.of(graph, Columns.of(unit_rows(columns)), Powers(Step()), workspace.probe, 1)
