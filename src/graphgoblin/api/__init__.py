@@ -3,5 +3,6 @@
 from graphgoblin.api.evaluation import Evaluation, evaluate
 from graphgoblin.api.prediction import predict
 from graphgoblin.api.result import Result
+from graphgoblin.operators.custom import OperatorFamily
 
-__all__ = ["Evaluation", "Result", "evaluate", "predict"]
+__all__ = ["Evaluation", "OperatorFamily", "Result", "evaluate", "predict"]
