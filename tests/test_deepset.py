@@ -63,8 +63,8 @@ def test_training_is_seeded(monkeypatch):
 
 
 def test_training_without_torch_says_how_to_install_it(monkeypatch, tmp_path):
-    monkeypatch.setattr("graphgoblin.training.extra.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install .graphgoblin\[torch\]"):
+    monkeypatch.setattr("graphgoblin.runtime.extra.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"pip install ..\[torch\]"):
         train(tmp_path / "any.npz", tmp_path / "new.safetensors")
 
 

@@ -32,6 +32,6 @@ def test_directions_weights_and_storage_do_not_matter_but_the_seed_does():
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr("graphgoblin.training.extra.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install .graphgoblin\[torch\]"):
+    monkeypatch.setattr("graphgoblin.runtime.extra.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"pip install ..\[torch\]"):
         gcn(synthetic.Example(GRAPH, None, CLASSES).task(np.arange(30)), 0)

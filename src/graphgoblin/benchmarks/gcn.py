@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphgoblin.graph import Matrix, Task, dense
-from graphgoblin.training.extra import require_torch
+from graphgoblin.runtime.extra import require_torch
 
 _HIDDEN = 64
 _EPOCHS = 200

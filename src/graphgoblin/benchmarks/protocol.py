@@ -18,6 +18,8 @@ class Split:
     """The nodes that count, whose labels the task does not hold."""
     truth: Indices
     """Their classes."""
+    validation: tuple[Indices, Indices] | None = None
+    """Other nodes and their classes, on which trained baselines alone choose their settings."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,11 @@ class Protocol:
             raise InputError(f"{benchmark.name} has no node left to score. Label a smaller share.")
         graph = benchmark.graph.undirected() if self.undirected else benchmark.graph
         task = Task(graph, benchmark.features, labelled, classes[labelled], int(classes.max()) + 1)
-        return Split(task, scored, classes[scored])
+        # Nodes that are scored must not choose settings too.
+        spare = not self.validation and len(parts[1])
+        return Split(
+            task, scored, classes[scored], (parts[1], classes[parts[1]]) if spare else None
+        )
 
 
 def _random_parts(shuffled: Indices, share: float) -> list[Indices]:

@@ -15,8 +15,10 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Matrix, Task, Vector
 from graphgoblin.methods import METHODS, run
 from graphgoblin.methods.inference import Settings
+from graphgoblin.methods.trained import BASELINES, tune
+from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import listening, report
-from graphgoblin.training.extra import require_torch
+from graphgoblin.runtime.threads import thread_limit
 
 _CALIBRATION_BINS = 15
 
@@ -55,11 +57,11 @@ def measure(method: str, split: Split, seed: int) -> Result:
     # A new graph object, so that no run profits from the views that an earlier one cached.
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
     with measured() as cost:
-        probabilities, estimate = _predict(method, task, seed)
+        probabilities, estimate = _predict(method, replace(split, task=task), seed)
     scored = probabilities[split.scored]
     right = scored.argmax(axis=1) == split.truth
     error = calibration_error(scored.max(axis=1), right)
-    return Result(len(right), float(right.mean()), estimate, error, cost.seconds, cost.peak_bytes)
+    return Result(len(right), float(right.mean()), estimate, error, **asdict(cost))
 
 
 def calibration_error(confidences: Vector, right: Vector) -> float:
@@ -68,11 +70,15 @@ def calibration_error(confidences: Vector, right: Vector) -> float:
     return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
 
 
-def _predict(method: str, task: Task, seed: int) -> tuple[Matrix, float | None]:
+def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None]:
+    task = split.task
     if method == "gcn":
         from graphgoblin.benchmarks.gcn import gcn
 
         return gcn(task, seed), None
+    if method in BASELINES and split.validation:
+        with thread_limit():
+            return tune(method, task, *split.validation, seed).probabilities, None
     inference = run(method, task, Settings(seed=seed))
     return inference.probabilities, float(inference.accuracy.value)
 
@@ -82,4 +88,5 @@ def _warm_up(method: str) -> None:
     """Run on a short path, so that the libraries which a method imports late are not timed."""
     nodes = np.arange(20)
     graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))
-    _predict(method, Task(graph, None, nodes[::2], nodes[::2] // 10, 2), 0)
+    task, rest = Task(graph, None, nodes[::2], nodes[::2] // 10, 2), nodes[1::2]
+    _predict(method, Split(task, rest, rest // 10, (rest, rest // 10)), 0)

@@ -22,7 +22,7 @@ def train(
     from graphgoblin.benchmarks import datasets
     from graphgoblin.benchmarks.protocol import Protocol
     from graphgoblin.mixers import storage
-    from graphgoblin.training.extra import require_torch
+    from graphgoblin.runtime.extra import require_torch
 
     if method not in _TRAINERS:
         raise InputError(f"Cannot train '{method}'. Choose from: {', '.join(_TRAINERS)}.")

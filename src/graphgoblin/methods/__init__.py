@@ -1,18 +1,21 @@
 """Each named method, as a short recipe of the layers below."""
 
 from collections.abc import Callable
+from functools import partial
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
 from graphgoblin.methods.auto import auto
 from graphgoblin.methods.goblin import goblin
 from graphgoblin.methods.inference import Inference, Settings
+from graphgoblin.methods.trained import BASELINES, baseline
 from graphgoblin.mixers import storage
 from graphgoblin.runtime.threads import thread_limit
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
     "auto": auto,
     "goblin": goblin,
+    **{name: partial(baseline, name) for name in BASELINES},
 }
 
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
 from graphgoblin.experts.least_squares import LeastSquares
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
-from graphgoblin.mixers import deepset, storage, temperature
+from graphgoblin.methods.conclusion import conclude
+from graphgoblin.methods.inference import Expert, Inference, Settings, Trial
+from graphgoblin.mixers import deepset, storage
 from graphgoblin.operators import Operator, Ruler, apply_together, multiply
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
@@ -45,23 +45,14 @@ def goblin(task: Task, settings: Settings) -> Inference:
     report("mixing the experts")
     attention = deepset.attention(mixer, logits)
     mixed = np.einsum("ue,uec->uc", attention, logits)
-    # A lone label cannot be held out: its class would vanish with it.
-    testable = task.class_sizes[task.targets] > 1
-    probabilities = _probabilities(task, mixed, testable, settings.balanced)
-    probabilities, held_out = np.split(probabilities, [task.graph.size])
-
     shares = attention[: task.graph.size].mean(axis=0, dtype=float)
-    return Inference(
-        probabilities,
-        held_out,
-        _estimate((held_out.argmax(axis=1) == task.targets)[testable], task.class_count),
-        experts=tuple(
-            Expert(member.trial.name, float(share), member.trial.range)
-            for member, share in zip(basis, shares / shares.sum(), strict=True)
-        ),
-        trials=tuple(candidate.trial for candidate in candidates),
-        notes=_notes(space.horizon, testable),
-    )
+    experts = [
+        Expert(member.trial.name, float(share), member.trial.range, (member.operator,))
+        for member, share in zip(basis, shares / shares.sum(), strict=True)
+    ]
+    trials = [candidate.trial for candidate in candidates]
+    cut = f"To bound the work, hop operators look no further than hop {space.horizon}."
+    return conclude(task, settings, mixed, experts, trials, [cut] if space.horizon else [])
 
 
 def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> list[_Candidate]:
@@ -98,36 +89,3 @@ def _logits(task: Task, space: SearchSpace, operators: list[Operator]) -> Matrix
     report("applying the experts to every node")
     everywhere = apply_together(task.graph, operators, signals)
     return np.concatenate([np.stack(everywhere, axis=1), np.stack(held_out, axis=1)])
-
-
-def _probabilities(task: Task, logits: Matrix, testable: Vector, balanced: bool) -> Matrix:
-    seen = task.class_sizes > 0
-    prior = task.class_sizes / len(task.targets)
-    logits = np.where(logits.any(axis=1, keepdims=True), logits, prior)  # No expert has a view.
-    logits[:, ~seen] = -np.inf
-    held_out = logits[task.graph.size :]
-    sharpness = temperature.fit_sharpness(held_out[testable], task.targets[testable])
-    odds = temperature.probabilities(logits, sharpness) * seen
-    if balanced:
-        odds[:, seen] /= prior[seen]
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _estimate(right: Vector, class_count: int) -> Estimate:
-    """The Beta posterior of the accuracy, from a prior worth one guess at random."""
-    hits = right.sum() + 1 / class_count
-    value = float(hits / (len(right) + 1))
-    low, high = betaincinv(hits, len(right) + 1 - hits, [0.025, 0.975]).tolist()
-    return Estimate(value, low, max(high, value))
-
-
-def _notes(horizon: int | None, testable: Vector) -> tuple[str, ...]:
-    notes = []
-    if horizon is not None:
-        notes.append(f"To bound the work, hop operators look no further than hop {horizon}.")
-    if not testable.any():
-        notes.append(
-            "With one label a class, no label can be held out: the operators were not compared, "
-            "and the estimated accuracy is only that of a guess."
-        )
-    return tuple(notes)

@@ -3,11 +3,9 @@
 from functools import cached_property
 
 import numpy as np
-import psutil
-from scipy import sparse
 
-from graphgoblin.errors import InputError
-from graphgoblin.graph import Features, Matrix, Task
+from graphgoblin.experts.least_squares import check_memory, raw_features
+from graphgoblin.graph import Matrix, Task
 from graphgoblin.operators import (
     Basis,
     Operator,
@@ -33,7 +31,7 @@ class SearchSpace:
 
     def __init__(self, task: Task, ruler: Ruler) -> None:
         self._task = task
-        self.features = _features(task)
+        self.features = raw_features(task)
         self.horizon = self._horizon(ruler)
         """The most hops that a Gauss reaches, or None if the work budget does not cut it."""
         top = _largest_mu(ruler, self.horizon)
@@ -56,7 +54,7 @@ class SearchSpace:
         graph, labelled = self._task.graph, self._task.labelled
         widest = [self.operator(family, grid.values[-1]) for family, grid in self.grids.items()]
         widest.append(TWO_STEPS)
-        _check_memory(sum(each.terms for each in widest), len(labelled), self.features.shape[1])
+        check_memory(sum(each.terms for each in widest), len(labelled), self.features.shape[1])
         return {
             each.basis: each.basis.table(graph, self.features, labelled, each.terms)
             for each in widest
@@ -77,23 +75,3 @@ def _largest_mu(ruler: Ruler, horizon: int | None) -> float:
     pairs = ruler.shell_sizes[1:][:horizon]
     mean = np.average(np.arange(len(pairs)) + 1, weights=pairs) if len(pairs) else 1
     return min(1.25 * float(mean), horizon or np.inf)
-
-
-def _features(task: Task) -> Features:
-    if task.features is None:
-        return sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
-    largest = max(task.features.max(), -task.features.min()) or 1
-    # The fit does not depend on the scale, but float32 sums and weights could overflow.
-    return task.features if 1e-15 < largest < 1e15 else task.features / largest
-
-
-def _check_memory(terms: int, labels: int, columns: int) -> None:
-    # The float32 tables, and the float64 rows and Gram matrices of four fits at once.
-    needed = labels * columns * (4 * terms + 4 * 20) + min(labels, columns) ** 2 * 4 * 32
-    available = psutil.virtual_memory().available
-    if needed > available:
-        raise InputError(
-            f"The method 'goblin' needs {needed / 2**30:,.1f} GiB for {labels:,} labels and "
-            f"{columns:,} feature columns, but {available / 2**30:,.1f} GiB are free. Use the "
-            "method 'auto', or fewer labels or columns; without features, each node is a column."
-        )

@@ -1,0 +1,65 @@
+"""From scores to probabilities and an estimate of accuracy, for the paper's methods."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import betaincinv
+
+from graphgoblin.graph import Matrix, Task, Vector
+from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.mixers import temperature
+from graphgoblin.operators import Operator, Ruler
+
+_NOTHING_HELD_OUT = (
+    "With one label a class, no label can be held out: nothing was compared, "
+    "and the estimated accuracy is only that of a guess."
+)
+
+
+def testable(task: Task) -> Vector:
+    """A mask over the labels. A lone label cannot be held out: its class would vanish with it."""
+    return task.class_sizes[task.targets] > 1
+
+
+def conclude(
+    task: Task,
+    settings: Settings,
+    scores: Matrix,
+    experts: Sequence[Expert],
+    trials: Sequence[Trial] = (),
+    notes: Sequence[str] = (),
+) -> Inference:
+    """`scores` estimate one-hot classes: a row for each node, then one for each held-out label."""
+    tested = testable(task)
+    probabilities = _probabilities(task, scores, tested, settings.balanced)
+    probabilities, held_out = np.split(probabilities, [task.graph.size])
+    accuracy = _estimate((held_out.argmax(axis=1) == task.targets)[tested], task.class_count)
+    notes = (*notes, *([] if tested.any() else [_NOTHING_HELD_OUT]))
+    return Inference(probabilities, held_out, accuracy, tuple(experts), tuple(trials), notes)
+
+
+def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[Expert]:
+    """A network as the only expert, with the range of the `operator` that it is built on."""
+    ruler = Ruler.sampled(task.graph, np.random.default_rng(seed))
+    return [Expert(name, 1.0, ruler.range(operator), (operator,))]
+
+
+def _probabilities(task: Task, scores: Matrix, tested: Vector, balanced: bool) -> Matrix:
+    seen = task.class_sizes > 0
+    prior = task.class_sizes / len(task.targets)
+    scores = np.where(scores.any(axis=1, keepdims=True), scores, prior)  # No expert has a view.
+    scores[:, ~seen] = -np.inf
+    held_out = scores[task.graph.size :]
+    sharpness = temperature.fit_sharpness(held_out[tested], task.targets[tested])
+    odds = temperature.probabilities(scores, sharpness) * seen
+    if balanced:
+        odds[:, seen] /= prior[seen]
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _estimate(right: Vector, class_count: int) -> Estimate:
+    """The Beta posterior of the accuracy, from a prior worth one guess at random."""
+    hits = right.sum() + 1 / class_count
+    value = float(hits / (len(right) + 1))
+    low, high = betaincinv(hits, len(right) + 1 - hits, [0.025, 0.975]).tolist()
+    return Estimate(value, low, max(high, value))

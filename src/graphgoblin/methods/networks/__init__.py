@@ -1,0 +1,1 @@
+"""The rivals that are neural networks. Every module here imports torch."""

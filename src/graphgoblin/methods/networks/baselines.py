@@ -1,0 +1,103 @@
+"""Two-layer GAT and mean GNN, and their training on the target graph.
+
+The layers are PyG's, with its parameters and initial values. They compute only the rows that are
+asked for, so a step of training costs no more than the two hops around the labels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv, SAGEConv
+
+from graphgoblin.experts.least_squares import raw_features
+from graphgoblin.graph import Indices, Matrix, Sparse, Task
+from graphgoblin.methods.networks.messages import Constant, attend, row_means
+
+_HEADS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Hop:
+    """The edges into some nodes, self-loops included."""
+
+    links: Sparse
+    """Shape (nodes, senders)."""
+    senders: Indices
+    own: Tensor
+    """Each node's position among the senders."""
+
+    @classmethod
+    def into(cls, task: Task, nodes: Indices) -> "Hop":
+        loops = sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
+        rows = task.graph.links()[nodes] + loops[nodes]
+        senders = np.unique(rows.indices)
+        return cls(rows[:, senders], senders, torch.tensor(np.searchsorted(senders, nodes)))
+
+    @cached_property
+    def mean(self) -> Constant:
+        return row_means(self.links)
+
+
+class Neighbourhood:
+    """All that the output at `nodes` depends on."""
+
+    def __init__(self, task: Task, nodes: Indices) -> None:
+        self.second = Hop.into(task, nodes)
+        self.first = Hop.into(task, self.second.senders)
+        self.features = Constant(raw_features(task)[self.first.senders])
+
+
+class Attention(GATConv):
+    def forward(self, inputs: Constant | Tensor, hop: Hop) -> Tensor:
+        values = (inputs @ self.lin.weight.T).view(-1, self.heads, self.out_channels)
+        # One product gives both scores of every head.
+        readers = [torch.block_diag(*vectors[0]) for vectors in (self.att_dst, self.att_src)]
+        receivers, senders = (values.flatten(1) @ torch.cat(readers).T).chunk(2, dim=1)
+        return attend(hop.links, receivers[hop.own], senders, values).flatten(1) + self.bias
+
+
+class Mean(SAGEConv):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, root_weight=False)
+
+    def forward(self, inputs: Constant | Tensor, hop: Hop) -> Tensor:
+        return hop.mean @ (inputs @ self.lin_l.weight.T) + self.lin_l.bias
+
+
+class Network(nn.Module):
+    def __init__(self, method: str, columns: int, width: int, classes: int) -> None:
+        super().__init__()
+        attentive = method == "gat"
+        self.first = (
+            Attention(columns, width // _HEADS, _HEADS) if attentive else Mean(columns, width)
+        )
+        self.activation = nn.ELU() if attentive else nn.ReLU()
+        self.second = (Attention if attentive else Mean)(width, classes)
+
+    def forward(self, around: Neighbourhood) -> Tensor:
+        hidden = self.activation(self.first(around.features, around.first))
+        return self.second(hidden, around.second)
+
+    def probabilities(self, around: Neighbourhood) -> Matrix:
+        with torch.no_grad():
+            return self(around).softmax(dim=1).numpy()
+
+
+def training(method: str, task: Task, width: int, rate: float, seed: int) -> Iterator[Network]:
+    """One network, yielded again after each epoch of Adam on the task's labels, without end."""
+    around, targets = Neighbourhood(task, task.labelled), torch.tensor(task.targets).long()
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = Network(method, around.features.matrix.shape[1], width, task.class_count)
+    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
+    while True:
+        with torch.enable_grad():  # The caller may have turned gradients off.
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network(around), targets).backward()
+        optimiser.step()
+        yield network
