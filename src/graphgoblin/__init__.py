@@ -6,9 +6,26 @@ from typing import TYPE_CHECKING, Any
 from graphgoblin.errors import InputError
 
 if TYPE_CHECKING:
-    from graphgoblin.api import Evaluation, OperatorFamily, Result, evaluate, predict
+    from graphgoblin.api import (
+        Evaluation,
+        OperatorFamily,
+        Range,
+        Result,
+        evaluate,
+        measure_range,
+        predict,
+    )
 
-__all__ = ["Evaluation", "InputError", "OperatorFamily", "Result", "evaluate", "predict"]
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "OperatorFamily",
+    "Range",
+    "Result",
+    "evaluate",
+    "measure_range",
+    "predict",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,16 @@
 
 from graphgoblin.api.evaluation import Evaluation, evaluate
 from graphgoblin.api.prediction import predict
+from graphgoblin.api.ranges import Range, measure_range
 from graphgoblin.api.result import Result
 from graphgoblin.operators.custom import OperatorFamily
 
-__all__ = ["Evaluation", "OperatorFamily", "Result", "evaluate", "predict"]
+__all__ = [
+    "Evaluation",
+    "OperatorFamily",
+    "Range",
+    "Result",
+    "evaluate",
+    "measure_range",
+    "predict",
+]

@@ -1,21 +1,25 @@
 """Benchmark graphs, one to an `.npz` file, and the named groups of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 from scipy import sparse
 
+from graphgoblin.benchmarks import sources
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Graph, Indices, Matrix
 
 _GROUPS = {
     "suite": """actor airbrazil aireu airus amzcomp amzphoto blogcatalog chameleon citeseer cocs
         cophysics cornell dblp minesweeper pubmed squirrel texas tolokers wiki wisconsin""",
-    "hopsign": " ".join(f"hopsign{hops}" for hops in range(1, 9)),
+    "extra": "amzratings fcora questions roman wikics",
+    "hopsign": " ".join(sources.GENERATED),
     "cities": "city_huangpu city_pasadena",
+    "citynetworks": "city_la city_london city_paris city_shanghai",
     "development": """amherst41 chameleon_filtered citeseer_full cora_ml deezer flickr github
         polblogs reed98 squirrel_filtered twitch_es twitch_pt""",
 }
@@ -36,20 +40,7 @@ class Benchmark:
 def read(path: Path) -> Benchmark:
     try:
         with np.load(path, allow_pickle=False) as file:
-            classes = file["y"].astype(np.int64)
-            sources, targets = file["edges"].T
-            graph = Graph.from_edges(sources, targets, len(classes), directed=file["directed"])
-            features = file.get("x")
-            if "x_data" in file:
-                parts = (file["x_data"], file["x_indices"], file["x_indptr"])
-                features = sparse.csr_array(parts, shape=tuple(file["x_shape"]))
-                features.check_format()
-            masks = np.zeros((0, 3, len(classes)), bool)
-            if "train_mask" in file:
-                masks = np.stack([file[f"{part}_mask"] for part in ("train", "val", "test")], 1)
-            return Benchmark(
-                path.stem, graph, features, classes, masks.astype(bool) & (classes >= 0)
-            )
+            return from_arrays(path.stem, file)
     except (OSError, BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot read {path} as a benchmark graph: {error}. "
@@ -57,15 +48,49 @@ def read(path: Path) -> Benchmark:
         ) from None
 
 
-def find(folder: Path, names: Sequence[str] = ()) -> list[Path]:
-    """The files of the graphs and groups in `names` or, without any, all files in `folder`."""
-    present = {path.stem: path for path in sorted(folder.glob("*.npz"))}
-    if not present:
-        raise InputError(f"There is no .npz file in {folder}. Give a folder of benchmark graphs.")
-    wanted = dict.fromkeys(member for name in names for member in GROUPS.get(name, [name]))
-    if missing := [name for name in wanted if name not in present]:
+def from_arrays(name: str, arrays: Mapping[str, Any]) -> Benchmark:
+    classes = arrays["y"].astype(np.int64)
+    starts, ends = arrays["edges"].T
+    graph = Graph.from_edges(starts, ends, len(classes), directed=arrays["directed"])
+    features = arrays.get("x")
+    if "x_data" in arrays:
+        parts = (arrays["x_data"], arrays["x_indices"], arrays["x_indptr"])
+        features = sparse.csr_array(parts, shape=tuple(arrays["x_shape"]))
+        features.check_format()
+    masks = np.zeros((0, 3, len(classes)), bool)
+    if "train_mask" in arrays:
+        masks = np.stack([arrays[mask] for mask in sources.MASKS], axis=1)
+    return Benchmark(name, graph, features, classes, masks.astype(bool) & (classes >= 0))
+
+
+def find(folder: Path, names: Sequence[str] = (), *, download: bool = False) -> list[Path]:
+    """The files of the graphs and groups in `names` or, without any, all files in `folder`.
+
+    With `download`, named graphs that the folder lacks are fetched into it.
+    """
+    present = [path.stem for path in sorted(folder.glob("*.npz"))]
+    wanted = members(names) or present
+    missing = [name for name in wanted if name not in present]
+    if unknown := [name for name in missing if not sources.has(name)]:
         raise InputError(
-            f"{folder} has no graph named {', '.join(missing)}. "
-            f"Choose from its graphs ({', '.join(present)}) or groups ({', '.join(GROUPS)})."
+            f"{folder} has no graph named {', '.join(unknown)}. Choose from the groups "
+            f"({', '.join(GROUPS)}), the folder's graphs ({', '.join(present) or 'none'}) "
+            f"or those that can be downloaded ({', '.join(sources.IN_PYG)})."
         )
-    return [present[name] for name in wanted or present]
+    if missing and not download:
+        raise InputError(
+            f"{folder} has no graph named {', '.join(missing)}. To fetch them, give --download."
+        )
+    if not wanted:
+        raise InputError(
+            f"There is no .npz file in {folder}. Give a folder of benchmark graphs, "
+            "or name some, such as suite, with --download."
+        )
+    for name in missing:
+        sources.fetch(name, folder)
+    return [folder / f"{name}.npz" for name in wanted]
+
+
+def members(names: Sequence[str]) -> list[str]:
+    """The graphs that `names` stands for, each once."""
+    return list(dict.fromkeys(member for name in names for member in GROUPS.get(name, [name])))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +23,20 @@ class Result:
     seconds: float
     peak_bytes: int
     cpu_seconds: float = 0.0
+    study: dict[str, Any] = field(default_factory=dict)
+    """What an experiment of the paper found out about the run."""
 
 
 class Results:
-    """A run is any description that JSON can hold. Only an equal one finds its result again."""
+    """A run is any description that JSON can hold. Only an equal one finds its result again.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    With `any_code`, descriptions may differ in their "code": hours of runs then outlast an edit.
+    """
+
+    def __init__(self, path: Path, *, any_code: bool = False) -> None:
+        self._path, self._any_code = path, any_code
+        self._results: dict[str, Result] = {}
+        self._codes: dict[str, str] = {}
         try:
             with path.open("a+b") as file:
                 file.seek(0)
@@ -39,22 +46,32 @@ class Results:
                 elif not content.startswith(_HEADER):
                     raise ValueError("it is not a results file of this version")
                 *lines, unfinished = content.removeprefix(_HEADER).split(b"\n")
-                records = [json.loads(line) for line in lines]
-                self._known = {_key(each["run"]): Result(**each["result"]) for each in records}
+                for record in map(json.loads, lines):
+                    self._remember(record["run"], Result(**record["result"]))
                 if unfinished:  # An interruption cut the last line short.
                     file.truncate(len(content) - len(unfinished))
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(
-                f"Cannot keep results in {path}: {error}. Name another file with --output."
+                f"Cannot keep results in {path}: {error}. Name another place with --output."
             ) from None
 
     def get(self, run: dict[str, Any]) -> Result | None:
-        return self._known.get(_key(run))
+        return self._results.get(self._key(run))
+
+    def code(self, run: dict[str, Any]) -> str:
+        """The fingerprint of the code that made the result which `get` gives."""
+        return self._codes[self._key(run)]
 
     def add(self, run: dict[str, Any], result: Result) -> None:
-        self._known[_key(run)] = result
+        self._remember(run, result)
         with self._path.open("ab") as file:
             file.write(json.dumps({"run": run, "result": asdict(result)}).encode() + b"\n")
+
+    def _remember(self, run: dict[str, Any], result: Result) -> None:
+        self._results[self._key(run)], self._codes[self._key(run)] = result, run["code"]
+
+    def _key(self, run: dict[str, Any]) -> str:
+        return json.dumps({**run, "code": None} if self._any_code else run, sort_keys=True)
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
@@ -66,7 +83,3 @@ def code_fingerprint() -> str:
     """A hash that any change to the package's source or weights changes."""
     files = sorted(Path(__file__).parents[1].rglob("*"))
     return fingerprint(path for path in files if path.suffix in {".py", ".safetensors"})
-
-
-def _key(run: dict[str, Any]) -> str:
-    return json.dumps(run, sort_keys=True)

@@ -9,6 +9,8 @@ from graphgoblin.cli.bench import bench
 from graphgoblin.cli.demo import demo
 from graphgoblin.cli.evaluate import evaluate
 from graphgoblin.cli.predict import predict
+from graphgoblin.cli.range import range_
+from graphgoblin.cli.reproduce import reproduce
 from graphgoblin.cli.train import train
 from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import printable
@@ -21,8 +23,8 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (predict, evaluate, demo, bench, train):
-    app.command()(command)
+for command in (predict, evaluate, demo, range_, bench, reproduce, train):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main() -> None:

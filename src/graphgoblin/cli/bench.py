@@ -7,12 +7,17 @@ from typer import Argument, Option
 
 from graphgoblin.errors import InputError
 
+FolderArgument = Annotated[Path, Argument(help="A folder of graphs, one to an .npz file.")]
+DownloadFlag = Annotated[
+    bool, Option("--download", help="Fetch the graphs that the folder lacks, through PyG.")
+]
+
 
 def bench(
-    folder: Annotated[Path, Argument(help="A folder of graphs, one to an .npz file.")],
+    folder: FolderArgument,
     names: Annotated[
         list[str] | None,
-        Argument(help="Graphs, or the groups suite, hopsign, cities, development. Default: all."),
+        Argument(help="Graphs, or groups such as suite, hopsign and cities. Default: all."),
     ] = None,
     method: Annotated[
         list[str] | None,
@@ -30,6 +35,7 @@ def bench(
     validation: Annotated[
         bool, Option("--validation", help="Score validation nodes, not test nodes.")
     ] = False,
+    download: DownloadFlag = False,
     output: Annotated[
         Path, Option("--output", "-o", help="Where finished runs are kept, to resume from.")
     ] = Path("graphgoblin-bench.jsonl"),
@@ -39,7 +45,7 @@ def bench(
     from graphgoblin.benchmarks.protocol import Protocol
 
     protocol = Protocol(labelled, all_splits, undirected, shuffled, validation)
-    paths = datasets.find(folder, names or ())
+    paths = datasets.find(folder, names or (), download=download)
     line = None
     for line in table.lines(runner.run_all(paths, method or ["auto"], protocol, seeds, output)):
         print(line, flush=True)

@@ -1,0 +1,178 @@
+"""`measure_range`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.api.result import Result
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Graph, Indices, Matrix, Vector, dense
+from graphgoblin.io.bare import read_bare
+from graphgoblin.io.matrices import as_array, is_array
+from graphgoblin.io.network import Network
+from graphgoblin.operators import Operator
+from graphgoblin.operators.distances import DISTANCES, node_ranges
+from graphgoblin.operators.named import named
+from graphgoblin.report.findings import Findings
+from graphgoblin.report.terminal import showing_progress
+from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import blocks, thread_limit
+
+_Rows = Callable[[Indices], Matrix]
+_ENTRIES_AT_ONCE = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    """The mean distance from a node to the nodes that influence it, weighted by influence."""
+
+    mean: float
+    """The graph's range: the mean over nodes."""
+    standard_error: float
+    """Of `mean`, from the sampling. It is 0 where every node was measured."""
+    distance: str
+    nodes: Vector = field(repr=False)
+    """The ids of the nodes that were measured."""
+    per_node: Vector = field(repr=False)
+    """The range of each of `nodes`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A weighted mean of maps on a graph. Each is given by its rows, whose signs do not count."""
+
+    graph: Graph
+    ids: Vector
+    maps: dict[_Rows, float]
+
+    @classmethod
+    def mixture(cls, findings: Findings) -> "Subject":
+        graph, shares = findings.task.graph, defaultdict[Operator, float](float)
+        experts = findings.inference.experts
+        if not experts or not all(expert._operators for expert in experts):
+            raise InputError(
+                f"The method '{findings.method}' is not a mixture of operators, so its result has "
+                "no range to measure. Use a method that is, such as 'auto' or 'goblin'."
+            )
+        for expert in experts:
+            for operator in expert._operators:
+                shares[operator] += expert.weight / len(expert._operators)
+        maps: dict[_Rows, float] = {partial(each.rows, graph): shares[each] for each in shares}
+        return cls(graph, findings.dataset.nodes, maps)
+
+    @classmethod
+    def read(cls, subject: Any, source: Any, features: Any, **options: Any) -> "Subject":
+        subject = named(subject) if isinstance(subject, str) else subject
+        if source is None:
+            raise InputError("Only a result knows its graph. Give the graph as a second argument.")
+        if features is not None and not callable(subject):
+            raise InputError("An operator's range does not depend on features. Leave them out.")
+        network = read_bare(source, **options)
+        graph, size = network.edges, len(network.ids)
+        graph = graph if isinstance(graph, Graph) else graph.graph(size, np.arange(size))
+        if isinstance(subject, Operator):
+            return cls(graph, network.ids, {partial(subject.rows, graph): 1})
+        if not network.ordered:
+            raise InputError(
+                "A table of edges gives its nodes no order, which a matrix or a model needs. "
+                "Give the graph as an adjacency matrix, a NetworkX graph or a PyG Data."
+            )
+        if is_array(subject):
+            return cls(graph, network.ids, {_matrix_rows(as_array(subject), size): 1})
+        if callable(subject):
+            return cls(graph, network.ids, {_model_rows(subject, graph, network, features): 1})
+        raise InputError(
+            f"Cannot measure the range of a {type(subject).__name__}. Give a result of `predict`, "
+            "an operator's name such as 'heat:4', a matrix or a torch model."
+        )
+
+    def measure(self, distance: str, sample: int | None, seed: int) -> Range:
+        size = self.graph.size
+        count = min(sample or size, size)
+        nodes = np.sort(np.random.default_rng(seed).choice(size, count, replace=False))
+        distances, weights = DISTANCES[distance](self.graph), np.array(list(self.maps.values()))
+        ranges = np.empty(count)
+        with thread_limit():
+            for block in blocks(count, min(_ENTRIES_AT_ONCE // (size * len(weights)), 256)):
+                report(f"measuring the range: {block.start:,} of {count:,} nodes")
+                influence = np.abs([rows(nodes[block]) for rows in self.maps])
+                if not np.isfinite(influence).all():
+                    raise InputError("An influence is NaN or infinite. Check the model or matrix.")
+                ranges[block] = weights @ node_ranges(influence, nodes[block], distances)
+        # Nodes are drawn without replacement, so the error vanishes as the sample nears them all.
+        error = ranges.std(ddof=1) * np.sqrt(1 / count - 1 / size) if count < size else 0
+        return Range(float(ranges.mean()), float(error), distance, self.ids[nodes], ranges)
+
+
+def measure_range(
+    subject: Any,
+    graph: Any = None,
+    features: Any = None,
+    *,
+    distance: Literal["hops", "resistance"] = "hops",
+    sample: int | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    **options: Any,
+) -> Range:
+    """How far `subject` looks, from each node and in the mean (Bamberger et al. 2025).
+
+    Args:
+        subject: A result of `predict`; an operator's name, such as "heat:4"; an N × N matrix; or
+            a torch model, which is called as `subject(x, edge_index)`.
+        graph: As for `predict`. A result knows its own.
+        features: A model's `x`, in node order. By default, that of a PyG `Data`.
+        distance: "hops", or "resistance" for effective resistance.
+        sample: Measure this many random nodes, not all of them.
+        seed: The same seed draws the same sample.
+        progress: Show on standard error what a long run is doing.
+        **options: How to read the graph, as for `predict`.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the cause and the remedy.
+    """
+    check_request(distance, sample, seed)
+    with showing_progress() if progress else nullcontext():
+        if not isinstance(subject, Result):
+            return Subject.read(subject, graph, features, **options).measure(distance, sample, seed)
+        if graph is not None or features is not None or options:
+            raise InputError("A result knows its graph. Leave out the graph and how to read it.")
+        return Subject.mixture(subject._findings).measure(distance, sample, seed)
+
+
+def check_request(distance: str, sample: int | None, seed: int) -> None:
+    if distance not in DISTANCES:
+        raise InputError(f"There is no distance {distance!r}. Choose from: {', '.join(DISTANCES)}.")
+    if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
+        raise InputError(f"The sample is a number of nodes, 2 or more, not {sample!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+
+
+def _matrix_rows(matrix: Any, size: int) -> _Rows:
+    if matrix.shape != (size, size):
+        raise InputError(
+            f"The operator has shape {matrix.shape}, but the graph has {size:,} nodes. "
+            "Give a row and a column for each, in node order."
+        )
+    matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
+    return lambda nodes: dense(matrix[nodes])
+
+
+def _model_rows(model: Any, graph: Graph, network: Network, features: Any) -> _Rows:
+    features = as_array(network.features if features is None else features)
+    if not is_array(features) or features.shape[:1] != (graph.size,):
+        raise InputError(
+            f"A model needs features: give an array with a row for each of the {graph.size:,} "
+            "nodes, or a PyG Data that has `x`."
+        )
+    from graphgoblin.api.jacobian import influence
+
+    return influence(model, graph, dense(features))

@@ -1,0 +1,1 @@
+"""The paper's experiments: `runs` makes the measurements, which `tables` and `figures` show."""
