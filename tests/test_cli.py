@@ -89,10 +89,12 @@ def test_the_order_of_rows_and_columns_changes_nothing(command, tables):
     assert (command(line)[1], Path("next.csv").read_bytes()) == before
 
 
-def test_the_json_summary_is_all_of_standard_error(command, tables):
-    status, out, err = command(f"{PREDICT} -o out.jsonl --json --method goblin --seed 3 --balanced")
-    summary = json.loads(err)
-    assert (status, out, summary["method"], summary["seed"]) == (0, "", "goblin", 3)
+def test_the_json_summary_has_a_stream_to_itself(command, tables):
+    line = f"{PREDICT} --json --method goblin --seed 3 --balanced"
+    status, out, err = command(f"{line} -o out.jsonl")
+    summary = json.loads(out)
+    assert (status, err, summary["method"], summary["seed"]) == (0, "", "goblin", 3)
+    assert json.loads(command(line)[2]) == summary
     assert len(Path("out.jsonl").read_bytes().splitlines()) == summary["nodes"] == len(IDS)
 
 

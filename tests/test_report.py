@@ -43,7 +43,8 @@ PROBE = """<iframe src="report.html" width="{width}" height="600" onload="
 def result():
     graph = nx.planted_partition_graph(3, 30, 0.3, 0.03, seed=0)
     labels = {f"<b>{node}": CLASSES[node // 30] for node in range(0, 90, 2)} | {"<b>0": CLASSES[1]}
-    return gg.predict(nx.relabel_nodes(graph, "<b>{}".format), labels)
+    nx.set_node_attributes(graph := nx.relabel_nodes(graph, "<b>{}".format), labels, "<i>kind")
+    return gg.predict(graph, "<i>kind", ignore=["block"])
 
 
 @pytest.mark.skipif(BROWSER is None, reason="needs Chromium on PATH")
@@ -61,7 +62,7 @@ def test_a_browser_shows_the_whole_report_with_users_text_as_text(result, width,
     seen = json.loads(unescape(re.search("<body>(.*)</body>", dom.stdout.decode())[1]))
     for text in (*HEADINGS, *CLASSES[:2], "<b>0", f"{result.estimated_accuracy:.1%}"):
         assert text in seen["text"]
-    assert (seen["title"], seen["active"], seen["overflow"]) == ("Predicted labels", 0, 0)
+    assert (seen["title"], seen["active"], seen["overflow"]) == ("Predictions of “<i>kind”", 0, 0)
     assert (seen["circles"], seen["confused"], seen["tile"]) == (90, 45, "rgb(255, 255, 255)")
     assert len(seen["figures"]) == 3
     assert min(seen["figures"]) > 150
@@ -95,9 +96,9 @@ def test_a_sample_of_a_large_graph_keeps_edges_and_its_layout_keeps_them_short()
     random = np.random.default_rng(0)
     nodes = sample_nodes(links, 200, random)
     links = links[nodes][:, nodes]
-    points = positions(links, random)
+    points = positions(links, np.zeros(len(nodes), int), random)
     sources, targets = links.nonzero()
-    assert 200 <= len(nodes) < 250 < len(sources) / 2
+    assert 200 <= len(nodes) < min(220, len(sources) / 2)
     assert (
         np.linalg.norm(points[sources] - points[targets], axis=1).mean() < pdist(points).mean() / 5
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from graphgoblin.errors import InputError
 from graphgoblin.experts.sketch import sketch, unit_rows
-from graphgoblin.graph import Indices, Matrix, Task, Vector
+from graphgoblin.graph import Columns, Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Inference
 from graphgoblin.operators import Step, walk
 from graphgoblin.runtime.threads import thread_limit
@@ -37,7 +37,7 @@ def _embedding(task: Task, random: np.random.Generator) -> Matrix:
     if task.features is None:
         signal = random.standard_normal((task.graph.size, _WIDTH), np.float32)
     else:
-        signal = sketch(task.features, _WIDTH, random).columns
+        signal = sketch(Columns.of(task.features), task.graph.size, _WIDTH, random).columns.rows()
     return unit_rows(walk(2, Step(loops="added")).apply(task.graph, signal))
 
 

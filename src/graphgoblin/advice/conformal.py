@@ -8,9 +8,9 @@ an unlabelled node's true class then falls short with probability k / (n + 1).
 import math
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
-from graphgoblin.graph import Matrix, Task
+from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.methods.inference import Inference
 
 # Nodes that look alike tie, and would all fall on one side of the threshold: far too many covered.
@@ -33,10 +33,18 @@ def label_sets(task: Task, inference: Inference, coverage: float, seed: int = 0)
         jitter = _JITTER * np.random.default_rng(seed).standard_normal(task.graph.size, np.float32)
         own = _log_odds(inference.held_out[np.arange(count), task.targets]) + jitter[task.labelled]
         rank = np.clip(int((count + 1) * (1 - coverage) + _ROUNDING), 1, count)
-        sets = _log_odds(inference.probabilities) + jitter[:, None] >= np.sort(own)[rank - 1]
+        sets = (
+            inference.probabilities >= _least_probability(np.sort(own)[rank - 1] - jitter)[:, None]
+        )
     sets[task.labelled] = task.one_hot
     return sets
 
 
-def _log_odds(probabilities: Matrix) -> Matrix:
-    return logit(np.clip(probabilities, _CERTAIN, 1 - _CERTAIN))
+def _log_odds(probabilities: Vector) -> Vector:
+    return logit(np.clip(probabilities.astype(float), _CERTAIN, 1 - _CERTAIN))
+
+
+def _least_probability(log_odds: Vector) -> Vector:
+    """The lowest whose `_log_odds` reach these: one bound a node, not a logarithm a class."""
+    least = expit(log_odds)
+    return np.select([least <= _CERTAIN, least > 1 - _CERTAIN], [0, np.inf], least)

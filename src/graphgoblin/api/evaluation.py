@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from graphgoblin import methods
 from graphgoblin.advice import validation
@@ -45,7 +46,7 @@ class Evaluation:
         self.baselines: dict[str, float | None] = {
             "majority_class": accuracy("majority class", task, validation.majority),
             "features_alone": None
-            if task.features is None
+            if task.features is None and task.shards is None
             else accuracy("features alone", validation.without_edges(task), method),
             "label_propagation": accuracy("label propagation", task, validation.label_propagation),
         }
@@ -54,9 +55,7 @@ class Evaluation:
     def summary(self) -> Summary:
         """What `--json` prints, as plain values."""
         job = self._job
-        scores = np.where(
-            np.isnan([self.precision, self.recall]), None, [self.precision, self.recall]
-        )
+        scores = (pl.Series(each).fill_nan(None) for each in (self.precision, self.recall))
         rows = zip(column(self.classes), self.confusion.sum(axis=1).tolist(), *scores, strict=True)
         return describe_input(job.dataset, job.method, job.settings.seed) | {
             "folds": int(self._folds),

@@ -1,5 +1,6 @@
 """What `predict` returns."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from importlib.util import find_spec
 from os import PathLike
@@ -39,8 +40,6 @@ class Result:
         """The user's class values."""
         self.labels: Vector = self.classes[findings.choices]
         """One class a node. A known label is kept."""
-        self.probabilities: Matrix = findings.probabilities
-        """Shape (nodes, classes), with rows that sum to 1. A known label has probability 1."""
         self.confidence: Vector = findings.confidence
         """The probability of each node's label."""
         self.known: Vector = findings.known
@@ -54,11 +53,15 @@ class Result:
         self.experts: tuple[Expert, ...] = findings.inference.experts
         """The members of the mixture, each with `name`, `weight` and `range` in hops."""
 
+    @property
+    def probabilities(self) -> Matrix:
+        """Shape (nodes, classes), with rows that sum to 1. A known label has probability 1."""
+        return self._findings.probabilities
+
     @cached_property
     def label_sets(self) -> list[frozenset[Any]] | None:
         """Each node's plausible classes, if `predict` was given a `coverage`."""
-        sets = self._findings.sets
-        return None if sets is None else [frozenset(self.classes[row].tolist()) for row in sets]
+        return self._each_set(frozenset)
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -80,18 +83,19 @@ class Result:
     ) -> Any:
         """A row for every node: a pandas frame if pandas is installed, and else a Polars one."""
         installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
-        if (library := library or installed[0]) not in installed:
+        if library not in (None, *installed):
             raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
         table = self._findings.table(probabilities)
-        if library == "polars":
+        if (library or installed[0]) == "polars":
             return table
         import pandas as pd
 
-        columns: dict[str, Any] = {cells.name: cells.to_numpy() for cells in table}
         # pandas can hold any Python value, such as a tuple, so it gets the user's own.
-        columns |= {"node": self.nodes, "label": self.labels}
-        if self._findings.sets is not None:
-            columns["label_set"] = [self.classes[row].tolist() for row in self._findings.sets]
+        own = {"node": self.nodes, "label": self.labels, "label_set": self._each_set(list)}
+        columns = {
+            cells.name: own[cells.name] if cells.name in own else cells.to_numpy()
+            for cells in table
+        }
         return pd.DataFrame(columns).infer_objects()
 
     def save(
@@ -117,6 +121,13 @@ class Result:
 
     def _repr_html_(self) -> str:
         return str(view(self._findings))
+
+    def _each_set(self, kind: Callable[[list[Any]], Any]) -> list[Any] | None:
+        if self._findings.sets is None:
+            return None
+        masks, which = self._findings.sets
+        members = [self.classes[mask].tolist() for mask in masks]
+        return [kind(members[index]) for index in which.tolist()]
 
     def _checked(self, path: str | PathLike[str], endings: tuple[str, ...]) -> Path:
         path = Path(path).expanduser()

@@ -47,7 +47,8 @@ def predict(
 ) -> None:
     """Label every node, and say how far to trust the labels.
 
-    Progress and the summary go to standard error.
+    Progress and the summary go to standard error; with -o, the --json summary goes to
+    standard output.
     """
     with showing_progress(logged=not as_json):
         from graphgoblin.advice import check_batch
@@ -84,7 +85,8 @@ def predict(
         write_together(writers)
     if output is None:
         _print_csv(tables[None])
-    print(json.dumps(summary, indent=2) if as_json else prediction_text(summary), file=sys.stderr)
+    text = json.dumps(summary, indent=2) if as_json else prediction_text(summary)
+    print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
 
 
 def _print_csv(table: "DataFrame") -> None:

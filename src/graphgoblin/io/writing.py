@@ -1,6 +1,5 @@
 """Tables as CSV, xlsx, Parquet or JSON Lines."""
 
-import json
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
@@ -20,13 +19,17 @@ def column(values: Vector) -> pl.Series:
     """Ids or classes, in their own type if they share a plain one, and otherwise as text."""
     if values.dtype != object:
         return pl.Series(values)
+    if set(map(type, values)) == {str}:  # As from any file, so it skips the loops below.
+        return pl.Series(values, dtype=pl.String)
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
     kinds = set(map(type, plain))
     if kinds in ({str}, {bool}, {float}) or (kinds == {int} and max(map(abs, plain)) < 2**63):
         return pl.Series(plain)
     texts = list(map(str, plain))
     # The number 1 and the text "1" must stay apart.
-    return pl.Series(texts if len(set(texts)) == len(texts) else list(map(repr, plain)), dtype=str)
+    return pl.Series(
+        texts if len(set(texts)) == len(texts) else list(map(repr, plain)), dtype=pl.String
+    )
 
 
 def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[str]]:
@@ -34,8 +37,9 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
     changed = []
     for texts in table.select(pl.col(pl.String)):
         runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
-        changed += texts.filter(runs).head(1).to_list()
-        table = table.with_columns(("'" + texts).zip_with(runs, texts).alias(texts.name))
+        if runs.any():
+            changed.append(texts.filter(runs)[0])
+            table = table.with_columns(("'" + texts).zip_with(runs, texts).alias(texts.name))
     return table, [
         f"In {name}, text that a spreadsheet would run as a formula, such as {example[:40]!r}, has "
         "a ' before it. To keep it exact, write another format, or give --no-neutralise "
@@ -46,10 +50,12 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
 
 def flat(table: pl.DataFrame) -> pl.DataFrame:
     """The table with each list as JSON text, for the formats that have no lists."""
-    for lists in table.select(pl.col(pl.List)):
-        texts = [json.dumps(items, ensure_ascii=False) for items in lists.to_list()]
-        table = table.with_columns(pl.Series(lists.name, texts, pl.String))
-    return table
+    # Polars encodes records only: {"": [...]}.
+    records = {name: pl.struct(**{"": name}) for name in table.select(pl.col(pl.List)).columns}
+    return table.with_columns(
+        record.struct.json_encode().str.slice(4).str.strip_suffix("}").alias(name)
+        for name, record in records.items()
+    )
 
 
 def check_size(path: Path, rows: int, columns: int = 1) -> None:

@@ -1,20 +1,19 @@
 """The report's figures, as inline SVG and tables."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from graphgoblin.advice.validation import confusion
-from graphgoblin.graph import Indices
+from graphgoblin.graph import Indices, Vector
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.layout import positions, sample_nodes
 from graphgoblin.report.markup import Markup, tag
 
 _COLOURS = "#2f6fde #f08c1a #1fa37a #d9455f #8659c9 #18b3d1 #9c6b3f #e57fc4 #9bb01f #23395d".split()  # noqa: SIM905
 _GREY = "#b4bac4"
-_MOST_NODES, _MOST_EDGES = 600, 2500
+_MOST_NODES, _MOST_EDGES = 700, 2500
 _WIDTH, _HEIGHT, _LEFT, _TOP, _RIGHT, _BOTTOM = 460, 300, 54, 12, 444, 256
 _Scale = Callable[[float], float]
 
@@ -40,7 +39,7 @@ def graph_picture(findings: Findings) -> tuple[Markup, int]:
     links = findings.task.graph.links()
     nodes = sample_nodes(links, _MOST_NODES, random)
     links = links[nodes][:, nodes]
-    points = 12 + positions(links, random).astype(float) * (616, 396)
+    points = 12 + positions(links, findings.choices[nodes], random).astype(float) * (616, 396)
     edges = random.permutation(np.transpose(sparse.triu(links).coords))[:_MOST_EDGES]
     path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*points[edge].flat) for edge in edges)
     colours, radius = class_colours(findings), min(8.0, 2 + 40 / len(nodes) ** 0.5)
@@ -63,16 +62,18 @@ def confusion_matrix(findings: Findings) -> Markup:
     groups = [(str(findings.class_names[index]), colours[index], [index]) for index in leading]
     if rest := [index for index in range(len(counts)) if index not in leading]:
         groups.append((f"{len(rest):,} more", _GREY, rest))
-    rows = [tag("tr", tag("td"), *(tag("th.top", tag("div", name)) for name, _, _ in groups))]
+    tops = (tag("th.top", tag("div", name), title=name) for name, _, _ in groups)
+    rows = [tag("tr", tag("th"), *tops, tag("th.figure", "Recall"))]
     for name, colour, members in groups:
         cells = []
         for _, _, predicted in groups:
             count = counts[np.ix_(members, predicted)].sum()
             share = count / max(counts[members].sum(), 1)
-            shade = f"background:rgba(35,87,179,{share**0.7:.2f})" + ";color:#fff" * int(
-                share > 0.5
-            )
+            ink = "#fff" if share > 0.5 else "inherit"
+            shade = f"background:rgba(35,87,179,{share**0.7:.2f});color:{ink}"
             cells.append(tag("td", f"{count:,}" if count else "", style=shade))
+        right, total = counts[members, members].sum(), counts[members].sum()
+        cells.append(tag("th.figure", f"{right / total:.0%}" if total else ""))
         rows.append(tag("tr", tag("th", swatch(colour, name), title=name), *cells))
     return tag("div.scroll", tag("table.confusion", *rows))
 
@@ -80,7 +81,10 @@ def confusion_matrix(findings: Findings) -> Markup:
 def reliability_curve(findings: Findings) -> Markup:
     held_out = findings.inference.held_out
     confidence, right = held_out.max(axis=1), held_out.argmax(axis=1) == findings.task.targets
-    groups = np.array_split(np.argsort(confidence, kind="stable"), np.clip(len(right) // 25, 1, 10))
+    # Groups of like size, merged where they would crowd one another.
+    shares = np.linspace(0, 1, np.clip(len(right) // 25, 1, 10) + 1)[1:-1]
+    bins = np.digitize(confidence, np.floor(20 * np.quantile(confidence, shares)).clip(max=19) / 20)
+    groups = [np.flatnonzero(bins == each) for each in np.unique(bins)]
     points = [(float(confidence[group].mean()), float(right[group].mean())) for group in groups]
     low = np.floor(min(np.min(points), 0.6) * 5) / 5
     ticks = np.arange(low, 1.01, 0.2 if low < 0.5 else 0.1)
@@ -121,7 +125,7 @@ def bar(share: float) -> Markup:
     return tag("span.share", fill, f"{share:.0%}")
 
 
-def _ticks(low: float, high: float) -> Any:
+def _ticks(low: float, high: float) -> Vector:
     """Round values, a few equal steps apart, that enclose the span."""
     span = max(high - low, 0.05)
     step = min(s for s in np.outer(10.0 ** np.arange(-2, 7), [1, 2, 5]).flat if 6 * s >= span)
@@ -130,7 +134,7 @@ def _ticks(low: float, high: float) -> Any:
 
 
 def _axes(
-    across: str, x_ticks: Sequence[float], x_format: str, up: str, y_ticks: Sequence[float]
+    across: str, x_ticks: Vector, x_format: str, up: str, y_ticks: Vector
 ) -> tuple[list[Markup], _Scale, _Scale]:
     """A frame with percentages up its side, and the maps from values to its coordinates."""
 

@@ -39,7 +39,9 @@ class Findings:
 
     @cached_property
     def known(self) -> Vector:
-        return np.bincount(self.task.labelled, minlength=self.task.graph.size) > 0
+        known = np.zeros(self.task.graph.size, bool)
+        known[self.task.labelled] = True
+        return known
 
     @cached_property
     def probabilities(self) -> Matrix:
@@ -50,21 +52,25 @@ class Findings:
 
     @cached_property
     def choices(self) -> Indices:
-        return self.probabilities.argmax(axis=1)
+        choices = self.inference.probabilities.argmax(axis=1)
+        choices[self.task.labelled] = self.task.targets
+        return choices
 
     @cached_property
     def confidence(self) -> Vector:
-        return self.probabilities.max(axis=1)
+        chosen = np.take_along_axis(self.inference.probabilities, self.choices[:, None], axis=1)
+        return np.where(self.known, 1, chosen[:, 0])
 
     @cached_property
     def uninformed(self) -> Vector:
         return advice.uninformed(self.task)
 
     @cached_property
-    def sets(self) -> Matrix | None:
+    def sets(self) -> tuple[Matrix, Indices] | None:
+        """The distinct label sets, which are few, as masks of classes; and which each node has."""
         if self.coverage is None:
             return None
-        return advice.label_sets(self.task, self.inference, self.coverage, self.seed)
+        return _distinct(advice.label_sets(self.task, self.inference, self.coverage, self.seed))
 
     @cached_property
     def suspects(self) -> tuple[Indices, Indices, Vector, Vector]:
@@ -95,13 +101,17 @@ class Findings:
 
     def table(self, probabilities: bool = False) -> pl.DataFrame:
         """A row for every node."""
-        columns = self._predicted(np.arange(self.task.graph.size))
-        columns |= {"known": pl.Series(self.known), "uninformed": pl.Series(self.uninformed)}
+        columns = {
+            "node": self.node_names,
+            "label": self.class_names.gather(self.choices),
+            "confidence": _rounded(self.confidence),
+            "known": pl.Series(self.known),
+            "uninformed": pl.Series(self.uninformed),
+        }
         if self.sets is not None:
-            # Few sets are distinct, so each is spelt out once.
-            distinct, which = np.unique(self.sets, axis=0, return_inverse=True)
-            members = [self.class_names.filter(mask) for mask in distinct]
-            columns["label_set"] = pl.Series(members).gather(which.ravel())
+            masks, which = self.sets
+            members = [self.class_names.filter(mask) for mask in masks]
+            columns["label_set"] = pl.Series(members).gather(which)
         if probabilities:
             for name, values in zip(self.class_names, self.probabilities.T, strict=True):
                 columns[f"probability_{name}"] = _rounded(values)
@@ -120,15 +130,23 @@ class Findings:
         )
 
     def next_table(self, count: int = BATCH) -> pl.DataFrame:
-        # Not "label": the user is about to add a column of that name.
-        return pl.DataFrame(self._predicted(self.label_next(count))).rename({"label": "guess"})
+        nodes = self.label_next(count)
+        return pl.DataFrame(
+            {
+                "node": self.node_names.gather(nodes),
+                # Not "label": the user is about to add a column of that name.
+                "guess": self.class_names.gather(self.choices[nodes]),
+                "confidence": _rounded(self.confidence[nodes]),
+            }
+        )
 
-    def _predicted(self, nodes: Indices) -> dict[str, pl.Series]:
-        return {
-            "node": self.node_names.gather(nodes),
-            "label": self.class_names.gather(self.choices[nodes]),
-            "confidence": _rounded(self.confidence[nodes]),
-        }
+
+def _distinct(masks: Matrix) -> tuple[Matrix, Indices]:
+    """As `np.unique(masks, axis=0, return_inverse=True)`, but by hashing: many times faster."""
+    rows = pl.DataFrame(np.packbits(masks, axis=1), orient="row")
+    first = rows.with_row_index().select(pl.first("index").over(rows.columns)).to_series()
+    distinct = np.sort(first.unique())
+    return masks[distinct], np.searchsorted(distinct, first)
 
 
 def _rounded(probabilities: Vector) -> pl.Series:

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import shortest_path
 from graphgoblin.graph import Indices, Matrix, Sparse
 
 _STEPS = 120
+_ACROSS_CLASSES = 0.2
 
 
 def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indices:
@@ -16,7 +17,7 @@ def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indi
         return np.arange(size)
     chosen: set[int] = set()
     while len(chosen) < count:
-        frontier, full = [int(random.integers(size))], len(chosen) + count // 10
+        frontier, full = [int(random.integers(size))], len(chosen) + count // 25
         chosen.update(frontier)
         while frontier and len(chosen) < full:
             node = frontier.pop(0)
@@ -28,15 +29,16 @@ def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indi
     return np.array(sorted(chosen))
 
 
-def positions(links: Sparse, random: np.random.Generator) -> Matrix:
+def positions(links: Sparse, classes: Indices, random: np.random.Generator) -> Matrix:
     """Points in the unit square, shape (nodes, 2). Nodes repel as 1/d, and edges pull as d."""
     size = links.shape[0]
-    points = _scaled_distances(links) + 0.01 * random.standard_normal((size, 2))
-    points = points.astype(np.float32)
     # With edges shared out by degree, hubs do not drag everything into one ball.
     scale = sparse.diags_array(np.maximum(links.sum(axis=1), 1) ** -0.5)
-    springs = scale @ links @ scale
+    springs = sparse.coo_array(scale @ links @ scale)
+    springs.data *= np.where(classes[springs.row] == classes[springs.col], 1.3, _ACROSS_CLASSES)
     laplacian = (sparse.diags_array(springs.sum(axis=1)) - springs).astype(np.float32)
+    points = _scaled_distances(springs) + 0.01 * random.standard_normal((size, 2))
+    points = points.astype(np.float32)
     for step in np.geomspace(0.2, 0.004, _STEPS, dtype=np.float32):
         across, down = (axis[:, None] - axis for axis in points.T)
         push = 1 / (across * across + down * down + np.float32(1e-4))
@@ -47,9 +49,9 @@ def positions(links: Sparse, random: np.random.Generator) -> Matrix:
     return points / np.maximum(points.max(axis=0), 1e-9)
 
 
-def _scaled_distances(links: Sparse) -> Matrix:
-    """Classical scaling of hop distances: a start that is already untangled."""
-    hops = shortest_path(links, unweighted=True)
+def _scaled_distances(springs: Sparse) -> Matrix:
+    """Classical scaling of distances, a weak spring being long: a start already untangled."""
+    hops = shortest_path(springs.tocsr().power(-0.5))
     squares = np.minimum(hops, hops[np.isfinite(hops)].max() + 1) ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)

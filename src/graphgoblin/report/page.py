@@ -3,13 +3,23 @@
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+
 from graphgoblin.report import charts
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.markup import Markup, table, tag
-from graphgoblin.report.summary import Summary, counted, input_sentence, sets_sentence, summarise
+from graphgoblin.report.summary import (
+    Summary,
+    counted,
+    input_sentence,
+    percent,
+    sets_sentence,
+    summarise,
+)
 
 PAGE_ENDINGS = (".html", ".htm")
 _ROWS = 10
+_SURE = 0.9
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -18,7 +28,7 @@ _HEAD = Markup(
 
 
 def write_page(findings: Findings, path: Path) -> None:
-    head = tag("head", _HEAD, tag("title", "Predicted labels"))
+    head = tag("head", _HEAD, tag("title", _title(findings)))
     body = tag("body", view(findings), style="margin:0;background:#f4f5f8")
     path.write_text(f"<!doctype html>\n{tag('html', head, body, lang='en')}\n", "utf-8")
 
@@ -30,7 +40,7 @@ def view(findings: Findings) -> Markup:
     return tag(
         "div.graphgoblin.tex2jax_ignore.mathjax_ignore",  # Notebooks would typeset "$5 to $9".
         tag("style", Markup(style)),
-        tag("h1", "Predicted labels"),
+        tag("h1", _title(findings)),
         tag("p.lead", input_sentence(summary)),
         _headlines(summary),
         *(tag("p.warning", warning) for warning in summary["warnings"]),
@@ -43,6 +53,11 @@ def view(findings: Findings) -> Markup:
     )
 
 
+def _title(findings: Findings) -> str:
+    names = [column.name for column in findings.dataset.columns if column.use == "label"]
+    return f"Predictions of “{names[0]}”" if names else "Predicted labels"
+
+
 def _headlines(summary: Summary) -> Markup:
     low, high = summary["accuracy_interval"]
     commonest = max(each["labelled"] for each in summary["classes"]) / summary["labelled"]
@@ -52,13 +67,13 @@ def _headlines(summary: Summary) -> Markup:
             "estimated accuracy",
             f"95% interval {low:.1%} to {high:.1%}",
         ),
-        (f"{commonest:.1%}", "for a blind guess", "of the most common known class"),
+        (f"{commonest:.1%}", "for a blind guess", "always the commonest class"),
         (
             f"{summary['nodes'] - summary['labelled']:,}",
-            "nodes labelled",
-            f"from {summary['labelled']:,} known labels",
+            "new labels",
+            f"among {summary['nodes']:,} nodes",
         ),
-        (f"{summary['suspects']:,}", "suspect labels", "that the rest of the data contradicts"),
+        (f"{summary['suspects']:,}", "suspect labels", f"of {summary['labelled']:,} known"),
     ]
     return tag(
         "div.tiles", *(tag("div", *map(tag, ("b", "span", "small"), tile)) for tile in tiles)
@@ -75,53 +90,84 @@ def _prediction(findings: Findings, summary: Summary) -> list[Markup]:
     for index in leading:
         each = summary["classes"][index]
         name = charts.swatch(colours[index], each["class"])
-        rows.append((name, f"{each['labelled']:,}", f"{each['predicted']:,}"))
+        share = (each["labelled"] + each["predicted"]) / summary["nodes"]
+        rows.append((name, f"{each['labelled']:,}", f"{each['predicted']:,}", f"{share:.0%}"))
     smaller = len(colours) - len(leading)
-    classes = [table(("Class", "Known", "Predicted"), rows, 1)]
+    classes = [table(("Class", "Known", "New", "Share"), rows, 1)]
     if smaller:
         classes.append(tag("p", f"Smaller classes, in grey: {smaller:,}."))
     if summary["label_sets"]:
         classes.append(tag("p", sets_sentence(summary["label_sets"])))
-    graph = _card("The graph by class", f"{sample}A ring marks a known label.", picture)
+    caption = "Links pull nodes together, hardest within a class. A ring marks a known label."
+    graph = _card("The graph by class", sample + caption, picture)
     counts = _card("Classes", "How many nodes each one has.", *classes)
-    return [tag("div.cards.uneven", graph, counts)]
+    return [tag("div.cards.uneven", graph, tag("div.stack", counts, *_confidence(findings)))]
+
+
+def _confidence(findings: Findings) -> list[Markup]:
+    counts = np.histogram(findings.confidence[~findings.known], [0, 0.5, _SURE, np.inf])[0][::-1]
+    if not counts.any():
+        return []
+    bands = (f"{_SURE:.0%} or more", f"50% to {_SURE:.0%}", "Under 50%")
+    rows = [
+        (band, f"{count:,}", charts.bar(count / counts.sum()))
+        for band, count in zip(bands, counts, strict=True)
+    ]
+    listing = table(("Confidence", "Nodes", "Share"), rows, 1)
+    return [_card("New labels", "How sure the method is of them.", listing)]
 
 
 def _trust(findings: Findings) -> list[Markup]:
+    held_out = findings.inference.held_out
+    sure = (held_out.argmax(axis=1) == findings.task.targets)[held_out.max(axis=1) >= _SURE]
+    record = (
+        f" At {_SURE:.0%} or more, {sure.sum():,} of {len(sure):,} known labels came out right."
+    )
     return _section(
         "How far to trust it",
         _card(
             "Confusion matrix",
-            "Each known label (row) against its prediction while it was hidden (column).",
+            "Each known label (row) against its prediction while it was hidden (column). "
+            "Recall is the share of a row that came out right.",
             charts.confusion_matrix(findings),
         ),
         _card(
             "Reliability curve",
-            "On the dashed line, a confidence of 80% is right 80% of the time.",
+            "On the dashed line, a confidence of 80% is right 80% of the time."
+            + record * bool(len(sure)),
             charts.reliability_curve(findings),
         ),
     )
 
 
 def _actions(findings: Findings) -> list[Markup]:
-    suspects = findings.suspect_table().drop("label_probability")
-    doubts = [(*map(str, row[:3]), charts.bar(row[3])) for row in suspects.head(_ROWS).rows()]
-    batch = [(*map(str, row[:2]), charts.bar(row[2])) for row in findings.next_table(_ROWS).rows()]
+    colours = dict(zip(findings.class_names, charts.class_colours(findings), strict=True))
+
+    def chance(name: object, probability: float) -> Markup:
+        return tag(
+            "span", charts.swatch(colours[name], name), " ", tag("small", percent(probability))
+        )
+
+    suspects = findings.suspect_table()
+    doubts = [
+        (str(row[0]), chance(*row[1:3]), chance(*row[3:])) for row in suspects.head(_ROWS).rows()
+    ]
+    batch = [(str(row[0]), chance(*row[1:])) for row in findings.next_table(_ROWS).rows()]
     return _section(
         "What to do next",
         _card(
             "Suspect labels",
-            f"Known labels to check, the most doubtful first: {len(doubts)} of {len(suspects):,}."
+            f"Known labels to check, the least probable first: {len(doubts)} of {len(suspects):,}."
             if doubts
             else "The data contradicts no known label.",
-            *[table(("Node", "Label", "Suggested", "Probability"), doubts, 3)] * bool(doubts),
+            *[table(("Node", "Known label", "Suggested"), doubts, 3)] * bool(doubts),
         ),
         _card(
             "What to label next",
             "A varied batch that should teach the most, the most useful first."
             if batch
             else "Every node has a label.",
-            *[table(("Node", "Present guess", "Confidence"), batch, 2)] * bool(batch),
+            *[table(("Node", "Present guess"), batch, 2)] * bool(batch),
         ),
     )
 

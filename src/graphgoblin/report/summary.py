@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from graphgoblin.graph import Task
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.terminal import aligned, printable
@@ -28,7 +29,7 @@ def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
         "edges": task.graph.edge_count,
         "directed": task.graph.directed,
         "weighted": task.graph.weighted,
-        "features": 0 if task.features is None else task.features.shape[1],
+        "features": _feature_count(task),
         "labelled": len(task.labelled),
         "columns": [asdict(column) for column in dataset.columns],
         "notes": list(dataset.notes),
@@ -41,7 +42,8 @@ def summarise(findings: Findings) -> Summary:
     predicted = np.bincount(findings.choices[unknown], minlength=task.class_count)
     sets = None
     if findings.sets is not None and unknown.any():
-        sizes = findings.sets.sum(axis=1)[unknown]
+        masks, which = findings.sets
+        sizes = masks.sum(axis=1)[which[unknown]]
         sets = {
             "coverage": findings.coverage,
             "mean_size": float(sizes.mean()),
@@ -80,25 +82,29 @@ def prediction_text(summary: Summary) -> str:
     if summary["label_sets"]:
         verdict.append(sets_sentence(summary["label_sets"]))
     suspects = [
-        (each["node"], each["label"], each["suggested"], f"{each['suggested_probability']:.0%}")
+        (
+            each["node"],
+            f"{each['label']} ({percent(each['label_probability'])})",
+            f"{each['suggested']} ({percent(each['suggested_probability'])})",
+        )
         for each in summary["top_suspects"]
     ]
     return _text(
         summary,
         expert_lines(summary),
-        _table(("Suspect", "label", "suggested", "probability"), suspects, 3, summary["suspects"]),
+        _table(("Suspect", "known label", "suggested"), suspects, 3, summary["suspects"]),
         verdict,
     )
 
 
 def evaluation_text(summary: Summary) -> str:
     rivals = {summary["method"]: summary["accuracy"], **summary["baselines"]}
-    scores = [(name.replace("_", " "), _percent(score)) for name, score in rivals.items()]
+    scores = [(name.replace("_", " "), _score(score)) for name, score in rivals.items()]
     classes = [
         (
             each["class"],
             f"{each['labelled']:,}",
-            *map(_percent, (each["precision"], each["recall"])),
+            *map(_score, (each["precision"], each["recall"])),
         )
         for each in summary["classes"]
     ]
@@ -133,8 +139,19 @@ def sets_sentence(sets: Summary) -> str:
     )
 
 
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which would claim certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _feature_count(task: Task) -> int:
+    if task.shards is not None:
+        return task.shards.width
+    return 0 if task.features is None else task.features.shape[1]
 
 
 def _text(summary: Summary, *paragraphs: list[str]) -> str:
@@ -154,5 +171,5 @@ def _table(header: Sequence[str], rows: list[Any], left: int, total: int = 0) ->
     return aligned([header, *shown], left) + [f"and {rest:,} more"] * (rest > 0) if rows else []
 
 
-def _percent(share: float | None) -> str:
+def _score(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
