@@ -108,6 +108,13 @@ def test_bench_resumes_and_reuses_only_equal_runs(folder, capsys, monkeypatch):
     assert new_runs(seeds=1) == 2
 
 
+def test_download_adds_only_what_the_folder_lacks(folder):
+    before = (folder / "hopsign1.npz").read_bytes()
+    paths = datasets.find(folder, ["hopsign1", "hopsign3"], download=True)
+    assert paths[0].read_bytes() == before
+    assert datasets.read(paths[1]).official.sum(axis=2).tolist() == [[500, 250, 250]]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

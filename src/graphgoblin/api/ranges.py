@@ -68,7 +68,7 @@ class Subject:
         return cls(graph, findings.dataset.nodes, maps)
 
     @classmethod
-    def read(cls, subject: Any, source: Any, features: Any, **options: Any) -> "Subject":
+    def read(cls, subject: Any, source: Any, features: Any, /, **options: Any) -> "Subject":
         subject = named(subject) if isinstance(subject, str) else subject
         if source is None:
             raise InputError("Only a result knows its graph. Give the graph as a second argument.")

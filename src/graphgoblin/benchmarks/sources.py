@@ -1,6 +1,6 @@
 """Where benchmark graphs come from: PyG's data set classes, and the kHopSign generator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +29,8 @@ class _Source:
     name: str | None = None
     undirected: bool = False
     """Benchmarked as undirected, though its edges may be listed one way only."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """For a class that takes no name."""
 
 
 GENERATED = {f"hopsign{hops}": hops for hops in range(1, 9)}
@@ -61,7 +63,7 @@ IN_PYG = {
     "texas": _Source("WebKB", "Texas"),
     "tolokers": _Source("HeterophilousGraphDataset", "Tolokers"),
     "wiki": _Source("AttributedGraphDataset", "Wiki"),
-    "wikics": _Source("WikiCS"),
+    "wikics": _Source("WikiCS", options={"is_undirected": True}),
     "wisconsin": _Source("WebKB", "Wisconsin"),
 }
 
@@ -79,6 +81,8 @@ def fetch(name: str, folder: Path) -> None:
         raise InputError(
             f"Cannot fetch {name} into {folder}: {error}. Check the folder and the network."
         ) from None
+    except ModuleNotFoundError as error:  # Some of PyG's readers import pandas.
+        raise InputError(f"PyG needs {error.name} to read {name}. Install it.") from None
     save(arrays, folder / f"{name}.npz")
 
 
@@ -124,7 +128,7 @@ def _downloaded(name: str, folder: Path) -> Arrays:
 
     report(f"downloading {name}")
     source = IN_PYG[name]
-    options = {"name": source.name} if source.name else {}
+    options = {"name": source.name} if source.name else source.options
     # PyG keeps dense copies of the features, which take gigabytes, so its folder is not kept.
     with TemporaryDirectory(prefix=".graphgoblin-", dir=folder) as root:
         data = getattr(datasets, source.kind)(root, **options)[0]

@@ -94,7 +94,7 @@ def lines(outcomes: Iterable[tuple[str, str, list[Result]]]) -> Iterator[str]:
 
 def _line(title: str, method: str, cells: Iterable[str]) -> str:
     padded = [cell.rjust(len(heading)) for cell, heading in zip(cells, _COLUMNS, strict=True)]
-    return f"| {title:25} | {method:8} | {' | '.join(padded)} |"
+    return f"| {title:25} | {method:16} | {' | '.join(padded)} |"
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

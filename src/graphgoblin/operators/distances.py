@@ -77,7 +77,7 @@ def node_ranges(influence: Matrix, sources: Indices, distances: Distances) -> Ve
 
     `influence` has shape (maps, sources, N), and the result (maps, sources). A zero row gives 0.
     """
-    lengths = distances(sources, influence.any(axis=(0, 1)))
+    lengths = distances(sources, np.count_nonzero(influence, axis=(0, 1)) > 0)
     totals, reach = (
         np.einsum("muv,uv->mu", influence, factor, dtype=float)
         for factor in (lengths != UNREACHED, np.maximum(lengths, 0))

@@ -63,6 +63,6 @@ def _farthest(
                 other = indices[edge]
                 if distance + lengths[edge] < distances[other]:
                     distances[other] = distance + lengths[edge]
-                    heappush(heap, (distances[other], np.int64(other)))
+                    heappush(heap, (distances[other], int(other)))
         distances[ball[:count]] = -1
     return farthest

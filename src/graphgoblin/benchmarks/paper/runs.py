@@ -45,6 +45,8 @@ def make(plan: Plan, methods: Collection[str], stored: Results) -> None:
     done = len(wanted) - len(waiting)
     for path, runs in groupby(waiting, itemgetter(0)):
         benchmark = datasets.read(path)
+        if (benchmark.classes < 0).all():
+            raise InputError(f"{benchmark.name} has no label to score. Leave it out.")
         for _, run in runs:
             method, seed, done = run["method"], run["seed"], done + 1
             report(f"run {done} of {len(wanted)}: {method} on {benchmark.name}, seed {seed}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def hopsign(outcomes: Outcomes) -> Table:
         "1. Accuracy against k on kHopSign",
         "Test accuracy in percent. The last row is the share of the test nodes' larger class.",
         [
-            {"method": method, **dict(zip(headings, line, strict=True)), "mean": np.mean(line)}
+            {"method": method, **dict(zip(headings, line, strict=True)), "mean": fmean(line)}
             for method, line in lines.items()
             if names
         ],
