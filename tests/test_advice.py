@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from graphgoblin import InputError, advice
-from graphgoblin.advice import validation
+from graphgoblin.advice import batch, validation
 from graphgoblin.graph import Graph, Task
 from graphgoblin.methods.inference import Estimate, Inference
 
@@ -85,6 +85,25 @@ def test_a_longer_batch_starts_the_same_and_ends_with_the_unlabelled_nodes(cliqu
     everything = advice.label_next(*cliques, 500)
     assert np.array_equal(everything[:7], advice.label_next(*cliques, 7))
     assert np.array_equal(np.sort(everything), np.setdiff1d(range(120), cliques[0].labelled))
+
+
+def test_each_choice_is_the_one_that_lowers_the_weighted_variance_most():
+    random = np.random.default_rng(0)
+    points, labelled, need = (
+        random.normal(size=(30, 5)),
+        random.normal(size=(3, 5)),
+        random.random(30),
+    )
+
+    def variance(chosen):
+        seen = np.vstack([labelled, points[chosen]])
+        covariance = np.linalg.inv(np.eye(5) + seen.T @ seen / batch._NOISE)
+        return need @ np.diag(points @ covariance @ points.T)
+
+    chosen = []
+    for _ in range(8):
+        chosen.append(min(set(range(30)) - set(chosen), key=lambda node: variance([*chosen, node])))
+    assert batch._most_telling(points, labelled, need, 8).tolist() == chosen
 
 
 def test_folds_share_out_every_class_evenly():

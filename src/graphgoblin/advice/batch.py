@@ -1,17 +1,23 @@
-"""What to label next: the nodes that best stand for the doubtful ones that no label is near."""
+"""What to label next: the nodes whose labels would say most about the doubtful ones.
+
+Take the classes for a linear function, with Gaussian weights, of a description of each node.
+With K its covariance given the labels so far, labelling u takes K[v, u]² / (K[u, u] + noise) off
+the variance at v, whatever the label turns out to be. So a batch can be chosen greedily without
+its labels, and it is varied because each choice leaves less to learn from the nodes like it.
+"""
 
 import numpy as np
 
+from graphgoblin.advice.description import descriptions
 from graphgoblin.errors import InputError
-from graphgoblin.experts.sketch import sketch, unit_rows
-from graphgoblin.graph import Columns, Indices, Matrix, Task, Vector
+from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Inference
-from graphgoblin.operators import Step, walk
 from graphgoblin.runtime.threads import thread_limit
 
 _LARGEST_BATCH = 1000
 _POOL = 3000
-_WIDTH = 32
+_NOISE = 2.0
+_INTERCEPT = 0.5
 
 
 def check_batch(count: int) -> None:
@@ -23,33 +29,47 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
     """Up to `count` unlabelled nodes, the most useful first. A longer batch starts the same."""
     check_batch(count)
     random = np.random.default_rng(seed)
-    pool = random.permutation(np.delete(np.arange(task.graph.size), task.labelled))[:_POOL]
-    labelled = random.permutation(task.labelled)[:_POOL]
+    others = np.delete(np.arange(task.graph.size), task.labelled)
+    pool, labelled = (
+        random.choice(nodes, min(len(nodes), _POOL), replace=False)
+        for nodes in (others, task.labelled)
+    )
+    if not len(pool):
+        return pool
+    nodes = np.concatenate([pool, labelled])
+    probabilities = inference.probabilities[nodes]
     with thread_limit():
-        points = _embedding(task, random)
-        similarity = points[pool] @ points[pool].T
-        served = (points[labelled] @ points[pool].T).max(axis=0)
-        doubt = 1 - inference.probabilities[pool].max(axis=1)
-        return pool[_greedy_cover(similarity, served, doubt, min(count, len(pool)))]
+        points = _weighed(descriptions(task, nodes, random), probabilities)
+        second, first = np.sort(probabilities[: len(pool)], axis=1)[:, -2:].T
+        doubt = (1.001 - (first - second)) ** 3
+        return pool[_most_telling(*np.split(points, [len(pool)]), doubt, min(count, len(pool)))]
 
 
-def _embedding(task: Task, random: np.random.Generator) -> Matrix:
-    if task.features is None:
-        signal = random.standard_normal((task.graph.size, _WIDTH), np.float32)
-    else:
-        signal = sketch(Columns.of(task.features), task.graph.size, _WIDTH, random).columns.rows()
-    return unit_rows(walk(2, Step(loops="added")).apply(task.graph, signal))
+def _weighed(parts: list[Matrix], probabilities: Matrix) -> Matrix:
+    """The parts side by side, each the longer the more its kernel is like the prediction's."""
+    centred = probabilities - probabilities.mean(axis=0)
+    alignments = np.array(
+        [np.square(part.T @ centred).sum() / (np.linalg.norm(part.T @ part) + 1) for part in parts]
+    )
+    votes = alignments**2 + 1e-30
+    shares = 0.6 * votes / votes.sum() + 0.4 / len(parts)
+    scaled = [part * np.sqrt(share) for part, share in zip(parts, shares, strict=True)]
+    return np.hstack([*scaled, np.full((len(centred), 1), _INTERCEPT)])
 
 
-def _greedy_cover(similarity: Matrix, served: Vector, need: Vector, count: int) -> Indices:
-    """Greedily raise Σ_v need[v] × max(served[v], v's similarity to the nearest chosen node)."""
-    gains = need @ np.maximum(similarity - served[:, None], 0)
+def _most_telling(points: Matrix, labelled: Matrix, need: Vector, count: int) -> Indices:
+    """Greedily lower Σ_v need[v] K[v, v], where K = points Σ pointsᵀ."""
+    covariance = np.linalg.inv(np.eye(points.shape[1]) + labelled.T @ labelled / _NOISE)  # Σ
+    moments, spread = (points.T * need) @ points, points @ covariance
+    variances = np.einsum("ud,ud->u", spread, points)
+    squares = np.einsum("ud,ud->u", spread @ moments, spread)  # Σ_v need[v] K[v, u]²
     chosen = np.empty(count, int)
     for rank in range(count):
-        chosen[rank] = best = gains.argmax()
-        closer = np.flatnonzero(similarity[:, best] > served)
-        before, after = served[closer, None], similarity[closer, best, None]
-        gains -= need[closer] @ (np.clip(similarity[closer], before, after) - before)
-        gains[best] = -np.inf
-        served = np.maximum(served, similarity[:, best])
+        chosen[rank] = best = (squares / (variances + _NOISE)).argmax()
+        step = covariance @ points[best] / np.sqrt(variances[best] + _NOISE)
+        column, pulled = points @ step, moments @ step  # K loses column columnᵀ.
+        squares -= column * (points @ (2 * (covariance @ pulled)) - column * (step @ pulled))
+        squares[best] = -np.inf
+        variances -= column**2
+        covariance -= np.outer(step, step)
     return chosen

@@ -56,13 +56,14 @@ def next_labels(benchmark: Benchmark, seed: int) -> Figures:
     )
 
     def task(labelled: Indices) -> Task:
-        nodes = np.sort(labelled[classes[labelled] >= 0])
+        nodes = np.sort(labelled)
         return Task(benchmark.graph, benchmark.features, nodes, classes[nodes], classes.max() + 1)
 
     advised = first
     for _ in range(_ROUNDS):
-        batch = advice.label_next(task(advised), _run(task(advised), seed), BATCH, seed)
-        advised = np.union1d(advised, batch)
+        ranked = advice.label_next(task(advised), _run(task(advised), seed), 4 * BATCH, seed)
+        # Some nodes have no true class. Both sides pass over them, to get as many labels.
+        advised = np.union1d(advised, ranked[classes[ranked] >= 0][:BATCH])
     others = random.permutation(np.setdiff1d(order, first))
     blind = np.union1d(first, others[: _ROUNDS * BATCH])
     scored = np.setdiff1d(order, np.union1d(advised, blind))

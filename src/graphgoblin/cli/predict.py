@@ -37,7 +37,7 @@ def predict(
     ] = None,
     suspects: Annotated[Path | None, file_option("Write the known labels to check.")] = None,
     next_: Annotated[Path | None, file_option("Write the nodes to label next.", "--next")] = None,
-    batch: Annotated[int, Option(metavar="N", help="How many nodes --next gets.")] = 20,
+    batch: Annotated[int, Option(metavar="N", help="How many nodes --next gets.")] = 10,
     report: Annotated[Path | None, file_option("Write a self-contained .html page.")] = None,
     neutralise: Annotated[
         bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")

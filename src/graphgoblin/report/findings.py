@@ -12,7 +12,7 @@ from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
 from graphgoblin.methods.inference import Inference
 
-BATCH = 20
+BATCH = 10
 
 
 @dataclass(frozen=True, eq=False)

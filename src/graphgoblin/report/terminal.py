@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from graphgoblin.runtime.progress import listening
 
@@ -43,7 +44,7 @@ def showing_progress(logged: bool = True) -> Iterator[None]:
                 last = time.monotonic()
                 print(f"{last - start:4.0f} s  {printable(stage)}", file=sys.stderr, flush=True)
 
-        with listening(log if logged else None):
+        with listening(log, partial(print, file=sys.stderr)) if logged else listening(None):
             yield
         return
 
@@ -54,5 +55,6 @@ def showing_progress(logged: bool = True) -> Iterator[None]:
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
         line = display.add_task("starting", total=None)
-        with listening(lambda stage: display.update(line, description=printable(stage))):
+        notice = partial(console.print, highlight=False)
+        with listening(lambda stage: display.update(line, description=printable(stage)), notice):
             yield
