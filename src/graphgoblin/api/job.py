@@ -2,16 +2,21 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from dataclasses import dataclass, fields, replace
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from graphgoblin import io, methods
+from graphgoblin import advice, io, methods
+from graphgoblin.api.options import checked_settings
 from graphgoblin.errors import InputError
+from graphgoblin.graph import Columns
+from graphgoblin.io import files, shards
+from graphgoblin.methods.hardware import hardware
 from graphgoblin.methods.inference import Settings
 from graphgoblin.report.findings import Findings
+from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
 
 
@@ -40,20 +45,30 @@ class Job:
             raise TypeError(
                 f"There is no option '{min(unknown)}'. Choose from: {', '.join(running + reading)}."
             )
-        if options.get("weights") is not None:
-            options["weights"] = _weights_path(options["weights"])
-        settings = Settings(**{name: options.pop(name) for name in running if name in options})
-        if not isinstance(settings.seed, Integral) or settings.seed < 0:
-            raise InputError(f"The seed must be a whole number, 0 or more, not {settings.seed!r}.")
+        settings = checked_settings(
+            **{name: options.pop(name) for name in running if name in options}
+        )
+        methods.resolve(method, settings)
         if coverage is not None and not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise InputError(f"Coverage lies between 0 and 1: give 0.9 for 90%, not {coverage!r}.")
         report("reading the input")
-        dataset = io.load(graph, labels, features, options=io.ReadOptions(**options))
+        load = _load_here if settings.client is None else shards.load_sharded
+        with hardware(settings):
+            dataset = load(graph, labels, features, io.ReadOptions(**options))
         return cls(dataset, method, settings, coverage and float(coverage))
 
     def run(self) -> Findings:
         inference = methods.run(self.method, self.dataset.task, self.settings)
-        return Findings(self.dataset, inference, self.method, self.settings.seed, self.coverage)
+        findings = Findings(self.dataset, inference, self.method, self.settings.seed, self.coverage)
+        return findings
+
+
+@uses_polars
+def _load_here(graph: Any, labels: Any, features: Any, options: io.ReadOptions) -> io.Dataset:
+    if path := shards.zarr_path(features):
+        with files.reading(path):
+            features = shards.open_zarr(path)[:]
+    return io.load(graph, labels, features, options=options)
 
 
 def input_paths(graph: Any, labels: Any, features: Any, **options: Any) -> list[Path]:
@@ -68,12 +83,3 @@ def warn(sentences: Iterable[str]) -> None:
     """Issue Python warnings, on behalf of the public function that calls this."""
     for sentence in sentences:
         warnings.warn(sentence, stacklevel=3)
-
-
-def _weights_path(weights: Any) -> Path:
-    if not isinstance(weights, str | PathLike):
-        raise InputError(
-            "`weights` is the path of a file from `graphgoblin train`. "
-            "To name a column of edge weights, use `weight`."
-        )
-    return Path(weights).expanduser()

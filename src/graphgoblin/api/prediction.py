@@ -31,9 +31,16 @@ def predict(
         seed: The same input and seed give the same result.
         coverage: Such as 0.9, for label sets that hold the true class that often.
         progress: Show on standard error what a long run is doing.
-        **options: The command's other flags, under the same names. How to run: `balanced` and
-            `weights`. How to read: `nodes`, `id`, `label`, `source`, `target`, `weight`,
-            `directed`, `ignore`, `unlabelled`, `header` and `encoding`.
+        **options: The command's other flags, under the same names. How to read: `nodes`, `id`,
+            `label`, `source`, `target`, `weight`, `directed`, `ignore`, `unlabelled`, `header`
+            and `encoding`. How to run: `balanced`, `weights`, `threads`, and for "auto" alone:
+
+            - `effort`: "fast", "default" or "thorough".
+            - `memory`: A limit, such as "8GiB" or a number of bytes. By default, what is free.
+            - `device`: "cpu", "cuda" or "cuda:N".
+            - `client`: A Dask client, whose workers then hold the features. They read a Parquet
+              file or a Zarr array for themselves.
+            - `operators`: A list of `OperatorFamily`, to search beside the method's own.
 
     Raises:
         InputError: The input cannot be used. The message gives the cause and the remedy.

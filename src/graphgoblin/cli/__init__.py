@@ -14,6 +14,7 @@ from graphgoblin.cli.reproduce import reproduce
 from graphgoblin.cli.train import train
 from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import printable
+from graphgoblin.runtime.interrupts import ending_at_ctrl_c
 
 app = Typer(
     help="Label the nodes of a graph, with nothing to train or tune.",
@@ -31,7 +32,8 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app(prog_name="graphgoblin")
+        with ending_at_ctrl_c():
+            app(prog_name="graphgoblin")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

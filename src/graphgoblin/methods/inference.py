@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from graphgoblin.graph import Matrix
 from graphgoblin.operators import Operator
@@ -20,6 +21,14 @@ class Settings:
     """For `auto`: a key of `experts.budget.EFFORTS`."""
     operators: Sequence[OperatorFamily] = ()
     """For `auto`: the user's own families, to search beside the others."""
+    threads: int | None = None
+    """By default, one for each core."""
+    memory: int | None = None
+    """For `auto`: the bytes that the task and the work on it may take. By default, all free."""
+    device: str = "cpu"
+    """For `auto`: or a CUDA device, as torch names it."""
+    client: Any = None
+    """For `auto`: a `distributed.Client`, whose workers then hold the features."""
 
 
 @dataclass(frozen=True)

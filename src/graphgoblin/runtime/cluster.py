@@ -32,7 +32,7 @@ class Cluster:
         return handles
 
     def total(self, handles: list[Handle]) -> Any:
-        """The sum, added in order."""
+        """The sum. It may empty `handles`, to free the terms early."""
         return reduce(add, handles)
 
 

@@ -1,17 +1,57 @@
 """The decorator that turns a loop into a kernel."""
 
+import inspect
+import sys
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from graphgoblin.runtime.forks import hold_across_forks
+from graphgoblin.runtime.progress import notify
 
 # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}}
+_KEPT = "Compiling for this machine, which takes a few seconds. Later runs reuse the result."
+_NOT_KEPT = (
+    "Compiling for this machine, which takes a few seconds. "
+    "To keep the result for later runs, set NUMBA_CACHE_DIR to a writable folder."
+)
+
+_notices: dict[Any, str] = {}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` at its first call, and keep the machine code on disk if possible."""
+    # numba files machine code under this name, and watches only the function's own file.
+    function.__qualname__ += f"_{_fingerprint(function):08x}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled, notice = numba.njit(cache=True, **_OPTIONS)(function), _KEPT
     except RuntimeError:  # Neither the install nor the home folder is writable.
-        return numba.njit(**_OPTIONS)(function)
+        compiled, notice = numba.njit(**_OPTIONS)(function), _NOT_KEPT
+    _notices[compiled] = notice
+    return compiled
+
+
+def _fingerprint(function: Callable[..., Any]) -> int:
+    """A checksum of the package's other modules from which the function's own imports code."""
+    package = function.__module__.partition(".")[0] + "."
+    origins = {str(getattr(value, "__module__", "")) for value in function.__globals__.values()}
+    ours = sorted(name for name in origins - {function.__module__} if name.startswith(package))
+    return zlib.crc32("".join(inspect.getsource(sys.modules[name]) for name in ours).encode())
+
+
+class _Announcer(event.Listener):
+    def on_start(self, compilation: event.Event) -> None:
+        if notice := _notices.get(compilation.data["dispatcher"]):
+            notify(notice)
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())  # Loading from the cache raises no such event.
+hold_across_forks(global_compiler_lock)

@@ -5,6 +5,7 @@ lives for one call only, which makes forks and concurrent callers safe.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from graphgoblin.runtime.forks import at_fork, hold_across_forks
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -34,9 +37,12 @@ def parallel_map(
         return [function(item) for item in items]
     context = copy_context()
     context.run(_threads.set, 1)
-    with ThreadPoolExecutor(threads) as pool:
-        # On an error or Ctrl-C, `map` cancels the items that have not started.
+    pool = ThreadPoolExecutor(threads)
+    try:
         return list(pool.map(lambda item: context.copy().run(function, item), items))
+    finally:
+        # Ctrl-C does not wait for the items that have started.
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -65,20 +71,27 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._callers = 0
+        self._callers: list[int] = []
         self._limit = ExitStack()
+        hold_across_forks(self._lock)
+        at_fork(after_in_child=self._forget_other_threads)
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._callers == 0:
+            if not self._callers:
                 self._limit.enter_context(threadpool_limits(1, user_api="blas"))
-            self._callers += 1
+            self._callers.append(threading.get_ident())
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._callers -= 1
-            if self._callers == 0:
+            self._callers.remove(threading.get_ident())
+            if not self._callers:
                 self._limit.close()
+
+    def _forget_other_threads(self) -> None:
+        self._callers = [caller for caller in self._callers if caller == threading.get_ident()]
+        if not self._callers:
+            self._limit.close()
 
 
 _serial_blas = _SerialBlas()
@@ -91,5 +104,10 @@ def thread_limit(threads: int | None = None) -> Iterator[None]:
     try:
         with _serial_blas:
             yield
+    except SystemError as error:
+        # What numba makes of a Ctrl-C that arrives while a kernel returns arrays.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         _threads.reset(token)

@@ -1,0 +1,115 @@
+"""The options on how to run, from what users may type to `Settings`."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable
+from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from graphgoblin.errors import InputError
+from graphgoblin.experts.budget import EFFORTS
+from graphgoblin.methods.hardware import gpu
+from graphgoblin.methods.inference import Settings
+from graphgoblin.operators.custom import OperatorFamily
+
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b)?|b)?")
+_SMALLEST_MEMORY = 1 << 10
+
+
+def checked_settings(**options: Any) -> Settings:
+    """An option other than the seed that is None keeps its default."""
+    given = {name: value for name, value in options.items() if value is not None or name == "seed"}
+    settings = Settings(**{name: _CHECKS[name](value) for name, value in given.items()})
+    if settings.client is not None and settings.device != "cpu":
+        raise InputError("A cluster's workers use their CPUs. Leave the device or the cluster out.")
+    return settings
+
+
+def _seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+    return int(seed)
+
+
+def _weights(weights: Any) -> Path:
+    if not isinstance(weights, str | PathLike):
+        raise InputError(
+            "`weights` is the path of a file from `graphgoblin train`. "
+            "To name a column of edge weights, use `weight`."
+        )
+    return Path(weights).expanduser()
+
+
+def _effort(effort: Any) -> str:
+    if (name := str(effort).lower()) not in EFFORTS:
+        raise InputError(f"There is no effort {effort!r}. Choose from: {', '.join(EFFORTS)}.")
+    return name
+
+
+def _operators(operators: Any) -> tuple[OperatorFamily, ...]:
+    families = tuple(operators) if isinstance(operators, Iterable) else (operators,)
+    if not all(isinstance(family, OperatorFamily) for family in families):
+        raise InputError(
+            "`operators` is a list of `OperatorFamily(name, apply, parameters)`. Wrap each in one."
+        )
+    if len({family.name for family in families}) < len(families):
+        raise InputError("Two of the `operators` have the same name. Give each its own.")
+    return families
+
+
+def _threads(threads: Any) -> int:
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(
+            f"The number of threads is a whole number, 1 or more, not {threads!r}. "
+            "To use every core, leave it out."
+        )
+    return int(threads)
+
+
+def _memory(memory: Any) -> int:
+    """In bytes. GB are powers of 1000; GiB and G of 1024."""
+    size = float(memory) if isinstance(memory, Real) else math.nan
+    if isinstance(memory, str) and (match := _SIZE.fullmatch(memory.strip().lower())):
+        number, prefix, unit = match.groups()
+        size = float(number) * (1000 if unit == "b" else 1024) ** " kmgt".index(prefix or " ")
+    # A small bare number was surely meant as gigabytes.
+    if not _SMALLEST_MEMORY <= size < math.inf:
+        raise InputError(f"Cannot use {memory!r} as a memory limit. Give a size such as '8GiB'.")
+    return int(size)
+
+
+def _device(device: Any) -> str:
+    name = str(device).lower()
+    if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", name):
+        raise InputError(f"There is no device {device!r}. Choose from: cpu, cuda, cuda:N.")
+    if name != "cpu":
+        gpu(name)  # If it is missing, say so before the input is read.
+    return name
+
+
+def _client(client: Any) -> Any:
+    distributed = sys.modules.get("distributed")
+    if not (distributed and isinstance(client, distributed.Client)) or client.asynchronous:
+        raise InputError(
+            f"`client` is a synchronous Dask client, not {type(client).__name__!r}. "
+            "Give `distributed.Client(address)` or `cluster.get_client()`."
+        )
+    if client.status != "running":
+        raise InputError(f"The Dask client is {client.status}. Connect a new one.")
+    return client
+
+
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "seed": _seed,
+    "weights": _weights,
+    "balanced": bool,
+    "effort": _effort,
+    "operators": _operators,
+    "threads": _threads,
+    "memory": _memory,
+    "device": _device,
+    "client": _client,
+}

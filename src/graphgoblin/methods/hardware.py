@@ -1,0 +1,31 @@
+"""From the settings to where the work runs: threads, a device and a cluster."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from graphgoblin.graph import Graph
+from graphgoblin.methods.inference import Settings
+from graphgoblin.operators.device import Device, device
+from graphgoblin.runtime.cluster import cluster
+from graphgoblin.runtime.extra import require
+from graphgoblin.runtime.threads import thread_limit
+
+
+@contextmanager
+def hardware(settings: Settings, graph: Graph | None = None) -> Iterator[None]:
+    """Run the body where `settings` say. A cluster's workers keep the `graph` meanwhile."""
+    with thread_limit(settings.threads), ExitStack() as undo:
+        if settings.device != "cpu":
+            undo.callback(device.reset, device.set(gpu(settings.device)))
+        if settings.client is not None:
+            from graphgoblin.runtime.dask_cluster import DaskCluster
+
+            undo.callback(cluster.reset, cluster.set(DaskCluster(settings.client, graph)))
+        yield
+
+
+def gpu(name: str) -> Device:
+    require(f"The device '{name}'", "PyTorch", "torch", "torch")
+    from graphgoblin.operators.torch_device import cuda
+
+    return cuda(name)
