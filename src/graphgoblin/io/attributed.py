@@ -16,7 +16,7 @@ from graphgoblin.io import files
 from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import Table, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 
 ENDINGS = (".graphml", ".gml", ".gexf")
@@ -27,7 +27,7 @@ def from_networkx(graph: Any, name: str, options: ReadOptions, log: Log) -> Netw
     places = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     ends = [np.array([places[edge[side]] for edge in edges], dtype=int) for side in (0, 1)]
-    columns = _table(name, [data for *_, data in edges])
+    columns = from_records(name, [data for *_, data in edges])
     weight = columns.find("weight")
     if options.weight is not None:
         weight = columns.require(options.weight, "weight")
@@ -40,13 +40,8 @@ def from_networkx(graph: Any, name: str, options: ReadOptions, log: Log) -> Netw
         if other not in (weight, "id"):
             log.used(name, other, "left out: an edge attribute, not named as the weight")
     links = Edges(ends[0], ends[1], weights, graph.is_directed() and options.directed is not False)
-    attributes = _table(name, [data for _, data in graph.nodes(data=True)])
+    attributes = from_records(name, [data for _, data in graph.nodes(data=True)])
     return Network(name, ids, links, attributes, other_columns=columns.frame.columns)
-
-
-def _table(name: str, rows: list[dict[Any, Any]]) -> Table:
-    keys = dict.fromkeys(key for row in rows for key in row)
-    return Table.of(name, ((key, as_column(row.get(key) for row in rows)) for key in keys))
 
 
 def read_attributed(

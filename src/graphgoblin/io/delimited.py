@@ -9,7 +9,8 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.log import Log, shown
+from graphgoblin.io.limits import check_memory
+from graphgoblin.io.log import Log, counted, shown
 from graphgoblin.io.parsing import is_number
 
 _SAMPLE = 200
@@ -28,9 +29,9 @@ def read_cells(text: str, name: str, log: Log) -> pl.DataFrame:
     separator, width = _dialect(lines)
     if separator == " " and any(gap in text for gap in ("  ", "\t", " \n", "\n ")):
         text = re.sub(r"^ | $", "", re.sub(r"[ \t]+", " ", text), flags=re.MULTILINE)
-    if text.startswith(("#", "%", "//")) or any(mark in text for mark in ("\n#", "\n%", "\n//")):
+    if text.startswith(("#", "%", "//")) or _has(text, "\n#", "\n%", "\n//"):
         text = _without_comments(text, separator, width, name, log)
-    if separator != " " and f'{separator} "' in text:
+    if separator != " " and _has(text, f'{separator} "'):
         text = re.sub(f'(?<=[{separator}]) +"(?!")', '"', text)
     return _parse(_from_first_row(text, separator, width, name, log), separator, name)
 
@@ -38,6 +39,11 @@ def read_cells(text: str, name: str, log: Log) -> pl.DataFrame:
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:
     """Without the spaces around each cell, and with gaps for empty cells."""
     return cells.select(pl.all().str.strip_chars().replace("", None))
+
+
+def _has(text: str, *marks: str) -> bool:
+    # One character is found many times faster than two.
+    return any(mark[-1] in text and mark in text for mark in marks)
 
 
 def _weight(found: re.Match[str]) -> str:
@@ -52,6 +58,8 @@ def _first_lines(text: str) -> list[str]:
 
 def _fields(line: str, separator: str) -> list[str]:
     if separator == " ":
+        if '"' not in line:
+            return line.split()
         line = " ".join(line.split())
     if '"' not in line:
         return line.split(separator)
@@ -82,7 +90,7 @@ def _without_comments(text: str, separator: str, width: int, name: str, log: Log
     starts = [_fields(line, separator)[0] for line in _first_lines(text)[1:]]
     unmarked = [start for start in starts if not start.startswith(("#", "%"))]
     numbered = bool(unmarked) and all(map(is_number, unmarked))
-    doubtful = []
+    doubtful, skipped = [], []
 
     def kept(found: re.Match[str]) -> str:
         line, bare = found[0], found[0].lstrip("#%/ ")
@@ -92,12 +100,16 @@ def _without_comments(text: str, separator: str, width: int, name: str, log: Log
         if len(fields) == width and _is_header(fields):
             return bare
         if len(fields) != width or numbered or _PLAIN_COMMENT.match(line):
+            skipped.append(line)
             return ""
         doubtful.append(line)
         return line
 
     quoted = f'(?<![^{separator}\\n])"[^"]*(?:""[^"]*)*"'
     text = re.sub(f"^(?:[#%]|// ).*|{quoted}", kept, text, flags=re.MULTILINE)
+    if skipped:
+        count = counted(len(skipped), "comment line")
+        log.notes.append(f"Skipped {count} in {name}, such as {shown(skipped[-1])}.")
     if doubtful and len(unmarked) > len(starts) / 2:
         log.warnings.append(
             f"The line {shown(doubtful[0])} of {name} was read as a row. "
@@ -124,8 +136,11 @@ def _from_first_row(text: str, separator: str, width: int, name: str, log: Log) 
 
 
 def _parse(text: str, separator: str, name: str) -> pl.DataFrame:
-    width = max((len(_fields(line, separator)) for line in _first_lines(text)), default=1)
-    quoted = text.startswith('"') or f'{separator}"' in text or '\n"' in text
+    width = max((line.count(separator) for line in _first_lines(text)), default=0) + 1
+    # Two copies of the text, and 16 bytes for each cell.
+    needed = 2 * len(text) + 16 * width * text.count("\n")
+    check_memory(f"Reading {name}", needed, "Save it as Parquet")
+    quoted = text.startswith('"') or _has(text, f'{separator}"', '\n"')
     try:
         # Polars takes the width from the first line, so that is an empty row.
         cells = pl.read_csv(

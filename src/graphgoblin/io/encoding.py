@@ -1,20 +1,20 @@
 """One column of a node table as columns of numbers.
 
 Flags, categories and counts of words stay non-negative and unscaled, for the method to weigh.
-Other numbers are standardised, unless they are part of a wide block, whose shape may matter.
+Other numbers are standardised, but for vectors, whose shape may matter.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from graphgoblin.graph import Features, Matrix, Sparse, Vector
+from graphgoblin.graph import Features, Sparse, Vector
 from graphgoblin.io import names
 from graphgoblin.io.log import counted
-from graphgoblin.io.parsing import parse_booleans, parse_dates, parse_numbers, with_gaps
+from graphgoblin.io.parsing import NUMBER, parse_booleans, parse_dates, parse_numbers, with_gaps
 from graphgoblin.io.values import as_column, as_text
 
 _VOCABULARY = 20_000
@@ -31,15 +31,14 @@ class Encoded:
     doubt: str = ""
 
 
-def encode(column: pl.Series, *, wide: bool) -> Encoded:
-    """`wide` says that the column is one of many columns of numbers."""
+def encode(column: pl.Series) -> Encoded:
     if column.dtype == pl.Object:
         column = _typed(column)
     dtype = column.dtype
     if column.null_count() == len(column):
         return Encoded("left out: empty")
     if dtype.is_numeric() or dtype == pl.Boolean:
-        return _numbers(column, "number", wide)
+        return _numbers(column, "number")
     if dtype.is_temporal():
         return _numbers(column.to_physical(), "date")
     if dtype in (pl.List, pl.Array) and not dtype.inner.is_nested():  # type: ignore[attr-defined]
@@ -47,7 +46,7 @@ def encode(column: pl.Series, *, wide: bool) -> Encoded:
     if dtype in (pl.Categorical, pl.Enum):
         return _text(column.cast(pl.String))
     if dtype == pl.String:
-        return _strings(with_gaps(column), wide)
+        return _strings(with_gaps(column))
     return Encoded("left out: not numbers, text or lists")
 
 
@@ -66,21 +65,20 @@ def _typed(column: pl.Series) -> pl.Series:
     return as_column(None if item is None else as_text(item) for item in items).alias(column.name)
 
 
-def _strings(text: pl.Series, wide: bool) -> Encoded:
+def _strings(text: pl.Series) -> Encoded:
     if text.count() == 0:
         return Encoded("left out: empty")
     if text.str.contains(r"^\d+$").all() and text.str.contains(r"^0\d").any():
         return _text(text)  # Codes, such as postal ones.
     for kind, parse in (("number", parse_numbers), ("flag", parse_booleans), ("date", parse_dates)):
         if parsed := parse(text):
-            found = _numbers(parsed.values.alias(text.name), kind, wide)
-            return Encoded(found.use, found.blocks, found.order, parsed.doubt)
-    if text.str.contains(r"^[\[(]?[-+\d.eE,;|\s]*[\])]?$").all():
-        return _lists(text.str.extract_all(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"))
+            return replace(_numbers(parsed.values.alias(text.name), kind), doubt=parsed.doubt)
+    if text.str.contains(rf"^[\[(]?\s*(?:{NUMBER}(?:[,;|\s]+{NUMBER})*)?[,\s]*[\])]?$").all():
+        return _lists(text.str.extract_all(NUMBER))
     return _text(text)
 
 
-def _numbers(column: pl.Series, kind: str, wide: bool = False) -> Encoded:
+def _numbers(column: pl.Series, kind: str) -> Encoded:
     values = (column if column.dtype.is_float() else column.cast(pl.Float64)).to_numpy()
     known = np.isfinite(values)
     gaps = len(values) - np.count_nonzero(known)
@@ -90,32 +88,19 @@ def _numbers(column: pl.Series, kind: str, wide: bool = False) -> Encoded:
     is_flag = bool(((present == 0) | (present == 1)).all())
     filled = np.where(known, values, 0 if is_flag else np.median(present)) if gaps else values
     blocks: list[Features] = [~known[:, None]] if gaps else []
-    if is_flag or (wide and np.abs(present).max() < 1e30):
-        kind = "flag" if is_flag else kind
-        blocks.append(filled[:, None])
-    else:
-        distinct = len(np.unique(present))
-        whole = kind == "number" and not (present % 1).any()
-        if (
-            whole
-            and distinct == len(present)
-            and (names.is_id(column.name) or np.ptp(present) == distinct - 1 > 20)
-        ):
+    told = f", {counted(gaps, 'gap')} filled and flagged" if gaps else ""
+    if is_flag:
+        return Encoded(f"flag{told}", [*blocks, filled[:, None]], filled)
+    distinct = len(np.unique(present))
+    if kind == "number" and not (present % 1).any():
+        in_turn = np.ptp(present) == distinct - 1 > 20
+        if distinct == len(present) and (names.is_id(column.name) or in_turn):
             return Encoded("left out: another id")
-        blocks.append(_standardised(filled.astype(float))[:, None])
         # Whole numbers that repeat this often may be codes, whose order means nothing.
-        if whole and 2 < distinct <= min(len(present) / 10, 100):
+        if 2 < distinct <= min(len(present) / 10, 100):
             kind = f"number, and category ({distinct} values)"
-            blocks.append(
-                _counts(
-                    pl.Series(np.where(known, values, np.nan), nan_to_null=True)
-                    .reshape((-1, 1))
-                    .arr.to_list()
-                )
-            )
-    return Encoded(
-        kind + (f", {counted(gaps, 'gap')} filled and flagged" if gaps else ""), blocks, filled
-    )
+            blocks.append(_counts(pl.Series(np.where(known, values, np.nan), nan_to_null=True)))
+    return Encoded(kind + told, [*blocks, _standardised(filled.astype(float))[:, None]], filled)
 
 
 def _standardised(values: Vector) -> Vector:
@@ -140,10 +125,7 @@ def _text(text: pl.Series) -> Encoded:
         counts, order = _counts(words), None
         use = f"text ({counted(counts.shape[1], 'word')})"
     else:
-        counts, order = (
-            _counts(text.reshape((-1, 1)).arr.to_list()),
-            text.rank("dense").fill_null(0).to_numpy(),
-        )
+        counts, order = _counts(text), text.rank("dense").fill_null(0).to_numpy()
         use = f"category ({counted(distinct, 'value')})"
     if counts.shape[1] == 0:
         return Encoded("left out: no two nodes share a value")
@@ -173,15 +155,18 @@ def encode_matrix(matrix: Any) -> Encoded:
     use = counted(matrix.shape[1], "number")
     if sparse.issparse(matrix) or not np.isnan(matrix.min(initial=0)):
         return Encoded(use, [matrix])
-    gaps: Matrix = np.isnan(matrix)
-    means = np.nansum(matrix, axis=0, dtype=float) / np.maximum(len(matrix) - gaps.sum(axis=0), 1)
+    gaps = np.isnan(matrix)
+    known = np.maximum(len(matrix) - gaps.sum(axis=0), 1)
+    means = np.nansum(matrix, axis=0, dtype=float) / known
+    means[(matrix == 0).sum(axis=0) > known / 2] = 0  # Counts of words stay sparse.
     filled = np.where(gaps, means.astype(np.float32), matrix)
-    return Encoded(f"{use}, gaps filled and flagged", [filled, gaps.any(axis=1)[:, None]])
+    return Encoded(f"{use}, gaps filled and flagged", [filled, gaps.any(axis=1, keepdims=True)])
 
 
 def _counts(lists: pl.Series) -> Sparse:
-    """How often each node has each of the tokens that two nodes or more have."""
-    pairs = lists.to_frame("token").with_row_index("node").explode("token").drop_nulls()
+    """How often each node has each token that two nodes or more have. A lone value is a token."""
+    pairs = lists.to_frame("token").with_row_index("node")
+    pairs = (pairs.explode("token") if lists.dtype == pl.List else pairs).drop_nulls()
     shared = (
         pairs.group_by("token").agg(nodes=pl.col("node").n_unique()).filter(pl.col("nodes") > 1)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphgoblin.errors import InputError
-from graphgoblin.io.limits import LIMITS, check_size
+from graphgoblin.io.limits import LIMITS, check_memory, check_size
 from graphgoblin.io.log import option
 
 
@@ -67,6 +67,7 @@ def binary(path: Path) -> Path | io.BytesIO:
 def read_text(path: Path, encoding: str, unit: str = "bytes of text") -> str:
     """The text, with line feeds for line ends and without a byte-order mark."""
     remedy = f"Name its encoding with {option('encoding')}, such as cp1252 or utf-16."
+    check_memory(f"Reading {path.name}", 2 * path.stat().st_size, "Save it as Parquet")
     try:
         text = io.TextIOWrapper(io.BytesIO(read_bytes(path, unit)), encoding).read()
     except (UnicodeError, LookupError) as error:

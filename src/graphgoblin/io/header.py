@@ -45,10 +45,14 @@ def settle(
 
 def _trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
     """Without empty rows, and without empty columns at either side."""
-    filled = [column.name for column in cells if column.count()]
-    if not filled:
+    places = range(cells.width)
+    first, last = (
+        next((place for place in order if cells.to_series(place).count()), None)
+        for order in (places, reversed(places))
+    )
+    if first is None or last is None:
         raise InputError(f"{name} is empty. Check that it is the right file.")
-    cells = cells[:, filled[0] : filled[-1]]
+    cells = cells[:, first : last + 1]
     # Only a row without a first cell needs a look at its other cells.
     if cells.to_series()[1:].has_nulls():
         return cells.filter(pl.any_horizontal(pl.all().is_not_null()))
@@ -91,12 +95,14 @@ class _Grid:
         self.known = names.KNOWN | {names.plain(name) for name in given}
 
     def header_place(self) -> int:
-        """The row that is most like a header, among those above the first that is plainly data."""
+        """The first row of usual names, or else the first wide one above plain data."""
+        named = (place for place, row in enumerate(self.rows) if self.name_count(row) > 1)
+        if (place := next(named, None)) is not None:
+            return place
         above = next((place for place, row in enumerate(self.rows) if self.is_data(row)), _TOP)
         top = self.rows[: max(above, 1)]
         half = max(map(_filled, top)) / 2
-        merits = [(self.name_count(row) > 1, _filled(row) > half) for row in top]
-        return merits.index(max(merits))
+        return next(place for place, row in enumerate(top) if _filled(row) > half or not half)
 
     def is_header(self, place: int) -> bool | None:
         """None where nothing speaks against it, and nothing for it."""
@@ -104,13 +110,19 @@ class _Grid:
         below = [column[place + 1 :].head(1000) for column in self.columns]
         # pandas gives its index no name, and numbers the columns that have none.
         indexed = row[0] is None and all(row[1:]) and not below[0].has_nulls()
+        repeated = any(
+            cell and not is_number(cell) and self.recurs(row, place)
+            for place, cell in enumerate(row)
+        )
         in_turn = row[:10] == tuple(map(str, range(len(row[:10]))))
-        if indexed or (in_turn and (len(row) > 5 or not _are_numbers(below[0]))):
+        if (indexed and not repeated) or (in_turn and (len(row) > 5 or not _are_numbers(below[0]))):
             return True
         data = self.is_data(row)
         if self.name_count(row) > data:
             return True
-        if data or (self.edges and any(is_number(cell or "") for cell in row[:2])):
+        if data or repeated or _filled(row) == 1 < len(row):
+            return False
+        if self.edges and any(is_number(cell or "") for cell in row[:2]):
             return False
         pairs = [pair for pair in zip(row, below, strict=True) if pair[0] is not None]
         cells = [(str(cell), rest) for cell, rest in pairs if str(cell).lower() not in GAPS]
@@ -127,7 +139,8 @@ class _Grid:
         )
 
     def is_title(self, row: Row) -> bool:
-        return _filled(row) == 1 < len(row) and " " in (row[0] or "") and not self.is_data(row)
+        alone = _filled(row) == 1 < len(row) and not self.is_data(row)
+        return alone and (" " in (row[0] or "") or _are_numbers(self.columns[0][1:1000]))
 
     def name_count(self, row: Row) -> int:
         """How many of the row's cells are usual names for columns, and are not values too."""

@@ -1,5 +1,6 @@
 """Joining tables and arrays to the graph's nodes. Where that is in doubt, it is refused."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,7 @@ from graphgoblin.io.values import (
     numbered,
     objects,
     places_in,
+    rounded,
 )
 
 _RESPELL = f"Spell the ids alike in both, or name their column with {option('id')}."
@@ -49,7 +51,7 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
     key = (
         "id"
         if table.form == "mapping"
-        else table.find(options.id) or _id_column(table, network, options)
+        else table.find(options.id) or _id_column(table, network, options, log)
     )
     if key is None:
         log.notes.append(
@@ -67,62 +69,81 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
     return Keyed(table, as_values(column), key)
 
 
-def _id_column(table: Table, network: Network, options: ReadOptions) -> str | None:
+def _id_column(table: Table, network: Network, options: ReadOptions, log: Log) -> str | None:
     """The column that holds the most of the graph's ids, or None if the rows are nodes 0..N-1."""
-    frame = table.frame
+    frame, ids = table.frame, network.ids
     taken = {table.find(name) for name in (options.label, *options.ignore)}
-    free = [name for name in frame.columns if name not in taken and name != names.INDEX]
+    free = [name for name in frame.columns if name not in taken]
     called = free[:1] if table.form == "unnamed" else list(filter(names.is_id, free))
-    enough = min(frame.height, len(network.ids)) / 2
-    for group in (called, free[:100] + free[100:][-100:], [names.INDEX] * (names.INDEX in frame)):
-        found = sorted(
-            ((_matches(frame[name], network.ids, group is called), name) for name in group),
-            reverse=True,
+    counts = {name: _matches(frame[name], ids) for name in called}
+    possible = min(frame.height, len(ids))
+    if max(counts.values(), default=0) < possible:
+        others = [name for name in free[:100] + free[100:][-100:] if name not in called]
+        counts |= {name: _matches(frame[name], ids) for name in _keylike(frame, others, ids)}
+    # Best first. Of two that match as many, one that is called an id is the better.
+    ranked = sorted(counts, key=lambda name: (counts[name], name in called), reverse=True)
+    good = [name for name in ranked if counts[name] > possible / 2]
+    for other in good[1:]:
+        best = good[0]
+        tied = counts[other] == counts[best] and (other in called or best not in called)
+        if (tied or (other in called and best not in called)) and not frame[best].equals(
+            frame[other]
+        ):
+            raise InputError(
+                f"Both {shown(best)} and {shown(other)} could be the node ids in {table.name}. "
+                f"Name one with {option('id')}."
+            )
+    if good and good[0] in [*called, *free[:1]]:
+        return good[0]
+    in_turn = names.INDEX not in free and np.array_equal(
+        places_in(ids, np.arange(frame.height)), np.arange(len(ids))
+    )
+    if good and in_turn:
+        log.warnings.append(
+            f"The column {shown(good[0])} of {table.name} was taken as the node ids. Confirm that "
+            f"with {option('id')} or, if the rows are in node order, give it to {option('ignore')}."
         )
-        if found and found[0][0] > enough:
-            (most, best), *others = found
-            for count, other in others:
-                if count == most and not frame[best].equals(frame[other]):
-                    raise InputError(
-                        f"Both {shown(best)} and {shown(other)} could be the node ids in "
-                        f"{table.name}. Name one with {option('id')}."
-                    )
-            return best
-    in_turn = np.array_equal(
-        places_in(network.ids, np.arange(frame.height)), np.arange(len(network.ids))
-    )
-    if in_turn and names.INDEX not in frame and (table.form == "unnamed" or not called):
+    if not good and in_turn and (table.form == "unnamed" or not called):
         return None
-    for name in called or free[:1]:
-        if _matches(frame[name], network.ids, True):
-            return name
+    for name in good + [name for name in ranked if name in (called or free[:1]) and counts[name]]:
+        return name
     raise InputError(
-        f"No column of {table.name} matches the ids in {network.name}: its first row is "
-        f"{listed(frame.row(0), 4)}, and nodes are called {listed(network.ids, 3)}. {_RESPELL}"
+        f"No column of {table.name} matches the ids in {network.name}: the first of its "
+        f"{counted(frame.height, 'row')} is {listed(frame.row(0), 4)}, and the "
+        f"{counted(len(ids), 'node')} are called {listed(ids, 3)}. {_RESPELL}"
     )
 
 
-def _matches(column: pl.Series, ids: Vector, repeats: bool) -> int:
-    """How many of `ids` the column has. Values may repeat only if `repeats` says so."""
-    column = as_ids(column).drop_nulls()
-    if column.is_empty() or column.dtype.is_nested() or column.dtype == pl.Boolean:
+def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
+    """The columns in a sample of which no value repeats, and some value is one of `ids`."""
+    samples = {}
+    for name in columns:
+        sample = frame[name].gather_every(1 + frame.height // 1000).drop_nulls()
+        if len(set(map(as_text, sample))) == len(sample):
+            with suppress(InputError):
+                samples[name] = numbered(as_ids(sample))[0]
+    found = places_in(ids, np.concatenate([objects([]), *samples.values()])) >= 0
+    parts = np.split(found, np.cumsum(list(map(len, samples.values())), dtype=int))
+    return [name for name, part in zip(samples, parts, strict=False) if part.any()]
+
+
+def _matches(column: pl.Series, ids: Vector) -> int:
+    """How many of `ids` the column has."""
+    if column.dtype.is_nested() or column.dtype == pl.Boolean:
         return 0
-    try:
-        if not repeats and len(set(column.head(1000))) < len(column.head(1000)):
-            return 0
-        values, _ = numbered(column)
-    except (TypeError, InputError):
-        return 0
-    return int(np.count_nonzero(places_in(ids, values) >= 0))
+    return int(np.count_nonzero(places_in(ids, numbered(as_ids(column).drop_nulls())[0]) >= 0))
 
 
 def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:
     """The graph's nodes, and those only in the named `lists`. Only objects keep their order."""
     nodes = network.ids
     for name, ids in lists:
-        if absent := np.count_nonzero(places_in(ids, network.ids) < 0):
+        if ids is network.ids:
+            continue
+        places = places_in(nodes, ids)
+        if absent := np.count_nonzero(_absent(places, len(nodes))[: len(network.ids)]):
             log.notes.append(f"Kept {counted(absent, 'node')} of {network.name} not in {name}.")
-        if len(extra := strangers(name, ids, replace(network, ids=nodes), log)):
+        if len(extra := strangers(name, ids, places, replace(network, ids=nodes), log)):
             extra = _like(nodes, extra)
             extra = extra[canonical_order(extra)]
             log.notes.append(
@@ -134,7 +155,12 @@ def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Ve
     if network.from_file or (not network.ordered and nodes is not network.ids):
         nodes = nodes[canonical_order(nodes)]
     if twins := lookalikes(nodes):
-        log.warnings.append(f"The ids {listed(twins)} are two nodes. If not, spell them alike.")
+        log.warnings.append(f"The ids {twins} are two nodes. If not, spell them alike.")
+    if example := rounded(nodes):
+        log.warnings.append(
+            f"Ids such as {example} have lost digits, as long numbers do in a spreadsheet or a "
+            "column of floats, so different nodes may share one. Keep such ids as text."
+        )
     return nodes
 
 
@@ -149,9 +175,13 @@ def _like(nodes: Vector, extra: Vector) -> Vector:
     return as_values(numbers) if numbers.cast(pl.String).equals(text) else extra
 
 
-def strangers(name: str, ids: Vector, network: Network, log: Log) -> Vector:
-    """The distinct `ids` that the graph lacks."""
-    outside = ids[places_in(network.ids, ids) < 0]
+def _absent(places: Indices, size: int) -> Vector:
+    return np.bincount(places[places >= 0], minlength=size) == 0
+
+
+def strangers(name: str, ids: Vector, places: Indices, network: Network, log: Log) -> Vector:
+    """The distinct `ids` that the graph lacks. `places` are theirs among its nodes."""
+    outside = ids[places < 0]
     if len(outside) == 0:
         return outside
     example, shared = shown(outside[0]), len(ids) - len(outside)
@@ -165,31 +195,42 @@ def strangers(name: str, ids: Vector, network: Network, log: Log) -> Vector:
             f"In {name}, ids such as {example} match no node of {network.name}, such as "
             f"{listed(network.ids, 3)}. {_RESPELL}"
         )
+    if len(outside) == 1 == len(network.ids) - shared:
+        absent = network.ids[_absent(places, len(network.ids))]
+        if {*map(as_text, [*outside, *absent])} == {"0", str(len(network.ids))}:
+            raise InputError(
+                f"One of {name} and {network.name} numbers the nodes from 0, and the other from 1. "
+                "Number them alike."
+            )
     if shared < min(len(outside), len(network.ids) - shared):
         log.warnings.append(f"Most ids in {name}, such as {example}, match no node. {_RESPELL}")
     return objects(dict.fromkeys(outside)) if outside.dtype == object else np.unique(outside)
 
 
-def aligned(rows: Keyed, columns: list[str], nodes: Vector) -> Table:
-    """The table's `columns`, with a row for each of `nodes`, of gaps where it has none."""
-    frame = pl.DataFrame([rows.table.frame[name] for name in columns])
-    places = places_in(nodes, rows.ids)
-    if np.array_equal(places, np.arange(len(nodes))) or not columns:
-        return replace(rows.table, frame=frame)
+def row_of_each(nodes: Vector, rows: Keyed, columns: list[str]) -> Indices:
+    """Each node's row in the table, or -1. A node's rows must agree in `columns`."""
+    places, numbers = places_in(nodes, rows.ids), np.arange(len(rows.ids))
     chosen = np.full(len(nodes), -1)
-    chosen[places] = np.arange(len(places))
-    for row in np.flatnonzero(chosen[places] != np.arange(len(places))).tolist():
-        if repr(frame.row(row)) != repr(frame.row(int(chosen[places[row]]))):
-            raise InputError(
-                f"The node {shown(rows.ids[row])} has two different rows in {rows.table.name}. "
-                "Keep one row for each node."
-            )
-    return replace(rows.table, frame=frame[pl.Series(chosen).replace(-1, None)])
+    chosen[places] = numbers
+    repeats = np.flatnonzero(chosen[places] != numbers)
+    for name in columns if len(repeats) else []:
+        column = rows.table.frame[name]
+        for row, one, other in zip(
+            repeats, column[repeats], column[chosen[places[repeats]]], strict=True
+        ):
+            if repr(one) != repr(other):
+                raise InputError(
+                    f"The node {shown(rows.ids[row])} has two different rows in {rows.table.name}: "
+                    f"{shown(name)} is {shown(one)} and {shown(other)}. Keep one row for each node."
+                )
+    return chosen
 
 
 def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log: Log) -> Vector:
     """The node of each row of an array, which has no ids. `listing` is the node table."""
     ids, numbers = network.ids, np.arange(height)
+    if isinstance(network.edges, Graph) and height == len(ids):
+        return ids
     places: Indices = places_in(numbers, ids) if len(ids) <= height else np.array([-1])
     numbered_from_0 = places.min(initial=0) >= 0 and 0 in places
     if network.ordered:

@@ -11,7 +11,7 @@ from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.joining import Keyed
-from graphgoblin.io.limits import check_size
+from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.parsing import GAPS, is_number
 from graphgoblin.io.table import Table
@@ -45,11 +45,24 @@ class Labels:
     def follow(self, values: Vector) -> bool:
         """Whether sorting the labelled nodes by `values` all but sorts them by class."""
         nodes, targets = self._sample
-        changes = np.count_nonzero(np.diff(targets[np.argsort(values[nodes], kind="stable")]))
+        values = values[nodes]
+        if len(np.unique(values)) == 2 < len(self.classes):  # A flag can give one class away.
+            targets = targets == np.bincount(targets[values > values.min()], minlength=1).argmax()
+        changes = np.count_nonzero(np.diff(targets[np.argsort(values, kind="stable")]))
         sizes = np.bincount(targets)
         fewest = np.count_nonzero(sizes) - 1
         by_chance = len(targets) - sizes @ sizes / len(targets)
         return bool(by_chance - fewest >= 6 and changes - fewest <= 0.1 * (by_chance - fewest))
+
+    def closest(self, columns: dict[str, Vector], count: int = 10) -> list[str]:
+        """The columns of whose variance the classes explain the most."""
+        nodes, targets = (part[:500] for part in self._sample)
+        values = np.nan_to_num([column[nodes] for column in columns.values()]).astype(float)
+        values -= values.mean(axis=1, keepdims=True)
+        members = targets[:, None] == np.unique(targets)
+        between = np.square(values @ members) @ (1 / members.sum(axis=0))
+        shares = between / np.maximum(np.square(values).sum(axis=1), 1e-300)
+        return [list(columns)[place] for place in sorted(np.argsort(-shares)[:count])]
 
 
 def label_column(
@@ -109,11 +122,15 @@ def read_labels(rows: Keyed, name: str, nodes: Vector, options: ReadOptions, log
     if len(ids) == 0:
         raise InputError(f"No node has a label in {where}. Label at least one node of each class.")
     places = places_in(nodes, ids)
+    left_out = ""
     if (lost := places < 0).any():
-        log.warnings.append(
-            f"Left out {counted(int(lost.sum()), 'label')} in {table} for ids that match no node, "
-            f"such as {shown(ids[lost][0])}. List nodes without edges in {option('nodes')}."
+        twins = lookalikes(np.concatenate([ids[lost][:1], nodes]))
+        left_out = (
+            f"Left out {counted(lost.sum(), 'label')} in {table} for ids that match no node, such "
+            f"as {shown(ids[lost][0])}. "
+            + (f"Spell {twins} alike." if twins else f"List lone nodes in {option('nodes')}.")
         )
+        log.warnings.append(left_out)
         places, codes = places[~lost], codes[~lost]
     by_node = np.full(len(nodes), -1)
     by_node[places] = codes
@@ -124,7 +141,13 @@ def read_labels(rows: Keyed, name: str, nodes: Vector, options: ReadOptions, log
             f"{shown(values[codes[clashes[0]]])} and {shown(values[by_node[place]])}. Keep one."
         )
     labelled = np.flatnonzero(by_node >= 0)
-    used, targets = np.unique(by_node[labelled], return_inverse=True)
+    used = np.flatnonzero(np.bincount(codes))
+    targets = np.searchsorted(used, by_node[labelled])
+    if len(used) < 2:
+        raise InputError(
+            f"All labelled nodes have the same class in {where}, so there is nothing to tell "
+            f"apart. Label at least one node of another class. {left_out}".strip()
+        )
     _check_classes(values[used], len(labelled), len(nodes), where, log)
     if rows.table.form != "mapping":
         log.used(table, name, "label")
@@ -158,12 +181,13 @@ def _check_classes(classes: Vector, count: int, size: int, where: str, log: Log)
         kind = "continuous" if numeric else "like names, not classes"
         raise InputError(f"The labels look {kind}: in {where} there are {found}. {remedy}")
     check_size(where, len(classes), "classes")
+    # The probabilities, and two arrays of their size in which to work them out.
+    what = f"Predicting {len(classes):,} classes for {size:,} nodes"
+    check_memory(what, 3 * 4 * size * len(classes), "Merge rare classes, keep fewer nodes")
     if numeric and len(classes) > 20 and set(texts) != set(map(str, range(len(texts)))):
         log.warnings.append(f"The labels may be continuous: in {where} there are {found}. {remedy}")
     if twins := lookalikes(classes):
-        log.warnings.append(
-            f"{listed(twins)} in {where} are two classes. If not, spell them alike."
-        )
+        log.warnings.append(f"{twins} in {where} are two classes. If not, spell them alike.")
     for text in texts:
         if text.lower() in GAPS | {"unknown", "unlabelled", "unlabeled", "-1"}:
             (log.notes if text == "-1" else log.warnings).append(

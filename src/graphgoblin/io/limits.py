@@ -1,5 +1,7 @@
 """The largest input that is read. Anything larger is refused before it is built."""
 
+import psutil
+
 from graphgoblin.errors import InputError
 
 LIMITS = {
@@ -11,6 +13,15 @@ LIMITS = {
     "bytes of markup": (2**30, "Save it as a table of edges and a table of nodes."),
     "bytes of arrays": (64 * 2**30, "Keep fewer nodes, edges or features."),
 }
+
+
+def check_memory(what: str, needed: int, remedy: str) -> None:
+    """Refuse at once, rather than be killed later. `needed` is a lower bound, in bytes."""
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{what} would take at least {needed / 2**30:,.1f} GiB of memory, and "
+            f"{free / 2**30:,.1f} GiB is free. {remedy}, or use a larger machine."
+        )
 
 
 def check_size(name: str, count: int, unit: str) -> None:

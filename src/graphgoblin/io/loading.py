@@ -1,6 +1,7 @@
 """From whatever the user has to a `Dataset`: read, join by id, number, encode."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from graphgoblin.errors import InputError
@@ -11,8 +12,9 @@ from graphgoblin.io.features import array_blocks, side_by_side, table_blocks
 from graphgoblin.io.header import settle
 from graphgoblin.io.joining import Keyed, all_nodes, keyed, row_ids, strangers
 from graphgoblin.io.labels import label_column, read_labels
-from graphgoblin.io.log import Log, shown
+from graphgoblin.io.log import Log, option, shown
 from graphgoblin.io.network import Network
+from graphgoblin.io.parsing import is_number
 from graphgoblin.io.sources import Array, read_graph, read_rows
 from graphgoblin.io.table import Role, Table
 from graphgoblin.io.values import as_column, objects, places_in
@@ -63,8 +65,11 @@ def _joined(
     lists = [(rows.table.name, rows.ids) for rows in described]
     nodes = all_nodes(network, lists + [(array.name, ids) for array, ids in arrays], log)
 
+    if len(nodes) == 0:
+        raise InputError(f"There are no nodes in {network.name}. Check that it is the right graph.")
     if label_table:
-        strangers(label_table.table.name, label_table.ids, replace(network, ids=nodes), log)
+        name, ids = label_table.table.name, label_table.ids
+        strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
     holders = [label_table] if label_table else described + own
     holder, label = label_column(holders, options, dedicated=label_table is not None)
     labels = read_labels(holder, label, nodes, options, log)
@@ -96,6 +101,7 @@ def _joined(
 def _keyed_tables(
     given: dict[Role, Table | Array], network: Network, options: ReadOptions, log: Log
 ) -> dict[Role, Keyed]:
+    @cache
     def is_node(cell: str) -> bool:
         return bool(places_in(network.ids, objects([cell]))[0] >= 0)
 
@@ -113,9 +119,15 @@ def _keyed_tables(
 
 def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:
     """A name that no input has is a slip, and would otherwise pass unnoticed."""
-    elsewhere = {"weight", *map(names.plain, network.other_columns)}
+    # A position never means a column of the edge table, as it could not mean one table alone.
+    elsewhere = {
+        "weight",
+        *(names.plain(name) for name in network.other_columns if not is_number(name)),
+    }
     for flag, name in [("id", options.id), *(("ignore", name) for name in options.ignore)]:
         found = any(rows.table.find(name) for rows in tables) or names.plain(name) in elsewhere
         if name is not None and not found:
             remedy = tables[0].table.ask(flag) if tables else "Leave it out."
-            raise InputError(f"There is no column {shown(name)} in any input. {remedy}")
+            if flag == "ignore" and is_number(str(name)):
+                remedy = f"To leave out the edges' weights, give 'weight' to {option(flag)}."
+            raise InputError(f"There is no column {shown(name)} among the nodes' columns. {remedy}")

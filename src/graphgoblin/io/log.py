@@ -1,7 +1,7 @@
 """What the readers have to tell the user."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -33,5 +33,5 @@ def listed(values: Any, most: int = 12) -> str:
     return ", ".join(map(shown, values[:most])) + (", ..." if len(values) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

@@ -29,12 +29,16 @@ Arrays = dict[str, Any]
 
 
 def is_array(source: Any) -> bool:
-    return sparse.issparse(source) or isinstance(source, np.ndarray) or hasattr(source, "detach")
+    return sparse.issparse(source) or isinstance(source, np.ndarray) or _is_tensor(source)
+
+
+def _is_tensor(source: Any) -> bool:
+    return hasattr(type(source), "to_sparse_coo")
 
 
 def as_array(source: Any) -> Any:
     """A torch tensor as a NumPy or SciPy array, and anything else as it is."""
-    if not hasattr(source, "detach"):
+    if not _is_tensor(source):
         return source
     tensor = source.detach().cpu()
     if str(tensor.layout) == "torch.strided":
@@ -135,7 +139,8 @@ def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Ne
             "Call an adjacency matrix 'A', or a list of edges 'edges'."
         )
     rest = {other: array for other, array in arrays.items() if other != key}
-
+    if options.weight is not None and names.plain(key) not in _EDGES:
+        raise InputError(f"The weights in {name} are its entries. Leave out {option('weight')}.")
     unweighted = is_unweighted(options, "edge_weight")
     directed = options.directed
     if directed is None and "directed" in rest:

@@ -26,8 +26,8 @@ def words(name: Any) -> list[str]:
 
 def plain(name: Any) -> str:
     """`name` without letter case, spaces and punctuation."""
-    return "".join(words(name))
+    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def is_id(name: str) -> bool:
-    return plain(name) in IDS or words(name)[-1:] == ["id"]
+    return (bare := plain(name)) in IDS or (bare.endswith("id") and words(name)[-1] == "id")

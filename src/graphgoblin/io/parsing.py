@@ -17,7 +17,7 @@ GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _TRUTH = dict.fromkeys(["true", "yes", "t", "y"], 1.0) | dict.fromkeys(
     ["false", "no", "f", "n"], 0.0
 )
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
 _UNMISTAKABLE = ["%Y/%m/%d", "%d/%B/%y", "%d/%B/%Y", "%B/%d/%Y"]
@@ -33,11 +33,13 @@ class Parsed:
 
 
 def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+    return re.fullmatch(NUMBER, text) is not None
 
 
 def with_gaps(text: pl.Series) -> pl.Series:
-    text = text.str.normalize("NFKC").str.strip_chars()
+    if (text.str.len_bytes() > text.str.len_chars()).any():
+        text = text.str.normalize("NFKC")
+    text = text.str.strip_chars()
     return text.set(text.str.to_lowercase().is_in(GAPS).fill_null(False), None)
 
 

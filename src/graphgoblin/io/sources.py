@@ -41,7 +41,8 @@ def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log)
             for column in columns
             if column.dtype == pl.String or column.dtype.is_integer()
         )
-        return max((text.filter(text.is_in(wanted)).n_unique() for text in texts), default=0)
+        keys = (text for text in texts if 2 * text.head(1000).n_unique() > text.head(1000).count())
+        return max((text.filter(text.is_in(wanted)).n_unique() for text in keys), default=0)
 
     path = files.as_path(source)
     if path and files.ending(path) in matrices.ENDINGS:
@@ -71,14 +72,16 @@ def read_rows(source: Any, role: Role, options: ReadOptions, log: Log) -> Table 
         values = matrices.only_array(matrices.read_arrays(path), name, role)
     elif matrices.is_array(source):
         values = matrices.as_array(source)
-    elif isinstance(source, list | tuple | pl.Series):
+    elif isinstance(source, list | tuple):
         values = objects(source) if role == "label" else _matrix(source)
+    elif hasattr(source, "null_count") and not hasattr(source, "schema"):  # Polars or Arrow.
+        items = pl.Series(source).to_list()
+        values = objects(items) if role == "label" else _matrix(items)
     else:
         return read_table(source, role, options.encoding, log)
     if np.ma.isMaskedArray(values):
-        values = np.where(
-            np.ma.getmaskarray(values), None if role == "label" else np.nan, values.data
-        )
+        gap: Any = None if role == "label" else np.nan
+        values = np.where(np.ma.getmaskarray(values), gap, values.data)
     if role == "label" and values.shape[1:] == (1,):
         values = values[:, 0]
     if values.ndim == 0 or (role == "label" and values.ndim != 1):

@@ -92,7 +92,16 @@ def read_table(source: Any, role: Role, encoding: str, log: Log) -> Table:
 
 
 def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> Table:
-    return Table.of(name, [("id", as_column(keys)), (names.VALUES, as_column(values))], "mapping")
+    ids, column = as_column(keys), as_column(values)
+    if column.dtype == pl.Object and all(isinstance(value, dict) for value in column):
+        records = from_records(name, column.to_list()).frame
+        return Table.of(name, [(names.INDEX, ids), *records.to_dict().items()])
+    return Table.of(name, [("id", ids), (names.VALUES, column)], "mapping")
+
+
+def from_records(name: str, rows: list[dict[Any, Any]]) -> Table:
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return Table.of(name, ((key, as_column(row.get(key) for row in rows)) for key in keys))
 
 
 def _from_pandas(source: Any, name: str) -> Table:
@@ -122,9 +131,20 @@ def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
             if role == "edge" or not isinstance(pairs, tuple) or not pairs:
                 raise InputError(
                     f"{path.name} is not a JSON object from each node to its label or its list of "
-                    "tokens, which is the only JSON that is read. Save it as CSV."
+                    "tokens. Save it as CSV or JSON Lines."
                 )
-            return from_mapping(path.name, *zip(*pairs, strict=True))
+            values = (dict(value) if isinstance(value, tuple) else value for _, value in pairs)
+            return from_mapping(path.name, (key for key, _ in pairs), values)
+        case ".jsonl" | ".ndjson":
+            lines = files.read_text(path, encoding).split("\n")
+            return from_records(path.name, [json.loads(line) for line in lines if line.strip()])
+        case ".zip" | ".tar" | ".tgz" | ".bz2" | ".xz" | ".zst" | ".7z":
+            raise InputError(f"{path.name} is an archive of a kind that is not read. Unpack it.")
+        case ".pt" | ".pth" | ".pkl" | ".pickle" | ".gpickle":
+            raise InputError(
+                f"{path.name} is a pickle, which could run code. If you trust it, load it in "
+                "Python and pass the object."
+            )
     return Table(path.name, read_cells(files.read_text(path, encoding), path.name, log), "cells")
 
 
@@ -146,4 +166,11 @@ def _read_sheet(path: Path, role: Role, log: Log) -> pl.DataFrame:
         )
     if len(book.sheet_names) > 1:
         log.notes.append(f"Read the sheet {shown(tables[0])} of {path.name}.")
-    return stripped(sheets[tables[0]])
+    numbers = pl.DataFrame(book.load_sheet(tables[0], header_row=None, dtypes="float"))
+    return stripped(pl.DataFrame(list(map(_unrounded, sheets[tables[0]], numbers))))
+
+
+def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, a number in a sheet comes with nine decimals at most, which can make it 0."""
+    error = (text.cast(pl.Float64, strict=False) / numbers - 1).abs().fill_nan(0).fill_null(0)
+    return text.zip_with(error < 1e-8, numbers.cast(pl.String))

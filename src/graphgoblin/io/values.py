@@ -3,7 +3,9 @@
 They are held as int64 arrays where they can be, and otherwise as arrays of Python objects.
 """
 
+import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
 from itertools import repeat
 from numbers import Real
@@ -14,22 +16,30 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.log import shown
 
+_COUNT = r"^(0|[1-9][0-9]{0,17})$"
+"""Text that survives being made an integer, which is much quicker to number."""
 _NOT_SINGLE = "An id or a label is a list. Give a single value for each."
 
 
-def as_column(values: Iterable[Any]) -> pl.Series:
+def as_column(values: Any) -> pl.Series:
     """A typed column where the values are of one plain type, else one of objects. NaN is a gap."""
     dtype: Any = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
         array = np.asarray(values)
-        return pl.Series(array.astype(dtype.newbyteorder("="), copy=False), nan_to_null=True)
+        if dtype.kind in "mM" and np.datetime_data(dtype)[0] not in ("ms", "us", "ns"):
+            array = array.astype(f"{dtype.kind}8[ms]")
+        return pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False), nan_to_null=True)
     if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(values)  # type: ignore[call-overload]
+        return pl.from_pandas(values)
     if hasattr(values, "isna"):
-        values = values.to_numpy(dtype=object, na_value=None)  # type: ignore[attr-defined]
+        values = values.astype(object)  # Or a gap turns categories that are integers into floats.
     items = list(values)
     kinds = set(map(type, items))
+    if len(kinds) == 1 and (type(items[0]) is int or isinstance(items[0], np.integer)):
+        with suppress(OverflowError):
+            return pl.Series(np.array(items, dtype=type(items[0])))
     if not kinds <= {int, str, type(None)}:
         items = [_plain(item) for item in items]
         kinds = set(map(type, items))
@@ -78,34 +88,43 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def _text_column(values: Vector) -> pl.Series | None:
+    """`values` as a column, if they are all text."""
+    if values.dtype != object or set(map(type, values)) != {str}:
+        return None
+    return pl.Series(values.tolist(), dtype=pl.String)
+
+
+def _text_order(column: pl.Series) -> pl.Series:
+    text = pl.col("text")
+    digits = pl.when(text.str.contains(r"^[0-9]+$")).then(text.str.len_bytes())
+    return column.to_frame("text").select(pl.arg_sort_by(digits, text, nulls_last=True)).to_series()
+
+
 def canonical_order(values: Vector) -> Indices:
     """An order that depends on the values alone, and is the same for 2, 10 as for "2", "10"."""
     if values.dtype != object:
         return np.argsort(values)
-    if set(map(type, values)) == {str}:
-        text = pl.col("text")
-        digits = pl.when(text.str.contains(r"^[0-9]+$")).then(text.str.len_bytes())
-        order = pl.arg_sort_by(digits, text, nulls_last=True)
-        return pl.DataFrame({"text": values.tolist()}).select(order).to_series().to_numpy()
+    if (text := _text_column(values)) is not None:
+        return _text_order(text).to_numpy()
     keys = [(0, value, "") if isinstance(value, Real) else (1, 0, repr(value)) for value in values]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=int)
 
 
 def numbered(*columns: pl.Series) -> tuple[Vector, list[Indices]]:
     """The distinct values of columns without gaps, in canonical order, and each cell's number."""
-    if all(column.dtype.is_integer() for column in columns):
-        low = min(int(column.min() or 0) for column in columns)  # type: ignore[arg-type]
-        high = max(int(column.max() or 0) for column in columns)  # type: ignore[arg-type]
-        if 0 <= low <= high < min(4 * len(columns[0]), 2**31):
-            return _numbered_by_lookup([column.to_numpy() for column in columns], high)
     types = {column.dtype for column in columns}
+    if types == {pl.String} and all(column.str.contains(_COUNT).all() for column in columns):
+        values, codes = numbered(*(column.cast(pl.Int64) for column in columns))
+        return pl.Series(values).cast(pl.String).to_numpy(), codes
+    if all(dtype.is_integer() for dtype in types):
+        ranges: list[Any] = [end or 0 for one in columns for end in (one.min(), one.max())]
+        if min(ranges) >= 0 and max(ranges) < min(4 * len(columns[0]), 2**31):
+            return _numbered_by_lookup([column.to_numpy() for column in columns], max(ranges))
     if len(types) == 1 and (columns[0].dtype == pl.String or columns[0].dtype.is_integer()):
-        distinct = pl.concat([column.unique() for column in columns]).unique()
-        values = as_values(distinct)
-        order = canonical_order(values)
-        places = pl.Series(np.arange(len(order), dtype=np.int32))
-        codes = [column.replace_strict(distinct[order], places).to_numpy() for column in columns]
-        return values[order], codes
+        distinct = pl.concat(columns).unique()
+        distinct = distinct[_text_order(distinct)] if types == {pl.String} else distinct.sort()
+        return as_values(distinct), [_joined(distinct, column) for column in columns]
     cells = [column.to_list() for column in columns]
     try:
         values = as_values(as_column(dict.fromkeys(cell for column in cells for cell in column)))
@@ -126,18 +145,33 @@ def _numbered_by_lookup(columns: list[Indices], high: int) -> tuple[Vector, list
 
 
 def places_in(values: Vector, wanted: Vector) -> Indices:
-    """Where each of `wanted` is in `values`, or -1. Failing an equal, 7 finds "7", never "007"."""
-    if values.dtype != object and wanted.dtype != object and len(values):
+    """Where each of `wanted` is in `values`, which are distinct, or -1.
+
+    Failing an equal, 7 finds "7", but never "007".
+    """
+    if values is wanted:
+        return np.arange(len(values))
+    if values.dtype != object and wanted.dtype != object:
         if np.array_equal(values, np.arange(len(values))):
             return np.where((wanted >= 0) & (wanted < len(values)), wanted, -1)
-        order = np.argsort(values, kind="stable")
-        nearest = order[np.searchsorted(values[order], wanted).clip(max=len(values) - 1)]
-        return np.where(values[nearest] == wanted, nearest, -1)
+        return _joined(pl.Series(values), pl.Series(wanted))
+    texts = [
+        _text_column(each) if each.dtype == object else pl.Series(each).cast(pl.String)
+        for each in (values, wanted)
+    ]
+    if texts[0] is not None and texts[1] is not None:
+        return _joined(texts[0], texts[1])
     places = _looked_up(values.tolist(), wanted.tolist())
     missing = np.flatnonzero(places < 0)
-    if len(missing) and {*map(type, values), *map(type, wanted[missing])} != {str}:
+    if len(missing):
         places[missing] = _looked_up(map(as_text, values), map(as_text, wanted[missing]))
     return places
+
+
+def _joined(values: pl.Series, wanted: pl.Series) -> Indices:
+    index = values.to_frame("key").with_row_index("place")
+    found = wanted.to_frame("key").join(index, "key", "left", maintain_order="left")
+    return found["place"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _looked_up(values: Iterable[Any], wanted: Iterable[Any]) -> Indices:
@@ -145,12 +179,32 @@ def _looked_up(values: Iterable[Any], wanted: Iterable[Any]) -> Indices:
     return np.fromiter(map(index.get, wanted, repeat(-1)), dtype=np.int64)
 
 
-def lookalikes(values: Vector) -> list[str]:
-    """Two texts that differ only in what a typist or a spreadsheet may change, if there are any."""
+def lookalikes(values: Vector) -> str:
+    """Two values that differ only in what a typist or a spreadsheet may change, if any do."""
     if values.dtype != object:
-        return []
-    text = pl.Series([value for value in values if isinstance(value, str)], dtype=pl.String)
+        return ""
+    text = pl.Series(list(map(str, values)), dtype=pl.String)
+    if text.str.contains(_COUNT).all() and text.n_unique() == len(text):
+        return ""
     loose = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
     loose = loose.str.replace_all(r"^0+\B|\.0*$", "")
-    twins = loose.filter(loose.is_duplicated())
-    return text.filter(loose == twins[0]).to_list()[:2] if len(twins) else []
+    if loose.n_unique() == len(loose):
+        return ""
+    twins = values[(loose == loose.filter(loose.is_duplicated())[0]).to_numpy()][:2]
+    # An accent can be part of a letter, or follow it, and print the same.
+    same = len({unicodedata.normalize("NFC", shown(twin)) for twin in twins}) == 1
+    return " and ".join(map(ascii if same else shown, twins))
+
+
+def rounded(values: Vector) -> str:
+    """A long number among `values`, if they have been through a float and lost digits."""
+    if values.dtype != object:
+        return ""
+    text = pl.Series(list(map(as_text, values)) if float in map(type, values[:100]) else values)
+    if text.dtype != pl.String:
+        return ""
+    short = text.filter(text.str.contains(r"^\d[.,]\d+E\+\d\d$"))
+    long = text.filter(text.str.contains(r"^[0-9]{18,30}$")).head(100)
+    if len(long) > 2 and all(int(float(one)) == int(one) or not int(one[15:]) for one in long):
+        return shown(long[0])
+    return shown(short[0]) if len(short) else ""

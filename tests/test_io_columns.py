@@ -1,0 +1,145 @@
+"""What becomes of each kind of column of a node table."""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from io_support import features_of, load, uses_of
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+SIZE = 60
+CHAIN = pl.DataFrame({"source": range(SIZE - 1), "target": range(1, SIZE)})
+CLASSES = np.random.default_rng(0).integers(3, size=SIZE)
+
+
+def with_columns(**columns):
+    return load(CHAIN, nodes=pd.DataFrame({"id": range(SIZE), "label": CLASSES, **columns}))
+
+
+def cycled(values):
+    return (list(values) * SIZE)[:SIZE]
+
+
+@pytest.mark.parametrize(
+    ("values", "use"),
+    [
+        ([1.5, 2.5, 4], "number"),
+        ([1.5, None, 4], "number, 20 gaps filled and flagged"),
+        (["1.5", "#N/A", "4"], "number, 20 gaps filled and flagged"),
+        ([3, 9, 4], "number, and category (3 values)"),
+        (["Yes", "no"], "flag"),
+        (["01234", "99999"], "category (2 values)"),
+        (["Oslo", "oslo ", "New York", None], "category (2 values)"),
+        (["18-24", "25-34", "35-44"], "category (3 values)"),
+        (["10.0.0.1", "10.0.0.2"], "category (2 values)"),
+        ([date(2020, 1, 1), date(2021, 1, 1)], "date"),
+        ([timedelta(1), timedelta(5)], "date"),
+        ([f"order {number} came late" for number in range(SIZE)], "text (3 words)"),
+        ([["a", "b"], [], None, ["a"]], "tokens (2 kinds)"),
+        (["0,1,0", "1,1,0"], "3 numbers"),
+        (["[0.5 1e-3]", "[-2. 4.]"], "2 numbers"),
+        ([7], "left out: constant"),
+        ([None], "left out: empty"),
+        (range(100, 100 + SIZE), "left out: another id"),
+        ([f"x{number}" for number in range(SIZE)], "left out: no two nodes share a value"),
+        ([{"a": 1}], "left out: not numbers, text or lists"),
+    ],
+)
+def test_the_summary_says_how_a_column_was_used(values, use):
+    dataset = with_columns(column=cycled(values))
+    assert uses_of(dataset)["column"] == use
+    assert (dataset.task.features is None) == use.startswith("left out")
+
+
+AMOUNTS = [1234.5, -20, 0.25, 3000]
+TIMES = [datetime(2024, 1, 31), datetime(2023, 12, 2, 13, 30), datetime(2024, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        (AMOUNTS, ["1,234.50", "-20", ".25", "3,000"]),
+        (AMOUNTS, ["1.234,5", "−20", "0,25", "3.000"]),
+        (AMOUNTS, ["1\xa0234,50 €", "-20 €", "0,25 €", "3\xa0000 €"]),
+        (AMOUNTS, ["$1,234.50", "($20.00)", "$0.25", "3E+03"]),
+        (TIMES, ["2024-01-31", "2023-12-02T14:30:00+01:00", "2024-03-04 00:00Z"]),
+        (TIMES, ["31.01.2024", "02.12.2023 13:30", "04.03.2024"]),
+        (TIMES, ["1/31/24", "12/2/23 1:30 PM", "3/4/24 12:00 AM"]),
+        (TIMES, ["31 Jan 2024", "2 December 2023 13:30", "March 4, 2024"]),
+    ],
+)
+def test_numbers_and_dates_as_people_write_them(values, texts):
+    exact = np.array(cycled(values), "datetime64[s]" if values is TIMES else float).astype(float)
+    dataset = with_columns(column=cycled(texts))
+    assert_allclose(features_of(dataset).ravel(), (exact - exact.mean()) / exact.std(), atol=1e-5)
+    assert not dataset.warnings
+
+
+@pytest.mark.parametrize(
+    ("texts", "warning"),
+    [
+        (["1,234", "5"], "'1,234' that read two ways, and were read with commas between thousands"),
+        (["01/02/2024", "03/04/2024"], "'01/02/2024' that read two ways, and were read day first"),
+        (["about 5", *"123456789"], "has 6 values that cannot be read as a number, such as 'about"),
+    ],
+)
+def test_a_doubtful_reading_is_warned_of(texts, warning):
+    assert warning in with_columns(column=cycled(texts)).warnings[0]
+
+
+def test_an_outlier_does_not_flatten_the_other_values():
+    values = features_of(with_columns(column=[1e12, *np.linspace(0, 1, SIZE - 1)]))
+    assert np.ptp(values[1:]) > 0.5
+
+
+def wide(width=40):
+    counts = np.random.default_rng(1).poisson(0.1, (width, SIZE)) / 2
+    return {f"word {place}": column for place, column in enumerate(counts)}
+
+
+def test_many_columns_of_numbers_are_one_sparse_block_as_given():
+    dataset = with_columns(**wide())
+    assert uses_of(dataset)["word 0 to word 39"] == "40 numbers"
+    assert sparse.issparse(dataset.task.features)
+    assert sorted(features_of(dataset).T.tolist()) == sorted(map(list, wide().values()))
+
+
+def test_a_block_takes_decimal_commas_and_gaps():
+    columns = {name: [np.nan, *values[1:]] for name, values in wide().items()}
+    texts = {
+        name: [str(value).replace(".", ",").replace("nan", "NA") for value in values]
+        for name, values in columns.items()
+    }
+    features = features_of(with_columns(**texts))
+    assert np.array_equal(features, features_of(with_columns(**columns)))
+    assert sorted(features[0]) == [0] * 40 + [1]
+
+
+@pytest.mark.parametrize("others", [{}, wide()], ids=["alone", "in a block"])
+@pytest.mark.parametrize(
+    "leak",
+    [np.array(["p", "q", "r"])[CLASSES], CLASSES + np.linspace(0, 0.5, SIZE), CLASSES == 1],
+    ids=["renamed", "blurred", "one class"],
+)
+def test_a_column_that_gives_the_label_away_is_warned_of(leak, others):
+    (warning,) = with_columns(**others, leak=leak).warnings
+    assert warning.startswith("The column 'leak' of the node table gives the label away")
+
+
+def test_a_column_that_merely_helps_is_not_warned_of():
+    noise = np.random.default_rng(1).normal(size=SIZE)
+    assert not with_columns(useful=CLASSES + noise, **wide()).warnings
+
+
+@pytest.mark.parametrize("others", [{}, wide()], ids=["alone", "in a block"])
+def test_labels_given_apart_are_not_features_too(others):
+    table = pd.DataFrame({"id": range(SIZE), "truth": CLASSES, "label": CLASSES[::-1], **others})
+    dataset = load(CHAIN, dict(enumerate(CLASSES[:30])), nodes=table)
+    assert uses_of(dataset)["truth"] == "left out: the labels again"
+    assert uses_of(dataset)["label"] == "left out: named like the labels"
+    assert (features_of(dataset).shape[1] if dataset.task.features is not None else 0) == len(
+        others
+    )

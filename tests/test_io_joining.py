@@ -1,0 +1,170 @@
+"""Ids and classes come back as given, and every row reaches its own node."""
+
+import unicodedata
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from io_support import (
+    NAMES,
+    NUMBERS,
+    content_of,
+    edges_of,
+    features_of,
+    labels_of,
+    load,
+    save,
+    shop,
+    uses_of,
+)
+
+import graphgoblin as gg
+
+AWKWARD = ["007", "7", "1234567890123456789", "1234567890123456788", "NA", "null", "1e3", "1000"]
+CHAIN = pl.DataFrame({"source": [0, 1, 2], "target": [1, 2, 3]})
+ENDS = {0: "x", 3: "y"}
+
+
+def chain(ids):
+    return pl.DataFrame({"source": ids[:-1], "target": ids[1:]})
+
+
+def test_ids_and_classes_in_files_come_back_exactly(tmp_path):
+    labels = dict(zip(AWKWARD, ["-1", "1.10", "1.1", "NA", "01", "True"], strict=False))
+    chain(AWKWARD).write_csv(tmp_path / "edges.csv")
+    path = save(tmp_path / "labels.csv", "\n".join(map(",".join, labels.items())))
+    with pytest.warns(UserWarning, match="'7' and '007' are two nodes|'NA' in .* taken as a class"):
+        result = gg.predict(tmp_path / "edges.csv", path)
+    assert sorted(result.nodes) == sorted(AWKWARD)
+    assert labels.items() <= dict(zip(result.nodes, result.labels, strict=True)).items()
+
+
+@pytest.mark.parametrize(
+    "ids", [[2**63 + 1, 2**63 + 2, 5], [2**70, 1, -1], [(0, 1), (1, 0), (1, 1)], [1, "1", 2.5]]
+)
+def test_ids_and_classes_of_objects_come_back_exactly(ids):
+    dataset = load(nx.path_graph(ids), {ids[0]: ids[1], ids[1]: ids[0]})
+    assert repr(dataset.nodes.tolist()) == repr(ids)
+    assert labels_of(dataset) == {ids[0]: ids[1], ids[1]: ids[0]}
+
+
+def test_integer_classes_with_gaps_stay_integers():
+    for kind in ("category", "Int64"):
+        labels = pd.Series([-1, None, None, 2], dtype=object).astype(kind)
+        assert repr(load(CHAIN, labels).classes.tolist()) == "[-1, 2]"
+
+
+def test_a_number_finds_its_own_text_only():
+    assert labels_of(load(chain(["007", "7", "8"]), {7: "x", 8: "y"})) == {"7": "x", "8": "y"}
+
+
+def test_ends_of_two_types_meet():
+    edges = pl.DataFrame({"source": [1, 2], "target": ["2", "hub"]})
+    assert list(edges_of(load(edges, {1: "x", "hub": "y"}))) == [("1", "2"), ("2", "hub")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_rows_and_columns_changes_nothing(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    edges, nodes = shop([NAMES, NUMBERS][seed % 2])
+    if seed > 1:
+        nodes = nodes.hstack(pl.DataFrame(random.poisson(0.2, (len(nodes), 40))))
+
+    def loaded(change):
+        for name, table in (("edges", edges), ("nodes", nodes)):
+            change(table).write_csv(tmp_path / f"{name}.csv")
+        return load(tmp_path / "edges.csv", nodes=tmp_path / "nodes.csv")
+
+    given = loaded(lambda table: table)
+    shuffled = loaded(
+        lambda table: table[random.permutation(table.height), random.permutation(table.width)]
+    )
+    assert content_of(shuffled) == content_of(given)
+    assert np.array_equal(features_of(shuffled), features_of(given))
+
+
+def test_nodes_of_one_table_only_are_kept_and_counted():
+    nodes = pl.DataFrame({"id": ["z", "c", "b"], "label": ["x", "y", None], "flag": [1, 0, 1]})
+    dataset = load(chain(list("abc")), nodes=nodes)
+    assert dataset.nodes.tolist() == list("abcz")
+    assert sorted(features_of(dataset).T.tolist()) == [[0, 1, 0, 1], [1, 0, 0, 0]]
+    assert dataset.notes == (
+        "Kept 1 node of the edge table not in the node table.",
+        "Kept 1 node of the node table not in the edge table: 'z'.",
+    )
+
+
+def test_the_id_column_is_the_one_that_matches_the_edges():
+    nodes = pl.DataFrame({"id": [90, 70, 80, 60], "new_id": [3, 1, 2, 0], "label": list("yxyx")})
+    dataset = load(CHAIN, nodes=nodes)
+    assert labels_of(dataset) == {0: "x", 1: "x", 2: "y", 3: "y"}
+    assert uses_of(dataset)["id"] == "left out: another id"
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        np.array([0, 1, 1, 0]),
+        pd.DataFrame({"flag": [0, 1, 1, 0]}),
+        pd.DataFrame({"flag": [1, 1, 0, 0]}, index=[2, 1, 3, 0]),
+        pd.Series({3: 0, 2: 1, 1: 1, 0: 0}),
+        pl.DataFrame({"paper": ["2", "0", "3", "1"], "flag": [1, 0, 0, 1]}),
+    ],
+)
+def test_features_reach_their_nodes(features):
+    dataset = load(CHAIN.reverse(), ENDS, features)
+    assert features_of(dataset).ravel().tolist() == [0, 1, 1, 0]
+    assert not dataset.warnings
+
+
+def test_an_array_follows_the_node_table_where_ids_are_not_row_numbers():
+    nodes = pl.DataFrame({"id": list("cab"), "label": ["x", "y", None]})
+    dataset = load(chain(list("abc")), features=np.array([3.0, 1, 2]), nodes=nodes)
+    assert features_of(dataset).ravel().tolist() == [1, 2, 3]
+
+
+def test_columns_can_be_named_in_any_case_or_by_position():
+    edges = pl.DataFrame({"Km": [1, 4], "Here": list("ab"), "There": list("bc")})
+    nodes = pl.DataFrame({"Fare Zone": [1, 0, 2], "Stop": list("abc"), "size": [0, 1, 1]})
+    columns = {"source": 3, "target": "here", "weight": "KM", "id": "2", "label": "fare_zone"}
+    dataset = load(edges, nodes=nodes, **columns, ignore=[-1], directed=True, unlabelled="0")
+    expected = {("b", "a"): 0.25, ("c", "b"): 1}, {"a": 1, "c": 2}, None
+    assert content_of(dataset)[1:] == expected
+
+
+def test_the_ends_are_the_columns_that_share_values():
+    edges = chain(list("abcdef")).select(kind=pl.lit("call"), caller="source", callee="target")
+    assert ("a", "b") in edges_of(load(edges, {"a": 1, "b": 2}, directed=True))
+
+
+def test_repeated_edges_add_their_weights_and_otherwise_count_once():
+    edges = pl.DataFrame({"from": [0, 1, 1, 2], "to": [1, 0, 3, 3], "weight": [1, 3, 2, 0]})
+    assert edges_of(load(edges, ENDS)) == {(0, 1): 1, (1, 3): 0.5}
+    assert edges_of(load(edges, ENDS, ignore="weight")) == {(0, 1): 1, (1, 3): 1, (2, 3): 1}
+
+
+ZOE = unicodedata.normalize("NFD", "Zoë")
+
+
+@pytest.mark.parametrize(
+    ("given", "warning"),
+    [
+        ((CHAIN, ENDS | {9: "x"}), "Left out 1 label in the labels for ids .* such as 9"),
+        ((chain(["a", "b", "Zoë"]), {"a": 1, "b": 2, ZOE: 1}), r"Spell 'Zoe\\u0308' and 'Zo\\xeb'"),
+        ((CHAIN, {0: "x", 3: "y", 7: "x", 8: "x", 9: "y"}), "Left out 3 labels"),
+        ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
+        ((CHAIN, {0: "1", 1: "1.0", 3: "2"}), "'1' and '1.0' in the labels are two classes"),
+        ((CHAIN, ENDS | {1: "n/a"}), "'n/a' in the labels is taken as a class.* --unlabelled"),
+        ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
+        ((chain([1e18, 2e18, 3e18]), {1e18: 1, 2e18: 2}), "have lost digits"),
+        ((nx.path_graph([3, 1, 2, 0]), ENDS, np.eye(4)), "taken in the graph's order of nodes"),
+        (
+            (CHAIN, ENDS, pl.DataFrame({"size": [0.5, 1, 2, 4], "rank": [3, 2, 0, 1]})),
+            "'rank' of the feature table was taken as the node ids",
+        ),
+    ],
+)
+def test_what_may_be_a_slip_is_warned_of(given, warning):
+    assert pl.Series(load(*given).warnings, dtype=pl.String).str.contains(warning).any()
