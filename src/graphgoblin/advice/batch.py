@@ -14,15 +14,15 @@ from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Inference
 from graphgoblin.runtime.threads import thread_limit
 
-_LARGEST_BATCH = 1000
+LARGEST_BATCH = 1000
 _POOL = 3000
 _NOISE = 2.0
 _INTERCEPT = 0.5
 
 
 def check_batch(count: int) -> None:
-    if not isinstance(count, int | np.integer) or not 1 <= count <= _LARGEST_BATCH:
-        raise InputError(f"A batch has from 1 to {_LARGEST_BATCH:,} nodes, not {count!r}.")
+    if not isinstance(count, int | np.integer) or not 1 <= count <= LARGEST_BATCH:
+        raise InputError(f"A batch has from 1 to {LARGEST_BATCH:,} nodes, not {count!r}.")
 
 
 def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> Indices:

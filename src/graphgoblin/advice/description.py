@@ -1,6 +1,7 @@
 """Some nodes, described in the ways that experts see them, at a cost that ignores graph size."""
 
 from functools import partial
+from operator import getitem
 
 import numpy as np
 
@@ -28,7 +29,10 @@ def descriptions(task: Task, nodes: Indices, random: np.random.Generator) -> lis
         parts.append(unit_rows(directions[rows]))
 
     if task.features is not None:
-        features = Columns.of(task.features[region])
+        features: Columns | None = Columns.of(task.features[region])
+    else:
+        features = task.shards and task.shards.map(getitem, [region] * len(task.shards.blocks))
+    if features is not None:
         signal = sketch(features, graph.size, _WIDTH, random).columns.rows()
         for operator in (walk(0), walk(1, step), page_rank(0.8, step, tolerance=1e-2)):
             sums = operator.apply(graph, np.hstack([signal, np.ones_like(degrees)]))[rows]

@@ -14,6 +14,7 @@ from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.io.writing import column
 from graphgoblin.report.summary import Summary, describe_input, evaluation_text
 from graphgoblin.report.terminal import showing_progress
+from graphgoblin.runtime.forks import uses_polars
 
 
 class Evaluation:
@@ -52,6 +53,7 @@ class Evaluation:
         }
         """Their accuracies on the same folds. Without features, "features_alone" is None."""
 
+    @uses_polars
     def summary(self) -> Summary:
         """What `--json` prints, as plain values."""
         job = self._job

@@ -2,22 +2,24 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from graphgoblin import advice, io, methods
+from graphgoblin.advice.batch import LARGEST_BATCH
 from graphgoblin.api.options import checked_settings
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Columns
+from graphgoblin.graph import Indices
 from graphgoblin.io import files, shards
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.methods.inference import Settings
-from graphgoblin.report.findings import Findings
+from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import thread_limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +60,30 @@ class Job:
         return cls(dataset, method, settings, coverage and float(coverage))
 
     def run(self) -> Findings:
-        inference = methods.run(self.method, self.dataset.task, self.settings)
-        findings = Findings(self.dataset, inference, self.method, self.settings.seed, self.coverage)
+        """It uses the shards up, so that a result neither needs the cluster nor burdens it."""
+        task, settings = self.dataset.task, self.settings
+        inference = methods.run(self.method, task, settings)
+        parts = self.dataset, inference, self.method, settings.seed, self.coverage, settings.threads
+        if task.shards is None:
+            return _Findings(*parts)
+        with hardware(settings):
+            batch = advice.label_next(task, inference, LARGEST_BATCH, settings.seed)
+            findings = _Findings(*parts, batch)
+            findings.uninformed  # noqa: B018, as it is kept once it has been read
+        task.shards.blocks.clear()
         return findings
+
+
+@dataclass(frozen=True, eq=False)
+class _Findings(Findings):
+    threads: int | None = None
+    batch: Indices | None = None
+    """The nodes to label next, if they had to be chosen while a cluster held the features."""
+
+    def label_next(self, count: int = BATCH) -> Indices:
+        advice.check_batch(count)
+        with thread_limit(self.threads):
+            return super().label_next(count) if self.batch is None else self.batch[:count]
 
 
 @uses_polars

@@ -16,6 +16,7 @@ from graphgoblin.methods.inference import Expert
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import PAGE_ENDINGS, view, write_page
 from graphgoblin.report.summary import Summary, prediction_text, summarise
+from graphgoblin.runtime.forks import uses_polars
 
 
 class Suspect(NamedTuple):
@@ -74,10 +75,12 @@ class Result:
         """The ids of a varied batch of nodes whose labels should help most, the best first."""
         return self.nodes[self._findings.label_next(count)]
 
+    @uses_polars
     def summary(self) -> Summary:
         """What `--json` prints, as plain values."""
         return summarise(self._findings)
 
+    @uses_polars
     def to_frame(
         self, *, probabilities: bool = False, library: Literal["pandas", "polars"] | None = None
     ) -> Any:
@@ -98,6 +101,7 @@ class Result:
         }
         return pd.DataFrame(columns).infer_objects()
 
+    @uses_polars
     def save(
         self, path: str | PathLike[str], *, probabilities: bool = False, neutralise: bool = True
     ) -> None:
@@ -112,6 +116,7 @@ class Result:
             warn(warnings)
         write_together({path: partial(write_table, table)})
 
+    @uses_polars
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained .html page."""
         write_together({self._checked(path, PAGE_ENDINGS): partial(write_page, self._findings)})
@@ -119,6 +124,7 @@ class Result:
     def __repr__(self) -> str:
         return prediction_text(self.summary())
 
+    @uses_polars
     def _repr_html_(self) -> str:
         return str(view(self._findings))
 
