@@ -57,7 +57,7 @@ def test_training_is_seeded(monkeypatch):
 
     monkeypatch.setattr(training, "_STEPS", 3)
     task = synthetic.hop_sign(1, size=200).task(np.arange(100))
-    first, again, other = (training.train(task, "", seed).tensors for seed in (0, 0, 1))
+    first, again, other = (training.train("goblin", task, "", seed).tensors for seed in (0, 0, 1))
     assert (first["head.weight"] == again["head.weight"]).all()
     assert (first["head.weight"] != other["head.weight"]).any()
 

@@ -8,17 +8,25 @@ from typer import Argument, Option
 
 from graphgoblin.errors import InputError
 
-# Each module has `train(task, source, seed) -> Weights`, and imports torch.
-_TRAINERS = {"goblin": "graphgoblin.training.deepset"}
+# Each module has `train(method, task, source, seed) -> Weights`, and imports torch.
+_TRAINERS = {
+    "goblin": "graphgoblin.training.deepset",
+    **{
+        f"graphany{basis}": "graphgoblin.training.graphany"
+        for basis in ("", "-powers", "-hops", "-hopbins", "-heat")
+    },
+    "ts-mean": "graphgoblin.training.ts_gnn",
+    "ts-gat": "graphgoblin.training.ts_gnn",
+}
 
 
 def train(
     source: Annotated[Path, Argument(help="A benchmark graph, as an .npz file.")],
     output: Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")],
-    method: Annotated[str, Option(help="The method whose mixer is trained.")] = "goblin",
+    method: Annotated[str, Option(help="The method whose weights are trained.")] = "goblin",
     seed: Annotated[int, Option(min=0, help="The same seed gives the same weights.")] = 0,
 ) -> None:
-    """Train a method's mixer on the training split of a graph, for predict --weights."""
+    """Train a method's weights on the training split of a graph, for predict --weights."""
     from graphgoblin.benchmarks import datasets
     from graphgoblin.benchmarks.protocol import Protocol
     from graphgoblin.mixers import storage
@@ -31,4 +39,5 @@ def train(
     require_torch("Training")
     benchmark = datasets.read(source)
     task = Protocol().split(benchmark).task
-    storage.save(import_module(_TRAINERS[method]).train(task, benchmark.name, seed), output)
+    trainer = import_module(_TRAINERS[method])
+    storage.save(trainer.train(method, task, benchmark.name, seed), output)

@@ -1,29 +1,54 @@
 """Each named method, as a short recipe of the layers below."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
 from graphgoblin.methods.auto import auto
 from graphgoblin.methods.goblin import goblin
+from graphgoblin.methods.graphany import VARIANTS, graphany
+from graphgoblin.methods.hardware import hardware
 from graphgoblin.methods.inference import Inference, Settings
+from graphgoblin.methods.memory import affordable
 from graphgoblin.methods.trained import BASELINES, baseline
+from graphgoblin.methods.ts_gnn import NETWORKS, ts_gnn
 from graphgoblin.mixers import storage
-from graphgoblin.runtime.threads import thread_limit
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
     "auto": auto,
     "goblin": goblin,
+    **{name: partial(graphany, name) for name in VARIANTS},
+    **{name: partial(ts_gnn, name) for name in NETWORKS},
     **{name: partial(baseline, name) for name in BASELINES},
+}
+_ONLY_FOR_AUTO = {
+    "effort": "level of effort",
+    "operators": "operators of your own",
+    "memory": "memory limit",
+    "device": "GPU",
+    "client": "cluster",
 }
 
 
-def run(name: str, task: Task, settings: Settings) -> Inference:
-    """Run the method `name`. Given a weights file, `auto` runs the method that it is for."""
+def resolve(name: str, settings: Settings) -> str:
+    """The method to run. Given a weights file, `auto` stands for the method that it is for."""
     if name == "auto" and settings.weights is not None:
         name = storage.load(settings.weights).kind
     if name not in METHODS:
         raise InputError(f"There is no method '{name}'. Choose from: {', '.join(METHODS)}.")
-    with thread_limit():
-        return METHODS[name](task, settings)
+    for option, noun in _ONLY_FOR_AUTO.items():
+        if name != "auto" and getattr(settings, option) != getattr(Settings, option):
+            raise InputError(f"The method '{name}' takes no {noun}. Leave that out, or use 'auto'.")
+    return name
+
+
+def run(name: str, task: Task, settings: Settings) -> Inference:
+    name = resolve(name, settings)
+    if name != "auto" and task.shards is not None:
+        raise InputError(f"The method '{name}' cannot read features on a cluster. Use 'auto'.")
+    settings, notes = affordable(task, settings) if name == "auto" else (settings, ())
+    with hardware(settings, task.graph):
+        inference = METHODS[name](task, settings)
+    return replace(inference, notes=(*notes, *inference.notes)) if notes else inference

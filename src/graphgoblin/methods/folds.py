@@ -19,8 +19,8 @@ def deal_folds(task: Task, random: np.random.Generator) -> list[Vector]:
 
 
 def held_out_scores(task: Task, folds: Sequence[Vector], scores: Sequence[Matrix]) -> Matrix:
-    """Each label's row of the `scores`, (nodes, classes), of the fold that hid it; else zeros."""
+    """Each fold's `scores` of the labels that it hid, in the order of all labels; else zeros."""
     held_out = np.zeros(task.one_hot.shape, np.float32)
-    for hidden, everywhere in zip(folds, scores, strict=True):
-        held_out[hidden] = everywhere[task.labelled[hidden]]
+    for hidden, rows in zip(folds, scores, strict=True):
+        held_out[hidden] = rows
     return held_out

@@ -7,11 +7,11 @@ import numpy as np
 from graphgoblin.experts.least_squares import LeastSquares
 from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.methods.conclusion import conclude
-from graphgoblin.methods.inference import Expert, Inference, Settings, Trial
+from graphgoblin.methods.inference import Inference, Settings, Trial
+from graphgoblin.methods.mixture import expert_logits, horizon_notes, mix
 from graphgoblin.mixers import deepset, storage
-from graphgoblin.operators import Operator, Ruler, apply_together, multiply
+from graphgoblin.operators import Operator, Ruler
 from graphgoblin.runtime.progress import report
-from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.search import halves
 from graphgoblin.search.bayesian import bayesian_search
 from graphgoblin.search.gauss_heat import TWO_STEPS, SearchSpace
@@ -39,20 +39,14 @@ def goblin(task: Task, settings: Settings) -> Inference:
     candidates = _search(task, space, ruler, halves.fitting_half(task.targets, random))
     scores = np.array([candidate.score for candidate in candidates])
     chosen = diverse_basis(scores, np.stack([each.logits for each in candidates]), _BASIS_SIZE)
-    basis = [candidates[index] for index in chosen]
+    basis = [candidates[index].operator for index in chosen]
 
-    logits = _logits(task, space, [member.operator for member in basis])
+    rows = [space.labelled_rows(operator) for operator in basis]
+    logits = expert_logits(task, space.features, basis, rows)
     report("mixing the experts")
-    attention = deepset.attention(mixer, logits)
-    mixed = np.einsum("ue,uec->uc", attention, logits)
-    shares = attention[: task.graph.size].mean(axis=0, dtype=float)
-    experts = [
-        Expert(member.trial.name, float(share), member.trial.range, (member.operator,))
-        for member, share in zip(basis, shares / shares.sum(), strict=True)
-    ]
+    mixed, experts = mix(deepset.attention(mixer, logits), logits, basis, ruler)
     trials = [candidate.trial for candidate in candidates]
-    cut = f"To bound the work, hop operators look no further than hop {space.horizon}."
-    return conclude(task, settings, mixed, experts, trials, [cut] if space.horizon else [])
+    return conclude(task, settings, mixed, experts, trials, horizon_notes(space.horizon))
 
 
 def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> list[_Candidate]:
@@ -75,17 +69,3 @@ def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> li
     )
     # Where the labels cannot tell operators apart, the basis takes the earlier: the more local.
     return [first, *sorted(found, key=lambda candidate: candidate.trial.range)]
-
-
-def _logits(task: Task, space: SearchSpace, operators: list[Operator]) -> Matrix:
-    """Shape (nodes + labelled, experts, classes): S X W, then the leave-one-out logits."""
-
-    def refit(operator: Operator) -> tuple[Matrix, Matrix]:
-        fit = LeastSquares(space.labelled_rows(operator), task.one_hot)
-        return multiply(space.features, fit.weights()), fit.held_out()
-
-    report("fitting the experts on all labels")
-    signals, held_out = zip(*parallel_map(refit, operators), strict=True)
-    report("applying the experts to every node")
-    everywhere = apply_together(task.graph, operators, signals)
-    return np.concatenate([np.stack(everywhere, axis=1), np.stack(held_out, axis=1)])

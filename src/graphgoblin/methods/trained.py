@@ -42,7 +42,8 @@ def baseline(method: str, task: Task, settings: Settings) -> Inference:
     for fold in shown[1:]:
         report(f"training: fold {len(scores) + 1} of {len(folds)}")
         scores.append(_retrain(method, fold, best, settings.seed))
-    held_out = held_out_scores(task, folds, scores[: len(folds)])
+    unseen = [rows[task.labelled[hidden]] for hidden, rows in zip(folds, scores, strict=False)]
+    held_out = held_out_scores(task, folds, unseen)
     name = f"{BASELINES[method]}(width={best.width}, rate={best.rate:g}, epochs={best.epochs})"
     experts = sole_expert(name, task, walk(2, Step(loops="added")), settings.seed)
     return conclude(task, settings, np.vstack([np.mean(scores, axis=0), held_out]), experts)

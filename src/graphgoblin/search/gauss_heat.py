@@ -70,8 +70,11 @@ class SearchSpace:
         return None if affordable >= wanted else min(affordable, _LONGEST_CUT_HORIZON)
 
 
-def _largest_mu(ruler: Ruler, horizon: int | None) -> float:
-    """1.25 × the mean distance between the connected pairs within the horizon."""
+def mean_distance(ruler: Ruler, horizon: int | None = None) -> float:
+    """The mean hop distance between the connected pairs within the horizon."""
     pairs = ruler.shell_sizes[1:][:horizon]
-    mean = np.average(np.arange(len(pairs)) + 1, weights=pairs) if len(pairs) else 1
-    return min(1.25 * float(mean), horizon or np.inf)
+    return float(np.average(np.arange(len(pairs)) + 1, weights=pairs)) if len(pairs) else 1.0
+
+
+def _largest_mu(ruler: Ruler, horizon: int | None) -> float:
+    return min(1.25 * mean_distance(ruler, horizon), horizon or np.inf)

@@ -9,11 +9,15 @@ _TRIM = 0.2
 
 def fitting_half(targets: Indices, random: np.random.Generator) -> Vector:
     """A mask over a random half of each class, rounded up so that a lone label is fitted."""
+    return class_ranks(targets, random) % 2 == 0
+
+
+def class_ranks(targets: Indices, random: np.random.Generator) -> Indices:
+    """Each label's place, from 0, in a random order of its class."""
     order = np.lexsort((random.random(len(targets)), targets))
-    ranks = np.arange(len(targets)) - np.searchsorted(targets[order], targets[order])
-    fitting = np.empty(len(targets), bool)
-    fitting[order] = ranks % 2 == 0
-    return fitting
+    ranks = np.empty(len(targets), int)
+    ranks[order] = np.arange(len(targets)) - np.searchsorted(targets[order], targets[order])
+    return ranks
 
 
 def score(logits: Matrix, targets: Indices) -> float:

@@ -5,8 +5,6 @@ asked for, so a step of training costs no more than the two hops around the labe
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,40 +13,19 @@ from torch import Tensor, nn
 from torch_geometric.nn import GATConv, SAGEConv
 
 from graphgoblin.experts.least_squares import raw_features
-from graphgoblin.graph import Indices, Matrix, Sparse, Task
-from graphgoblin.methods.networks.messages import Constant, attend, row_means
+from graphgoblin.graph import Indices, Matrix, Task
+from graphgoblin.methods.networks.hop import Hop, two_hops
+from graphgoblin.methods.networks.messages import Constant, attend
 
 _HEADS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Hop:
-    """The edges into some nodes, self-loops included."""
-
-    links: Sparse
-    """Shape (nodes, senders)."""
-    senders: Indices
-    own: Tensor
-    """Each node's position among the senders."""
-
-    @classmethod
-    def into(cls, task: Task, nodes: Indices) -> "Hop":
-        loops = sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
-        rows = task.graph.links()[nodes] + loops[nodes]
-        senders = np.unique(rows.indices)
-        return cls(rows[:, senders], senders, torch.tensor(np.searchsorted(senders, nodes)))
-
-    @cached_property
-    def mean(self) -> Constant:
-        return row_means(self.links)
 
 
 class Neighbourhood:
     """All that the output at `nodes` depends on."""
 
     def __init__(self, task: Task, nodes: Indices) -> None:
-        self.second = Hop.into(task, nodes)
-        self.first = Hop.into(task, self.second.senders)
+        loops = sparse.eye_array(task.graph.size, dtype=np.float32, format="csr")
+        self.first, self.second = two_hops(task.graph.links() + loops, nodes)
         self.features = Constant(raw_features(task)[self.first.senders])
 
 

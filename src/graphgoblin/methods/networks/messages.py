@@ -26,12 +26,6 @@ class Constant:
         return _Product.apply(self, values.flatten(1)).unflatten(1, values.shape[1:])
 
 
-def row_means(links: Sparse) -> Constant:
-    """D⁻¹ A: the mean over each row's entries."""
-    scale = 1 / np.maximum(np.diff(links.indptr), 1).astype(np.float32)
-    return Constant(sparse.diags_array(scale, format="csr") @ links)
-
-
 def attend(links: Sparse, receivers: Tensor, senders: Tensor, values: Tensor) -> Tensor:
     """Σ_v α[u, v] values[v], where α[u] is a softmax over the entries v in row u of `links`.
 

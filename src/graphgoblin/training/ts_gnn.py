@@ -1,0 +1,33 @@
+"""TS-GNN's training: show some of a source graph's labels, and ask for the others."""
+
+import numpy as np
+import torch
+
+from graphgoblin.experts.conversions import Conversions
+from graphgoblin.graph import Task
+from graphgoblin.methods.networks.hop import two_hops
+from graphgoblin.methods.networks.triple_symmetry import TripleSymmetry
+from graphgoblin.methods.ts_gnn import feature_views, shown
+from graphgoblin.mixers.storage import Weights
+from graphgoblin.search.halves import class_ranks
+from graphgoblin.training.loop import descend, seeded, stored
+
+_STEPS = 2000
+_SHOWN_SHARE = {"ts-mean": 0.4, "ts-gat": 0.25}
+_RATE = {"ts-mean": 0.01, "ts-gat": 0.03}
+
+
+def train(method: str, task: Task, source: str, seed: int) -> Weights:
+    with seeded(seed) as random:
+        features, views = feature_views(task)
+        maps = Conversions.fit(views, task.one_hot)
+        quota = (_SHOWN_SHARE[method] * task.class_sizes).astype(int)[task.targets]
+        network = TripleSymmetry(attentive=method == "ts-gat")
+
+        def episode() -> tuple[torch.Tensor, np.ndarray]:
+            kept = class_ranks(task.targets, random) < quota
+            hops = two_hops(task.graph.links(), task.labelled[~kept])
+            return network(hops, features, shown(task, kept), maps), task.targets[~kept]
+
+        descend(torch.optim.AdamW(network.parameters(), _RATE[method]), episode, _STEPS)
+    return stored(method, network.state_dict(), source, seed, _STEPS)
