@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphgoblin.api.job import warn
 from graphgoblin.benchmarks import datasets, sources
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
@@ -76,7 +77,8 @@ def eccentricity_classes(
     `graph` and `options` are as for `predict`, with the lengths as weights: `weight="length"`.
     """
     _require(hops=(hops, 1), classes=(classes, 2))
-    network = read_bare(graph, **options)
+    network, warnings = read_bare(graph, **options)
+    warn(warnings)
     if isinstance(edges := network.edges, Graph):
         pairs = edges.adjacency.tocoo()
         edges = Edges(pairs.row, pairs.col, pairs.data if edges.weighted else None, False)

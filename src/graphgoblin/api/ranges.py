@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from graphgoblin.api.job import warn
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Matrix, Vector, dense
@@ -68,13 +69,10 @@ class Subject:
         return cls(graph, findings.dataset.nodes, maps)
 
     @classmethod
-    def read(cls, subject: Any, source: Any, features: Any, /, **options: Any) -> "Subject":
+    def on(cls, network: Network, subject: Any, features: Any = None) -> "Subject":
         subject = named(subject) if isinstance(subject, str) else subject
-        if source is None:
-            raise InputError("Only a result knows its graph. Give the graph as a second argument.")
         if features is not None and not callable(subject):
             raise InputError("An operator's range does not depend on features. Leave them out.")
-        network = read_bare(source, **options)
         graph, size = network.edges, len(network.ids)
         graph = graph if isinstance(graph, Graph) else graph.graph(size, np.arange(size))
         if isinstance(subject, Operator):
@@ -140,11 +138,15 @@ def measure_range(
     """
     check_request(distance, sample, seed)
     with showing_progress() if progress else nullcontext():
-        if not isinstance(subject, Result):
-            return Subject.read(subject, graph, features, **options).measure(distance, sample, seed)
-        if graph is not None or features is not None or options:
-            raise InputError("A result knows its graph. Leave out the graph and how to read it.")
-        return Subject.mixture(subject._findings).measure(distance, sample, seed)
+        if isinstance(subject, Result):
+            if graph is not None or features is not None or options:
+                raise InputError("A result knows its graph. Leave that out, and how to read it.")
+            return Subject.mixture(subject._findings).measure(distance, sample, seed)
+        if graph is None:
+            raise InputError("Only a result knows its graph. Give the graph as a second argument.")
+        network, warnings = read_bare(graph, **options)
+        warn(warnings)
+        return Subject.on(network, subject, features).measure(distance, sample, seed)
 
 
 def check_request(distance: str, sample: int | None, seed: int) -> None:

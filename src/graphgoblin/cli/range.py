@@ -37,9 +37,10 @@ def range_(
 
         from graphgoblin.api.job import Job, input_paths
         from graphgoblin.api.ranges import Subject, check_request
-        from graphgoblin.io.bare import GRAPH_OPTIONS
+        from graphgoblin.io.bare import GRAPH_OPTIONS, read_bare
         from graphgoblin.io.drafts import check_outputs, write_together
         from graphgoblin.io.writing import TABLE_ENDINGS, column, neutralised, write_table
+        from graphgoblin.runtime.threads import thread_limit
 
         check_request(distance, sample, inputs["seed"])
         check_outputs([(output, TABLE_ENDINGS)] if output else [], input_paths(**inputs))
@@ -53,8 +54,10 @@ def range_(
             )
         else:
             options = {name: inputs[name] for name in GRAPH_OPTIONS}
-            subject, warnings = Subject.read(operator, inputs["graph"], None, **options), []
-        found = subject.measure(distance, sample, inputs["seed"])
+            network, warnings = read_bare(inputs["graph"], **options)
+            subject = Subject.on(network, operator)
+        with thread_limit(inputs["threads"]):
+            found = subject.measure(distance, sample, inputs["seed"])
         if output:
             table = pl.DataFrame({"node": column(found.nodes), "range": found.per_node.round(6)})
             if output.suffix.lower() == ".csv":

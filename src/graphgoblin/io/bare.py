@@ -7,17 +7,20 @@ from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.sources import read_graph
+from graphgoblin.runtime.forks import uses_polars
 
 _ABOUT_NODES = {"nodes", "id", "label", "unlabelled"}
 GRAPH_OPTIONS = [field.name for field in fields(ReadOptions) if field.name not in _ABOUT_NODES]
 
 
-def read_bare(graph: Any, **options: Any) -> Network:
-    """`graph` is anything that `load` takes, and `options` are among `GRAPH_OPTIONS`."""
+@uses_polars
+def read_bare(graph: Any, **options: Any) -> tuple[Network, list[str]]:
+    """Any `graph` that `load` takes, and the warnings. `options` are among `GRAPH_OPTIONS`."""
     if unknown := options.keys() - GRAPH_OPTIONS:
         raise TypeError(
             f"There is no option '{min(unknown)}'. Choose from: {', '.join(GRAPH_OPTIONS)}."
         )
     if isinstance(options.get("ignore"), str | int):
         options["ignore"] = [options["ignore"]]
-    return read_graph(graph, [], ReadOptions(**options), Log())
+    log = Log()
+    return read_graph(graph, [], ReadOptions(**options), log), log.warnings
