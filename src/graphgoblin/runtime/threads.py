@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from graphgoblin.runtime.forks import at_fork, hold_across_forks
 
@@ -22,6 +22,10 @@ Outcome = TypeVar("Outcome")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _threads: ContextVar[int] = ContextVar("threads", default=_CORES)
+
+
+def thread_count() -> int:
+    return _threads.get()
 
 
 def parallel_map(
@@ -72,26 +76,35 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._callers: list[int] = []
-        self._limit = ExitStack()
+        self._undo = ExitStack()
         hold_across_forks(self._lock)
         at_fork(after_in_child=self._forget_other_threads)
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limit.enter_context(threadpool_limits(1, user_api="blas"))
+                blas = ThreadpoolController().select(user_api="blas")
+                self._undo.callback(_disown, blas)
+                self._undo.callback(blas.limit(limits=1).restore_original_limits)
+                _disown(blas)
             self._callers.append(threading.get_ident())
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._callers.remove(threading.get_ident())
             if not self._callers:
-                self._limit.close()
+                self._undo.close()
 
     def _forget_other_threads(self) -> None:
         self._callers = [caller for caller in self._callers if caller == threading.get_ident()]
         if not self._callers:
-            self._limit.close()
+            self._undo.close()
+
+
+def _disown(blas: ThreadpoolController) -> None:
+    """threadpoolctl lets only the thread that set a limit lift it, until it leaves a block."""
+    with blas.limit():
+        pass
 
 
 _serial_blas = _SerialBlas()
