@@ -1,9 +1,13 @@
+import re
+
+import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
 
 from graphgoblin import InputError, advice
 from graphgoblin.advice import batch, validation
+from graphgoblin.benchmarks import advice as benchmark
 from graphgoblin.graph import Graph, Task
 from graphgoblin.methods.inference import Estimate, Inference
 
@@ -60,7 +64,11 @@ def test_suspects_are_the_contradicted_labels_with_the_worst_first():
     assert advice.suspects(task, inference_of(np.array(held_out), task)).tolist() == [2, 1]
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def with_stored_zeros(column):
+    return sparse.csr_array((column[:, 0], [0] * len(column), range(len(column) + 1)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, with_stored_zeros])
 def test_a_node_is_uninformed_without_features_or_a_path_to_a_label(form):
     edges = [(2, 0), (1, 3), (4, 5)]
     features = form(np.array([[0.0], [0], [0], [0], [-1], [0], [0]]))
@@ -104,6 +112,15 @@ def test_each_choice_is_the_one_that_lowers_the_weighted_variance_most():
     for _ in range(8):
         chosen.append(min(set(range(30)) - set(chosen), key=lambda node: variance([*chosen, node])))
     assert batch._most_telling(points, labelled, need, 8).tolist() == chosen
+
+
+def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path, capsys):
+    edges = np.array(nx.planted_partition_graph(3, 80, 0.2, 0.005, seed=0).edges)
+    np.savez(tmp_path / "plain.npz", edges=edges, directed=False, y=np.arange(240) // 80)
+    benchmark.main(tmp_path, ["plain"], seeds=1)
+    suspects, batches = re.findall(r"\| plain \| (.*) \|", capsys.readouterr().out)
+    assert float(suspects) > 80
+    assert float(batches.split(" | ")[0]) > 95
 
 
 def test_folds_share_out_every_class_evenly():

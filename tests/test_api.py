@@ -12,6 +12,7 @@ import pytest
 from scipy import sparse
 
 import graphgoblin as gg
+from graphgoblin import advice
 from graphgoblin.cli import evaluate, predict
 from graphgoblin.io import ReadOptions
 from graphgoblin.methods.inference import Settings
@@ -63,6 +64,15 @@ def test_both_kinds_of_frame_hold_the_result(result):
     assert list(map(set, frame["label_set"])) == result.label_sets
     place = result.classes.tolist().index(7)
     np.testing.assert_allclose(frame["probability_7"], result.probabilities[:, place], atol=1e-6)
+
+
+def test_each_node_gets_its_own_label_set_among_many_classes():
+    labels = {node: node // 10 for node in range(0, 120, 2)}
+    result = gg.predict(ADJACENCY, labels, coverage=0.7)
+    findings = result._findings
+    masks = advice.label_sets(findings.task, findings.inference, 0.7)
+    assert result.label_sets == [set(result.classes[mask]) for mask in masks]
+    assert len(set(result.label_sets)) > 13
 
 
 def test_without_pandas_the_frame_is_polars(result, monkeypatch):

@@ -167,6 +167,14 @@ def test_a_real_process_prints_utf8_and_is_quiet_on_a_closed_pipe(tables):
         assert b"Error" not in process.stderr.read()
 
 
+def test_a_plain_run_imports_no_slow_library(tables):
+    line = [sys.executable, "-X", "importtime", "-m", "graphgoblin", *PREDICT.split()]
+    log = subprocess.run([*line, "--report", "out.html"], capture_output=True, check=True).stderr
+    loaded = set(re.findall(r"^import time:.*\| +(\S+)$", log.decode(), re.MULTILINE))
+    assert "polars" in loaded
+    assert not loaded & {"dask", "matplotlib", "networkx", "pandas", "sklearn", "torch"}
+
+
 def test_the_demo_finds_a_near_and_a_far_operator(command):
     status, out, _ = command("demo")
     near, far = map(float, re.findall(r"range in hops\n.* ([\d.]+)\n", out))

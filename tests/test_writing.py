@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 
 import numpy as np
@@ -65,6 +66,14 @@ def test_formulas_are_neutralised_and_numbers_are_not():
     assert table["text"].to_list() == ["'" + text for text in formulas] + harmless
     assert "'=A1'" in warnings[0]
     assert neutralised(pl.DataFrame({"text": harmless, "number": -1}), "out.csv")[1] == []
+
+
+def test_a_list_becomes_a_json_array_in_csv(tmp_path):
+    lists = [TEXTS, [], ["}"]]
+    write_table(pl.DataFrame({"texts": lists, "numbers": [[-1, 7]] * 3}), tmp_path / "out.csv")
+    table = read_csv(tmp_path / "out.csv")
+    assert list(map(json.loads, table["texts"])) == lists
+    assert json.loads(table["numbers"][0]) == [-1, 7]
 
 
 def test_a_worksheet_is_refused_rather_than_cut_short(tmp_path):

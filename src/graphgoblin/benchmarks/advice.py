@@ -14,7 +14,7 @@ from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import Benchmark
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Task
+from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Inference, Settings
 from graphgoblin.report.findings import BATCH
 
@@ -101,20 +101,23 @@ def main(
             paths = datasets.find(folder, names or graphs)
         except InputError as error:
             raise typer.BadParameter(str(error)) from None
-        rows: list[list[float]] = []
+        rows: list[Matrix] = []  # (seeds, figures) for each graph
         for benchmark in map(datasets.read, paths):
             runs = [measure(benchmark, seed) for seed in range(seeds or count)]
             if not runs[0]:
                 continue
             if not rows:
                 print(f"\n| {name} | {' | '.join(runs[0])} |\n|---|{'--:|' * len(runs[0])}")
-            rows.append(np.mean([list(run.values()) for run in runs], axis=0).tolist())
-            _print_row(benchmark.name, rows[-1])
+            rows.append(np.array([list(run.values()) for run in runs]))
+            _print_row(benchmark.name, rows[-1].mean(axis=0))
         if rows:
-            _print_row("**mean**", np.mean(rows, axis=0).tolist())
+            means = np.mean(rows, axis=0)
+            _print_row("**mean**", means.mean(axis=0))
+            if len(means) > 1:
+                _print_row("its standard error", means.std(axis=0, ddof=1) / len(means) ** 0.5)
 
 
-def _print_row(name: str, figures: list[float]) -> None:
+def _print_row(name: str, figures: Vector) -> None:
     print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
 
 

@@ -39,7 +39,7 @@ def graph_picture(findings: Findings) -> tuple[Markup, int]:
     links = findings.task.graph.links()
     nodes = sample_nodes(links, _MOST_NODES, random)
     links = links[nodes][:, nodes]
-    points = 12 + positions(links, findings.choices[nodes], random).astype(float) * (616, 396)
+    points = 12 + positions(links, findings.choices[nodes], random).astype(float) * (616, 436)
     edges = random.permutation(np.transpose(sparse.triu(links).coords))[:_MOST_EDGES]
     path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*points[edge].flat) for edge in edges)
     colours, radius = class_colours(findings), min(8.0, 2 + 40 / len(nodes) ** 0.5)
@@ -52,7 +52,7 @@ def graph_picture(findings: Findings) -> tuple[Markup, int]:
         )
         kind = "circle.known" if known else "circle"
         circles.append(tag(kind, title, cx=x, cy=y, r=radius, fill=colours[choice]))
-    drawing = _svg("The graph, coloured by class", 640, 420, tag("path.edges", d=path), *circles)
+    drawing = _svg("The graph, coloured by class", 640, 460, tag("path.edges", d=path), *circles)
     return drawing, len(nodes)
 
 

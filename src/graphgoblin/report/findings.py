@@ -91,8 +91,8 @@ class Findings:
             )
         if count := self.uninformed.sum():
             warnings.append(
-                f"Nothing is known about {count:,} of the nodes: they have no features and no path "
-                "to a label. Their labels are guesses, marked in the column 'uninformed'."
+                f"Nothing is known about {count:,} of the nodes: no features, and no path to a "
+                "label. The column 'uninformed' marks where the label is only a guess."
             )
         return tuple(warnings)
 

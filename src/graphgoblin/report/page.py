@@ -42,7 +42,7 @@ def view(findings: Findings) -> Markup:
         tag("style", Markup(style)),
         tag("h1", _title(findings)),
         tag("p.lead", input_sentence(summary)),
-        _headlines(summary),
+        _headlines(findings, summary),
         *(tag("p.warning", warning) for warning in summary["warnings"]),
         *_prediction(findings, summary),
         *_trust(findings),
@@ -58,7 +58,9 @@ def _title(findings: Findings) -> str:
     return f"Predictions of “{names[0]}”" if names else "Predicted labels"
 
 
-def _headlines(summary: Summary) -> Markup:
+def _headlines(findings: Findings, summary: Summary) -> Markup:
+    # Most of the weaker suspects are the method's own errors, which would make an alarming figure.
+    strong = np.count_nonzero(findings.suspects[2] >= _SURE)
     low, high = summary["accuracy_interval"]
     commonest = max(each["labelled"] for each in summary["classes"]) / summary["labelled"]
     tiles = [
@@ -73,7 +75,7 @@ def _headlines(summary: Summary) -> Markup:
             "new labels",
             f"among {summary['nodes']:,} nodes",
         ),
-        (f"{summary['suspects']:,}", "suspect labels", f"of {summary['labelled']:,} known"),
+        (f"{strong:,}", "known labels in doubt", f"contradicted at {_SURE:.0%} or more"),
     ]
     return tag(
         "div.tiles", *(tag("div", *map(tag, ("b", "span", "small"), tile)) for tile in tiles)
@@ -157,7 +159,8 @@ def _actions(findings: Findings) -> list[Markup]:
         "What to do next",
         _card(
             "Suspect labels",
-            f"Known labels to check, the least probable first: {len(doubts)} of {len(suspects):,}."
+            f"The least probable {len(doubts)} of the {counted(len(suspects), 'known label')} "
+            "contradicted."
             if doubts
             else "The data contradicts no known label.",
             *[table(("Node", "Known label", "Suggested"), doubts, 3)] * bool(doubts),

@@ -74,9 +74,10 @@ def summarise(findings: Findings) -> Summary:
 
 def prediction_text(summary: Summary) -> str:
     low, high = summary["accuracy_interval"]
+    new = summary["nodes"] - summary["labelled"]
+    done = f"Labelled {counted(new, 'node')}" if new else "Every node had a label already"
     verdict = [
-        f"Labelled {counted(summary['nodes'] - summary['labelled'], 'node')}. "
-        f"Estimated accuracy: {summary['estimated_accuracy']:.1%} "
+        f"{done}. Estimated accuracy: {summary['estimated_accuracy']:.1%} "
         f"(95% interval {low:.1%} to {high:.1%})."
     ]
     if summary["label_sets"]:
