@@ -82,6 +82,7 @@ def test_numbers_and_dates_as_people_write_them(values, texts):
     ("texts", "warning"),
     [
         (["1,234", "5"], "'1,234' that read two ways, and were read with commas between thousands"),
+        (["1.234", "567"], "'1.234' that read two ways, and were read with a decimal point"),
         (["01/02/2024", "03/04/2024"], "'01/02/2024' that read two ways, and were read day first"),
         (["about 5", *"123456789"], "has 6 values that cannot be read as a number, such as 'about"),
     ],

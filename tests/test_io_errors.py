@@ -165,6 +165,7 @@ VERSION_7_3 = b"MATLAB 7.3".ljust(124) + b"\0\x02IM"
             ]
         ),
         ("a.zip", lambda path: save(path, "PK"), "Unpack it"),
+        ("a.net", lambda path: save(path, "*Vertices 2"), "a format that is not read"),
         ("a.pt", lambda path: save(path, "PK"), "is a pickle"),
         ("a.npy", lambda path: np.save(path, np.array([{}])), "Cannot read a.npy: Object arrays"),
         ("a.json", lambda path: save(path, "[1]"), "not a JSON object from each node"),
@@ -250,3 +251,10 @@ def test_a_job_that_cannot_fit_in_memory_is_refused(monkeypatch, edges):
         load(MATRIX, ENDS)
     with pytest.raises(InputError, match=r"Reading edges.csv would take .* Parquet"):
         load(edges, LABELS)
+
+
+def test_labels_that_may_be_continuous_or_a_mark_that_marks_nothing_are_warned_of():
+    ages = {node: 20 + node % 30 for node in range(90)}
+    first, second = load(numbered(0, 99), ages, unlabelled="none").warnings
+    assert "No label in the labels is 'none'" in first
+    assert "may be continuous: in the labels there are 30 different values among 90" in second

@@ -186,6 +186,25 @@ def test_files_of_matrices(tmp_path, name, write):
     assert content_of(dataset) == ([0, 1, 2], EDGES, LABELS, FEATURES.tolist())
 
 
+def test_a_format_that_counts_from_1_warns_unless_node_0_is_named(tmp_path):
+    scipy.io.mmwrite(path := tmp_path / "graph.mtx", sparse.csr_array(PATH))
+    assert "If their ids count from 1" in load(path, {1: "x", 2: "y"}).warnings[0]
+    assert not load(path, LABELS).warnings
+
+
+def test_labels_with_a_column_for_each_class_are_never_features(tmp_path):
+    for group, use in ([[0, 1], [0, 0], [1, 0]], "label"), (np.ones((3, 2)), "left out: several"):
+        scipy.io.savemat(tmp_path / "a.mat", {"network": PATH, "group": sparse.csc_array(group)})
+        dataset = load(tmp_path / "a.mat", "group" if use == "label" else {0: 1, 2: 0})
+        assert content_of(dataset)[2:] == ({0: 1, 2: 0}, None)
+        assert uses_of(dataset)["group"].startswith(use)
+
+
+def test_edges_counted_by_pandas():
+    calls = pd.DataFrame({"from": [0, 1, 0], "to": [1, 2, 1]})
+    assert edges_of(load(calls.value_counts(), LABELS)) == EDGES
+
+
 def test_an_archive_of_edges_features_and_labels(tmp_path):
     arrays = {
         "edges": [[0, 1], [1, 2], [1, 2]],

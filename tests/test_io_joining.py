@@ -91,7 +91,7 @@ def test_nodes_of_one_table_only_are_kept_and_counted():
     assert dataset.nodes.tolist() == list("abcz")
     assert sorted(features_of(dataset).T.tolist()) == [[0, 1, 0, 1], [1, 0, 0, 0]]
     assert dataset.notes == (
-        "Kept 1 node of the edge table not in the node table.",
+        "Kept 1 node of the edge table not in the node table: 'a'.",
         "Kept 1 node of the node table not in the edge table: 'z'.",
     )
 
@@ -154,6 +154,10 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
         ((CHAIN, ENDS | {9: "x"}), "Left out 1 label in the labels for ids .* such as 9"),
         ((chain(["a", "b", "Zoë"]), {"a": 1, "b": 2, ZOE: 1}), r"Spell 'Zoe\\u0308' and 'Zo\\xeb'"),
         ((CHAIN, {0: "x", 3: "y", 7: "x", 8: "x", 9: "y"}), "Left out 3 labels"),
+        (
+            (chain([f"{node:,}" for node in range(950, 1040)]), dict(enumerate("xy" * 45, 950))),
+            "Many ids in the labels, such as 1000, match no node",
+        ),
         ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
         ((CHAIN, {0: "1", 1: "1.0", 3: "2"}), "'1' and '1.0' in the labels are two classes"),
         ((CHAIN, ENDS | {1: "n/a"}), "'n/a' in the labels is taken as a class.* --unlabelled"),
@@ -168,3 +172,13 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
 )
 def test_what_may_be_a_slip_is_warned_of(given, warning):
     assert pl.Series(load(*given).warnings, dtype=pl.String).str.contains(warning).any()
+
+
+def test_nodes_and_classes_renamed_in_the_same_order_give_the_same_task():
+    edges, nodes = shop(NUMBERS)
+    renamed = shop([f"customer {number}" for number in NUMBERS])
+    one = load(edges, nodes=nodes).task
+    other = load(renamed[0], nodes=renamed[1].with_columns(label="Tier " + pl.col("label"))).task
+    assert (one.graph.adjacency != other.graph.adjacency).nnz == 0
+    assert np.array_equal(one.features, other.features)
+    assert np.array_equal(one.targets, other.targets)

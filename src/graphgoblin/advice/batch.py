@@ -42,7 +42,8 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
         points = _weighed(descriptions(task, nodes, random), probabilities)
         second, first = np.sort(probabilities[: len(pool)], axis=1)[:, -2:].T
         doubt = (1.001 - (first - second)) ** 3
-        return pool[_most_telling(*np.split(points, [len(pool)]), doubt, min(count, len(pool)))]
+        unseen, seen = np.split(points, [len(pool)])
+        return pool[_most_telling(unseen, seen, doubt, min(count, len(pool)))]
 
 
 def _weighed(parts: list[Matrix], probabilities: Matrix) -> Matrix:

@@ -44,7 +44,7 @@ class Labels:
         """Evidence in units of each class's own spread, so that rare classes can be heard."""
         present = self.class_sizes > 0
         scaled = evidence * (present * np.exp(-self.log_prior / 2))
-        mean = scaled @ (present / present.sum()).astype(np.float32)
+        mean = np.einsum("uc->u", scaled) / np.float32(present.sum())
         scaled -= mean[:, None]
         return scaled * present if not present.all() else scaled
 
@@ -63,14 +63,18 @@ class Score:
         return float(self.gains.sum())
 
 
-def score(contrast: Matrix, labels: Labels) -> Score:
-    """Score held-out evidence, shape (labels, classes), at its best temperature of 0 or more."""
+def score(contrast: Matrix, labels: Labels, *, least_spread: float = 0) -> Score:
+    """Score held-out evidence, shape (labels, classes), at its best temperature of 0 or more.
+
+    Evidence that is faint on the labels may be loud elsewhere: `least_spread` says how loud.
+    """
     rows = labels.scored
     gains, right = np.zeros(len(labels)), np.zeros(len(labels), bool)
     spread = float(np.sqrt(np.square(contrast[rows]).mean())) if len(rows) else 0.0
     if not spread > 1e-7:
         right[rows] = labels.targets[rows] == labels.log_prior.argmax()
         return Score(0.0, gains, right)
+    spread = max(spread, least_spread)
     # Classes run down the columns, since NumPy reduces fastest over a short first axis.
     unit = np.ascontiguousarray(contrast[rows].T, np.float32) / np.float32(spread)
     true = (labels.targets[rows], np.arange(len(rows)))

@@ -22,8 +22,9 @@ _OUTLIER = 6
 class Sketch:
     columns: Columns
     """Dense, the most telling first."""
-    counts: Columns | None
-    """All the counts, weighted, for the expert that reads them at full rank."""
+    whole: Columns | None
+    """The counts or else the measures that were cut, for the expert that reads them all."""
+    has_counts: bool
 
 
 def sketch(features: Columns, size: int, width: int, random: np.random.Generator) -> Sketch:
@@ -33,18 +34,19 @@ def sketch(features: Columns, size: int, width: int, random: np.random.Generator
         return Columns.of(unit_rows(principal_components(columns, size, width, random)))
 
     counted = _counted_columns(features)
-    columns, counts = Columns([], []), None
+    columns, whole = Columns([], []), None
     if not counted.all():
         measures = features.select(~counted)
         if measures.width > width:
-            columns = components(measures.map(_standardised))
+            whole = measures.map(_standardised)
+            columns = components(whole)
         else:
             # Beside counts, a measure weighs about as much as a leading component of theirs.
             columns = measures.map(_standardised_dense, unit=max(measures.width, 16) ** -0.5)
     if counted.any():
-        counts = tf_idf(features.select(counted))
-        columns += components(counts)
-    return Sketch(columns, counts)
+        whole = tf_idf(features.select(counted))
+        columns += components(whole)
+    return Sketch(columns, whole, bool(counted.any()))
 
 
 def tf_idf(counts: Columns) -> Columns:

@@ -141,8 +141,11 @@ def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Ve
         if ids is network.ids:
             continue
         places = places_in(nodes, ids)
-        if absent := np.count_nonzero(_absent(places, len(nodes))[: len(network.ids)]):
-            log.notes.append(f"Kept {counted(absent, 'node')} of {network.name} not in {name}.")
+        if len(absent := network.ids[_absent(places, len(nodes))[: len(network.ids)]]):
+            log.notes.append(
+                f"Kept {counted(len(absent), 'node')} of {network.name} not in {name}: "
+                f"{listed(absent, 3)}."
+            )
         if len(extra := strangers(name, ids, places, replace(network, ids=nodes), log)):
             extra = _like(nodes, extra)
             extra = extra[canonical_order(extra)]
@@ -202,8 +205,9 @@ def strangers(name: str, ids: Vector, places: Indices, network: Network, log: Lo
                 f"One of {name} and {network.name} numbers the nodes from 0, and the other from 1. "
                 "Number them alike."
             )
-    if shared < min(len(outside), len(network.ids) - shared):
-        log.warnings.append(f"Most ids in {name}, such as {example}, match no node. {_RESPELL}")
+    # Nodes on one side only are usual. Many on each side may be the same ones, spelled otherwise.
+    if min(len(outside), len(network.ids) - shared) > min(shared, 10 + shared / 10):
+        log.warnings.append(f"Many ids in {name}, such as {example}, match no node. {_RESPELL}")
     return objects(dict.fromkeys(outside)) if outside.dtype == object else np.unique(outside)
 
 

@@ -56,6 +56,15 @@ def _joined(
     tables = _keyed_tables(given, network, options, log)
     own = [Keyed(network.attributes, network.ids)] if network.attributes else []
     _check_names(options, network, [*tables.values(), *own])
+    if (
+        network.renumbered
+        and tables
+        and not any("0" in map(str, rows.ids) for rows in tables.values())
+    ):
+        log.warnings.append(
+            f"The first row of {network.name} is node 0, which no other input has. "
+            "If their ids count from 1, take 1 from each."
+        )
     label_table = tables.pop("label", None)
     described = list(tables.values())
     arrays = []

@@ -23,6 +23,7 @@ ENDINGS = (".mtx", ".mm", ".npy", ".npz", ".mat")
 _ADJACENCY = {"a", "adj", "adjt", "adjacency", "adjmatrix", "network", "graph", "w"}
 _EDGES = {"edges", "edgeindex", "edgelist"}
 _FEATURES = {"x", "attr", "attrmatrix", "attributes", "feat", "features", "nodefeatures"}
+_LABELS = names.LABELS | {"group"}
 _PARTS = ("data", "indices", "indptr")
 
 Arrays = dict[str, Any]
@@ -119,11 +120,13 @@ def only_array(arrays: Arrays, name: str, role: str) -> Any:
 
 
 def from_pyg(data: Any, options: ReadOptions, log: Log) -> Network:
-    if not hasattr(data, "edge_index") or hasattr(data, "node_types"):
+    if hasattr(data, "node_types") or not {"edge_index", "adj_t"} & set(data.keys()):
         raise InputError("The graph must be a Data with edges. Convert it with to_homogeneous().")
     wanted = {"edge_index", "adj_t", "edge_weight", "x", "y", options.weight, options.label}
     arrays = {key: as_array(value) for key, value in data.to_dict().items() if key in wanted}
     arrays = {key: value if is_array(value) else np.array(value) for key, value in arrays.items()}
+    if "train_mask" in data and options.label is not None:
+        log.notes.append(f"All of {shown(options.label)} is taken as known: masks are not read.")
     if "adj_t" in arrays:
         arrays["adj_t"] = arrays["adj_t"].T
     return from_arrays(arrays | {"num_nodes": np.array(data.num_nodes)}, "the graph", options, log)
@@ -152,11 +155,24 @@ def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Ne
     )
     graph = _graph(matrix, name, unweighted)
     graph = graph.undirected() if directed is False else graph
+    attributes, features = _per_node(rest, graph.size, name, log)
+    return Network(name, np.arange(graph.size), graph, attributes, features, ["edge_weight"])
+
+
+def _per_node(arrays: Arrays, size: int, name: str, log: Log) -> tuple[Table, Any]:
+    """The arrays with a row for each node, as columns, but for the features if there are any."""
     rest = {
         key: array
-        for key, array in rest.items()
-        if array.shape[:1] == (graph.size,) and array.ndim <= 2 and "mask" not in names.words(key)
+        for key, array in arrays.items()
+        if array.shape[:1] == (size,) and array.ndim <= 2 and "mask" not in names.words(key)
     }
+    # Labels with a column for each class must not pass for features.
+    for key in [key for key in rest if names.plain(key) in _LABELS and rest[key].shape[1:] > (1,)]:
+        members = sparse.csr_array(rest.pop(key) != 0)
+        if (counts := members.sum(axis=1)).max() > 1:
+            log.used(name, key, "left out: several labels for one node")
+        else:
+            rest[key] = np.where(counts, members @ np.arange(members.shape[1]), np.nan)
     wide = [key for key, array in rest.items() if sparse.issparse(array) and array.shape[1] > 1]
     features = _pick(rest, _FEATURES) or _only(wide)
     columns = [
@@ -165,8 +181,7 @@ def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Ne
         if key != features and not sparse.issparse(array)
         for column in _columns(key, array)
     ]
-    attributes, given = Table.of(name, columns), rest.get(features or "")
-    return Network(name, np.arange(graph.size), graph, attributes, given, ["edge_weight"])
+    return Table.of(name, columns), rest.get(features or "")
 
 
 def _graph(matrix: Any, name: str, unweighted: bool) -> Graph:

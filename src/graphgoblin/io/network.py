@@ -48,6 +48,8 @@ class Network:
     ordered: bool = True
     """Whether `ids` is in an order that the user knows, and may have put an array in."""
     from_file: bool = False
+    renumbered: bool = False
+    """Whether the file counts its nodes from 1, where `ids` counts them from 0."""
 
 
 def is_unweighted(options: ReadOptions, weight: str) -> bool:

@@ -52,6 +52,13 @@ def parse_numbers(text: pl.Series) -> Parsed | None:
     """Takes a decimal comma, grouped digits, a currency sign and accountants' negatives."""
     values = text.cast(pl.Float64, strict=False)
     if values.count() == text.count():
+        # 345 beside 1.943, and never 1.5, is how a point between thousands looks.
+        dotted = text.filter(text.str.contains(".", literal=True))
+        if (
+            0 < len(dotted) < text.count()
+            and text.str.contains(r"^(0|-?[1-9]\d{0,2}(\.\d{3})?)$").all()
+        ):
+            return Parsed(values, _two_ways(dotted, "with a decimal point"))
         return Parsed(values)
     bare = text.str.replace_all("−", "-", literal=True).str.replace_all(r"[\p{Sc}%]", "")
     bare = bare.str.strip_chars().str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
@@ -98,8 +105,9 @@ def _best(text: pl.Series, readings: list[pl.Series], kind: str) -> Parsed | Non
         return Parsed(best, f"has {count} that cannot be read as {kind}, such as {example}")
     if other.count() == best.count() and not best.equals(other):
         chosen = "day first" if kind == "a date" else "with commas between thousands"
-        example = shown(text.filter(best != other).min())
-        return Parsed(
-            best, f"has values such as {example} that read two ways, and were read {chosen}"
-        )
+        return Parsed(best, _two_ways(text.filter(best != other), chosen))
     return Parsed(best)
+
+
+def _two_ways(text: pl.Series, chosen: str) -> str:
+    return f"has values such as {shown(text.min())} that read two ways, and were read {chosen}"

@@ -1,6 +1,6 @@
 """Which reader takes which object or file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log)
     if path and files.ending(path) in matrices.ENDINGS:
         network = matrices.from_arrays(matrices.read_arrays(path), path.name, options, log)
         log.notes.append(f"The nodes of {path.name} are numbered from 0.")
-        return network
+        return replace(network, renumbered=files.ending(path) not in (".npy", ".npz"))
     if path and files.ending(path) in attributed.ENDINGS:
         return attributed.read_attributed(path, mentions, options, log)
     if matrices.is_array(source):

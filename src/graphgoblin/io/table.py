@@ -78,6 +78,8 @@ def read_table(source: Any, role: Role, encoding: str, log: Log) -> Table:
             return _read_file(path, role, encoding, log)
     name = f"the {role} table"
     if hasattr(source, "iloc"):
+        if role == "edge" and source.index.nlevels > 1:  # As grouping by both ends leaves it.
+            source = source.reset_index()
         return _from_pandas(source, f"the {role}s" if source.ndim == 1 else name)
     if isinstance(source, Mapping) and role != "edge":
         return from_mapping(f"the {role}s", source.keys(), source.values())
@@ -140,6 +142,11 @@ def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
             return from_records(path.name, [json.loads(line) for line in lines if line.strip()])
         case ".zip" | ".tar" | ".tgz" | ".bz2" | ".xz" | ".zst" | ".7z":
             raise InputError(f"{path.name} is an archive of a kind that is not read. Unpack it.")
+        case ".xml" | ".net" | ".dot" | ".gv" | ".h5" | ".hdf5" | ".feather" | ".arrow":
+            raise InputError(
+                f"{path.name} is in a format that is not read. Save it as CSV, Parquet or "
+                "GraphML, under a name with that ending."
+            )
         case ".pt" | ".pth" | ".pkl" | ".pickle" | ".gpickle":
             raise InputError(
                 f"{path.name} is a pickle, which could run code. If you trust it, load it in "

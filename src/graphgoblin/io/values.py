@@ -32,7 +32,7 @@ def as_column(values: Any) -> pl.Series:
             array = array.astype(f"{dtype.kind}8[ms]")
         return pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False), nan_to_null=True)
     if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(values)
+        return pl.Series(values)
     if hasattr(values, "isna"):
         values = values.astype(object)  # Or a gap turns categories that are integers into floats.
     items = list(values)

@@ -51,7 +51,9 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
 def flat(table: pl.DataFrame) -> pl.DataFrame:
     """The table with each list as JSON text, for the formats that have no lists."""
     # Polars encodes records only: {"": [...]}.
-    records = {name: pl.struct(**{"": name}) for name in table.select(pl.col(pl.List)).columns}
+    records = {
+        name: pl.struct(pl.col(name).alias("")) for name in table.select(pl.col(pl.List)).columns
+    }
     return table.with_columns(
         record.struct.json_encode().str.slice(4).str.strip_suffix("}").alias(name)
         for name, record in records.items()

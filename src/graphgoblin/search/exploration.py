@@ -41,7 +41,8 @@ class Attempt:
         spread = float(np.sqrt(np.square(contrast).mean()))
         scale = 1 / spread if spread > 1e-5 else 0.0  # Do not magnify mere rounding.
         unit = contrast * np.float32(scale)
-        return cls(family, point, candidate, scale, unit, score(unit[: len(labels)], labels))
+        scored = score(unit[: len(labels)], labels, least_spread=1)
+        return cls(family, point, candidate, scale, unit, scored)
 
 
 def explore(families: Sequence[Family], workspace: Workspace) -> list[Attempt]:

@@ -46,8 +46,9 @@ class Perceptron(nn.Module):
         """The layers, each with the batch norm before it taken in: once trained, that is affine."""
         tensors = self.layers.state_dict()
         for index, norm in enumerate(self.norms, 1):
-            scale = norm.weight / (norm.running_var + norm.eps).sqrt()
-            weight, shift = tensors[f"{index}.weight"], norm.bias - scale * norm.running_mean
+            learnt, weight = norm.state_dict(), tensors[f"{index}.weight"]
+            scale = learnt["weight"] / (learnt["running_var"] + norm.eps).sqrt()
+            shift = learnt["bias"] - scale * learnt["running_mean"]
             tensors[f"{index}.bias"] = tensors[f"{index}.bias"] + weight @ shift
             tensors[f"{index}.weight"] = weight * scale
         return tensors

@@ -12,6 +12,7 @@ from graphgoblin.operators import Chebyshev, Operator, Powers, Step, heat, page_
 _TERMS = 12
 _SHORTEST, _LONGEST = 0.3, 14  # The mean lengths of walk that those terms can follow.
 _SIDE_BY_SIDE_WIDTH = 64
+_LABELS_A_COLUMN = 48
 
 
 def families(workspace: Workspace) -> Iterator[Family]:
@@ -70,5 +71,6 @@ def _choices(
         title = prefix + " | ".join(view.operator.name for view in chosen)
         return linear(workspace, count, title, chosen)
 
-    together = tuple(replace(view, width=_SIDE_BY_SIDE_WIDTH) for view in views)
+    width = max(_SIDE_BY_SIDE_WIDTH, len(workspace.labels) // _LABELS_A_COLUMN)
+    together = tuple(replace(view, width=width) for view in views)
     return Family(name, fit, [*((view,) for view in alone), together])

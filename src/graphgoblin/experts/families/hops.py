@@ -21,7 +21,7 @@ def families(workspace: Workspace) -> Iterator[Family]:
     signal = Columns([], [])
     if workspace.sketch is not None:
         # A visited pair costs one addition a column, and words seldom matter from afar.
-        signal = workspace.sketch.columns.leading(64 if workspace.sketch.counts is None else 16)
+        signal = workspace.sketch.columns.leading(16 if workspace.sketch.has_counts else 64)
     table = Table.of(workspace.graph, signal, Shells(), workspace.probe, workspace.horizon + 1)
     if signal.width:
         yield _shells(workspace, table)

@@ -20,8 +20,8 @@ _WIDTH = 16
 def families(workspace: Workspace) -> Iterator[Family]:
     if workspace.sketch is None:
         return
-    if workspace.sketch.counts is not None:
-        yield Family("words", partial(_words, workspace, workspace.sketch.counts))
+    if workspace.sketch.whole is not None:
+        yield Family("full rank", partial(_full_rank, workspace, workspace.sketch.whole))
     yield Family("interactions", partial(_interactions, workspace))
 
 
@@ -44,15 +44,15 @@ def _interactions(workspace: Workspace, _: None, count: int) -> Candidate:
     return hinge_expert(workspace, count, inputs)
 
 
-def _words(workspace: Workspace, counts: Columns, _: None, count: int) -> Candidate:
-    if counts.width > workspace.budget.kernel_labels:
+def _full_rank(workspace: Workspace, whole: Columns, _: None, count: int) -> Candidate:
+    if whole.width > workspace.budget.kernel_labels:
         count = min(count, workspace.budget.kernel_labels)
-    rows = counts.rows(workspace.probe)
+    rows = whole.rows(workspace.probe)
     fit = ridge(rows[:count], workspace.labels[:count])
     return Candidate(
         "I at full rank",
         "features",
         (walk(0),),
         workspace.with_held_out(fit(rows), fit.held_out),
-        lambda: product(counts, fit.weights) - fit.offset,
+        lambda: product(whole, fit.weights) - fit.offset,
     )

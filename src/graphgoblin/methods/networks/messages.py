@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from graphgoblin.graph import Features, Matrix, Sparse, Vector
@@ -20,7 +19,7 @@ class Constant:
 
     def __init__(self, matrix: Features) -> None:
         self.matrix = matrix
-        self.transpose = matrix.T.tocsr() if sparse.issparse(matrix) else matrix.T
+        self.transpose = matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
 
     def __matmul__(self, values: Tensor) -> Tensor:
         return _Product.apply(self, values.flatten(1)).unflatten(1, values.shape[1:])
