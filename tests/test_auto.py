@@ -39,7 +39,9 @@ def noisy(size=2000, classes=4, signal=0.25, seed=0):
 def test_the_range_of_a_hop_task_is_found(hops):
     inference, right = run(synthetic.hop_sign(hops), 0.5)
     assert right.mean() > 0.95
-    assert max(inference.experts, key=lambda expert: expert.weight).range == pytest.approx(hops, abs=0.6)
+    assert max(inference.experts, key=lambda expert: expert.weight).range == pytest.approx(
+        hops, abs=0.6
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,9 @@ def test_shuffled_labels_are_estimated_near_chance():
     assert run(shuffled, 0.3)[0].accuracy.value == pytest.approx(0.25, abs=0.05)
 
 
-def test_no_expert_sees_a_label_in_that_label_s_own_evidence():
+def test_no_expert_sees_a_label_in_that_label_s_own_evidence(monkeypatch):
+    # Choosing one of a few penalties uses all labels; nothing else may.
+    monkeypatch.setattr("graphgoblin.experts.ridge._STEP_COST", np.inf)
     example = noisy(500)
     task = example.task(np.arange(240))
 
@@ -169,7 +173,9 @@ def test_every_toy_graph_gets_finite_probabilities(toy):
     for features in (None, np.zeros((graph.size, 2)), np.eye(graph.size)):
         inference, _ = run(Example(graph, features, np.arange(graph.size) % 2), np.arange(3))
         assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
-        assert 0 <= inference.accuracy.low <= inference.accuracy.value <= inference.accuracy.high <= 1
+        assert (
+            0 <= inference.accuracy.low <= inference.accuracy.value <= inference.accuracy.high <= 1
+        )
 
 
 def test_the_path_for_large_graphs_agrees(monkeypatch):

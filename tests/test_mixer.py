@@ -70,7 +70,7 @@ def test_pretraining_is_seeded_and_its_file_predicts(tmp_path):
 
     example = synthetic.planted(400, class_count=3)
     task = example.task(np.arange(60))
-    first, second = (train(task, "planted", 3, tasks=4) for _ in range(2))
+    first, second = (train("auto", task, "planted", 3, tasks=4) for _ in range(2))
     for name, tensor in first.tensors.items():
         assert_array_equal(tensor, second.tensors[name])
     storage.save(first, tmp_path / "own.safetensors")

@@ -21,7 +21,9 @@ def test_the_documented_example_finds_its_operator():
 
 def test_its_rows_are_those_of_the_matrix(toy):
     graph, dense = toy
-    family = gg.OperatorFamily("A", lambda adjacency, signal, times: times * adjacency @ signal, [3])
+    family = gg.OperatorFamily(
+        "A", lambda adjacency, signal, times: times * adjacency @ signal, [3]
+    )
     assert_allclose(member(family, 0).rows(graph, np.array([3, 0])), 3 * dense[[3, 0]])
 
 

@@ -13,7 +13,9 @@ from graphgoblin.mixers.stacking import stack
 def problem(count, width, classes=3):
     random = np.random.default_rng(0)
     targets = np.arange(count) % classes
-    rows = random.standard_normal((count, width)) + random.standard_normal((classes, width))[targets]
+    rows = (
+        random.standard_normal((count, width)) + random.standard_normal((classes, width))[targets]
+    )
     return rows.astype(np.float32), Labels(targets, np.bincount(targets))
 
 

@@ -52,9 +52,14 @@ def test_storage_blocks_and_column_order_change_nothing(sign):
 def test_the_units_of_measures_change_nothing():
     features = np.random.default_rng(0).normal(3, 1, (200, 3)).astype(np.float32)
     rescaled = features * np.float32([1e-9, 1, 1e12]) + np.float32([0, 500, 0])
-    assert_allclose(similarities(Columns.of(rescaled)), similarities(Columns.of(features)), atol=1e-3)
+    assert_allclose(
+        similarities(Columns.of(rescaled)), similarities(Columns.of(features)), atol=1e-3
+    )
 
 
 def test_wide_sparse_measures_stay_sparse():
     features = sparse.csr_array(-topics())
-    assert sketch(Columns.of(features), 200, 8, np.random.default_rng(0)).whole.rows().nnz == features.nnz
+    assert (
+        sketch(Columns.of(features), 200, 8, np.random.default_rng(0)).whole.rows().nnz
+        == features.nnz
+    )

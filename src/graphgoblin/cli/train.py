@@ -10,6 +10,7 @@ from graphgoblin.errors import InputError
 
 # Each module has `train(method, task, source, seed) -> Weights`, and imports torch.
 _TRAINERS = {
+    "auto": "graphgoblin.training.network",
     "goblin": "graphgoblin.training.deepset",
     **{
         f"graphany{basis}": "graphgoblin.training.graphany"

@@ -12,6 +12,7 @@ from graphgoblin.operators import Ruler, affordable_horizon
 from graphgoblin.runtime.threads import computed_once
 
 _NEAR_BALL = 1500
+_PILOT_QUOTA = 10
 
 
 class Workspace:
@@ -22,8 +23,9 @@ class Workspace:
 
     def __init__(self, task: Task, budget: Budget, seed: int) -> None:
         self.task, self.graph, self.budget, self._seed = task, task.graph, budget, seed
+        self.pilot = max(budget.pilot_labels, _PILOT_QUOTA * task.class_count)
         self.fitted = self._sample_labels(max(budget.fitted_labels, 40 * task.class_count))
-        """Positions in `task.labelled`, shuffled so that any prefix is a random sample."""
+        """Positions in `task.labelled`, shuffled so that a pilot fit can take a prefix."""
         self.labels = Labels(task.targets[self.fitted], task.class_sizes)
         others = np.delete(np.arange(self.graph.size), task.labelled[self.fitted])
         count = min(budget.unlabelled_sample, len(others))
@@ -54,11 +56,13 @@ class Workspace:
 
     def _sample_labels(self, most: int) -> Indices:
         order = self.random("labels").permutation(len(self.task.labelled))
-        if len(order) <= most:
+        if len(order) <= self.pilot:
             return order
-        # A rare class keeps its first 20 labels, wherever the shuffle has put them.
         by_class = np.argsort(self.task.targets[order], kind="stable")
         sizes = self.task.class_sizes
         rank = np.empty(len(order), int)
         rank[by_class] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        return order[(np.arange(len(order)) < most) | (rank < 20)]
+        # However rare a class, some of its labels are in every pilot fit, and more in the full one.
+        tiers = np.digitize(rank, [_PILOT_QUOTA, 2 * _PILOT_QUOTA])
+        kept = (np.arange(len(order)) < most) | (tiers < 2)
+        return order[kept][np.argsort(tiers[kept] > 0, kind="stable")]

@@ -51,9 +51,7 @@ def auto(task: Task, settings: Settings) -> Inference:
     held_out = logits[task.labelled]
     held_out[workspace.fitted] = nested
     natural = [_probabilities(task, each) for each in (logits, held_out)]
-    probabilities, held_out = (
-        [_balanced(task, each) for each in natural] if settings.balanced else natural
-    )
+    probabilities, held_out = _balanced(*natural) if settings.balanced else natural
 
     shares = mixed.attention(judge.unit[mixed.members], degrees[workspace.probe]).mean(
         axis=1, dtype=float
@@ -140,10 +138,11 @@ def _probabilities(task: Task, logits: Matrix) -> Matrix:
     return np.exp(log_softmax(np.where(task.class_sizes > 0, logits.astype(float), -np.inf)))
 
 
-def _balanced(task: Task, probabilities: Matrix) -> Matrix:
-    """Bayes' rule, with the classes' frequencies replaced by equal ones."""
-    odds = probabilities / np.maximum(task.class_sizes, 1)
-    return odds / odds.sum(axis=1, keepdims=True)
+def _balanced(probabilities: Matrix, held_out: Matrix) -> list[Matrix]:
+    """Bayes' rule, with the predicted frequencies of the classes replaced by equal ones."""
+    frequencies = np.maximum(probabilities.mean(axis=0), 1e-12)
+    odds = [each / frequencies for each in (probabilities, held_out)]
+    return [each / each.sum(axis=1, keepdims=True) for each in odds]
 
 
 def _estimate(task: Task, natural: Matrix, probabilities: Matrix, held_out: Matrix) -> Estimate:

@@ -39,6 +39,9 @@ def stack(evidence: Matrix, temperatures: Vector, gains: Vector, labels: Labels)
     centre = np.concatenate([start, np.zeros(classes + side**2)])
     spreads = [_WEIGHT_SPREAD, _BIAS_SPREAD * size, _TRANSFER_SPREAD]
     spread = np.repeat(spreads, [experts, classes, side**2])
+    # The rarer a class, the further its threshold lies from where the log prior puts it.
+    rarity = np.exp(-labels.log_prior) / classes * (labels.class_sizes > 1)
+    spread[experts : experts + classes] *= np.sqrt(np.maximum(rarity, 1))
 
     def unpack(deviations: Vector) -> tuple[Vector, Vector, Matrix]:
         values = (centre + spread * deviations).astype(np.float32)

@@ -48,8 +48,7 @@ class Attempt:
 def explore(families: Sequence[Family], workspace: Workspace) -> list[Attempt]:
     """Every point that was tried, each fitted on all labels or, if it lost the race, on a few."""
     labels, budget, bulky = workspace.labels, workspace.budget, workspace.graph.large
-    pilot = max(budget.pilot_labels, 10 * len(labels.class_sizes))
-    count = pilot if len(labels) > 1.5 * pilot else len(labels)
+    count = workspace.pilot if len(labels) > 1.5 * workspace.pilot else len(labels)
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
     most = len(queue) + budget.refinements

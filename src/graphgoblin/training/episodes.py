@@ -12,6 +12,7 @@ from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.methods.auto import degree_cue, search
 from graphgoblin.mixers.panel import Judge, Panel
+from graphgoblin.runtime.threads import thread_limit
 
 _ASKED = 256
 
@@ -28,10 +29,11 @@ class Episode:
     @classmethod
     def of(cls, task: Task, classes: Indices, seed: int, asked: int = _ASKED) -> Episode:
         """Search `task`, and ask about unlabelled nodes whose entry in `classes` is not −1."""
-        workspace = Workspace(task, Budget(), seed)
-        labels, probe = workspace.labels, workspace.probe
-        judge = Judge(*search(workspace), labels)
-        panel = judge.panel(labels.scored)
+        with thread_limit():
+            workspace = Workspace(task, Budget(), seed)
+            labels, probe = workspace.labels, workspace.probe
+            judge = Judge(*search(workspace), labels)
+            panel = judge.panel(labels.scored)
         rows = len(labels) + np.flatnonzero(classes[probe[len(labels) :]] >= 0)[:asked]
         unit = judge.unit[np.ix_(panel.members, rows)].astype(np.float16)
         nodes = probe[rows]

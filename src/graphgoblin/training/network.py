@@ -22,18 +22,20 @@ _RATE = 3e-3
 _DECAY = 0.05
 
 
-def train(task: Task, source: str, seed: int, tasks: int = _TASKS) -> Weights:
+def train(method: str, task: Task, source: str, seed: int, tasks: int = _TASKS) -> Weights:
     """Only the known labels of `task` are used. `source` names its graph in the recipe."""
 
     def episode(index: int) -> Episode:
         report(f"searching task {index + 1:,} of {tasks:,}")
-        make = episodes.generated if index >= _SOURCE_SHARE * tasks else partial(episodes.drawn, task)
+        make = (
+            episodes.generated if index >= _SOURCE_SHARE * tasks else partial(episodes.drawn, task)
+        )
         with listening(None):
             return make(seed * tasks + index)
 
     with thread_limit():
         tensors = fitted(parallel_map(episode, range(tasks)), seed, _EPOCHS)
-    return Weights("auto", tensors, {"source": source, "seed": seed, "tasks": tasks})
+    return Weights(method, tensors, {"source": source, "seed": seed, "tasks": tasks})
 
 
 def fitted(lessons: Sequence[Episode], seed: int, epochs: int) -> dict[str, Matrix]:

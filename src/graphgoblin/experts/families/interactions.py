@@ -22,7 +22,9 @@ def families(workspace: Workspace) -> Iterator[Family]:
         return
     if workspace.sketch.whole is not None:
         yield Family("full rank", partial(_full_rank, workspace, workspace.sketch.whole))
-    yield Family("interactions", partial(_interactions, workspace))
+    # Words seldom matter only together; a table's columns do, and the graph's may drown them.
+    closer = () if workspace.sketch.has_counts else (False,)
+    yield Family("interactions", partial(_interactions, workspace), [True], lambda _: closer)
 
 
 def locality(workspace: Workspace) -> Callable[[Indices], Matrix]:
@@ -37,10 +39,15 @@ def locality(workspace: Workspace) -> Callable[[Indices], Matrix]:
     return lambda nodes: np.hstack([part[nodes] for part in parts])
 
 
-def _interactions(workspace: Workspace, _: None, count: int) -> Candidate:
-    at = workspace.shared(locality, workspace)
-    reach = (walk(0), walk(1), walk(2))
-    inputs = Inputs("I | P | P^2", "features", reach, at(workspace.probe), at)
+def _interactions(workspace: Workspace, with_graph: bool, count: int) -> Candidate:
+    assert workspace.sketch is not None
+    width = None if with_graph else workspace.sketch.columns.leading(_WIDTH).width
+
+    def at(nodes: Indices) -> Matrix:
+        return workspace.shared(locality, workspace)(nodes)[:, :width]
+
+    name, steps = ("I | P | P^2", 3) if with_graph else ("I", 1)
+    inputs = Inputs(name, "features", tuple(map(walk, range(steps))), at(workspace.probe), at)
     return hinge_expert(workspace, count, inputs)
 
 
