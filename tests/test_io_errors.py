@@ -120,6 +120,7 @@ def numbered(first, size):
         ((np.full((4, 4), "a"), ENDS), "The matrix in the graph holds <U1"),
         ((-MATRIX, ENDS), "In the graph: Edge weights must be finite and not negative"),
         ((nx.Graph([(0, 3, {"weight": np.nan})]), ENDS), "the edge from 0 to 3 has no weight"),
+        ((MATRIX, "club"), "no file or column 'club'"),
         ((MATRIX, {}), "no rows in the labels"),
         ((MATRIX, {1: "x", 4: "y"}), "The id 4 in the labels matches no node.* from 0 to 3"),
         ((numbered(1, 5), pd.Series(list("xyxy"))), "from 0, and the other from 1"),

@@ -119,6 +119,25 @@ def test_features_reach_their_nodes(features):
     assert not dataset.warnings
 
 
+@pytest.mark.parametrize("graph", [nx.path_graph([3, 1, 2, 0]), chain([0, 1, 3])])
+def test_a_plain_index_is_the_id_though_the_graph_has_another_order_or_fewer_nodes(graph):
+    dataset = load(graph, ENDS, pd.DataFrame({"flag": [0, 1, 0, 1]}))
+    flags = dict(zip(dataset.nodes.tolist(), features_of(dataset).ravel().tolist(), strict=True))
+    assert flags == {0: 0, 1: 1, 2: 0, 3: 1}
+    assert "its first row is node 0" in dataset.warnings[0]
+
+
+@pytest.mark.parametrize("spelling", ["{}.0", "u{}", "{:03}"])
+def test_rows_are_not_silently_taken_in_order_beside_ids_spelled_otherwise(spelling):
+    nodes = pl.DataFrame({"user": [spelling.format(11 - node) for node in range(12)], "paid": 1})
+    assert "first row is node 0" in load(chain(list(range(12))), ENDS, nodes).warnings[0]
+
+
+def test_none_is_the_default_of_every_option(tmp_path):
+    edges = save(tmp_path / "edges.csv", "source,target\né,b\n")
+    assert load(edges, {"é": 1, "b": 2}, ignore=None, encoding=None).nodes.tolist() == ["b", "é"]
+
+
 def test_an_array_follows_the_node_table_where_ids_are_not_row_numbers():
     nodes = pl.DataFrame({"id": list("cab"), "label": ["x", "y", None]})
     dataset = load(chain(list("abc")), features=np.array([3.0, 1, 2]), nodes=nodes)
@@ -160,6 +179,7 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
         ),
         ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
         ((CHAIN, {0: "1", 1: "1.0", 3: "2"}), "'1' and '1.0' in the labels are two classes"),
+        ((nx.path_graph(60), dict(enumerate(np.arange(8) / 7))), "labels may be continuous"),
         ((CHAIN, ENDS | {1: "n/a"}), "'n/a' in the labels is taken as a class.* --unlabelled"),
         ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
         ((chain([1e18, 2e18, 3e18]), {1e18: 1, 2e18: 2}), "have lost digits"),

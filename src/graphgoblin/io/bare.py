@@ -20,7 +20,5 @@ def read_bare(graph: Any, **options: Any) -> tuple[Network, list[str]]:
         raise TypeError(
             f"There is no option '{min(unknown)}'. Choose from: {', '.join(GRAPH_OPTIONS)}."
         )
-    if isinstance(options.get("ignore"), str | int):
-        options["ignore"] = [options["ignore"]]
     log = Log()
     return read_graph(graph, [], ReadOptions(**options), log), log.warnings

@@ -38,6 +38,13 @@ class ReadOptions:
     encoding: str = "utf-8"
     """The encoding of text files, such as "cp1252" or "utf-16"."""
 
+    def __post_init__(self) -> None:
+        # One column needs no list, and None means the default, as it does for the other options.
+        ignore = () if self.ignore is None else self.ignore
+        ignore = [ignore] if isinstance(ignore, str | int) else list(ignore)
+        object.__setattr__(self, "ignore", ignore)
+        object.__setattr__(self, "encoding", self.encoding or "utf-8")
+
 
 @dataclass(frozen=True)
 class Column:

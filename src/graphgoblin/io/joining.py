@@ -13,6 +13,7 @@ from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Network
+from graphgoblin.io.parsing import is_number
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import (
     as_ids,
@@ -54,10 +55,14 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
         else table.find(options.id) or _id_column(table, network, options, log)
     )
     if key is None:
-        log.notes.append(
-            f"There are no ids in {table.name}, so its first row is node 0, and so on."
+        numbers = np.arange(table.frame.height)
+        plain = np.array_equal(places_in(numbers, network.ids), numbers)
+        doubt = not plain or _may_be_ids(table.frame.to_series())
+        (log.warnings if doubt else log.notes).append(
+            f"No column of {table.name} has the graph's ids, so its first row is node 0, and so on."
+            + " If it is not, add a column of ids, spelled as in the graph." * doubt
         )
-        return Keyed(table, np.arange(table.frame.height))
+        return Keyed(table, numbers)
     column = as_ids(table.frame[key])
     if column.has_nulls():
         row = table.frame.row(column.is_null().arg_true()[0])
@@ -95,9 +100,7 @@ def _id_column(table: Table, network: Network, options: ReadOptions, log: Log) -
             )
     if good and good[0] in [*called, *free[:1]]:
         return good[0]
-    in_turn = names.INDEX not in free and np.array_equal(
-        places_in(ids, np.arange(frame.height)), np.arange(len(ids))
-    )
+    in_turn = names.INDEX not in free and _are_row_numbers(ids, frame.height)
     if good and in_turn:
         log.warnings.append(
             f"The column {shown(good[0])} of {table.name} was taken as the node ids. Confirm that "
@@ -112,6 +115,21 @@ def _id_column(table: Table, network: Network, options: ReadOptions, log: Log) -
         f"{counted(frame.height, 'row')} is {listed(frame.row(0), 4)}, and the "
         f"{counted(len(ids), 'node')} are called {listed(ids, 3)}. {_RESPELL}"
     )
+
+
+def _are_row_numbers(ids: Vector, height: int) -> bool:
+    """Whether `ids` count from 0 and stay below `height`. A node without edges may be missing."""
+    if len(ids) > height:
+        return False
+    places = places_in(np.arange(height), ids)
+    return bool(places.min(initial=0) >= 0 and 0 in places)
+
+
+def _may_be_ids(column: pl.Series) -> bool:
+    """Whether the values are all different, and none is a fraction: "u7" or "7.0" for node 7."""
+    texts = [] if column.dtype.is_nested() else list(map(as_text, column.head(1000)))
+    fractions = any(is_number(text) and float(text) % 1 for text in texts)
+    return len(set(texts)) == len(texts) > 10 and not fractions
 
 
 def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
@@ -235,15 +253,14 @@ def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log
     ids, numbers = network.ids, np.arange(height)
     if isinstance(network.edges, Graph) and height == len(ids):
         return ids
-    places: Indices = places_in(numbers, ids) if len(ids) <= height else np.array([-1])
-    numbered_from_0 = places.min(initial=0) >= 0 and 0 in places
+    numbered_from_0 = _are_row_numbers(ids, height)
     if network.ordered:
         if height != len(ids):
             raise InputError(
                 f"There are {counted(height, 'row')} in {name}, but {counted(len(ids), 'node')} in "
                 f"{network.name}. Give a row for each node, in node order, or a table with ids."
             )
-        if numbered_from_0 and not np.array_equal(places, numbers):
+        if numbered_from_0 and not np.array_equal(places_in(numbers, ids), numbers):
             log.warnings.append(
                 f"The rows of {name} were taken in the graph's order of nodes, which starts "
                 f"{listed(ids, 3)}. If row 0 is node 0, give a table with ids."

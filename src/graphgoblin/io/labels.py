@@ -86,8 +86,9 @@ def label_column(
         if len(found) == 1:
             return rows, found[0]
     if not tables:
+        named = "" if options.label is None else f": no file or column {shown(options.label)}"
         raise InputError(
-            f"There are no labels. Give them with {option('labels')}, "
+            f"There are no labels{named}. Give them with {option('labels')}, "
             f"or as a column of {option('nodes')}."
         )
     table = tables[0].table
@@ -184,7 +185,8 @@ def _check_classes(classes: Vector, count: int, size: int, where: str, log: Log)
     # The probabilities, and two arrays of their size in which to work them out.
     what = f"Predicting {len(classes):,} classes for {size:,} nodes"
     check_memory(what, 3 * 4 * size * len(classes), "Merge rare classes, keep fewer nodes")
-    if numeric and len(classes) > 20 and set(texts) != set(map(str, range(len(texts)))):
+    many = len(classes) > 20 or (fractional and len(classes) > max(count / 2, 4))
+    if numeric and many and set(texts) != set(map(str, range(len(texts)))):
         log.warnings.append(f"The labels may be continuous: in {where} there are {found}. {remedy}")
     if twins := lookalikes(classes):
         log.warnings.append(f"{twins} in {where} are two classes. If not, spell them alike.")

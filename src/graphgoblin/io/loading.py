@@ -29,8 +29,6 @@ def load(
 
     Raises `InputError` where the input is unusable, or could be read in more than one way.
     """
-    if isinstance(options.ignore, str | int):
-        options = replace(options, ignore=[options.ignore])
     if isinstance(labels, str) and options.label is None and not files.names_file(labels):
         labels, options = None, replace(options, label=labels)
     log = Log()
