@@ -8,12 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
 from graphgoblin import methods, synthetic
+from graphgoblin.benchmarks.ablation import UNSEEN, mixings
 from graphgoblin.methods.inference import Settings
 from graphgoblin.mixers import storage
 from graphgoblin.mixers.network import mixture
 from graphgoblin.training.episodes import generated
-
-UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +54,9 @@ def test_training_and_prediction_run_the_same_network(episode):
 def test_it_beats_plain_stacking_on_unseen_tasks():
     losses = []
     for episode in map(generated, range(UNSEEN, UNSEEN + 20)):
-        stack = episode.panel.stack
-        mixed = np.tensordot(stack.weights, episode.unit, 1)
-        stacked = mixed + mixed @ stack.transfer + stack.bias + episode.log_prior
         truth = (np.arange(len(episode.answers)), episode.answers)
-        losses.append([-log_softmax(z, axis=1)[truth].mean() for z in (logits(episode), stacked)])
-    ours, theirs = np.mean(losses, axis=0)
+        losses.append([-log_softmax(z, axis=1)[truth].mean() for z in mixings(episode).values()])
+    theirs, ours = np.mean(losses, axis=0)
     assert ours < theirs
 
 

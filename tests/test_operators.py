@@ -16,6 +16,7 @@ from graphgoblin.operators import (
     high_pass,
     hop_distances,
     multiply,
+    page_rank,
     walk,
 )
 from graphgoblin.runtime.threads import thread_limit
@@ -63,6 +64,7 @@ DEFINITIONS = [
     (heat(60), lambda a: linalg.expm(-60 * laplacian(a))),
     (heat(20_000), lambda a: linalg.expm(-20_000 * laplacian(a))),
     (heat(4, Step(loops="added")), lambda a: linalg.expm(4 * (mean(simple(a) + eye(a)) - eye(a)))),
+    (page_rank(0.9), lambda a: 0.1 * np.linalg.inv(0.1 * eye(a) + 0.9 * laplacian(a))),
     (gauss(0.4), lambda a: bell(a, 0.4, 0.5)),
     (gauss(2.7), lambda a: bell(a, 2.7, 0.5)),
     (gauss(3, 2), lambda a: bell(a, 3, 2)),
@@ -106,6 +108,13 @@ def test_operators_applied_together_match_each_alone(toy):
     together = apply_together(graph, operators, signals)
     for operator, signal, output in zip(operators, signals, together, strict=True):
         assert_allclose(output, operator.apply(graph, signal), atol=1e-5)
+
+
+def test_ranges_measured_together_match_each_alone(toy):
+    ruler = Ruler(toy[0], np.arange(toy[0].size))
+    operators = [walk(0), walk(2), gauss(2.7), gauss(1, 0), heat(3), page_rank(0.8)]
+    alone = {operator: ruler.range(operator) for operator in operators}
+    assert ruler.ranges(operators) == pytest.approx(alone, abs=2e-3)
 
 
 def test_hop_distances_match_floyd_warshall(toy):

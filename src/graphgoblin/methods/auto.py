@@ -34,12 +34,12 @@ _FOLDS = 5
 _CONFIDENCE_LABELS = 20
 
 
-def auto(task: Task, settings: Settings) -> Inference:
+def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inference:
     tensors = storage.tensors_for("auto", settings.weights)
     report("sketching the features")
     workspace = Workspace(task, EFFORTS[settings.effort], settings.seed)
     attempts, ranges = search(
-        workspace, [*RECIPE, partial(custom.families, custom=settings.operators)]
+        workspace, [*recipe, partial(custom.families, custom=settings.operators)]
     )
     judge, degrees = Judge(attempts, ranges, workspace.labels), degree_cue(task.graph)
 

@@ -1,0 +1,113 @@
+"""What each part of `auto` gives: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import log_softmax
+
+from graphgoblin.benchmarks import datasets
+from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
+from graphgoblin.benchmarks.parts import Row, run_parts
+from graphgoblin.benchmarks.protocol import Protocol, Split
+from graphgoblin.experts.candidate import Family
+from graphgoblin.experts.workspace import Workspace
+from graphgoblin.graph import Graph, Matrix, Task
+from graphgoblin.methods.auto import RECIPE, auto
+from graphgoblin.methods.inference import Settings
+from graphgoblin.mixers import storage
+from graphgoblin.mixers.network import mixture
+from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.training.episodes import Episode, generated
+
+UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
+_LABELS_A_CLASS = (1, 2, 5, 20, 100)
+_SEEDS = 3
+_GENERATED = 200
+
+
+def families(folder: Path) -> Iterator[Row]:
+    """Validation accuracy without each family in turn, on the graphs that it applies to."""
+    changes: dict[str, dict[str, float]] = defaultdict(dict)
+    seconds: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for path in datasets.find(folder, ["suite", "development", "cities", "hopsign4"]):
+        split = Protocol(validation=True).split(datasets.read(path))
+        names = _without(split, None)[2]  # This run also loads the kernels.
+        whole, whole_seconds, _ = _without(split, None)
+        for name in names:
+            accuracy, spent, _ = _without(split, name)
+            changes[name][path.stem] = accuracy - whole
+            seconds[name].append((spent, whole_seconds))
+    for name, change in changes.items():
+        worst = min(change, key=change.__getitem__)
+        yield {
+            "without": name,
+            "graphs": str(len(change)),
+            "mean change": f"{np.mean(list(change.values())):+.2f}",
+            "largest loss": f"{change[worst]:+.1f} ({worst})",
+            "time saved": f"{1 - np.median([ours / all_ for ours, all_ in seconds[name]]):.0%}",
+        }
+
+
+def mixer(folder: Path) -> Iterator[Row]:
+    """The same searches, mixed in two ways, on graphs and tasks that pretraining never saw."""
+    graphs = [datasets.read(path) for path in datasets.find(folder, GROUPS["development"])]
+    for count in _LABELS_A_CLASS:
+        episodes = [_few_labels(graph, count, seed) for graph in graphs for seed in range(_SEEDS)]
+        yield _compared(f"development, {count} a class", episodes)
+    yield _compared("generated", [generated(UNSEEN + seed) for seed in range(_GENERATED)])
+
+
+def mixings(episode: Episode) -> dict[str, Matrix]:
+    """The logits of the nodes that `episode` asks about."""
+    unit, stack = episode.unit.astype(np.float32), episode.panel.stack
+    stacked = np.tensordot(stack.weights, unit, 1)
+    mixed = mixture(storage.tensors_for("auto", None), episode.panel, episode.log_prior)
+    return {
+        "stack": stacked + stacked @ stack.transfer + stack.bias + episode.log_prior,
+        "mixer": mixed.logits(unit, episode.degrees),
+    }
+
+
+def _without(split: Split, name: str | None) -> tuple[float, float, list[str]]:
+    """The accuracy in percent, the processor time, and the families that were on offer."""
+    offered = []
+
+    def others(workspace: Workspace) -> list[Family]:
+        offered.extend(family for kind in RECIPE for family in kind(workspace))
+        return [family for family in offered if family.name != name]
+
+    graph = Graph(split.task.graph.adjacency, split.task.graph.directed)  # Without cached views.
+    start = time.process_time()
+    with thread_limit():
+        inference = auto(replace(split.task, graph=graph), Settings(), [others])
+    right = inference.probabilities[split.scored].argmax(axis=1) == split.truth
+    return 100 * right.mean(), time.process_time() - start, [family.name for family in offered]
+
+
+def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
+    classes = benchmark.classes
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
+    members = [order[classes[order] == each] for each in np.unique(classes[order])]
+    labelled = np.sort(np.concatenate([each[: min(count, len(each) // 2)] for each in members]))
+    task = Task(benchmark.graph, benchmark.features, labelled, classes[labelled], classes.max() + 1)
+    return Episode.of(task, classes, seed, asked=len(classes))
+
+
+def _compared(title: str, episodes: list[Episode]) -> Row:
+    figures = defaultdict(list)
+    for episode in episodes:
+        truth = (np.arange(len(episode.answers)), episode.answers)
+        for name, logits in mixings(episode).items():
+            figures[f"{name}, % right"].append(100 * np.mean(logits.argmax(axis=1) == truth[1]))
+            figures[f"{name}, log loss"].append(-log_softmax(logits, axis=1)[truth].mean())
+    styles = {name: ".1f" if "%" in name else ".3f" for name in figures}
+    means = {name: format(np.mean(each), styles[name]) for name, each in figures.items()}
+    return {"tasks": title, **means}
+
+
+if __name__ == "__main__":
+    run_parts({"families": families, "mixer": mixer})

@@ -1,0 +1,42 @@
+"""A benchmark in named parts, each of which yields the rows of one Markdown table."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphgoblin.errors import InputError
+
+Row = dict[str, str]
+Part = Callable[[Path], Iterable[Row]]
+
+
+def run_parts(parts: Mapping[str, Part]) -> None:
+    """Run those that the command line names."""
+
+    def main(
+        folder: Annotated[Path, typer.Argument(help="A folder of graphs, one to an .npz file.")],
+        part: Annotated[
+            list[str] | None, typer.Option(help=f"{', '.join(parts)}. Default: all.")
+        ] = None,
+    ) -> None:
+        if unknown := set(part or ()) - set(parts):
+            raise typer.BadParameter(f"No part {min(unknown)}. Choose from: {', '.join(parts)}.")
+        for name in part or parts:
+            try:
+                print_table(parts[name](folder))
+            except InputError as error:
+                raise typer.BadParameter(str(error)) from None
+
+    typer.run(main)
+
+
+def print_table(rows: Iterable[Row]) -> None:
+    """The first row's keys are the headings. Each row is printed as soon as it is measured."""
+    headings: list[str] = []
+    for row in rows:
+        if not headings:
+            headings = list(row)
+            print(f"\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
+        print(f"| {' | '.join(row.get(heading, '') for heading in headings)} |", flush=True)
