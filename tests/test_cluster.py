@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from graphgoblin.api.job import Job
 from graphgoblin.cli import main
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.methods.inference import Settings
+from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.progress import listening
 
 dask = pytest.importorskip("dask")
@@ -29,6 +31,13 @@ zarr = pytest.importorskip("zarr")
 
 SIZE = 1200
 WORKER_BYTES = 700 * 2**20
+# With Dask's own, malloc asks the system for every temporary array, which doubles the time.
+WORKER_VARIABLES = {
+    "MALLOC_MMAP_THRESHOLD_": 2**22,
+    "MALLOC_TRIM_THRESHOLD_": 2**24,
+    "OPENBLAS_NUM_THREADS": 1,
+    "POLARS_MAX_THREADS": 1,
+}
 EXAMPLE = synthetic.planted(SIZE, columns=160, class_count=4)
 ADJACENCY, FEATURES = EXAMPLE.graph.adjacency, EXAMPLE.features
 LABELS = dict(enumerate(EXAMPLE.classes[:120].tolist()))
@@ -41,6 +50,8 @@ SHUFFLE = np.random.default_rng(0).permutation(SIZE)
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        mock.patch.dict(os.environ),  # Dask sets the workers' variables in this process too.
+        dask.config.set({"distributed.nanny.pre-spawn-environ": WORKER_VARIABLES}),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -49,8 +60,8 @@ def client(tmp_path_factory):
             memory_limit=WORKER_BYTES,
             local_directory=tmp_path_factory.mktemp("workers"),
             silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        ) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
     ):
         yield client
 
@@ -116,8 +127,16 @@ def test_features_in_memory_are_sent_to_the_workers(client, graph, features):
     assert_agree(result, gg.predict(graph, LABELS, features))
 
 
-def test_the_graph_goes_to_each_worker_once(client):
-    from graphgoblin.runtime.cluster import cluster
+def test_nothing_listens_beyond_loopback(client):
+    processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+    sockets = [each for process in processes for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_the_graph_goes_to_each_worker_once(client, monkeypatch):
+    # An idle worker that took over another's task would be sent that one's copy too.
+    stealing = client.cluster.scheduler.extensions["stealing"]
+    monkeypatch.setattr(stealing, "move_task_request", lambda *_: None)
 
     def identities():
         handles = cluster.get().map(lambda _, graph: graph.mark(), range(4), graph=graph)
@@ -234,7 +253,7 @@ def test_an_absent_scheduler_is_one_message(monkeypatch, capsys):
 
 
 def test_features_may_exceed_a_workers_memory(client, tmp_path):
-    size, width = 24_000, 8192
+    size, width = 32_000, 5760
     assert size * width * 4 > WORKER_BYTES
     random = np.random.default_rng(0)
     classes = random.integers(2, size=size)
@@ -243,11 +262,12 @@ def test_features_may_exceed_a_workers_memory(client, tmp_path):
     )
     noise = random.integers(-100, 100, (size, 128), np.int8)
     for start in range(0, width, 128):
-        array[:, start : start + 128] = np.roll(noise, start, 0) + 8 * classes[:, None]
-    graph, labels = sparse.eye_array(size, k=1), dict(enumerate(classes[:200]))
+        array[:, start : start + 128] = np.roll(noise, start, 0) + 10 * classes[:, None]
+    graph = sparse.csr_array(([1, 1], ([0, 1], [1, 0])), (size, size))
+    labels = dict(enumerate(classes[:200]))
     workers = client.run(os.getpid)
     result = gg.predict(graph, labels, tmp_path / "x.zarr", client=client, effort="fast")
-    assert np.mean(result.labels == classes) > 0.97  # A single block would give 67%.
+    assert np.mean(result.labels == classes) > 0.97  # A single block would give under 70%.
     assert client.run(os.getpid) == workers
 
 
@@ -266,8 +286,16 @@ def losing_a_worker(client, stage):
 
 @pytest.mark.parametrize("on_disk", [True, False])
 def test_a_lost_worker_is_made_up_for(client, local, tmp_path, on_disk):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     features = zarr_array(tmp_path) if on_disk else FEATURES
     with losing_a_worker(client, "applying" if on_disk else "propagating"):
         result = gg.predict(ADJACENCY, LABELS, features, client=client, threads=1)
     assert_agree(result, local)
+
+
+def test_a_task_that_ends_its_workers_is_one_message(client, monkeypatch):
+    client.wait_for_workers(2, timeout=120)
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
+    with hardware(Settings(client=client)), pytest.raises(gg.InputError, match="more memory"):
+        cluster.get().fetch(cluster.get().map(os._exit, [1]))
+    client.wait_for_workers(2, timeout=120)

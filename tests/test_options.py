@@ -62,10 +62,16 @@ def test_options_reach_the_method(monkeypatch):
     assert told == [Settings(effort="fast", operators=(FAMILY,))]
 
 
-def needed(effort):
+def needed(effort, threads=1):
     task = EXAMPLE.task(np.arange(90))
-    held = memory._bytes(task.features) + memory._bytes(task.graph.adjacency)
-    return held + memory.working_bytes(task, effort, 1)
+    return memory.held_bytes(task) + memory.working_bytes(task, effort, threads)
+
+
+def test_a_limit_takes_threads_away_before_effort():
+    limit = needed("default", 2)
+    assert limit < needed("default", 3)
+    fitted = memory.affordable(EXAMPLE.task(np.arange(90)), Settings(threads=8, memory=limit))
+    assert fitted == (Settings(threads=2, memory=limit), ())
 
 
 def test_a_tight_limit_lowers_the_effort_and_says_so():

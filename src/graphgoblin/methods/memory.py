@@ -1,7 +1,7 @@
 """What `auto` will hold at its peak, estimated before it starts.
 
-Each term counts the arrays that are alive together in one stage. They are checked against the
-measured peaks in docs/scale.md, and must follow the experts when those change.
+Each term counts the arrays that are alive together in one stage. They must follow the experts
+when those change: `python -m graphgoblin.benchmarks.memory` sets them beside measured peaks.
 """
 
 from dataclasses import replace
@@ -19,25 +19,35 @@ _FLOAT = 4
 
 
 def affordable(task: Task, settings: Settings) -> tuple[Settings, tuple[str, ...]]:
-    """The settings, at the highest effort up to their own that fits, and a note if it is lower."""
-    held = _bytes(task.graph.adjacency) + _bytes(task.features)
+    """The settings, lowered as far as it takes to fit, and a note if the effort had to be.
+
+    Threads give way first, so that the effort, and with it the result, never depends on them.
+    """
+    held = held_bytes(task)
     limit = settings.memory or psutil.virtual_memory().available + held
     efforts = list(EFFORTS)[: list(EFFORTS).index(settings.effort) + 1]
-    threads = settings.threads or thread_count()
-    needs = {effort: held + working_bytes(task, effort, threads) for effort in reversed(efforts)}
+    needs = {effort: held + working_bytes(task, effort, 1) for effort in reversed(efforts)}
     bound = f"the limit is {_size(limit)}" if settings.memory else f"{_size(limit)} is free"
     chosen = next((effort for effort, need in needs.items() if need <= limit), None)
+    if chosen is None:
+        raise InputError(
+            f"This job needs about {_size(min(needs.values()))} of memory, and {bound}. "
+            f"{_remedy(task)}, or allow more with --memory (memory= in Python)."
+        )
+    threads = settings.threads or thread_count()
+    while held + working_bytes(task, chosen, threads) > limit:
+        threads = min(threads, EFFORTS[chosen].promotions) - 1  # No more fits run at once.
+        settings = replace(settings, threads=threads)
     if chosen == settings.effort:
         return settings, ()
-    if chosen is not None:
-        return replace(settings, effort=chosen), (
-            f"The effort '{settings.effort}' needs about {_size(needs[settings.effort])} of "
-            f"memory and {bound}, so the effort was '{chosen}'.",
-        )
-    raise InputError(
-        f"This job needs about {_size(min(needs.values()))} of memory, and {bound}. "
-        f"{_remedy(task)}, or allow more with --memory (memory= in Python)."
+    return replace(settings, effort=chosen), (
+        f"The effort '{settings.effort}' needs about {_size(needs[settings.effort])} of "
+        f"memory and {bound}, so the effort was '{chosen}'.",
     )
+
+
+def held_bytes(task: Task) -> int:
+    return _bytes(task.graph.adjacency) + _bytes(task.features)
 
 
 def working_bytes(task: Task, effort: str, threads: int) -> int:

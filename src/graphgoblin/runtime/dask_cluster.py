@@ -13,7 +13,7 @@ from typing import Any
 
 import dask
 from dask.sizeof import sizeof
-from distributed import Client, Future
+from distributed import Client, Future, KilledWorker
 
 from graphgoblin.errors import InputError
 from graphgoblin.runtime.cluster import Cluster, Handle
@@ -68,7 +68,13 @@ class DaskCluster(Cluster):
         ]
 
     def fetch(self, handles: list[Handle]) -> list[Any]:
-        return list(self._client.gather([handle.future for handle in handles]))
+        try:
+            return list(self._client.gather([handle.future for handle in handles]))
+        except KilledWorker as error:
+            raise InputError(
+                "One task ended every worker that tried it, most likely for want of memory. "
+                "Give each worker more memory or fewer threads."
+            ) from error
 
     def total(self, handles: list[Handle]) -> Any:
         """The terms are added where they are, and let go as soon as they have been."""
