@@ -211,6 +211,14 @@ def test_doubtful_files_are_refused(client, tmp_path, write, message):
         gg.predict(EDGES, NAMED_LABELS, write(tmp_path), client=client)
 
 
+def test_without_a_cluster_zarr_is_read_whole_if_it_fits(local, tmp_path):
+    result = gg.predict(ADJACENCY, LABELS, zarr_array(tmp_path))
+    assert_array_equal(result.probabilities, local.probabilities)
+    zarr.create_array(tmp_path / "vast.zarr", shape=(10**8, 10**6), dtype="f4")
+    with pytest.raises(gg.InputError, match=r"vast\.zarr would take .* Dask cluster"):
+        gg.predict(ADJACENCY, LABELS, tmp_path / "vast.zarr")
+
+
 def test_only_auto_reads_shards(client, tmp_path):
     with pytest.raises(gg.InputError, match="'goblin' takes no cluster"):
         gg.predict(ADJACENCY, LABELS, FEATURES, client=client, method="goblin")

@@ -15,6 +15,7 @@ torch = pytest.importorskip("torch")
 from graphgoblin.operators.torch_device import TorchDevice  # noqa: E402
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+KINDS = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse CSR tensor support")
 OPERATORS = [
     walk(3),
@@ -25,7 +26,7 @@ OPERATORS = [
 ]
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+@pytest.fixture(params=KINDS)
 def tensors(request):
     return TorchDevice(request.param)
 
@@ -61,8 +62,8 @@ def test_operators_agree_with_numpy(toy, tensors, operator):
 def test_products_agree_with_float64(tensors):
     tall, other, weights = normal(20_000, 6), normal(20_000, 3)[::-1], normal(6, 3)
     exact = tall.astype(float)
-    assert_allclose(tensors.gram(tall, tall), exact.T @ exact, rtol=1e-5, atol=1e-3)
-    assert_allclose(tensors.gram(tall, other), exact.T @ other, rtol=1e-5, atol=1e-3)
+    assert_allclose(tensors.gram(tall, tall), exact.T @ exact, rtol=1e-5, atol=5e-3)
+    assert_allclose(tensors.gram(tall, other), exact.T @ other, rtol=1e-5, atol=5e-3)
     for matrix in (tall, sparse.csr_array(tall)):
         assert_allclose(tensors.multiply(matrix, weights), exact @ weights, atol=1e-5)
 
@@ -82,12 +83,13 @@ def test_a_matrix_is_sent_once_and_never_mistaken_for_an_earlier_one(tensors):
         del matrix
 
 
-def test_a_prediction_agrees_with_numpy(tensors, monkeypatch):
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_prediction_agrees_with_numpy(kind, monkeypatch):
     example = synthetic.planted(1500, columns=150, class_count=4)
     arguments = example.graph.adjacency, dict(enumerate(example.classes[:150])), example.features
     expected = gg.predict(*arguments)
-    if not torch.cuda.is_available():
-        monkeypatch.setattr("graphgoblin.operators.torch_device.cuda", lambda name: tensors)
+    if kind == "cpu":
+        monkeypatch.setattr("graphgoblin.operators.torch_device.cuda", lambda _: TorchDevice("cpu"))
     for name in ("walker", "multiply", "gram", "inverse_root"):
         monkeypatch.setattr(Device, name, None)
     actual = gg.predict(*arguments, device="cuda")

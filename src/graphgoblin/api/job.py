@@ -13,7 +13,7 @@ from graphgoblin.advice.batch import LARGEST_BATCH
 from graphgoblin.api.options import checked_settings
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
-from graphgoblin.io import files, shards
+from graphgoblin.io import shards
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.methods.inference import Settings
 from graphgoblin.report.findings import BATCH, Findings
@@ -89,8 +89,7 @@ class _Findings(Findings):
 @uses_polars
 def _load_here(graph: Any, labels: Any, features: Any, options: io.ReadOptions) -> io.Dataset:
     if path := shards.zarr_path(features):
-        with files.reading(path):
-            features = shards.open_zarr(path)[:]
+        features = shards.whole_zarr(path)
     return io.load(graph, labels, features, options=options)
 
 

@@ -18,6 +18,7 @@ from graphgoblin.graph import Columns, Indices, Matrix, dense
 from graphgoblin.io import files, names
 from graphgoblin.io.dataset import Column, Dataset, ReadOptions
 from graphgoblin.io.labels import called_label
+from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.loading import load
 from graphgoblin.io.log import counted, option, shown
 from graphgoblin.io.table import Table
@@ -63,6 +64,15 @@ def open_zarr(path: Path) -> Any:
             f"if it is a group, the array in it, as in {path.name}/x."
         )
     return array
+
+
+def whole_zarr(path: Path) -> Matrix:
+    """For a run without a cluster."""
+    array = open_zarr(path)
+    check_memory(path.name, array.nbytes, "Spread it over a Dask cluster")
+    check_size(path.name, array.size, "feature values")
+    with files.reading(path):
+        return np.asarray(array[:])
 
 
 def _load_zarr(graph: Any, labels: Any, path: Path, options: ReadOptions) -> Dataset:

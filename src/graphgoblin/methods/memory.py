@@ -16,6 +16,8 @@ from graphgoblin.methods.inference import Settings
 from graphgoblin.runtime.threads import thread_count
 
 _FLOAT = 4
+_COLUMNS_BESIDE = 72
+"""Degrees, scales and the local features that several families share, in floats a node."""
 
 
 def affordable(task: Task, settings: Settings) -> tuple[Settings, tuple[str, ...]]:
@@ -60,8 +62,9 @@ def working_bytes(task: Task, effort: str, threads: int) -> int:
     # Labels spread in folds, as many at a time as fit in 2²⁷ values.
     folds = min(max(48 // classes, 3), 12, max(2**27 // (size * classes), 1))
     spreading, predicting = (5 * folds + 1) * classes, 11 * classes
-    positions = 4 * 64 if _width(task) == 0 else 0
-    searching = size * _FLOAT * (72 + max(spreading, predicting, positions))
+    positions = 6 * 64 if _width(task) == 0 else 0
+    searching = size * _FLOAT * max(spreading, predicting, positions)
+    kept += size * _FLOAT * _COLUMNS_BESIDE
     return int(kept + max(reducing, searching + _fitting_bytes(task, budget, threads)))
 
 

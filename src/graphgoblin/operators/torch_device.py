@@ -17,6 +17,7 @@ from graphgoblin.runtime.threads import blocks
 
 _VALUES_AT_ONCE = 1 << 26
 _FLOAT32_ROWS = 1 << 13
+_starting = threading.Lock()
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
@@ -24,13 +25,14 @@ warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module
 def cuda(name: str) -> Device:
     """The device "cuda" or "cuda:N", if there is one."""
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if int(name.partition(":")[2] or 0) >= count:
+    number = name.partition(":")[2]
+    if int(number or 0) >= count:
         cause = f"PyTorch finds {count or 'no'} CUDA device{'s' * (count != 1)}, numbered from 0"
         if not count:
             cause = f"PyTorch {torch.__version__} finds no GPU, or was built without CUDA"
         raise InputError(f"There is no device '{name}': {cause}. Use the device 'cpu'.")
     # Each thread has a current device of its own, so take the caller's now.
-    return TorchDevice(f"cuda:{name.partition(':')[2] or torch.cuda.current_device()}")
+    return TorchDevice(f"cuda:{int(number or torch.cuda.current_device())}")
 
 
 class TorchDevice(Device):
@@ -39,6 +41,9 @@ class TorchDevice(Device):
     def __init__(self, name: str) -> None:
         self._name, self._lock = name, threading.Lock()
         self._kept: dict[tuple[int, np.dtype], tuple[weakref.ref[Sparse], Tensor]] = {}
+        # Torch loads CUDA's solvers at their first use, and fails if two threads get there at once.
+        with _starting:
+            torch.linalg.cholesky_ex(torch.eye(2, device=name))
 
     def walker(self, transition: Transition, dtype: np.dtype) -> Walker:
         return _TorchWalker(self, transition, dtype)
