@@ -31,7 +31,7 @@ zarr = pytest.importorskip("zarr")
 
 SIZE = 1200
 WORKER_BYTES = 700 * 2**20
-# With Dask's own, malloc asks the system for every temporary array, which doubles the time.
+# With Dask's own, malloc asks the system for every temporary array, which is slow.
 WORKER_VARIABLES = {
     "MALLOC_MMAP_THRESHOLD_": 2**22,
     "MALLOC_TRIM_THRESHOLD_": 2**24,
@@ -275,7 +275,7 @@ def test_features_may_exceed_a_workers_memory(client, tmp_path):
     labels = dict(enumerate(classes[:200]))
     workers = client.run(os.getpid)
     result = gg.predict(graph, labels, tmp_path / "x.zarr", client=client, effort="fast")
-    assert np.mean(result.labels == classes) > 0.97  # A single block would give under 70%.
+    assert np.mean(result.labels == classes) > 0.97  # One block alone allows 84% at best.
     assert client.run(os.getpid) == workers
 
 

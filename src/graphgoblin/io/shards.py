@@ -82,7 +82,8 @@ def _load_zarr(graph: Any, labels: Any, path: Path, options: ReadOptions) -> Dat
     dataset = load(graph, labels, numbers, options=options)
     task = dataset.task
     assert task.features is not None
-    rows = dense(task.features[:, -2:]).astype(np.int64) @ [_DIGIT, 1] - 1
+    high, low = dense(task.features[:, -2:]).astype(np.int64).T
+    rows = high * _DIGIT + low - 1
     dataset = replace(
         dataset,
         task=replace(task, features=task.features[:, :-2]),
