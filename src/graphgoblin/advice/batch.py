@@ -16,7 +16,7 @@ from graphgoblin.runtime.threads import thread_limit
 
 LARGEST_BATCH = 1000
 _POOL = 3000
-_NOISE = 2.0
+_NOISE = 0.5
 _INTERCEPT = 0.5
 
 
