@@ -66,7 +66,10 @@ def binary(path: Path) -> Path | io.BytesIO:
 
 def read_text(path: Path, encoding: str, unit: str = "bytes of text") -> str:
     """The text, with line feeds for line ends and without a byte-order mark."""
-    remedy = f"Name its encoding with {option('encoding')}, such as cp1252 or utf-16."
+    remedy = (
+        f"Save it as UTF-8, or name the encoding of all the text files with {option('encoding')}, "
+        "such as cp1252 or utf-16."
+    )
     check_memory(f"Reading {path.name}", 2 * path.stat().st_size, "Save it as Parquet")
     try:
         text = io.TextIOWrapper(io.BytesIO(read_bytes(path, unit)), encoding).read()

@@ -30,7 +30,7 @@ def shown(value: Any) -> str:
 
 
 def listed(values: Any, most: int = 12) -> str:
-    return ", ".join(map(shown, values[:most])) + (", ..." if len(values) > most else "")
+    return ", ".join(map(shown, values[:most])) + (" and more" if len(values) > most else "")
 
 
 def counted(count: SupportsInt, noun: str) -> str:
