@@ -74,7 +74,7 @@ def mixings(episode: Episode) -> dict[str, Matrix]:
 
 def _without(split: Split, name: str | None) -> tuple[float, float, list[str]]:
     """The accuracy in percent, the processor time, and the families that were on offer."""
-    offered = []
+    offered: list[Family] = []
 
     def others(workspace: Workspace) -> list[Family]:
         offered.extend(family for kind in RECIPE for family in kind(workspace))
