@@ -95,6 +95,16 @@ def test_a_longer_batch_starts_the_same_and_ends_with_the_unlabelled_nodes(cliqu
     assert np.array_equal(np.sort(everything), np.setdiff1d(range(120), cliques[0].labelled))
 
 
+def test_a_few_lone_nodes_do_not_fill_the_batch():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(1000, 20))
+    edges = random.integers(960, size=(3000, 2))
+    task = task_of(1000, range(30), np.arange(30) % 3, edges, features)
+    probabilities = np.eye(3)[random.integers(3, size=1000)] * 0.4 + 0.2
+    probabilities[960:] = 1 / 3
+    assert np.sum(advice.label_next(task, inference_of(probabilities, task), 10) >= 960) <= 2
+
+
 def test_each_choice_is_the_one_that_lowers_the_weighted_variance_most():
     random = np.random.default_rng(0)
     points, labelled, need = (

@@ -18,6 +18,8 @@ LARGEST_BATCH = 1000
 _POOL = 3000
 _NOISE = 0.5
 _INTERCEPT = 0.5
+# Nodes without edges look alike and stay doubtful whatever is labelled, so they would fill a batch.
+_LONE = 0.25
 
 
 def check_batch(count: int) -> None:
@@ -42,6 +44,8 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
         points = _weighed(descriptions(task, nodes, random), probabilities)
         second, first = np.sort(probabilities[: len(pool)], axis=1)[:, -2:].T
         doubt = (1.001 - (first - second)) ** 3
+        starts = task.graph.links().indptr
+        doubt[starts[pool] == starts[pool + 1]] *= _LONE
         unseen, seen = np.split(points, [len(pool)])
         return pool[_most_telling(unseen, seen, doubt, min(count, len(pool)))]
 

@@ -62,7 +62,8 @@ def confusion_matrix(findings: Findings) -> Markup:
     groups = [(str(findings.class_names[index]), colours[index], [index]) for index in leading]
     if rest := [index for index in range(len(counts)) if index not in leading]:
         groups.append((f"{len(rest):,} more", _GREY, rest))
-    tops = (tag("th.top", tag("div", name), title=name) for name, _, _ in groups)
+    top = "th.top.turned" if any(len(name) > 3 for name, _, _ in groups) else "th.top"
+    tops = (tag(top, tag("div", name), title=name) for name, _, _ in groups)
     rows = [tag("tr", tag("th"), *tops, tag("th.figure", "Recall"))]
     for name, colour, members in groups:
         cells = []
