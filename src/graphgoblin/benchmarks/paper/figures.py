@@ -1,4 +1,4 @@
-"""The tables that are curves, drawn as SVG."""
+"""The tables that are curves, drawn in the format that a file's name ends in."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -61,4 +61,4 @@ def draw(name: str, table: Table, path: Path) -> None:
         FIGURES[name](axes, table)
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(loc="outside right upper", frameon=False)
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        figure.savefig(path, dpi=200, metadata={"Date": None, "Creator": None})

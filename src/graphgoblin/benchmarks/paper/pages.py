@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from math import isnan
 from pathlib import Path
 
@@ -26,8 +27,8 @@ def write(outcomes: Outcomes, folder: Path) -> str:
     if find_spec("matplotlib"):
         from graphgoblin.benchmarks.paper.figures import FIGURES, draw
 
-        for name in made.keys() & FIGURES:
-            writers[folder / f"{name}.svg"] = partial(draw, name, made[name])
+        for name, ending in product(made.keys() & FIGURES, ["svg", "png"]):
+            writers[folder / f"{name}.{ending}"] = partial(draw, name, made[name])
     parts = ["# The paper's experiments", *_notes(outcomes)]
     for name, table in made.items():
         parts += [f"## {table.title}", table.caption, "\n".join(_markdown(table.rows))]
