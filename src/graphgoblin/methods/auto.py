@@ -16,6 +16,7 @@ from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings,
 from graphgoblin.mixers import storage
 from graphgoblin.mixers.network import Mixture, mixture
 from graphgoblin.mixers.panel import Judge
+from graphgoblin.mixers.temperature import fit_correction
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.search.exploration import Attempt, explore
@@ -50,13 +51,15 @@ def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inf
     # The other labelled nodes took no part in any fit, so their predictions are held out as it is.
     held_out = logits[task.labelled]
     held_out[workspace.fitted] = nested
-    natural = [_probabilities(task, each) for each in (logits, held_out)]
+    scored = workspace.labels.scored
+    correction = fit_correction(nested[scored], workspace.labels.targets[scored])
+    natural = [_probabilities(task, correction * each) for each in (logits, held_out)]
     probabilities, held_out = _balanced(*natural) if settings.balanced else natural
 
     shares = mixed.attention(judge.unit[mixed.members], degrees[workspace.probe]).mean(
         axis=1, dtype=float
     )
-    scored = max(len(workspace.labels.scored), 1)
+    count = max(len(scored), 1)
     return Inference(
         probabilities,
         held_out,
@@ -67,7 +70,7 @@ def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inf
         ),
         trials=tuple(
             Trial(
-                each.candidate.name, each.family.name, hops, float(each.score.right.sum() / scored)
+                each.candidate.name, each.family.name, hops, float(each.score.right.sum() / count)
             )
             for each, hops in ranges.items()
         ),

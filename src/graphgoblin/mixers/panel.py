@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 
 from graphgoblin.experts.candidate import Source
-from graphgoblin.experts.scoring import Labels
+from graphgoblin.experts.scoring import Labels, score
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.mixers.stacking import Stack, stack
 from graphgoblin.search.exploration import Attempt
@@ -18,6 +18,7 @@ from graphgoblin.search.exploration import Attempt
 RECORD_WIDTH = 23
 _SEATS_A_FAMILY = 3
 _MOST_STACKED_VALUES = 100_000
+_MOST_RESCORED = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,6 @@ class Judge:
         self.attempts, self.labels = attempts, labels
         self.unit = np.stack([attempt.unit for attempt in attempts])
         """(attempts, probe, classes)."""
-        self._gains = np.stack([attempt.score.gains for attempt in attempts])
-        self._right = np.stack([attempt.score.right for attempt in attempts])
-        self._temperatures = np.array([attempt.score.temperature for attempt in attempts])
         sample = self.unit[:, -1024:]
         flat = sample.reshape(len(attempts), -1)
         flat = flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-6)
@@ -59,15 +57,15 @@ class Judge:
 
     def panel(self, rows: Indices) -> Panel:
         """The panel that the labels in `rows`, which are all scored, would choose."""
-        all_gains = self._gains[:, rows].sum(axis=1)
-        members = self._seat(all_gains)
-        gains, temperatures = all_gains[members], self._temperatures[members]
+        gains, right, temperatures = self._records(rows)
+        members = self._seat(gains)
+        gains, temperatures = gains[members], temperatures[members]
         stacked = rows[: max(_MOST_STACKED_VALUES // self.unit.shape[2], 2000)]
         held_out = self.unit[np.ix_(members, stacked)]
         fitted = stack(held_out, temperatures, gains * _ratio(stacked, rows), self.labels[stacked])
         agreement = self._agreement[np.ix_(members, members)]
         count = max(len(rows), 1)
-        accuracy = self._right[np.ix_(members, rows)].sum(axis=1) / count
+        accuracy = right[members] / count
         share = fitted.weights / max(fitted.weights.sum(), 1e-6)
         prior, classes = self.labels.log_prior, np.count_nonzero(self.labels.class_sizes)
         entropy = -float(np.exp(prior) @ prior)
@@ -92,6 +90,19 @@ class Judge:
         ]
         records = np.column_stack([*np.broadcast_arrays(*columns), self._traits[members]])
         return Panel(members, records.astype(np.float32), agreement, fitted)
+
+    def _records(self, rows: Indices) -> Matrix:
+        """Each attempt's gain, number right and temperature on `rows`, shape (3, attempts)."""
+        scores = [attempt.score for attempt in self.attempts]
+        # Temperatures that were fitted to all labels would tell of those left out.
+        if len(rows) < min(len(self.labels.scored), _MOST_RESCORED):
+            labels = self.labels[rows]
+            scores = [score(unit[rows], labels, least_spread=1) for unit in self.unit]
+            rows = np.arange(len(rows))
+        records = [
+            (one.gains[rows].sum(), one.right[rows].sum(), one.temperature) for one in scores
+        ]
+        return np.array(records).T
 
     def _seat(self, gains: Vector) -> Indices:
         seats: Counter[object] = Counter()

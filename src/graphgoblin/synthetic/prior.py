@@ -13,13 +13,13 @@ from graphgoblin.synthetic.draws import log_uniform, one_of
 from graphgoblin.synthetic.example import Example
 
 KINDS = {
-    communities: 0.5,
+    communities: 0.47,
     kinds.blocks: 0.15,
     kinds.pages: 0.08,
     kinds.roles: 0.07,
     kinds.tabular: 0.08,
     kinds.districts: 0.06,
-    kinds.hops: 0.06,
+    kinds.hops: 0.09,
 }
 
 
@@ -39,8 +39,9 @@ def varied(seed: int) -> tuple[Example, Indices]:
 
 
 def _mislabelled(classes: Indices, random: Generator) -> Indices:
-    """A few percent of the nodes swap classes, which nothing can predict."""
-    nodes = np.flatnonzero(random.random(len(classes)) < random.uniform(0, 0.07))
+    """Some nodes swap classes, which nothing can predict: a few percent or, at times, most."""
+    share = random.uniform(*one_of({(0, 0.07): 0.75, (0.2, 0.9): 0.25}, random))
+    nodes = np.flatnonzero(random.random(len(classes)) < share)
     classes = classes.copy()
     classes[nodes] = random.permutation(classes[nodes])
     return classes

@@ -16,7 +16,7 @@ from graphgoblin.training.episodes import Episode
 
 _TASKS = 3000
 _SOURCE_SHARE = 0.05
-_EPOCHS = 12
+_EPOCHS = 6
 _BATCH = 8
 _RATE = 3e-3
 _DECAY = 0.05
@@ -68,4 +68,4 @@ def _loss(tensors: dict[str, torch.nn.Parameter], episode: Episode) -> torch.Ten
     logits = mixture(tensors, episode.panel, episode.log_prior, torch).logits(unit, degrees, torch)
     loss = torch.nn.functional.cross_entropy(logits, torch.tensor(episode.answers).long())
     # The root keeps tasks that are nearly solved in play: there, halving the errors matters too.
-    return (loss / np.log(logits.shape[1]) + 0.02).sqrt()
+    return (loss / np.log(logits.shape[1]) + 0.01).sqrt()
