@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.graph import Matrix, Task, dense
+from graphgoblin.graph import Features, Matrix, Task, dense
 from graphgoblin.runtime.extra import require_torch
 
 _HIDDEN = 64
 _EPOCHS = 200
 _LARGEST_IDENTITY = 5000
+_MOST_DENSE_VALUES = 1 << 27
 
 
 def gcn(task: Task, seed: int) -> Matrix:
@@ -20,12 +21,11 @@ def gcn(task: Task, seed: int) -> Matrix:
     from torch.nn.functional import cross_entropy
     from torch_geometric.nn.models import GCN
 
-    features = torch.tensor(_features(task, seed))
     labelled, targets = (torch.tensor(part).long() for part in (task.labelled, task.targets))
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         torch.manual_seed(seed)
-        adjacency = _adjacency(task)
+        features, adjacency = _tensor(_features(task, seed)), _tensor(task.graph.links())
         model = GCN(features.shape[1], _HIDDEN, 2, task.class_count, dropout=0.5, cached=True)
         optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
         for _ in range(_EPOCHS):
@@ -35,19 +35,21 @@ def gcn(task: Task, seed: int) -> Matrix:
         return model.eval()(features, adjacency).softmax(dim=1).detach().numpy()
 
 
-def _features(task: Task, seed: int) -> Matrix:
+def _features(task: Task, seed: int) -> Features:
     """The task's features, or else the identity, or random columns where that is too large."""
     size = task.graph.size
     if task.features is not None:
-        return dense(task.features)
+        fits = size * task.features.shape[1] <= _MOST_DENSE_VALUES
+        return dense(task.features) if fits else task.features
     if size <= _LARGEST_IDENTITY:
         return np.eye(size, dtype=np.float32)
     return np.random.default_rng(seed).standard_normal((size, _HIDDEN), np.float32)
 
 
-def _adjacency(task: Task) -> Any:
+def _tensor(matrix: Features) -> Any:
     import torch
 
-    links = task.graph.links()
-    rows, columns = (torch.tensor(part).long() for part in (links.indptr, links.indices))
-    return torch.sparse_csr_tensor(rows, columns, torch.ones(links.nnz), links.shape)
+    if isinstance(matrix, np.ndarray):
+        return torch.tensor(matrix)
+    rows, columns = (torch.tensor(part).long() for part in (matrix.indptr, matrix.indices))
+    return torch.sparse_csr_tensor(rows, columns, torch.tensor(matrix.data), matrix.shape)
