@@ -1,5 +1,6 @@
 """How fast `auto` is: `python -m graphgoblin.benchmarks.speed FOLDER --part PART`."""
 
+import shlex
 import subprocess
 import sys
 import timeit
@@ -49,16 +50,15 @@ def command(folder: Path) -> Iterator[Row]:
     with TemporaryDirectory() as place:
         edges = sparse.triu(cora.graph.adjacency)
         pl.DataFrame({"source": edges.row, "target": edges.col}).write_csv(f"{place}/edges.csv")
-        pl.DataFrame((sparse.csr_array(cora.features).toarray() > 0).astype(int)).with_columns(
-            id=pl.int_range(pl.len()), label=pl.when(cora.official[0, 0]).then(cora.classes)
-        ).write_csv(f"{place}/nodes.csv")
+        words = pl.DataFrame((sparse.csr_array(cora.features).toarray() > 0).astype(int))
+        labels = pl.Series(cora.classes).scatter(np.flatnonzero(~cora.official[0, 0]), None)
+        words.with_columns(id=pl.int_range(pl.len()), label=labels).write_csv(f"{place}/nodes.csv")
         for line in (
             "-m graphgoblin --help",
             "-m graphgoblin predict edges.csv --nodes nodes.csv -o labels.csv",
-            "-c import torch, torch_geometric",
+            "-c 'import torch, torch_geometric'",
         ):
-            words = line.split(maxsplit=1 if line.startswith("-c") else -1)
-            yield {"python": f"`{line}`", "seconds": f"{_process_seconds(words, place):.2f}"}
+            yield {"python": f"`{line}`", "seconds": f"{_process_seconds(line, place):.2f}"}
 
 
 def growth(_: Path) -> Iterator[Row]:
@@ -88,7 +88,7 @@ def roads(folder: Path) -> Iterator[Row]:
         yield {
             "roads": name,
             "nodes": f"{graph.size:,}",
-            "% right": f"{100 * np.mean(np.asarray(result.labels)[rest] == example.classes[rest]):.1f}",
+            "% right": _right(result, example, rest),
             "heaviest expert": max(result.experts, key=lambda expert: expert.weight).name,
             "seconds": f"{cost.seconds:.1f}",
             "GCN, % right": f"{100 * theirs.accuracy:.1f}",
@@ -114,7 +114,7 @@ def _planted(size: int, share: float, columns: int, class_count: int, hub: int) 
         "labels": f"{len(labelled):,}",
         "features": str(columns),
         "classes": str(class_count),
-        "% right": f"{100 * np.mean(np.asarray(result.labels)[rest] == example.classes[rest]):.1f}",
+        "% right": _right(result, example, rest),
         "seconds": f"{cost.seconds:.1f}",
         "products A @ X": f"{cost.seconds / product:.0f}",
         "peak GiB": f"{cost.peak_bytes / 2**30:.2f}",
@@ -128,13 +128,18 @@ def _predicted(example: Example, labelled: Indices) -> tuple[api.Result, Cost]:
     return result, cost
 
 
+def _right(result: api.Result, example: Example, nodes: Indices) -> str:
+    return f"{100 * np.mean(np.asarray(result.labels)[nodes] == example.classes[nodes]):.1f}"
+
+
 def _shuffled(size: int) -> Indices:
     return np.random.default_rng(1).permutation(size)
 
 
-def _process_seconds(words: list[str], place: str) -> float:
+def _process_seconds(line: str, place: str) -> float:
     def start() -> None:
-        subprocess.run([sys.executable, *words], cwd=place, check=True, capture_output=True)
+        words = [sys.executable, *shlex.split(line)]
+        subprocess.run(words, cwd=place, check=True, capture_output=True)
 
     return median(timeit.repeat(start, setup=start, number=1, repeat=_REPEATS))
 
