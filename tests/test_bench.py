@@ -136,3 +136,10 @@ def test_another_file_is_never_taken_for_results(folder):
     with pytest.raises(InputError, match="not a results file"):
         bench(folder, output=folder / "labels.csv")
     assert (folder / "labels.csv").read_text() == "node,label"
+
+
+def test_a_labelled_share_is_independent_of_classes_that_were_drawn_with_the_same_seed():
+    mines = np.isin(np.arange(1000), np.random.default_rng(0).permutation(1000)[:200])
+    arrays = {"edges": np.array([[0, 1]]), "directed": False, "y": mines}
+    task = Protocol(labelled=0.1).split(datasets.from_arrays("mines", arrays), 0).task
+    assert task.targets.mean() == pytest.approx(0.2, abs=0.1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,7 @@ def suspects(benchmark: Benchmark, seed: int) -> Figures:
     return {"% flipped": 100 * np.isin(flipped, top).mean()}
 
 
-def next_labels(benchmark: Benchmark, seed: int) -> Figures:
+def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
     """Five advised batches against five random ones, on the nodes that neither labelled."""
     random, classes = np.random.default_rng(seed), benchmark.classes
     order = random.permutation(np.flatnonzero(classes >= 0))
@@ -61,11 +62,11 @@ def next_labels(benchmark: Benchmark, seed: int) -> Figures:
 
     advised = first
     for _ in range(_ROUNDS):
-        ranked = advice.label_next(task(advised), _run(task(advised), seed), 4 * BATCH, seed)
+        ranked = advice.label_next(task(advised), _run(task(advised), seed), 4 * batch, seed)
         # Some nodes have no true class. Both sides pass over them, to get as many labels.
-        advised = np.union1d(advised, ranked[classes[ranked] >= 0][:BATCH])
+        advised = np.union1d(advised, ranked[classes[ranked] >= 0][:batch])
     others = random.permutation(np.setdiff1d(order, first))
-    blind = np.union1d(first, others[: _ROUNDS * BATCH])
+    blind = np.union1d(first, others[: _ROUNDS * batch])
     scored = np.setdiff1d(order, np.union1d(advised, blind))
     ours, theirs = (
         100 * np.mean(_run(task(each), seed).probabilities[scored].argmax(1) == classes[scored])
@@ -93,10 +94,12 @@ def main(
     names: Annotated[list[str] | None, typer.Argument(help="Default: each part's own.")] = None,
     part: Annotated[list[Part] | None, typer.Option(help="Default: all three.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="Default: 10, 5 and 5.")] = None,
+    batch: Annotated[int, typer.Option(min=1, max=250, help="Labels a round, in next.")] = BATCH,
 ) -> None:
     """Measure label sets, suspect labels and what to label next. Prints Markdown tables."""
     for name in part or list(Part):
         measure, graphs, count = _PARTS[name]
+        measure = partial(next_labels, batch=batch) if name == "next" else measure
         try:
             paths = datasets.find(folder, names or graphs)
         except InputError as error:

@@ -47,7 +47,8 @@ class Protocol:
         return range((self.all_splits and len(benchmark.official)) or count)
 
     def split(self, benchmark: Benchmark, seed: int = 0) -> Split:
-        random = np.random.default_rng(seed)
+        # Minesweeper's mines are the first nodes of seed 0's permutation, so a share needs another.
+        random = np.random.default_rng([seed, 2] if self.labelled else seed)
         classes = benchmark.classes.copy()
         known = np.flatnonzero(classes >= 0)
         if self.shuffled:
