@@ -27,6 +27,8 @@ UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 _LABELS_A_CLASS = (1, 2, 5, 20, 100)
 _SEEDS = 3
 _GENERATED = 200
+# Such families stand in for one another, so that none is missed alone.
+_OVERLAPPING = ["walk, heat, PageRank", "directed, links", "links, propagation, label context"]
 
 
 def families(folder: Path) -> Iterator[Row]:
@@ -35,9 +37,9 @@ def families(folder: Path) -> Iterator[Row]:
     seconds: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for path in datasets.find(folder, ["suite", "development", "cities", "hopsign4"]):
         split = Protocol(validation=True).split(datasets.read(path))
-        names = _without(split, None)[2]  # This run also loads the kernels.
-        whole, whole_seconds, _ = _without(split, None)
-        for name in names:
+        names = _without(split, "")[2]  # This run also loads the kernels.
+        whole, whole_seconds, _ = _without(split, "")
+        for name in names + [each for each in _OVERLAPPING if set(each.split(", ")) <= set(names)]:
             accuracy, spent, _ = _without(split, name)
             changes[name][path.stem] = accuracy - whole
             seconds[name].append((spent, whole_seconds))
@@ -72,13 +74,13 @@ def mixings(episode: Episode) -> dict[str, Matrix]:
     }
 
 
-def _without(split: Split, name: str | None) -> tuple[float, float, list[str]]:
+def _without(split: Split, names: str) -> tuple[float, float, list[str]]:
     """The accuracy in percent, the processor time, and the families that were on offer."""
     offered: list[Family] = []
 
     def others(workspace: Workspace) -> list[Family]:
         offered.extend(family for kind in RECIPE for family in kind(workspace))
-        return [family for family in offered if family.name != name]
+        return [family for family in offered if family.name not in names.split(", ")]
 
     graph = Graph(split.task.graph.adjacency, split.task.graph.directed)  # Without cached views.
     start = time.process_time()
