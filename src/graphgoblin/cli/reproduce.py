@@ -20,10 +20,10 @@ def reproduce(
         Option(metavar="NAME", help="Make only this method's runs for now. May be repeated."),
     ] = None,
     seeds: Annotated[
-        int | None, Option(min=1, metavar="N", help="Default: 5, and 1 for the slow methods.")
+        int | None, Option(min=1, metavar="N", help="Default: 5, and 1 for gat and mean-gnn.")
     ] = None,
     quick: Annotated[
-        bool, Option("--quick", help="A trial: a few small graphs, one seed, no slow method.")
+        bool, Option("--quick", help="A trial: a few small graphs, one seed, no need of torch.")
     ] = False,
     download: DownloadFlag = False,
     output: Annotated[

@@ -12,8 +12,9 @@ from graphgoblin.benchmarks.datasets import GROUPS
 BASES = ["graphany", "graphany-powers", "graphany-hops", "graphany-hopbins", "graphany-heat"]
 SYSTEMS = ["gat", "graphany", "ts-mean", "ts-gat", "goblin", "auto"]
 NETWORKS = ["ts-mean", "ts-gat", "mean-gnn", "gat"]
-"""They need torch, and are slow."""
-SEEDS = {"goblin": 5, "auto": 5, **dict.fromkeys(BASES, 5), **dict.fromkeys(NETWORKS, 1)}
+"""They need torch."""
+# The trained baselines are slow: one seed of GAT takes a third of the whole run.
+SEEDS = dict.fromkeys(["goblin", "auto", *BASES, *NETWORKS], 5) | {"mean-gnn": 1, "gat": 1}
 CITIES = ["cities", "citynetworks"]
 
 _QUICK = ["hopsign1", "hopsign4", "airbrazil", "texas"]
