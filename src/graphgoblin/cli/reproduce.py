@@ -20,7 +20,7 @@ def reproduce(
         Option(metavar="NAME", help="Make only this method's runs for now. May be repeated."),
     ] = None,
     seeds: Annotated[
-        int | None, Option(min=1, metavar="N", help="Default: 5, and 1 for gat and mean-gnn.")
+        int | None, Option(min=1, metavar="N", help="Default: 5; 1 for gat, mean-gnn, ts-mean.")
     ] = None,
     quick: Annotated[
         bool, Option("--quick", help="A trial: a few small graphs, one seed, no need of torch.")

@@ -13,8 +13,8 @@ BASES = ["graphany", "graphany-powers", "graphany-hops", "graphany-hopbins", "gr
 SYSTEMS = ["gat", "graphany", "ts-mean", "ts-gat", "goblin", "auto"]
 NETWORKS = ["ts-mean", "ts-gat", "mean-gnn", "gat"]
 """They need torch."""
-# The trained baselines are slow: one seed of GAT takes a third of the whole run.
-SEEDS = dict.fromkeys(["goblin", "auto", *BASES, *NETWORKS], 5) | {"mean-gnn": 1, "gat": 1}
+# The networks are slow: one seed of GAT takes two fifths of the whole run.
+SEEDS = dict.fromkeys(["goblin", "auto", *BASES], 5) | dict.fromkeys(NETWORKS, 1) | {"ts-gat": 5}
 CITIES = ["cities", "citynetworks"]
 
 _QUICK = ["hopsign1", "hopsign4", "airbrazil", "texas"]
