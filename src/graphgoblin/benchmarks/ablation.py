@@ -1,4 +1,4 @@
-"""What each part of `auto` gives: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`."""
+"""What the parts of `auto` give: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`."""
 
 import time
 from collections import defaultdict
