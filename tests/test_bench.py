@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 
 from graphgoblin import synthetic
-from graphgoblin.benchmarks import datasets, runner, table
+from graphgoblin.benchmarks import datasets, runner, speed, table
+from graphgoblin.benchmarks.parts import print_table
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.benchmarks.results import Result
 from graphgoblin.cli.bench import bench
@@ -143,3 +144,15 @@ def test_a_labelled_share_is_independent_of_classes_that_were_drawn_with_the_sam
     arrays = {"edges": np.array([[0, 1]]), "directed": False, "y": mines}
     task = Protocol(labelled=0.1).split(datasets.from_arrays("mines", arrays), 0).task
     assert task.targets.mean() == pytest.approx(0.2, abs=0.1)
+
+
+def test_a_benchmark_in_parts_prints_each_figure_under_its_heading(capsys):
+    print_table([{"graph": "a", "ours": "1", "theirs": "2"}, {"graph": "mean", "theirs": "3"}])
+    printed = rows(capsys.readouterr().out.strip())
+    assert [(row["ours"], row["theirs"]) for row in printed.values()] == [("1", "2"), ("", "3")]
+
+
+def test_the_speed_benchmark_scores_the_nodes_that_it_hid():
+    row = speed._planted(3000, 0.1, 64, 2, 0)
+    assert row["labels"] == "300"
+    assert float(row["% right"]) > 90

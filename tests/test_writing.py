@@ -76,6 +76,11 @@ def test_a_list_becomes_a_json_array_in_csv(tmp_path):
     assert json.loads(table["numbers"][0]) == [-1, 7]
 
 
+def test_an_infinite_class_is_text_in_a_worksheet(tmp_path):
+    write_table(pl.DataFrame({"label": [1.5, np.inf, -np.inf]}), tmp_path / "out.xlsx")
+    assert pl.read_excel(tmp_path / "out.xlsx")["label"].to_list() == ["1.5", "inf", "-inf"]
+
+
 def test_a_worksheet_is_refused_rather_than_cut_short(tmp_path):
     check_size(tmp_path / "out.csv", 2_000_000)
     with pytest.raises(InputError, match="too large"):

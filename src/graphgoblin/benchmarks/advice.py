@@ -1,6 +1,6 @@
 """How good the advice is: `python -m graphgoblin.benchmarks.advice FOLDER [NAMES] --part PART`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -13,6 +13,7 @@ import typer
 from graphgoblin import advice, methods
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import Benchmark
+from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
@@ -20,6 +21,7 @@ from graphgoblin.methods.inference import Inference, Settings
 from graphgoblin.report.findings import BATCH
 
 Figures = dict[str, float]
+Measure = Callable[[Benchmark, int], Figures]
 
 _COVERAGE, _FEWEST_LABELS = 0.9, 500
 _FLIPPED = 0.05
@@ -82,7 +84,7 @@ def _run(task: Task, seed: int) -> Inference:
 Part = StrEnum("Part", ["coverage", "suspects", "next"])
 
 # Each part's measure, its graphs and its number of seeds.
-_PARTS: dict[str, tuple[Callable[[Benchmark, int], Figures], list[str], int]] = {
+_PARTS: dict[str, tuple[Measure, list[str], int]] = {
     "coverage": (coverage, ["suite"], 10),
     "suspects": (suspects, ["cora", "amzphoto", "cocs"], 5),
     "next": (next_labels, ["development"], 5),
@@ -104,24 +106,27 @@ def main(
             paths = datasets.find(folder, names or graphs)
         except InputError as error:
             raise typer.BadParameter(str(error)) from None
-        rows: list[Matrix] = []  # (seeds, figures) for each graph
-        for benchmark in map(datasets.read, paths):
-            runs = [measure(benchmark, seed) for seed in range(seeds or count)]
-            if not runs[0]:
-                continue
-            if not rows:
-                print(f"\n| {name} | {' | '.join(runs[0])} |\n|---|{'--:|' * len(runs[0])}")
-            rows.append(np.array([list(run.values()) for run in runs]))
-            _print_row(benchmark.name, rows[-1].mean(axis=0))
-        if rows:
-            means = np.mean(rows, axis=0)
-            _print_row("**mean**", means.mean(axis=0))
-            if len(means) > 1:
-                _print_row("its standard error", means.std(axis=0, ddof=1) / len(means) ** 0.5)
+        print_table(_rows(name, measure, paths, seeds or count))
 
 
-def _print_row(name: str, figures: Vector) -> None:
-    print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
+def _rows(title: str, measure: Measure, paths: list[Path], seeds: int) -> Iterator[Row]:
+    headings: list[str] = []
+    tables: list[Matrix] = []  # (seeds, figures) for each graph
+
+    def row(name: str, figures: Vector) -> Row:
+        return {title: name} | dict(zip(headings, map("{:.2f}".format, figures), strict=True))
+
+    for benchmark in map(datasets.read, paths):
+        runs = [measure(benchmark, seed) for seed in range(seeds)]
+        if runs[0]:
+            headings = list(runs[0])
+            tables.append(np.array([list(run.values()) for run in runs]))
+            yield row(benchmark.name, tables[-1].mean(axis=0))
+    if tables:
+        means = np.mean(tables, axis=0)
+        yield row("**mean**", means.mean(axis=0))
+        if seeds > 1:
+            yield row("its standard error", means.std(axis=0, ddof=1) / seeds**0.5)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.graph import Features, Graph, Task
 from graphgoblin.methods.inference import Settings
 from graphgoblin.methods.memory import held_bytes, working_bytes
@@ -70,11 +71,13 @@ def estimate_and_peak(shape: Shape) -> tuple[int, int]:
 def main(names: Annotated[list[str] | None, typer.Argument(help=", ".join(SHAPES))] = None) -> None:
     if unknown := set(names or ()) - SHAPES.keys():
         raise typer.BadParameter(f"No job '{min(unknown)}'. Choose from: {', '.join(SHAPES)}.")
-    print("| job | estimate, MiB | peak, MiB |\n|---|--:|--:|")
-    for name in names or SHAPES:
-        with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
-            estimate, peak = process.submit(estimate_and_peak, SHAPES[name]).result()
-        print(f"| {name} | {estimate >> 20:,} | {peak >> 20:,} |", flush=True)
+    print_table(map(_row, names or SHAPES))
+
+
+def _row(name: str) -> Row:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
+        estimate, peak = process.submit(estimate_and_peak, SHAPES[name]).result()
+    return {"job": name, "estimate, MiB": f"{estimate >> 20:,}", "peak, MiB": f"{peak >> 20:,}"}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Tables as CSV, xlsx, Parquet or JSON Lines."""
 
+import math
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
@@ -86,7 +87,9 @@ def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
         if cells.dtype.is_integer() and any(abs(value) >= 10**_CELL_DIGITS for value in cells):
             values = list(map(str, values))
         for row, value in enumerate(values):
-            if not isinstance(value, str):
+            if isinstance(value, float) and not math.isfinite(value):  # No cell holds these.
+                sheet.write_string(row, place, str(value))
+            elif not isinstance(value, str):
                 sheet.write(row, place, value)
             elif len(value) > _CELL_CHARACTERS:
                 raise InputError(
