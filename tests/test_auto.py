@@ -93,7 +93,8 @@ def test_balancing_recovers_a_class_that_is_400_times_rarer():
     natural, balanced = (run(example, known, balanced=each)[1] for each in (False, True))
     assert natural.mean() > 0.995
     assert balanced[:15].mean() > natural[:15].mean() + 0.3
-    assert balanced[15:].mean() > 0.8
+    # Both classes count alike. The Bayes rule would get 0.885 of each.
+    assert (balanced[:15].mean() + balanced[15:].mean()) / 2 > 0.82
 
 
 def test_the_estimate_is_honest_and_the_probabilities_are_calibrated():
