@@ -13,7 +13,7 @@ from graphgoblin.experts.scoring import log_softmax
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
 from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
-from graphgoblin.mixers import storage
+from graphgoblin.mixers import leftover, storage
 from graphgoblin.mixers.network import Mixture, mixture
 from graphgoblin.mixers.panel import Judge
 from graphgoblin.mixers.temperature import fit_correction
@@ -47,13 +47,17 @@ def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inf
     report("mixing the experts")
     mixed, nested = _mix(workspace, judge, tensors, degrees[workspace.probe])
     members = [attempts[index] for index in mixed.members]
-    logits = _predict(workspace, members, mixed, degrees)
+    scored = workspace.labels.scored
+    correction = fit_correction(nested[scored], workspace.labels.targets[scored])
+    logits, nested = leftover.corrected(
+        correction * _predict(workspace, members, mixed, degrees),
+        correction * nested,
+        workspace.labels,
+    )
     # The other labelled nodes took no part in any fit, so their predictions are held out as it is.
     held_out = logits[task.labelled]
     held_out[workspace.fitted] = nested
-    scored = workspace.labels.scored
-    correction = fit_correction(nested[scored], workspace.labels.targets[scored])
-    natural = [_probabilities(task, correction * each) for each in (logits, held_out)]
+    natural = [_probabilities(task, each) for each in (logits, held_out)]
     probabilities, held_out = _balanced(*natural) if settings.balanced else natural
 
     shares = mixed.attention(judge.unit[mixed.members], degrees[workspace.probe]).mean(
