@@ -1,5 +1,7 @@
 """The default method, on generated tasks that each need one of its abilities."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -192,3 +194,16 @@ def test_a_budget_that_cuts_the_work_is_noted():
     assert right.mean() > 0.97
     assert "hop shells were searched up to hop" in inference.notes[0]
     assert "fitted on 2,048 of the labels" in inference.notes[1]
+
+
+def test_a_run_lets_go_of_its_graph_without_a_garbage_collection():
+    run(noisy(400), 0.3)  # Compiling a kernel holds on to its callers' frames.
+    example = noisy(400)
+    graph = weakref.ref(example.graph)
+    gc.disable()
+    try:
+        run(example, 0.3)
+        del example
+        assert graph() is None
+    finally:
+        gc.enable()

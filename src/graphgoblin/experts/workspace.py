@@ -43,6 +43,10 @@ class Workspace:
         self.shared = computed_once()
         """`shared(function, *arguments)` calls the function once, whichever families ask."""
 
+    def release(self) -> None:
+        """What is shared refers back to this, and would hold it until a full garbage collection."""
+        self.shared = computed_once()
+
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that threads may run in any order."""
         return np.random.default_rng([self._seed, *purpose.encode()])
