@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable
+from typing import Any
+
 import numpy as np
 
 from graphgoblin.experts.budget import Budget
@@ -40,12 +43,12 @@ class Workspace:
         features = task.shards if task.features is None else Columns.of(task.features)
         random = self.random("sketch")
         self.sketch = sketch(features, self.graph.size, width, random) if features else None
-        self.shared = computed_once()
-        """`shared(function, *arguments)` calls the function once, whichever families ask."""
+        self._once = computed_once()
 
-    def release(self) -> None:
-        """What is shared refers back to this, and would hold it until a full garbage collection."""
-        self.shared = computed_once()
+    def shared(self, function: Callable[..., Any], *arguments: Hashable) -> Any:
+        """`function(self, *arguments)`, computed once, whichever families ask."""
+        # With `self` in the key or the outcome, a run's memory would await a garbage collection.
+        return self._once((function, arguments), lambda: function(self, *arguments))
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that threads may run in any order."""

@@ -54,7 +54,6 @@ def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inf
         correction * nested,
         workspace.labels,
     )
-    workspace.release()
     # The other labelled nodes took no part in any fit, so their predictions are held out as it is.
     held_out = logits[task.labelled]
     held_out[workspace.fitted] = nested

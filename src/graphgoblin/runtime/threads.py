@@ -56,15 +56,14 @@ def blocks(count: int, size: int) -> list[slice]:
 
 
 def computed_once() -> Callable[..., Any]:
-    """A new cache, called as `cache(function, *arguments)`. Other threads wait for the first."""
+    """A new cache, called as `cache(key, compute)`. Other threads wait for the first."""
     outcomes: dict[Hashable, Any] = {}
     locks: dict[Hashable, threading.Lock] = {}
 
-    def cache(function: Callable[..., Outcome], *arguments: Hashable) -> Outcome:
-        key = (function, arguments)
+    def cache(key: Hashable, compute: Callable[[], Outcome]) -> Outcome:
         with locks.setdefault(key, threading.Lock()):
             if key not in outcomes:
-                outcomes[key] = function(*arguments)
+                outcomes[key] = compute()
             return outcomes[key]
 
     return cache

@@ -34,7 +34,6 @@ class Episode:
             labels, probe = workspace.labels, workspace.probe
             judge = Judge(*search(workspace), labels)
             panel = judge.panel(labels.scored)
-            workspace.release()
         rows = len(labels) + np.flatnonzero(classes[probe[len(labels) :]] >= 0)[:asked]
         unit = judge.unit[np.ix_(panel.members, rows)].astype(np.float16)
         nodes = probe[rows]

@@ -35,7 +35,7 @@ def locality(workspace: Workspace) -> Callable[[Indices], Matrix]:
         parts.append(dense(workspace.sketch.columns.leading(_WIDTH).rows()))
         for _ in range(2):
             parts.append(step.apply(graph, parts[-1]))
-    parts.append(workspace.shared(profile, graph, "both"))
+    parts.append(workspace.shared(profile, "both"))
     return lambda nodes: np.hstack([part[nodes] for part in parts])
 
 
@@ -44,7 +44,7 @@ def _interactions(workspace: Workspace, with_graph: bool, count: int) -> Candida
     width = None if with_graph else workspace.sketch.columns.leading(_WIDTH).width
 
     def at(nodes: Indices) -> Matrix:
-        return workspace.shared(locality, workspace)(nodes)[:, :width]
+        return workspace.shared(locality)(nodes)[:, :width]
 
     name, steps = ("I | P | P^2", 3) if with_graph else ("I", 1)
     inputs = Inputs(name, "features", tuple(map(walk, range(steps))), at(workspace.probe), at)

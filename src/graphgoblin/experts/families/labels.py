@@ -25,7 +25,7 @@ _FEWEST_FOR_HINGES = 200
 
 
 def families(workspace: Workspace) -> Iterator[Family]:
-    yield Family("propagation", lambda *_: workspace.shared(_propagation, workspace))
+    yield Family("propagation", lambda *_: workspace.shared(_propagation))
     reach = bands(workspace.near_horizon)[: max(_CONTEXT_COLUMNS // workspace.task.class_count, 2)]
     signal = _by_fold(workspace, _CONTEXT_FOLDS)[1]
     shells = Shells().table(workspace.graph, signal, workspace.probe, reach[-1].terms)
@@ -81,7 +81,7 @@ def _context(
     labels, terms = workspace.labels, reach[-1].terms
 
     def describe(shells: Matrix, nodes: Indices) -> Matrix:
-        local = [workspace.shared(locality, workspace)(nodes)] if with_hinges else []
+        local = [workspace.shared(locality)(nodes)] if with_hinges else []
         return np.hstack([*local, *(_shares(band.from_table(shells), 1) for band in reach)])
 
     whole = shells[:terms].sum(axis=2)

@@ -36,8 +36,9 @@ def log_degrees(graph: Graph) -> Matrix:
     return np.log1p(np.column_stack(degrees), dtype=np.float32)
 
 
-def profile(graph: Graph, direction: Direction) -> Matrix:
+def profile(workspace: Workspace, direction: Direction) -> Matrix:
     """Log degrees, their mean and spread over the neighbours, and their mean two steps away."""
+    graph = workspace.graph
     logs, step = log_degrees(graph), walk(1, Step(direction))
     near, squares = np.hsplit(step.apply(graph, np.hstack([logs, logs**2])), 2)
     spread = np.sqrt(np.maximum(squares - near**2, 1e-4))
@@ -58,7 +59,7 @@ def _role(workspace: Workspace, direction: Direction | None, count: int) -> Cand
     if direction is None:
         columns, name, reach = log_degrees(workspace.graph), "degree", walk(1)
     else:
-        columns = workspace.shared(profile, workspace.graph, direction)
+        columns = workspace.shared(profile, direction)
         name, reach = _named("degree profile", direction), walk(2)
     inputs = Inputs(name, "structure", (reach,), columns[workspace.probe], columns.__getitem__)
     return kernel_expert(workspace, count, inputs, partial(radial, cusp=direction is not None))
@@ -82,7 +83,7 @@ def _links(workspace: Workspace, direction: Direction, count: int) -> Candidate:
 def _position(workspace: Workspace, _: None, count: int) -> Candidate:
     """The graph's smoothest eigenvectors, each weighted by how slowly heat leaves it."""
     diffusion = heat(4, Step(symmetric=True, weighted=workspace.graph.weighted), tolerance=1e-2)
-    view = View(walk(0), workspace.shared(_eigenvectors, workspace, diffusion))
+    view = View(walk(0), workspace.shared(_eigenvectors, diffusion))
     expert = linear(workspace, count, "Spectral position", [view], "structure")
     return replace(expert, operators=(diffusion,))
 
