@@ -9,13 +9,14 @@ from graphgoblin import InputError, advice
 from graphgoblin.advice import batch, validation
 from graphgoblin.benchmarks import advice as benchmark
 from graphgoblin.graph import Graph, Task
-from graphgoblin.methods.inference import Estimate, Inference
+from graphgoblin.inference import Estimate, Inference
+from graphgoblin.targets import Classes
 
 
 def task_of(size, labelled, targets, edges=(), features=None, class_count=3):
     sources, ends = np.array(edges, int).reshape(-1, 2).T
     graph = Graph.from_edges(sources, ends, size, directed=True)
-    return Task(graph, features, np.array(labelled), np.array(targets), class_count)
+    return Task(graph, features, np.array(labelled), Classes(np.array(targets), class_count))
 
 
 def inference_of(probabilities, task):
@@ -161,7 +162,7 @@ def test_label_propagation_matches_its_closed_form(toy):
     links = np.maximum(dense, dense.T) if not graph.directed else (dense + dense.T) > 0
     links = links * (1 - np.eye(graph.size))
     scale = np.maximum(links.sum(axis=1), 1) ** -0.5
-    task = Task(graph, None, np.arange(3), np.array([0, 1, 1]), 2)
+    task = Task(graph, None, np.arange(3), Classes(np.array([0, 1, 1]), 2))
     exact = np.linalg.inv(np.eye(graph.size) - 0.9 * scale[:, None] * links * scale)
     exact = exact[:, :3] @ task.one_hot
     reached = exact.max(axis=1) > 1e-12

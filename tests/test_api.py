@@ -14,8 +14,8 @@ from scipy import sparse
 import graphgoblin as gg
 from graphgoblin import advice
 from graphgoblin.cli import evaluate, predict
+from graphgoblin.inference import Settings
 from graphgoblin.io import ReadOptions
-from graphgoblin.methods.inference import Settings
 
 GRAPH = nx.planted_partition_graph(3, 40, 0.3, 0.02, seed=0)
 ADJACENCY = nx.to_scipy_sparse_array(GRAPH, nodelist=range(120))

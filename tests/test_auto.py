@@ -14,9 +14,10 @@ from graphgoblin.benchmarks.runner import calibration_error
 from graphgoblin.experts.budget import Budget
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph
+from graphgoblin.inference import Settings
 from graphgoblin.methods.auto import RECIPE
-from graphgoblin.methods.inference import Settings
 from graphgoblin.synthetic import Example, graphs
+from graphgoblin.targets import Classes
 
 
 def run(example, known, **settings):
@@ -24,8 +25,8 @@ def run(example, known, **settings):
     if np.isscalar(known):
         known = np.flatnonzero(np.random.default_rng(1).random(example.graph.size) < known)
     inference = methods.run("auto", example.task(known), Settings(**settings))
-    assert_allclose(inference.probabilities.sum(axis=1), 1)
-    return inference, np.delete(inference.probabilities.argmax(axis=1) == example.classes, known)
+    assert_allclose(inference.predictions.sum(axis=1), 1)
+    return inference, np.delete(inference.predictions.argmax(axis=1) == example.classes, known)
 
 
 def noisy(size=2000, classes=4, signal=0.25, seed=0):
@@ -105,7 +106,7 @@ def test_the_estimate_is_honest_and_the_probabilities_are_calibrated():
         known = np.arange(400)
         inference, right = run(noisy(3000, seed=seed), known)
         errors.append(inference.accuracy.value - right.mean())
-        assert calibration_error(inference.probabilities[400:].max(axis=1), right) < 0.08
+        assert calibration_error(inference.predictions[400:].max(axis=1), right) < 0.08
     assert abs(np.mean(errors)) < 0.03
 
 
@@ -129,7 +130,7 @@ def test_no_expert_sees_a_label_in_that_label_s_own_evidence(monkeypatch):
         return np.array([expert.evidence[row] for expert in experts])
 
     # Only the class prior, which moves by 1 in 240, may tell that node 0 has changed its class.
-    changed = replace(task, targets=np.append(1, task.targets[1:]))
+    changed = replace(task, target=Classes(np.append(1, task.targets[1:]), 4))
     assert_allclose(own_evidence(changed), own_evidence(task), atol=0.01)
 
 
@@ -152,7 +153,7 @@ def test_each_expert_predicts_what_it_was_judged_on():
 
 def test_renaming_classes_or_reordering_columns_changes_nothing():
     example, known = noisy(800), np.arange(120)
-    expected = run(example, known)[0].probabilities
+    expected = run(example, known)[0].predictions
     names = np.array([2, 0, 3, 1])
     renamed = run(replace(example, classes=names[example.classes]), known)[0]
     assert_allclose(renamed.probabilities[:, names], expected, atol=0.02)
@@ -165,9 +166,9 @@ def test_reordering_nodes_changes_no_more_than_a_seed_does():
     graph = Graph.from_adjacency(example.graph.adjacency[order][:, order])
     moved = Example(graph, example.features[order], example.classes[order])
     first, second = (
-        run(example, np.arange(120), seed=seed)[0].probabilities[order] for seed in (0, 1)
+        run(example, np.arange(120), seed=seed)[0].predictions[order] for seed in (0, 1)
     )
-    third = run(moved, np.flatnonzero(order < 120))[0].probabilities
+    third = run(moved, np.flatnonzero(order < 120))[0].predictions
     assert np.abs(third - first).mean() < 2 * np.abs(second - first).mean()
 
 
@@ -183,10 +184,10 @@ def test_every_toy_graph_gets_finite_probabilities(toy):
 
 def test_the_path_for_large_graphs_agrees(monkeypatch):
     example = synthetic.planted(1500)
-    small = run(example, 0.1)[0].probabilities.argmax(axis=1)
+    small = run(example, 0.1)[0].predictions.argmax(axis=1)
     monkeypatch.setattr(Graph, "large", True)
     monkeypatch.setattr("graphgoblin.experts.families.labels._PROPAGATED_VALUES", 1)
-    assert (run(example, 0.1)[0].probabilities.argmax(axis=1) == small).mean() > 0.98
+    assert (run(example, 0.1)[0].predictions.argmax(axis=1) == small).mean() > 0.98
 
 
 def test_a_budget_that_cuts_the_work_is_noted():

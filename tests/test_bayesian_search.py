@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-from graphgoblin.search.bayesian import Grid, bayesian_search
-from graphgoblin.search.gaussian_process import GaussianProcess
-from graphgoblin.search.greedy import diverse_basis
-from graphgoblin.search.halves import accuracy, fitting_half, score
+from graphgoblin.published.search.bayesian import Grid, bayesian_search
+from graphgoblin.published.search.gaussian_process import GaussianProcess
+from graphgoblin.published.search.greedy import diverse_basis
+from graphgoblin.published.search.halves import accuracy, fitting_half, score
 
 
 @pytest.mark.parametrize("seed", range(3))

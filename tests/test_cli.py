@@ -137,7 +137,7 @@ def test_bad_input_gets_one_message_before_any_work(command, tables, monkeypatch
 
 
 def test_weights_are_read_from_the_named_file(command, tables):
-    shipped = ROOT / "src/graphgoblin/mixers/weights/goblin.safetensors"
+    shipped = ROOT / "src/graphgoblin/weights/goblin.safetensors"
     Path("mine.safetensors").write_bytes(shipped.read_bytes())
     expected = command(f"{PREDICT} --method goblin")[1]
     assert command(f"{PREDICT} --weights mine.safetensors")[1] == expected

@@ -20,8 +20,8 @@ import graphgoblin as gg
 from graphgoblin import methods, synthetic
 from graphgoblin.api.job import Job
 from graphgoblin.cli import main
+from graphgoblin.inference import Settings
 from graphgoblin.methods.hardware import hardware
-from graphgoblin.methods.inference import Settings
 from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.progress import listening
 

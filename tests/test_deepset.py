@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from graphgoblin import synthetic
 from graphgoblin.cli.train import train
 from graphgoblin.errors import InputError
+from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.inference import Settings
-from graphgoblin.mixers import deepset, storage
+from graphgoblin.published import deepset
+from graphgoblin.weights import storage
 
 LOGITS = np.random.default_rng(0).normal(size=(2100, 4, 3)).astype(np.float32)
 

@@ -10,12 +10,13 @@ from scipy import sparse
 from graphgoblin import synthetic
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Task
+from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.inference import Settings
 from graphgoblin.operators import Ruler
+from graphgoblin.published.search import gauss_heat
 from graphgoblin.runtime.progress import listening
 from graphgoblin.runtime.threads import thread_limit
-from graphgoblin.search import gauss_heat
+from graphgoblin.targets import Classes
 
 
 def goblin(task, **settings):
@@ -23,7 +24,7 @@ def goblin(task, **settings):
 
 
 def accuracy(inference, example, labels):
-    return (inference.probabilities.argmax(axis=1) == example.classes)[labels:].mean()
+    return (inference.predictions.argmax(axis=1) == example.classes)[labels:].mean()
 
 
 def communities(shares=(1, 1, 1), size=600, seed=0):
@@ -58,7 +59,7 @@ def test_estimate_and_confidence_match_the_true_accuracy():
     inference = goblin(example.task(np.arange(600)))
     truth = accuracy(inference, example, 600)
     assert 0.6 < inference.accuracy.low < truth < inference.accuracy.high
-    assert inference.probabilities.max(axis=1).mean() == pytest.approx(truth, abs=0.05)
+    assert inference.predictions.max(axis=1).mean() == pytest.approx(truth, abs=0.05)
 
 
 def test_estimate_is_near_chance_on_random_labels_that_the_experts_can_memorise():
@@ -66,7 +67,7 @@ def test_estimate_is_near_chance_on_random_labels_that_the_experts_can_memorise(
     noise = replace(example, features=None, classes=random.integers(3, size=600))
     inference = goblin(noise.task(np.arange(300)))
     assert inference.accuracy.value < 0.42
-    assert inference.probabilities[300:].max(axis=1).mean() < 0.45
+    assert inference.predictions[300:].max(axis=1).mean() < 0.45
 
 
 def test_balancing_recalls_more_of_a_rare_class():
@@ -74,7 +75,7 @@ def test_balancing_recalls_more_of_a_rare_class():
     task, rare = example.task(np.arange(600)), example.classes == 1
 
     def mean_recall(balanced):
-        guesses = goblin(task, balanced=balanced).probabilities.argmax(axis=1)
+        guesses = goblin(task, balanced=balanced).predictions.argmax(axis=1)
         return (guesses[rare].mean() + 1 - guesses[~rare].mean()) / 2
 
     assert mean_recall(True) > mean_recall(False) + 0.1
@@ -83,14 +84,14 @@ def test_balancing_recalls_more_of_a_rare_class():
 def test_only_the_seed_changes_the_answer():
     task = communities().task(np.arange(90))
     with thread_limit(1):
-        expected = goblin(task).probabilities
+        expected = goblin(task).predictions
     with thread_limit(3):
-        assert_array_equal(goblin(task).probabilities, expected)
-    renamed = goblin(replace(task, targets=2 - task.targets)).probabilities[:, ::-1]
+        assert_array_equal(goblin(task).predictions, expected)
+    renamed = goblin(replace(task, target=Classes(2 - task.targets, 3))).predictions[:, ::-1]
     assert_allclose(renamed, expected, atol=1e-3)
     for features in (task.features[:, ::-1], sparse.csr_array(task.features), task.features * 1e37):
-        assert_allclose(goblin(replace(task, features=features)).probabilities, expected, atol=1e-3)
-    assert not np.allclose(goblin(task, seed=1).probabilities, expected, atol=1e-3)
+        assert_allclose(goblin(replace(task, features=features)).predictions, expected, atol=1e-3)
+    assert not np.allclose(goblin(task, seed=1).predictions, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("targets", [[0, 2], [2, 0, 2]])
@@ -98,8 +99,10 @@ def test_only_the_seed_changes_the_answer():
 def test_lone_labels_and_odd_graphs_give_probabilities(toy, targets, features):
     graph, _ = toy
     features = features and features((graph.size, 2))
-    inference = goblin(Task(graph, features, np.arange(len(targets)), np.array(targets), 3))
-    for probabilities in (inference.probabilities, inference.held_out):
+    inference = goblin(
+        Task(graph, features, np.arange(len(targets)), Classes(np.array(targets), 3))
+    )
+    for probabilities in (inference.predictions, inference.held_out):
         assert_allclose(probabilities.sum(axis=1), 1)
         assert not probabilities[:, 1].any()  # No label has that class.
     assert 0 <= inference.accuracy.low <= inference.accuracy.value <= inference.accuracy.high <= 1
@@ -109,8 +112,8 @@ def test_lone_labels_and_odd_graphs_give_probabilities(toy, targets, features):
 
 def test_one_label_labels_each_of_two_cliques():
     cliques = Graph.from_adjacency(np.kron(np.eye(2), 1 - np.eye(6)))
-    inference = goblin(Task(cliques, None, np.array([0, 6]), np.array([1, 0]), 2))
-    assert inference.probabilities.argmax(axis=1).tolist() == [1] * 6 + [0] * 6
+    inference = goblin(Task(cliques, None, np.array([0, 6]), Classes(np.array([1, 0]), 2)))
+    assert inference.predictions.argmax(axis=1).tolist() == [1] * 6 + [0] * 6
 
 
 def test_features_alone_decide_where_there_are_no_edges():

@@ -12,13 +12,14 @@ from sklearn.manifold._utils import _binary_search_perplexity
 from graphgoblin import synthetic
 from graphgoblin.cli.train import train
 from graphgoblin.graph import Graph
+from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.graphany import VARIANTS
-from graphgoblin.methods.inference import Settings
-from graphgoblin.mixers import graphany, storage
 from graphgoblin.operators import Ruler, apply_together
 from graphgoblin.operators.bands import Bands
-from graphgoblin.search import gauss_heat
+from graphgoblin.published import graphany_mixer as graphany
+from graphgoblin.published.graphany import VARIANTS
+from graphgoblin.published.search import gauss_heat
+from graphgoblin.weights import storage
 
 LOGITS = np.random.default_rng(0).normal(0, 0.4, (40, 5, 3)).astype(np.float32)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from graphgoblin.experts.least_squares import LeastSquares
+from graphgoblin.published.least_squares import LeastSquares
 
 SHAPES = [(30, 8), (12, 40), (10, 10)]
 

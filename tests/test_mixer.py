@@ -9,10 +9,10 @@ from scipy.special import log_softmax
 
 from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.ablation import UNSEEN, mixings
-from graphgoblin.methods.inference import Settings
-from graphgoblin.mixers import storage
+from graphgoblin.inference import Settings
 from graphgoblin.mixers.network import mixture
 from graphgoblin.training.episodes import generated
+from graphgoblin.weights import storage
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_pretraining_is_seeded_and_its_file_predicts(tmp_path):
         assert_array_equal(tensor, second.tensors[name])
     storage.save(first, tmp_path / "own.safetensors")
     own, shipped = (
-        methods.run("auto", task, Settings(weights=path)).probabilities
+        methods.run("auto", task, Settings(weights=path)).predictions
         for path in (tmp_path / "own.safetensors", None)
     )
     assert (own.argmax(axis=1) == example.classes).mean() > 0.9

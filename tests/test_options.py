@@ -9,8 +9,9 @@ import graphgoblin as gg
 from graphgoblin import methods, synthetic
 from graphgoblin.api.options import checked_settings
 from graphgoblin.graph import Graph, Task
+from graphgoblin.inference import Settings
 from graphgoblin.methods import memory
-from graphgoblin.methods.inference import Settings
+from graphgoblin.targets import Classes
 
 EXAMPLE = synthetic.planted(600, columns=100, class_count=3)
 ARGUMENTS = EXAMPLE.graph.adjacency, dict(enumerate(EXAMPLE.classes[:90])), EXAMPLE.features
@@ -98,7 +99,7 @@ def test_ten_million_nodes_are_accepted_in_16_gib_and_not_in_6():
     adjacency.data = adjacency.indices = np.broadcast_to(np.float32(1), 20 * size)
     graph = Graph(adjacency, directed=False)
     vars(graph)["weighted"] = False
-    task = Task(graph, None, labelled, labelled % 10, 10)
+    task = Task(graph, None, labelled, Classes(labelled % 10, 10))
     vars(task)["features"] = np.broadcast_to(np.float32(0), (size, 64))  # Sizes without the bytes.
     settings = Settings(memory=16 * 2**30)
     assert memory.affordable(task, settings) == (settings, ())

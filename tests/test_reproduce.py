@@ -15,9 +15,9 @@ from graphgoblin.benchmarks.results import Result
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.reproduce import reproduce
 from graphgoblin.errors import InputError
+from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.inference import Settings
-from graphgoblin.mixers import deepset
+from graphgoblin.published import deepset
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_the_ablation_mixes_the_same_experts_as_goblin(monkeypatch):
 
     def accuracy_with(weights):
         monkeypatch.setattr(deepset, "attention", lambda _, at: np.tile(weights, (len(at), 1)))
-        choices = run("goblin", task, Settings()).probabilities[rest].argmax(axis=1)
+        choices = run("goblin", task, Settings()).predictions[rest].argmax(axis=1)
         return np.mean(choices == split.truth)
 
     favoured = inference.experts[2].name

@@ -11,12 +11,14 @@ from graphgoblin import synthetic
 from graphgoblin.cli.train import _TRAINERS
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Task
-from graphgoblin.methods import run, trained
-from graphgoblin.methods.folds import deal_folds
-from graphgoblin.methods.graphany import VARIANTS
-from graphgoblin.methods.inference import Settings
-from graphgoblin.methods.ts_gnn import NETWORKS
-from graphgoblin.mixers import storage
+from graphgoblin.inference import Settings
+from graphgoblin.methods import run
+from graphgoblin.published import trained
+from graphgoblin.published.folds import deal_folds
+from graphgoblin.published.graphany import VARIANTS
+from graphgoblin.published.ts_gnn import NETWORKS
+from graphgoblin.targets import Classes
+from graphgoblin.weights import storage
 
 CLASSES = np.arange(300) % 5 // 2
 GRAPH = synthetic.graphs.block_model(CLASSES, 1 + 20 * np.eye(3), 1500, directed=True)
@@ -35,16 +37,16 @@ def method(request, monkeypatch):
 
 def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
     inference = run(method, TASK, Settings())
-    accuracy = (inference.probabilities.argmax(axis=1) == CLASSES)[150:].mean()
+    accuracy = (inference.predictions.argmax(axis=1) == CLASSES)[150:].mean()
     assert accuracy > 0.8
     assert inference.accuracy.value == pytest.approx(accuracy, abs=0.08)
     assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
     assert all(expert._operators for expert in inference.experts)
     undirected = run(method, replace(TASK, graph=GRAPH.undirected()), Settings())
-    assert_allclose(undirected.probabilities, inference.probabilities, atol=1e-5)
+    assert_allclose(undirected.predictions, inference.predictions, atol=1e-5)
 
-    odds = inference.probabilities / TASK.class_sizes
-    balanced = run(method, TASK, Settings(balanced=True)).probabilities
+    odds = inference.predictions / TASK.class_sizes
+    balanced = run(method, TASK, Settings(balanced=True)).predictions
     assert_allclose(balanced, odds / odds.sum(axis=1, keepdims=True), atol=1e-6)
 
 
@@ -66,15 +68,17 @@ def test_held_out_labels_are_hidden_even_where_they_could_be_memorised(method):
 )
 def test_lone_labels_and_odd_graphs_give_probabilities(method, targets, adjacency, features):
     graph, labelled = Graph.from_adjacency(adjacency), np.arange(len(targets))
-    inference = run(method, Task(graph, features, labelled, np.array(targets), 3), Settings())
+    inference = run(
+        method, Task(graph, features, labelled, Classes(np.array(targets), 3)), Settings()
+    )
     assert inference.held_out.shape == (len(targets), 3)
-    assert_allclose(np.vstack([inference.probabilities, inference.held_out]).sum(axis=1), 1)
-    assert not inference.probabilities[:, 1].any()  # No label has that class.
+    assert_allclose(np.vstack([inference.predictions, inference.held_out]).sum(axis=1), 1)
+    assert not inference.predictions[:, 1].any()  # No label has that class.
     assert bool(inference.notes) == (len(targets) == 2)
 
 
 def test_folds_hide_each_label_once_but_never_a_whole_class():
-    task = replace(TASK, labelled=np.arange(13), targets=np.array([0] * 10 + [1, 1, 2]))
+    task = replace(TASK, labelled=np.arange(13), target=Classes(np.array([0] * 10 + [1, 1, 2]), 3))
     folds = deal_folds(task, np.random.default_rng(0))
     assert np.sum(folds, axis=0).tolist() == [1] * 12 + [0]
     assert all(task.keeping(~hidden).class_sizes.all() for hidden in folds)
@@ -89,7 +93,7 @@ def test_training_is_seeded_and_its_weights_are_used(name, monkeypatch, tmp_path
     outcomes = []
     for seed in (0, 0, 1):
         storage.save(trainer.train(name, TASK, "", seed), path := tmp_path / "new.safetensors")
-        outcomes.append(run("auto", TASK, Settings(weights=path)).probabilities)
+        outcomes.append(run("auto", TASK, Settings(weights=path)).predictions)
     assert_array_equal(outcomes[0], outcomes[1])
     assert not np.allclose(outcomes[0], outcomes[2])
 

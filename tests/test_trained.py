@@ -12,11 +12,12 @@ from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.datasets import Benchmark
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.graph import Task
-from graphgoblin.methods import trained
+from graphgoblin.published import trained
+from graphgoblin.targets import Classes
 
 torch = pytest.importorskip("torch")
 stock = pytest.importorskip("torch_geometric.nn")
-baselines = pytest.importorskip("graphgoblin.methods.networks.baselines")
+baselines = pytest.importorskip("graphgoblin.published.networks.baselines")
 
 EXAMPLE = synthetic.hop_sign(1, size=200)
 
@@ -32,7 +33,7 @@ def test_values_and_gradients_equal_those_of_stock_layers_on_the_whole_graph(toy
     graph, adjacency = toy
     features = np.random.default_rng(0).normal(0, 3, (graph.size, 5)).astype(np.float32)
     nodes = np.array([3, 0])
-    task = Task(graph, storage(features), np.arange(2), np.arange(2), 3)
+    task = Task(graph, storage(features), np.arange(2), Classes(np.arange(2), 3))
     torch.manual_seed(0)
     network = baselines.Network(method, 5, 72, 3)
     edges = torch.tensor(np.argwhere(adjacency + adjacency.T + np.eye(graph.size)).T)

@@ -9,20 +9,21 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from graphgoblin import synthetic
-from graphgoblin.experts.conversions import Conversions
 from graphgoblin.graph import Graph, Task
+from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.inference import Settings
-from graphgoblin.methods.ts_gnn import NETWORKS
+from graphgoblin.published.conversions import Conversions
+from graphgoblin.published.ts_gnn import NETWORKS
+from graphgoblin.targets import Classes
 
 torch = pytest.importorskip("torch")
-hop = pytest.importorskip("graphgoblin.methods.networks.hop")
-triple_symmetry = pytest.importorskip("graphgoblin.methods.networks.triple_symmetry")
+hop = pytest.importorskip("graphgoblin.published.networks.hop")
+triple_symmetry = pytest.importorskip("graphgoblin.published.networks.triple_symmetry")
 
 CLASSES = np.arange(60) % 3
 GRAPH = synthetic.graphs.block_model(CLASSES, 1 + 9 * np.eye(3), 150, directed=True)
 FEATURES = np.eye(7)[CLASSES] + np.random.default_rng(0).standard_normal((60, 7))
-TASK = Task(GRAPH, FEATURES, np.arange(30), CLASSES[:30], 3)
+TASK = Task(GRAPH, FEATURES, np.arange(30), Classes(CLASSES[:30], 3))
 
 
 def plain_layer(convolutions, links, stream, other, maps):
@@ -86,24 +87,22 @@ class TestSymmetries:
     @pytest.fixture(autouse=True)
     def _expected(self, method, monkeypatch):
         # The folds, and so the temperature, are drawn by position.
-        monkeypatch.setattr("graphgoblin.mixers.temperature.fit_sharpness", lambda *_: 3.0)
-        self.expected = run(method, TASK, Settings()).probabilities
+        monkeypatch.setattr("graphgoblin.published.temperature.fit_sharpness", lambda *_: 3.0)
+        self.expected = run(method, TASK, Settings()).predictions
         assert self.expected.std() > 0.1
 
     def test_it_follows_the_order_of_nodes(self, method):
         order = np.random.default_rng(1).permutation(60)
         graph = Graph.from_adjacency(GRAPH.adjacency[order][:, order])
         labelled = np.flatnonzero(order < 30)
-        task = Task(graph, FEATURES[order], labelled, CLASSES[order][labelled], 3)
-        assert_allclose(
-            run(method, task, Settings()).probabilities, self.expected[order], atol=1e-3
-        )
+        task = Task(graph, FEATURES[order], labelled, Classes(CLASSES[order][labelled], 3))
+        assert_allclose(run(method, task, Settings()).predictions, self.expected[order], atol=1e-3)
 
     def test_it_follows_the_order_of_classes(self, method):
         renamed = np.array([2, 0, 1])
         inference = run(method, replace(TASK, targets=renamed[TASK.targets]), Settings())
-        assert_allclose(inference.probabilities[:, renamed], self.expected, atol=1e-3)
+        assert_allclose(inference.predictions[:, renamed], self.expected, atol=1e-3)
 
     def test_it_ignores_the_order_of_features(self, method):
         task = replace(TASK, features=np.random.default_rng(1).permutation(FEATURES, axis=1))
-        assert_allclose(run(method, task, Settings()).probabilities, self.expected, atol=1e-3)
+        assert_allclose(run(method, task, Settings()).predictions, self.expected, atol=1e-3)

@@ -11,7 +11,7 @@ import numpy as np
 from graphgoblin.advice.description import descriptions
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
-from graphgoblin.methods.inference import Inference
+from graphgoblin.inference import Inference
 from graphgoblin.runtime.threads import thread_limit
 
 LARGEST_BATCH = 1000
@@ -39,7 +39,7 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
     if not len(pool):
         return pool
     nodes = np.concatenate([pool, labelled])
-    probabilities = inference.probabilities[nodes]
+    probabilities = inference.predictions[nodes]
     with thread_limit():
         points = _weighed(descriptions(task, nodes, random), probabilities)
         second, first = np.sort(probabilities[: len(pool)], axis=1)[:, -2:].T

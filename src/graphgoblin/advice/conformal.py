@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.methods.inference import Inference
+from graphgoblin.inference import Inference
 
 # Nodes that look alike tie, and would all fall on one side of the threshold: far too many covered.
 _JITTER = 0.03
@@ -28,14 +28,12 @@ def label_sets(task: Task, inference: Inference, coverage: float, seed: int = 0)
     """A mask of shape (nodes, classes). A labelled node's set is its label; others may be empty."""
     count = len(task.labelled)
     if count < labels_needed(coverage):
-        sets = np.ones(inference.probabilities.shape, bool)
+        sets = np.ones(inference.predictions.shape, bool)
     else:
         jitter = _JITTER * np.random.default_rng(seed).standard_normal(task.graph.size, np.float32)
         own = _log_odds(inference.held_out[np.arange(count), task.targets]) + jitter[task.labelled]
         rank = np.clip(int((count + 1) * (1 - coverage) + _ROUNDING), 1, count)
-        sets = (
-            inference.probabilities >= _least_probability(np.sort(own)[rank - 1] - jitter)[:, None]
-        )
+        sets = inference.predictions >= _least_probability(np.sort(own)[rank - 1] - jitter)[:, None]
     sets[task.labelled] = task.one_hot
     return sets
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphgoblin.graph import Indices, Task
-from graphgoblin.methods.inference import Inference
+from graphgoblin.inference import Inference
 
 
 def suspects(task: Task, inference: Inference) -> Indices:

@@ -26,7 +26,7 @@ class Evaluation:
         split = validation.stratified_folds(task, folds, job.settings.seed)
 
         def method(task: Task) -> Matrix:
-            return methods.run(job.method, task, job.settings).probabilities
+            return methods.run(job.method, task, job.settings).predictions
 
         def accuracy(name: str, task: Task, score: Callable[[Task], Matrix]) -> float:
             return float(

@@ -13,9 +13,9 @@ from graphgoblin.advice.batch import LARGEST_BATCH
 from graphgoblin.api.options import checked_settings
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
+from graphgoblin.inference import Settings
 from graphgoblin.io import shards
 from graphgoblin.methods.hardware import hardware
-from graphgoblin.methods.inference import Settings
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report

@@ -11,8 +11,8 @@ from typing import Any
 
 from graphgoblin.errors import InputError
 from graphgoblin.experts.budget import EFFORTS
+from graphgoblin.inference import Settings
 from graphgoblin.methods.hardware import gpu
-from graphgoblin.methods.inference import Settings
 from graphgoblin.operators.custom import OperatorFamily
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b)?|b)?")

@@ -16,12 +16,13 @@ from graphgoblin.benchmarks.protocol import Protocol, Split
 from graphgoblin.experts.candidate import Family
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph, Matrix, Task
+from graphgoblin.inference import Settings
 from graphgoblin.methods.auto import RECIPE, auto
-from graphgoblin.methods.inference import Settings
-from graphgoblin.mixers import storage
 from graphgoblin.mixers.network import mixture
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Classes
 from graphgoblin.training.episodes import Episode, generated
+from graphgoblin.weights import storage
 
 UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 _LABELS_A_CLASS = (1, 2, 5, 20, 100)
@@ -86,7 +87,7 @@ def _without(split: Split, names: str) -> tuple[float, float, list[str]]:
     start = time.process_time()
     with thread_limit():
         inference = auto(replace(split.task, graph=graph), Settings(), [others])
-    right = inference.probabilities[split.scored].argmax(axis=1) == split.truth
+    right = inference.predictions[split.scored].argmax(axis=1) == split.truth
     return 100 * right.mean(), time.process_time() - start, [family.name for family in offered]
 
 
@@ -95,7 +96,9 @@ def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
     order = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
     members = [order[classes[order] == each] for each in np.unique(classes[order])]
     labelled = np.sort(np.concatenate([each[: min(count, len(each) // 2)] for each in members]))
-    task = Task(benchmark.graph, benchmark.features, labelled, classes[labelled], classes.max() + 1)
+    task = Task(
+        benchmark.graph, benchmark.features, labelled, Classes(classes[labelled], classes.max() + 1)
+    )
     return Episode.of(task, classes, seed, asked=len(classes))
 
 

@@ -17,8 +17,9 @@ from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
-from graphgoblin.methods.inference import Inference, Settings
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.report.findings import BATCH
+from graphgoblin.targets import Classes
 
 Figures = dict[str, float]
 Measure = Callable[[Benchmark, int], Figures]
@@ -45,7 +46,7 @@ def suspects(benchmark: Benchmark, seed: int) -> Figures:
     random, targets = np.random.default_rng([seed, 1]), task.targets.copy()
     flipped = random.choice(len(targets), max(round(_FLIPPED * len(targets)), 1), replace=False)
     targets[flipped] += random.integers(1, task.class_count, len(flipped))
-    task = replace(task, targets=targets % task.class_count)
+    task = replace(task, target=Classes(targets % task.class_count, task.class_count))
     top = advice.suspects(task, _run(task, seed))[: len(flipped)]
     return {"% flipped": 100 * np.isin(flipped, top).mean()}
 
@@ -60,7 +61,9 @@ def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
 
     def task(labelled: Indices) -> Task:
         nodes = np.sort(labelled)
-        return Task(benchmark.graph, benchmark.features, nodes, classes[nodes], classes.max() + 1)
+        return Task(
+            benchmark.graph, benchmark.features, nodes, Classes(classes[nodes], classes.max() + 1)
+        )
 
     advised = first
     for _ in range(_ROUNDS):
@@ -71,7 +74,7 @@ def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
     blind = np.union1d(first, others[: _ROUNDS * batch])
     scored = np.setdiff1d(order, np.union1d(advised, blind))
     ours, theirs = (
-        100 * np.mean(_run(task(each), seed).probabilities[scored].argmax(1) == classes[scored])
+        100 * np.mean(_run(task(each), seed).predictions[scored].argmax(1) == classes[scored])
         for each in (advised, blind)
     )
     return {"% advised": float(ours), "% random": float(theirs), "gain": float(ours - theirs)}

@@ -13,7 +13,7 @@ from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.graph import Features, Graph, Task
-from graphgoblin.methods.inference import Settings
+from graphgoblin.inference import Settings
 from graphgoblin.methods.memory import held_bytes, working_bytes
 
 _THREADS = 2

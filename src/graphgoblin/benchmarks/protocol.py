@@ -7,6 +7,7 @@ import numpy as np
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Task
+from graphgoblin.targets import Classes
 
 _LABELS_PER_CLASS = 20
 
@@ -64,7 +65,9 @@ class Protocol:
         if not len(scored):
             raise InputError(f"{benchmark.name} has no node left to score. Label a smaller share.")
         graph = benchmark.graph.undirected() if self.undirected else benchmark.graph
-        task = Task(graph, benchmark.features, labelled, classes[labelled], int(classes.max()) + 1)
+        task = Task(
+            graph, benchmark.features, labelled, Classes(classes[labelled], int(classes.max()) + 1)
+        )
         # Nodes that are scored must not choose settings too.
         spare = not self.validation and len(parts[1])
         return Split(

@@ -13,12 +13,13 @@ from graphgoblin.benchmarks.protocol import Protocol, Split
 from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Matrix, Task, Vector
+from graphgoblin.inference import Settings
 from graphgoblin.methods import METHODS, run
-from graphgoblin.methods.inference import Settings
-from graphgoblin.methods.trained import BASELINES, tune
+from graphgoblin.published.trained import BASELINES, tune
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import listening, report
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Classes
 
 _CALIBRATION_BINS = 15
 
@@ -80,7 +81,7 @@ def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None
     inference = run(method, task, Settings(seed=seed))
-    return inference.probabilities, float(inference.accuracy.value)
+    return inference.predictions, float(inference.accuracy.value)
 
 
 @cache
@@ -88,5 +89,5 @@ def _warm_up(method: str) -> None:
     """Run on a short path, so that the libraries which a method imports late are not timed."""
     nodes = np.arange(20)
     graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))
-    task, rest = Task(graph, None, nodes[::2], nodes[::2] // 10, 2), nodes[1::2]
+    task, rest = Task(graph, None, nodes[::2], Classes(nodes[::2] // 10, 2)), nodes[1::2]
     _predict(method, Split(task, rest, rest // 10, (rest, rest // 10)), 0)

@@ -30,8 +30,8 @@ def train(
     """Train a method's weights on the training split of a graph, for predict --weights."""
     from graphgoblin.benchmarks import datasets
     from graphgoblin.benchmarks.protocol import Protocol
-    from graphgoblin.mixers import storage
     from graphgoblin.runtime.extra import require_torch
+    from graphgoblin.weights import storage
 
     if method not in _TRAINERS:
         raise InputError(f"Cannot train '{method}'. Choose from: {', '.join(_TRAINERS)}.")

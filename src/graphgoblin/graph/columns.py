@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph.arrays import Features, Indices, Matrix
+from graphgoblin.arrays import Features, Indices, Matrix
 from graphgoblin.runtime.cluster import Handle, cluster
 from graphgoblin.runtime.threads import blocks
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from graphgoblin.arrays import Indices, Sparse, Vector
 from graphgoblin.errors import InputError
-from graphgoblin.graph.arrays import Indices, Sparse, Vector
 
 Direction = Literal["both", "out", "in"]
 

@@ -8,10 +8,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from graphgoblin.arrays import Features, Indices, Matrix, Vector
 from graphgoblin.errors import InputError
-from graphgoblin.graph.arrays import Features, Indices, Matrix, Vector
+from graphgoblin.graph.blocks import Block
 from graphgoblin.graph.columns import Columns
 from graphgoblin.graph.graph import Graph
+from graphgoblin.graph.schema import Schema
+from graphgoblin.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,38 +23,42 @@ class Task:
     features: Features | None
     """(nodes, columns), float32, dense or CSR. It may be the caller's own array: never write."""
     labelled: Indices
-    """The nodes whose class is known, in ascending order."""
-    targets: Indices
-    """The class of each node in `labelled`."""
-    class_count: int
-    """A class may have no labelled node, as in a fold of a cross-validation."""
+    """The nodes whose answer is known, in ascending order. A saved model needs none."""
+    target: Target
+    """The answer of each node in `labelled`."""
+    blocks: tuple[Block, ...] = ()
+    """What the columns of `features` are, in order. Without any, nothing is known of them."""
+    schema: Schema | None = None
+    """Other types of node, and edges that have types or columns. `graph` joins the target's."""
     shards: Columns | None = None
     """In place of `features`, where those are spread over a cluster. Only `auto` reads them."""
 
     def __post_init__(self) -> None:
-        if len(self.labelled) == 0:
-            raise InputError("No node has a label. Label at least one node of each class.")
-        if np.count_nonzero(self.class_sizes) < 2:
-            raise InputError(
-                "All labelled nodes have the same class, so there is nothing to tell apart. "
-                "Label at least one node of another class."
-            )
         if self.features is not None:
             object.__setattr__(self, "features", _checked(self.features, self.graph.size))
+
+    @property
+    def targets(self) -> Indices:
+        """For classes: that of each node in `labelled`."""
+        return self.target.values
+
+    @property
+    def class_count(self) -> int:
+        return self.target.width
 
     @cached_property
     def class_sizes(self) -> Indices:
         """The number of known labels in each class."""
         return np.bincount(self.targets, minlength=self.class_count)
 
-    @cached_property
+    @property
     def one_hot(self) -> Matrix:
         """Y, shape (labelled, classes)."""
-        return (self.targets[:, None] == np.arange(self.class_count)).astype(np.float32)
+        return self.target.matrix
 
     def keeping(self, kept: Vector) -> Task:
         """The task with only the labels that `kept`, a mask over `labelled`, selects."""
-        return replace(self, labelled=self.labelled[kept], targets=self.targets[kept])
+        return replace(self, labelled=self.labelled[kept], target=self.target[kept])
 
 
 def _checked(features: Features, size: int) -> Features | None:

@@ -13,9 +13,9 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import files
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from typing import Any
 
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import read_graph
 from graphgoblin.runtime.forks import uses_polars
 

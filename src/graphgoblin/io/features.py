@@ -10,12 +10,12 @@ from scipy import sparse
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.encoding import encode, encode_matrix
 from graphgoblin.io.joining import Keyed, row_of_each
 from graphgoblin.io.labels import Labels, called_label
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.parsing import is_number, parse_numbers, with_gaps
 
 _WIDE = 32

@@ -7,8 +7,8 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, counted, listed
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.parsing import GAPS, is_number
 from graphgoblin.io.table import Table
 

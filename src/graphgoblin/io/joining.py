@@ -9,10 +9,10 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Network
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.parsing import is_number
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import (

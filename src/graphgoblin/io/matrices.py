@@ -11,10 +11,10 @@ from scipy import sparse
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph
 from graphgoblin.io import files, names
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.network import Network, is_unweighted
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, as_ids
 

@@ -10,8 +10,8 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.log import Log, counted, option, shown
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.parsing import is_number, parse_numbers, with_gaps
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_text

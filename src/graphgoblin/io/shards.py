@@ -16,11 +16,12 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Columns, Indices, Matrix, dense
 from graphgoblin.io import files, names
-from graphgoblin.io.dataset import Column, Dataset, ReadOptions
+from graphgoblin.io.dataset import Column, Dataset
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.loading import load
 from graphgoblin.io.log import counted, option, shown
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_ids, as_values, places_in
 from graphgoblin.runtime.cluster import cluster

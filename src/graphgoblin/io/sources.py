@@ -9,11 +9,11 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import attributed, files, matrices
-from graphgoblin.io.dataset import ReadOptions
 from graphgoblin.io.edge_tables import from_edge_table
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
+from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Role, Table, read_table
 from graphgoblin.io.values import objects
 

@@ -6,15 +6,15 @@ from functools import partial
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.methods.auto import auto
-from graphgoblin.methods.goblin import goblin
-from graphgoblin.methods.graphany import VARIANTS, graphany
 from graphgoblin.methods.hardware import hardware
-from graphgoblin.methods.inference import Inference, Settings
 from graphgoblin.methods.memory import affordable
-from graphgoblin.methods.trained import BASELINES, baseline
-from graphgoblin.methods.ts_gnn import NETWORKS, ts_gnn
-from graphgoblin.mixers import storage
+from graphgoblin.published.goblin import goblin
+from graphgoblin.published.graphany import VARIANTS, graphany
+from graphgoblin.published.trained import BASELINES, baseline
+from graphgoblin.published.ts_gnn import NETWORKS, ts_gnn
+from graphgoblin.weights import storage
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
     "auto": auto,
@@ -46,6 +46,7 @@ def resolve(name: str, settings: Settings) -> str:
 
 def run(name: str, task: Task, settings: Settings) -> Inference:
     name = resolve(name, settings)
+    task.target.check()
     if name != "auto" and task.shards is not None:
         raise InputError(f"The method '{name}' cannot read features on a cluster. Use 'auto'.")
     settings, notes = affordable(task, settings) if name == "auto" else (settings, ())

@@ -12,14 +12,15 @@ from graphgoblin.experts.families import custom, diffusion, hops, interactions, 
 from graphgoblin.experts.scoring import log_softmax
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
-from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
-from graphgoblin.mixers import leftover, storage
+from graphgoblin.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.mixers import leftover
 from graphgoblin.mixers.network import Mixture, mixture
 from graphgoblin.mixers.panel import Judge
-from graphgoblin.mixers.temperature import fit_correction
+from graphgoblin.published.temperature import fit_correction
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.search.exploration import Attempt, explore
+from graphgoblin.weights import storage
 
 Kind = Callable[[Workspace], Iterable[Family]]
 RECIPE: tuple[Kind, ...] = (

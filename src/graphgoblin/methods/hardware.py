@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from graphgoblin.graph import Graph
-from graphgoblin.methods.inference import Settings
+from graphgoblin.inference import Settings
 from graphgoblin.operators.device import Device, device
 from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.extra import require

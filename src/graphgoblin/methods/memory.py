@@ -12,7 +12,7 @@ from scipy import sparse
 from graphgoblin.errors import InputError
 from graphgoblin.experts.budget import EFFORTS, Budget
 from graphgoblin.graph import Features, Task
-from graphgoblin.methods.inference import Settings
+from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_count
 
 _FLOAT = 4

@@ -8,9 +8,9 @@ import polars as pl
 
 from graphgoblin import advice
 from graphgoblin.graph import Indices, Matrix, Task, Vector
+from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
-from graphgoblin.methods.inference import Inference
 
 BATCH = 10
 
@@ -46,19 +46,19 @@ class Findings:
     @cached_property
     def probabilities(self) -> Matrix:
         """The method's, except that a known label is certain."""
-        probabilities = self.inference.probabilities.copy()
+        probabilities = self.inference.predictions.copy()
         probabilities[self.task.labelled] = self.task.one_hot
         return probabilities
 
     @cached_property
     def choices(self) -> Indices:
-        choices = self.inference.probabilities.argmax(axis=1)
+        choices = self.inference.predictions.argmax(axis=1)
         choices[self.task.labelled] = self.task.targets
         return choices
 
     @cached_property
     def confidence(self) -> Vector:
-        chosen = np.take_along_axis(self.inference.probabilities, self.choices[:, None], axis=1)
+        chosen = np.take_along_axis(self.inference.predictions, self.choices[:, None], axis=1)
         return np.where(self.known, 1, chosen[:, 0])
 
     @cached_property

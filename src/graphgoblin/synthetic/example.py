@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin.graph import Features, Graph, Indices, Task
+from graphgoblin.targets import Classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,4 +19,4 @@ class Example:
         """The task that shows only the classes of `labelled`: nodes in any order, or a mask."""
         nodes = np.unique(np.arange(self.graph.size)[labelled])
         class_count = int(self.classes.max()) + 1
-        return Task(self.graph, self.features, nodes, self.classes[nodes], class_count)
+        return Task(self.graph, self.features, nodes, Classes(self.classes[nodes], class_count))

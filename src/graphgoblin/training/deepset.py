@@ -5,11 +5,11 @@ import torch
 from torch import nn
 
 from graphgoblin.graph import Indices, Task
-from graphgoblin.mixers.deepset import LAYERS, TEMPERATURE, WIDTH, disagreement
-from graphgoblin.mixers.storage import Weights
 from graphgoblin.operators import Ruler
-from graphgoblin.search.gauss_heat import SearchSpace
+from graphgoblin.published.deepset import LAYERS, TEMPERATURE, WIDTH, disagreement
+from graphgoblin.published.search.gauss_heat import SearchSpace
 from graphgoblin.training.loop import descend, few_shot_logits, require_labels, seeded, stored
+from graphgoblin.weights.storage import Weights
 
 _STEPS = 500
 _RATE = 3e-4

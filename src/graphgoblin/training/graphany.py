@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from graphgoblin.graph import Indices, Task
-from graphgoblin.methods.graphany import VARIANTS
-from graphgoblin.methods.mixture import labelled_rows
-from graphgoblin.mixers.graphany import TEMPERATURE, similarities
-from graphgoblin.mixers.storage import Weights
 from graphgoblin.operators import Ruler
-from graphgoblin.search.gauss_heat import SearchSpace
+from graphgoblin.published.graphany import VARIANTS
+from graphgoblin.published.graphany_mixer import TEMPERATURE, similarities
+from graphgoblin.published.mixture import labelled_rows
+from graphgoblin.published.search.gauss_heat import SearchSpace
 from graphgoblin.training.loop import descend, few_shot_logits, require_labels, seeded, stored
+from graphgoblin.weights.storage import Weights
 
 # The widths of the hidden layers, and the number of steps.
 _RECIPES: dict[str, tuple[tuple[int, ...], int]] = {

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from graphgoblin.errors import InputError
-from graphgoblin.experts.least_squares import LeastSquares
 from graphgoblin.graph import Indices, Matrix, Task
-from graphgoblin.mixers.storage import Weights
+from graphgoblin.published.least_squares import LeastSquares
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.weights.storage import Weights
 
 _LABELS_PER_CLASS = 5
 

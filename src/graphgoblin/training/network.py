@@ -8,11 +8,11 @@ import torch
 
 from graphgoblin.graph import Matrix, Task
 from graphgoblin.mixers.network import SHAPES, mixture
-from graphgoblin.mixers.storage import Weights
 from graphgoblin.runtime.progress import listening, report
 from graphgoblin.runtime.threads import parallel_map, thread_limit
 from graphgoblin.training import episodes
 from graphgoblin.training.episodes import Episode
+from graphgoblin.weights.storage import Weights
 
 _TASKS = 3000
 _SOURCE_SHARE = 0.05

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from graphgoblin.experts.conversions import Conversions
 from graphgoblin.graph import Task
-from graphgoblin.methods.networks.hop import two_hops
-from graphgoblin.methods.networks.triple_symmetry import TripleSymmetry
-from graphgoblin.methods.ts_gnn import feature_views, shown
-from graphgoblin.mixers.storage import Weights
-from graphgoblin.search.halves import class_ranks
+from graphgoblin.published.conversions import Conversions
+from graphgoblin.published.networks.hop import two_hops
+from graphgoblin.published.networks.triple_symmetry import TripleSymmetry
+from graphgoblin.published.search.halves import class_ranks
+from graphgoblin.published.ts_gnn import feature_views, shown
 from graphgoblin.training.loop import descend, seeded, stored
+from graphgoblin.weights.storage import Weights
 
 _STEPS = 2000
 _SHOWN_SHARE = {"ts-mean": 0.4, "ts-gat": 0.25}

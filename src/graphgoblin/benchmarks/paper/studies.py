@@ -10,11 +10,11 @@ from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.protocol import Split
 from graphgoblin.benchmarks.results import Result
-from graphgoblin.experts.least_squares import LeastSquares, raw_features
 from graphgoblin.graph import Graph, Matrix, Task
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.methods import run
-from graphgoblin.methods.inference import Inference, Settings
 from graphgoblin.operators import Operator, apply_together, multiply
+from graphgoblin.published.least_squares import LeastSquares, raw_features
 from graphgoblin.runtime.threads import parallel_map, thread_limit
 
 
@@ -61,7 +61,7 @@ def measure_and_study(method: str, split: Split, seed: int) -> Result:
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
     with measured() as cost:
         inference = run(method, task, Settings(seed=seed))
-    scored = inference.probabilities[split.scored]
+    scored = inference.predictions[split.scored]
     right = scored.argmax(axis=1) == split.truth
     error = runner.calibration_error(scored.max(axis=1), right)
     with thread_limit():

@@ -13,11 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 
-from graphgoblin.experts.conversions import Conversions
 from graphgoblin.graph import Features, Matrix, dense
-from graphgoblin.methods.networks.hop import Hop
-from graphgoblin.methods.networks.messages import attend
 from graphgoblin.operators import multiply
+from graphgoblin.published.conversions import Conversions
+from graphgoblin.published.networks.hop import Hop
+from graphgoblin.published.networks.messages import attend
 from graphgoblin.runtime.threads import blocks
 
 WIDTH = 16

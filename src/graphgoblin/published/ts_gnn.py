@@ -3,17 +3,17 @@
 import numpy as np
 from scipy.special import softmax
 
-from graphgoblin.experts.conversions import Conversions
-from graphgoblin.experts.least_squares import raw_features
 from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
-from graphgoblin.methods.conclusion import conclude, sole_expert
-from graphgoblin.methods.folds import deal_folds, held_out_scores
-from graphgoblin.methods.inference import Inference, Settings
-from graphgoblin.methods.mixture import labelled_rows
-from graphgoblin.mixers import storage
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.operators import Step, high_pass, walk
+from graphgoblin.published.conclusion import conclude, sole_expert
+from graphgoblin.published.conversions import Conversions
+from graphgoblin.published.folds import deal_folds, held_out_scores
+from graphgoblin.published.least_squares import raw_features
+from graphgoblin.published.mixture import labelled_rows
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import report
+from graphgoblin.weights import storage
 
 NETWORKS = {"ts-mean": "TS-Mean", "ts-gat": "TS-GAT"}
 
@@ -22,8 +22,8 @@ def ts_gnn(method: str, task: Task, settings: Settings) -> Inference:
     require_torch(f"The method '{method}'")
     import torch
 
-    from graphgoblin.methods.networks.hop import two_hops
-    from graphgoblin.methods.networks.triple_symmetry import TripleSymmetry
+    from graphgoblin.published.networks.hop import two_hops
+    from graphgoblin.published.networks.triple_symmetry import TripleSymmetry
 
     with torch.device("meta"):  # Drawing initial values would disturb the caller's generator.
         network = TripleSymmetry(attentive=method == "ts-gat")

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from graphgoblin.experts.least_squares import check_memory, raw_features
 from graphgoblin.graph import Matrix, Task
 from graphgoblin.operators import (
     Basis,
@@ -16,7 +15,8 @@ from graphgoblin.operators import (
     heat,
     walk,
 )
-from graphgoblin.search.bayesian import Grid
+from graphgoblin.published.least_squares import check_memory, raw_features
+from graphgoblin.published.search.bayesian import Grid
 
 TWO_STEPS = walk(2, Step("out", loops="stored"))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphgoblin.graph import Matrix
+from graphgoblin.graph import Matrix, Vector
 from graphgoblin.operators import Operator
 from graphgoblin.operators.custom import OperatorFamily
 
@@ -66,12 +66,20 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    probabilities: Matrix
-    """(nodes, classes), finite, rows summing to 1. Labelled rows are not forced to their label."""
+    predictions: Matrix
+    """(nodes, target's width): probabilities of classes or tags, or numbers in the user's units.
+
+    Labelled rows are not forced to their label.
+    """
     held_out: Matrix
-    """(labelled, classes): each labelled node's probabilities, had its label been hidden."""
+    """(labelled, target's width): each labelled node's prediction, had its label been hidden."""
     accuracy: Estimate
     experts: tuple[Expert, ...]
     trials: tuple[Trial, ...]
     notes: tuple[str, ...] = ()
     """Sentences for the user, such as where a work budget cut the search short."""
+    spreads: Vector | None = None
+    """For numbers: how large an error to expect at each node, up to a common factor.
+
+    That of a labelled node is held out.
+    """

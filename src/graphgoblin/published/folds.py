@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.methods.conclusion import testable
+from graphgoblin.published.conclusion import testable
 
 _FOLDS = 5
 

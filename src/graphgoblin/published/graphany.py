@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin.graph import Task
-from graphgoblin.methods.conclusion import conclude
-from graphgoblin.methods.inference import Inference, Settings
-from graphgoblin.methods.mixture import expert_logits, horizon_notes, labelled_rows, mix
-from graphgoblin.mixers import storage
-from graphgoblin.mixers.graphany import attention
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.operators import Operator, Ruler, Step, heat, high_pass, walk
 from graphgoblin.operators.bands import Bands
+from graphgoblin.published.conclusion import conclude
+from graphgoblin.published.graphany_mixer import attention
+from graphgoblin.published.mixture import expert_logits, horizon_notes, labelled_rows, mix
+from graphgoblin.published.search.gauss_heat import SearchSpace, mean_distance
 from graphgoblin.runtime.progress import report
-from graphgoblin.search.gauss_heat import SearchSpace, mean_distance
+from graphgoblin.weights import storage
 
 
 @dataclass(frozen=True)

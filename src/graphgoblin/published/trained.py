@@ -8,10 +8,10 @@ import numpy as np
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task
-from graphgoblin.methods.conclusion import conclude, sole_expert
-from graphgoblin.methods.folds import deal_folds, held_out_scores
-from graphgoblin.methods.inference import Inference, Settings
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.operators import Step, walk
+from graphgoblin.published.conclusion import conclude, sole_expert
+from graphgoblin.published.folds import deal_folds, held_out_scores
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import report
 
@@ -52,7 +52,7 @@ def baseline(method: str, task: Task, settings: Settings) -> Inference:
 def tune(method: str, task: Task, nodes: Indices, classes: Indices, seed: int) -> Tuned:
     """The width, rate and epoch that label `nodes` best. Log loss breaks ties in accuracy."""
     require_torch(f"The method '{method}'")
-    from graphgoblin.methods.networks.baselines import Neighbourhood, training
+    from graphgoblin.published.networks.baselines import Neighbourhood, training
 
     validation, record = Neighbourhood(task, nodes), (-1.0, 0.0)
     for width, rate in product(_WIDTHS, _RATES):
@@ -72,7 +72,7 @@ def _merit(probabilities: Matrix, classes: Indices) -> tuple[float, float]:
 
 
 def _retrain(method: str, task: Task, like: Tuned, seed: int) -> Matrix:
-    from graphgoblin.methods.networks.baselines import Neighbourhood, training
+    from graphgoblin.published.networks.baselines import Neighbourhood, training
 
     *_, network = islice(training(method, task, like.width, like.rate, seed), like.epochs)
     return network.probabilities(Neighbourhood(task, np.arange(task.graph.size)))

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.experts.least_squares import LeastSquares
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.methods.conclusion import conclude
-from graphgoblin.methods.inference import Inference, Settings, Trial
-from graphgoblin.methods.mixture import expert_logits, horizon_notes, mix
-from graphgoblin.mixers import deepset, storage
+from graphgoblin.inference import Inference, Settings, Trial
 from graphgoblin.operators import Operator, Ruler
+from graphgoblin.published import deepset
+from graphgoblin.published.conclusion import conclude
+from graphgoblin.published.least_squares import LeastSquares
+from graphgoblin.published.mixture import expert_logits, horizon_notes, mix
+from graphgoblin.published.search import halves
+from graphgoblin.published.search.bayesian import bayesian_search
+from graphgoblin.published.search.gauss_heat import TWO_STEPS, SearchSpace
+from graphgoblin.published.search.greedy import diverse_basis
 from graphgoblin.runtime.progress import report
-from graphgoblin.search import halves
-from graphgoblin.search.bayesian import bayesian_search
-from graphgoblin.search.gauss_heat import TWO_STEPS, SearchSpace
-from graphgoblin.search.greedy import diverse_basis
+from graphgoblin.weights import storage
 
 _SEARCH_STEPS = 18
 _BASIS_SIZE = 4

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.methods.inference import Estimate, Expert, Inference, Settings, Trial
-from graphgoblin.mixers import temperature
+from graphgoblin.inference import Estimate, Expert, Inference, Settings, Trial
 from graphgoblin.operators import Operator, Ruler
+from graphgoblin.published import temperature
 
 _NOTHING_HELD_OUT = (
     "With one label a class, no label can be held out: nothing was compared, "

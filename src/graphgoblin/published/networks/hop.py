@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from graphgoblin.graph import Indices, Sparse
-from graphgoblin.methods.networks.messages import Constant
+from graphgoblin.published.networks.messages import Constant
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,7 @@ def load(path: Path) -> Weights:
 
 def tensors_for(kind: str, path: Path | None) -> Mapping[str, Matrix]:
     """The tensors of the method `kind`, from `path` or else from the shipped file."""
-    weights = load(path or Path(__file__).with_name("weights") / f"{kind}.safetensors")
+    weights = load(path or Path(__file__).with_name(f"{kind}.safetensors"))
     if weights.kind != kind:
         raise InputError(
             f"{path} holds weights for the method '{weights.kind}', not '{kind}'. "

@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from graphgoblin.graph import Vector
+from graphgoblin.published.search.gaussian_process import GaussianProcess
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
-from graphgoblin.search.gaussian_process import GaussianProcess
 
 
 class Scored(Protocol):

@@ -12,10 +12,10 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, SAGEConv
 
-from graphgoblin.experts.least_squares import raw_features
 from graphgoblin.graph import Indices, Matrix, Task
-from graphgoblin.methods.networks.hop import Hop, two_hops
-from graphgoblin.methods.networks.messages import Constant, attend
+from graphgoblin.published.least_squares import raw_features
+from graphgoblin.published.networks.hop import Hop, two_hops
+from graphgoblin.published.networks.messages import Constant, attend
 
 _HEADS = 8
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphgoblin.experts.least_squares import LeastSquares, check_memory
 from graphgoblin.graph import Features, Matrix, Task
-from graphgoblin.methods.inference import Expert
+from graphgoblin.inference import Expert
 from graphgoblin.operators import Operator, Ruler, apply_together, multiply
+from graphgoblin.published.least_squares import LeastSquares, check_memory
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
 

@@ -1,0 +1,1 @@
+"""The paper's methods and its rivals, as published: classes, on one graph."""

@@ -1,0 +1,1 @@
+"""GOBLIN's search for a basis."""

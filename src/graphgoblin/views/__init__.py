@@ -1,0 +1,1 @@
+"""Views: features, structure or shown labels, as seen along the graph."""

@@ -1,0 +1,78 @@
+"""All that a view may ask of a graph whose rows may be spread over several machines.
+
+This backend holds the graph in one process. A view that needs more reads `graph` itself, and is
+left out where that is None.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix
+from graphgoblin.operators import Basis, Operator
+from graphgoblin.operators.neighbours import extremes, hops_to_nearest
+from graphgoblin.runtime.threads import blocks, parallel_map
+
+Signal = Any
+"""A matrix with a row for each node, wherever it is. Only its backend looks inside."""
+
+_ROWS = 4096
+
+
+class Backend:
+    def __init__(self, graph: Graph, features: Features | None) -> None:
+        self.graph: Graph | None = graph
+        self.features: Signal | None = features
+        self.width = 0 if features is None else features.shape[1]
+        self.size, self.directed, self.weighted = graph.size, graph.directed, graph.weighted
+        self.entries = graph.links().nnz
+        """The work of one step: each edge counts at both its ends."""
+        self._graph = graph
+
+    def map(self, function: Callable[..., Matrix], *signals: Signal) -> Signal:
+        """The dense signal whose rows are `function` of those of `signals`, a block at a time."""
+        first, *rest = blocks(self.size, _ROWS)
+        top = function(*(signal[first] for signal in signals))
+        if not rest:
+            return top
+        out = np.empty((self.size, top.shape[1]), top.dtype)
+        out[first] = top
+
+        def fill(rows: slice) -> None:
+            out[rows] = function(*(signal[rows] for signal in signals))
+
+        parallel_map(fill, rest)
+        return out
+
+    def rows(self, signal: Signal, nodes: Indices) -> Any:
+        """Those rows, in this process."""
+        return signal[nodes]
+
+    def scatter(self, nodes: Indices, rows: Matrix) -> Signal:
+        """The signal with `rows` at the distinct `nodes`, and zeros elsewhere."""
+        signal = np.zeros((self.size, rows.shape[1]), np.float32)
+        signal[nodes] = rows
+        return signal
+
+    def degrees(self, direction: Direction = "both", *, weighted: bool = False) -> Signal:
+        """One column: the number of a node's neighbours, or the weight of its edges to them."""
+        links = self._graph.links(direction, weighted=weighted)
+        degrees = links.sum(axis=1) if weighted else np.diff(links.indptr)
+        return degrees.astype(np.float32)[:, None]
+
+    def apply(self, operator: Operator, signal: Signal) -> Signal:
+        """S signal, for a dense signal."""
+        return operator.apply(self._graph, signal)
+
+    def table(self, basis: Basis, signal: Signal, nodes: Indices, terms: int) -> Matrix:
+        """(B_k signal)[nodes] for each k below `terms`, in this process."""
+        return basis.table(self._graph, signal, nodes, terms)
+
+    def extremes(self, signal: Signal) -> Signal:
+        """Each column's least value among a node's neighbours, then its greatest; 0 if none."""
+        return extremes(self._graph.links(), signal)
+
+    def reached(self, sources: Indices, hops: int) -> Signal:
+        """One column of flags: whether a node is within `hops` of one of `sources`."""
+        return hops_to_nearest(self._graph.links(), sources, 1, hops)[0] >= 0
