@@ -39,7 +39,10 @@ def from_networkx(graph: Any, name: str, options: ReadOptions, log: Log) -> Netw
     for other in columns.frame.columns:
         if other not in (weight, "id"):
             log.used(name, other, "left out: an edge attribute, not named as the weight")
-    links = Edges(ends[0], ends[1], weights, graph.is_directed() and options.directed is not False)
+    weight = None if weights is None else weight
+    others = columns.frame.drop([weight or "id", "id"], strict=False)
+    directed = graph.is_directed() and options.directed is not False
+    links = Edges(ends[0], ends[1], weights, directed, others, weight_name=weight)
     attributes = from_records(name, [data for _, data in graph.nodes(data=True)])
     return Network(name, ids, links, attributes, other_columns=columns.frame.columns)
 

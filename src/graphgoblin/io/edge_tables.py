@@ -51,7 +51,11 @@ def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
         if name != weight or weights is None:
             reason = "ignored" if name == weight else "not named as the weight"
             log.used(table.name, name, f"left out: {reason}")
-    edges = Edges(codes[0], codes[1], weights, bool(options.directed))
+    weight = None if weights is None else weight
+    others = frame[[name for name in rest if name != weight]]
+    edges = Edges(
+        codes[0], codes[1], weights, bool(options.directed), others, (source, target), weight
+    )
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
 
 
@@ -69,6 +73,11 @@ def _if_square(table: Table) -> str:
     height, width = table.frame.shape
     square = width > 3 and width - height in (0, 1)
     return " If it is an adjacency matrix, give it as an array, .npy or .mtx." if square else ""
+
+
+def _if_nodes(table: Table) -> str:
+    remedy = " If it has a row for each node, give it to --nodes and leave out GRAPH (graph=None)."
+    return remedy if not table.frame.to_series().is_duplicated().any() else ""
 
 
 def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:
@@ -92,6 +101,7 @@ def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:
             f"Cannot tell which two columns of {table.name} are the ends of an edge. Name them "
             f"with {option('source')} and {option('target')}, from: {listed(table.frame.columns)}."
             + _if_square(table)
+            + _if_nodes(table)
         )
     return source or free.pop(0), target or free.pop(0)
 

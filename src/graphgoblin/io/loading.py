@@ -3,13 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from graphgoblin.errors import InputError
 from graphgoblin.io import files
 from graphgoblin.io.assembly import assemble
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.log import Log
+from graphgoblin.io.edgeless import NO_EDGES, from_node_table, with_ids
+from graphgoblin.io.header import settle
+from graphgoblin.io.log import Log, option
+from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.sources import read_graph, read_rows
+from graphgoblin.io.sources import Array, read_graph, read_rows
 from graphgoblin.io.table import Role, Table
 
 _INFERRED = ReadOptions()
@@ -32,10 +37,28 @@ def load(
             for role, rows in others.items()
             if rows is not None
         }
-        tables = [rows for rows in given.values() if isinstance(rows, Table)]
-        return assemble(read_graph(graph, tables, options, log), given, options, log)
+        if graph is None:
+            network, options = _without_edges(given, options, log)
+        else:
+            tables = [rows for rows in given.values() if isinstance(rows, Table)]
+            network = read_graph(graph, tables, options, log)
+        return assemble(network, given, options, log)
     except MemoryError as error:
         raise InputError(
             "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
             "leave columns out, or use a larger machine."
         ) from error
+
+
+def _without_edges(
+    given: dict[Role, Table | Array], options: ReadOptions, log: Log
+) -> tuple[Network, ReadOptions]:
+    """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
+    role: Role = "node" if "node" in given else "feature"
+    if (rows := given.get(role)) is None:
+        raise InputError(f"There is no graph. Give one, or a table of nodes to {option('nodes')}.")
+    if isinstance(rows, Array):
+        return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
+    table, key = with_ids(settle(rows, lambda _: False, options, log, edges=False), options)
+    given[role] = table
+    return from_node_table(table, key), replace(options, id=key)

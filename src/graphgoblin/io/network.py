@@ -1,7 +1,7 @@
 """The graph as the user gave it, before other tables add nodes to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,10 @@ class Edges:
     targets: Indices
     weights: Vector | None
     directed: bool
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """A row for each edge: all its columns or attributes but the ends and `weights`."""
+    end_names: tuple[str, str] = ("source", "target")
+    weight_name: str | None = None
 
     def graph(self, size: int, places: Indices) -> Graph:
         """The graph of `size` nodes in which node u has the number `places[u]`."""
@@ -50,6 +54,11 @@ class Network:
     from_file: bool = False
     renumbered: bool = False
     """Whether the file counts its nodes from 1, where `ids` counts them from 0."""
+    modes: tuple[Indices, Indices] | None = None
+    """Where a file declares two modes, the places in `ids` of the nodes of each.
+
+    Edges lead from the first to the second. An id in both stands for two nodes.
+    """
 
 
 def is_unweighted(options: ReadOptions, weight: str) -> bool:

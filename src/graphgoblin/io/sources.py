@@ -14,8 +14,10 @@ from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Role, Table, read_table
+from graphgoblin.io.table import Role, Table, read_table, sheet_names
 from graphgoblin.io.values import objects
+
+__all__ = ["Array", "read_frame", "read_graph", "read_rows", "sheet_names"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,12 @@ def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log)
     table = read_table(source, "edge", options.encoding, log)
     table = settle(table, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True)
     return from_edge_table(table, options, log)
+
+
+def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> Table:
+    """Any one table, with its columns named: a file, a `sheet` of a workbook, or a data frame."""
+    table = read_table(source, "node", options.encoding, log, sheet)
+    return settle(table, lambda _: False, options, log, edges=False)
 
 
 def read_rows(source: Any, role: Role, options: ReadOptions, log: Log) -> Table | Array:

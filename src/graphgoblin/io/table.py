@@ -72,10 +72,10 @@ class Table:
         return f"Give {option(flag)} one of: {listed(self.frame.columns)}."
 
 
-def read_table(source: Any, role: Role, encoding: str, log: Log) -> Table:
+def read_table(source: Any, role: Role, encoding: str, log: Log, sheet: str | None = None) -> Table:
     if path := files.as_path(source):
         with files.reading(path):
-            return _read_file(path, role, encoding, log)
+            return _read_file(path, role, encoding, log, sheet)
     name = f"the {role} table"
     if hasattr(source, "iloc"):
         if role == "edge" and source.index.nlevels > 1:  # As grouping by both ends leaves it.
@@ -117,7 +117,7 @@ def _from_pandas(source: Any, name: str) -> Table:
     return Table.of(name, columns)
 
 
-def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
+def _read_file(path: Path, role: Role, encoding: str, log: Log, sheet: str | None) -> Table:
     match files.ending(path):
         case ".parquet" | ".pq":
             rows = pl.scan_parquet(files.binary(path), glob=False)
@@ -126,7 +126,7 @@ def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
             index = {"__index_level_0__": names.INDEX}
             return Table(path.name, rows.collect().rename(index, strict=False))
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            return Table(path.name, _read_sheet(path, role, log), "cells")
+            return Table(path.name, _read_sheet(path, role, log, sheet), "cells")
         case ".json":
             # Pairs keep a key that is given twice, so that a conflict shows.
             pairs = json.loads(files.read_text(path, encoding), object_pairs_hook=tuple)
@@ -155,7 +155,14 @@ def _read_file(path: Path, role: Role, encoding: str, log: Log) -> Table:
     return Table(path.name, read_cells(files.read_text(path, encoding), path.name, log), "cells")
 
 
-def _read_sheet(path: Path, role: Role, log: Log) -> pl.DataFrame:
+def sheet_names(path: Path) -> list[str]:
+    import fastexcel
+
+    with files.reading(path):
+        return fastexcel.read_excel(files.read_bytes(path, "bytes of markup")).sheet_names
+
+
+def _read_sheet(path: Path, role: Role, log: Log, sheet: str | None) -> pl.DataFrame:
     """The sheet named after `role`, else the only one that holds a table."""
     import fastexcel
 
@@ -164,14 +171,14 @@ def _read_sheet(path: Path, role: Role, log: Log) -> pl.DataFrame:
     called = ([name for name in book.sheet_names if word in name.lower()] for word in wanted)
     sheets = {
         name: pl.DataFrame(book.load_sheet(name, header_row=None, dtypes="string"))
-        for name in next(filter(None, called), book.sheet_names)
+        for name in ([sheet] if sheet else next(filter(None, called), book.sheet_names))
     }
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if len(tables) > 1:
         raise InputError(
             f"{path.name} has several sheets: {listed(tables)}. Call the one to read '{role}s'."
         )
-    if len(book.sheet_names) > 1:
+    if len(book.sheet_names) > 1 and not sheet:
         log.notes.append(f"Read the sheet {shown(tables[0])} of {path.name}.")
     numbers = pl.DataFrame(book.load_sheet(tables[0], header_row=None, dtypes="float"))
     return stripped(pl.DataFrame(list(map(_unrounded, sheets[tables[0]], numbers))))
