@@ -52,7 +52,9 @@ def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
 
 def test_held_out_labels_are_hidden_even_where_they_could_be_memorised(method):
     noise = np.random.default_rng(1).integers(3, size=150)
-    inference = run(method, replace(TASK, features=None, targets=noise), Settings())
+    inference = run(
+        method, replace(TASK, features=None, target=Classes(noise, TASK.class_count)), Settings()
+    )
     assert inference.accuracy.value < 0.45
 
 

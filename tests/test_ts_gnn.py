@@ -100,7 +100,11 @@ class TestSymmetries:
 
     def test_it_follows_the_order_of_classes(self, method):
         renamed = np.array([2, 0, 1])
-        inference = run(method, replace(TASK, targets=renamed[TASK.targets]), Settings())
+        inference = run(
+            method,
+            replace(TASK, target=Classes(renamed[TASK.targets], TASK.class_count)),
+            Settings(),
+        )
         assert_allclose(inference.predictions[:, renamed], self.expected, atol=1e-3)
 
     def test_it_ignores_the_order_of_features(self, method):

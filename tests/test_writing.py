@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from graphgoblin import InputError
-from graphgoblin.io.drafts import check_outputs, write_together
 from graphgoblin.io.writing import check_size, column, neutralised, write_table
+from graphgoblin.runtime.drafts import check_outputs, write_together
 
 TEXTS = [
     "007",

@@ -11,11 +11,11 @@ from graphgoblin.api.job import warn
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import Expert
-from graphgoblin.io.drafts import check_outputs, write_together
 from graphgoblin.io.writing import TABLE_ENDINGS, neutralised, write_table
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import PAGE_ENDINGS, view, write_page
 from graphgoblin.report.summary import Summary, prediction_text, summarise
+from graphgoblin.runtime.drafts import check_outputs, write_together
 from graphgoblin.runtime.forks import uses_polars
 
 

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix
-from graphgoblin.io.drafts import write_together
 from graphgoblin.io.matrices import as_array
+from graphgoblin.runtime.drafts import write_together
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import report
 from graphgoblin.synthetic import hop_sign

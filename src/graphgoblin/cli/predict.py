@@ -53,10 +53,10 @@ def predict(
     with showing_progress(logged=not as_json):
         from graphgoblin.advice import check_batch
         from graphgoblin.api.job import Job, input_paths
-        from graphgoblin.io.drafts import check_outputs, write_together
         from graphgoblin.io.writing import TABLE_ENDINGS, check_size, neutralised, write_table
         from graphgoblin.report.page import PAGE_ENDINGS, write_page
         from graphgoblin.report.summary import prediction_text, summarise
+        from graphgoblin.runtime.drafts import check_outputs, write_together
 
         outputs = [(path, TABLE_ENDINGS) for path in (output, suspects, next_) if path]
         check_outputs(outputs + ([(report, PAGE_ENDINGS)] if report else []), input_paths(**inputs))

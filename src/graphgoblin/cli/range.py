@@ -38,8 +38,8 @@ def range_(
         from graphgoblin.api.job import Job, input_paths
         from graphgoblin.api.ranges import Subject, check_request
         from graphgoblin.io.bare import GRAPH_OPTIONS, read_bare
-        from graphgoblin.io.drafts import check_outputs, write_together
         from graphgoblin.io.writing import TABLE_ENDINGS, column, neutralised, write_table
+        from graphgoblin.runtime.drafts import check_outputs, write_together
         from graphgoblin.runtime.threads import thread_limit
 
         check_request(distance, sample, inputs["seed"])

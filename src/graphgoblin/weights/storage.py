@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import safetensors.numpy
@@ -13,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix
+from graphgoblin.runtime.drafts import write_together
 
 VERSION = 1
 # One entry holds the whole header: several would be written in an order that varies.
@@ -38,13 +38,7 @@ def save(weights: Weights, path: Path) -> None:
         "sha256": _digest(weights.tensors),
     }
     content = safetensors.numpy.save(dict(weights.tensors), {_ENTRY: json.dumps(header)})
-    try:
-        with TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder) / path.name
-            draft.write_bytes(content)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    write_together({path: lambda draft: draft.write_bytes(content)})
 
 
 def load(path: Path) -> Weights:

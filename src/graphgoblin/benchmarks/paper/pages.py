@@ -12,8 +12,8 @@ import polars as pl
 
 from graphgoblin.benchmarks.paper.runs import Outcomes
 from graphgoblin.benchmarks.paper.tables import Row, Table, tables
-from graphgoblin.io.drafts import write_together
 from graphgoblin.io.writing import neutralised
+from graphgoblin.runtime.drafts import write_together
 
 PAGE, RUNS = "results.md", "runs.jsonl"
 
