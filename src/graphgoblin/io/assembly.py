@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Graph, Task
 from graphgoblin.io import names
@@ -14,7 +15,6 @@ from graphgoblin.io.labels import label_column, read_labels
 from graphgoblin.io.log import Log, option, shown
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import is_number
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import Role, Table
 from graphgoblin.io.values import as_column, objects, places_in

@@ -7,11 +7,11 @@ from itertools import islice
 
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_memory
 from graphgoblin.io.log import Log, counted, shown
-from graphgoblin.io.parsing import is_number
 
 _SAMPLE = 200
 """The separator and the width are found from this many lines."""

@@ -4,13 +4,13 @@ from itertools import combinations
 
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number, parse_numbers
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import is_number, parse_numbers
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_ids, numbered
 

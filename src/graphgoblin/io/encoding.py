@@ -11,10 +11,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from graphgoblin.encoders.parsing import (
+    NUMBER,
+    parse_booleans,
+    parse_dates,
+    parse_numbers,
+    with_gaps,
+)
 from graphgoblin.graph import Features, Sparse, Vector
 from graphgoblin.io import names
 from graphgoblin.io.log import counted
-from graphgoblin.io.parsing import NUMBER, parse_booleans, parse_dates, parse_numbers, with_gaps
 from graphgoblin.io.values import as_column, as_text
 
 _VOCABULARY = 20_000

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from graphgoblin.encoders.parsing import is_number, parse_numbers, with_gaps
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
@@ -16,7 +17,6 @@ from graphgoblin.io.labels import Labels, called_label
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log, option, shown
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import is_number, parse_numbers, with_gaps
 
 _WIDE = 32
 """This many columns of numbers are one block, such as an embedding or a bag of words."""

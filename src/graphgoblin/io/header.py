@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import polars as pl
 
+from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.log import Log, counted, listed
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import GAPS, is_number
 from graphgoblin.io.table import Table
 
 _TOP = 20

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
@@ -13,7 +14,6 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import is_number
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import (
     as_ids,

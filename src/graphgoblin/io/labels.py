@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
@@ -13,7 +14,6 @@ from graphgoblin.io.joining import Keyed
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import GAPS, is_number
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_text, lookalikes, numbered, places_in
 

@@ -1,11 +1,11 @@
 """What the readers have to tell the user."""
 
 from dataclasses import dataclass, field
-from typing import Any, SupportsInt
-
-import numpy as np
 
 from graphgoblin.io.dataset import Column
+from graphgoblin.wording import counted, listed, option, shown
+
+__all__ = ["Log", "counted", "listed", "option", "shown"]
 
 
 @dataclass
@@ -16,22 +16,3 @@ class Log:
 
     def used(self, table: str, name: str, use: str) -> None:
         self.columns.append(Column(table, name, use))
-
-
-def option(name: str) -> str:
-    """An option as both kinds of user spell it."""
-    return f"--{name} ({name}= in Python)"
-
-
-def shown(value: Any) -> str:
-    """A user's value, quoted and cut short, with control characters escaped."""
-    text = repr(value.item() if isinstance(value, np.generic) else value)
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-def listed(values: Any, most: int = 12) -> str:
-    return ", ".join(map(shown, values[:most])) + (" and more" if len(values) > most else "")
-
-
-def counted(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

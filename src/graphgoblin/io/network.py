@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number, parse_numbers, with_gaps
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.log import Log, counted, option, shown
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.parsing import is_number, parse_numbers, with_gaps
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_text
 

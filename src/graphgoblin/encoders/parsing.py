@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from graphgoblin.io.log import counted, shown
+from graphgoblin.wording import counted, shown
 
 GAPS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", "-", "--", "\\n"}
 GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}

@@ -1,0 +1,1 @@
+"""Columns to named blocks of features."""
