@@ -1,0 +1,5 @@
+"""The obvious alternative: boosted trees on columns that a practitioner derives from the graph."""
+
+from graphgoblin.peer.trees import BoostedTrees
+
+__all__ = ["BoostedTrees"]
