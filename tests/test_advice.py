@@ -9,7 +9,7 @@ from graphgoblin import InputError, advice
 from graphgoblin.advice import batch, validation
 from graphgoblin.benchmarks import advice as benchmark
 from graphgoblin.graph import Graph, Task
-from graphgoblin.inference import Estimate, Inference
+from graphgoblin.inference import Inference
 from graphgoblin.targets import Classes
 
 
@@ -20,7 +20,7 @@ def task_of(size, labelled, targets, edges=(), features=None, class_count=3):
 
 
 def inference_of(probabilities, task):
-    return Inference(probabilities, probabilities[task.labelled], Estimate(0.5, 0, 1), (), ())
+    return Inference(probabilities, probabilities[task.labelled], (), ())
 
 
 PREDICTIONS = {

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -137,16 +138,23 @@ def test_a_bad_option_names_its_remedy(options, message):
         gg.predict(ADJACENCY, LABELS, **options)
 
 
-def test_a_misspelt_option_lists_the_real_ones():
-    with pytest.raises(TypeError, match=r"'unlabeled'.*unlabelled"):
-        gg.predict(ADJACENCY, LABELS, unlabeled=0)
+def test_every_option_is_a_named_keyword_a_flag_and_is_documented():
+    def parameters(function):
+        return inspect.signature(function).parameters
+
+    options = {field.name for kind in (ReadOptions, Settings) for field in fields(kind)}
+    assert options <= parameters(gg.evaluate).keys()
+    assert options - parameters(gg.predict).keys() == {"time", "group"}
+    assert all(f"  {name}: " in gg.predict.__doc__ for name in parameters(gg.predict))
+    for function, command in ((gg.predict, predict), (gg.evaluate, evaluate)):
+        only_in_python = parameters(function).keys() - parameters(command).keys()
+        assert only_in_python == {"client", "operators", "progress"}
+        assert all(each.kind is not each.VAR_KEYWORD for each in parameters(function).values())
 
 
-def test_every_reading_option_is_a_flag_and_is_documented():
-    names = {field.name for field in fields(ReadOptions)} | {"balanced", "weights"}
-    assert names <= {field.name for kind in (ReadOptions, Settings) for field in fields(kind)}
-    assert all(f"`{name}`" in gg.predict.__doc__ for name in names)
-    assert all(names <= inspect.signature(each).parameters.keys() for each in (predict, evaluate))
+def test_weights_for_another_method_run_it_and_say_so():
+    weights = Path(gg.__file__).parent / "weights/goblin.safetensors"
+    assert gg.predict(ADJACENCY, LABELS, weights=weights).summary()["method"] == "goblin"
 
 
 def test_evaluation_shows_what_the_graph_adds():

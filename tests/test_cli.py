@@ -144,6 +144,11 @@ def test_weights_are_read_from_the_named_file(command, tables):
     assert command(f"{PREDICT} --weights nodes.csv")[0] == 2
 
 
+def test_the_version_is_the_packages(command):
+    version = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text("utf-8"), re.M)[1]
+    assert command("--version") == (0, f"graphgoblin {version}\n", "")
+
+
 def test_an_interrupt_leaves_no_file(command, tables, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt

@@ -84,9 +84,9 @@ def zarr_array(folder, features=FEATURES):
 
 def read(client, graph, labels, features, **options):
     """The data set, and the features as the workers hold them."""
-    job = Job.read(graph, labels, features, "auto", client=client, **options)
-    assert job.dataset.task.features is None
-    with hardware(job.settings):
+    arguments = {"graph": graph, "labels": labels, "features": features, "client": client}
+    with Job.reading(arguments | options) as job, hardware(job.settings):
+        assert job.dataset.task.features is None
         return job.dataset, job.dataset.task.shards.rows()
 
 

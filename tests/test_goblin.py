@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from graphgoblin import synthetic
+from graphgoblin.advice import metrics
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Task
 from graphgoblin.inference import Settings
@@ -58,7 +59,8 @@ def test_estimate_and_confidence_match_the_true_accuracy():
     example = communities(size=2000)
     inference = goblin(example.task(np.arange(600)))
     truth = accuracy(inference, example, 600)
-    assert 0.6 < inference.accuracy.low < truth < inference.accuracy.high
+    _, low, high = metrics(example.task(np.arange(600)), inference)["accuracy"]
+    assert 0.6 < low < truth < high
     assert inference.predictions.max(axis=1).mean() == pytest.approx(truth, abs=0.05)
 
 
@@ -66,7 +68,7 @@ def test_estimate_is_near_chance_on_random_labels_that_the_experts_can_memorise(
     example, random = communities(), np.random.default_rng(1)
     noise = replace(example, features=None, classes=random.integers(3, size=600))
     inference = goblin(noise.task(np.arange(300)))
-    assert inference.accuracy.value < 0.42
+    assert metrics(noise.task(np.arange(300)), inference)["accuracy"].value < 0.42
     assert inference.predictions[300:].max(axis=1).mean() < 0.45
 
 
@@ -99,13 +101,13 @@ def test_only_the_seed_changes_the_answer():
 def test_lone_labels_and_odd_graphs_give_probabilities(toy, targets, features):
     graph, _ = toy
     features = features and features((graph.size, 2))
-    inference = goblin(
-        Task(graph, features, np.arange(len(targets)), Classes(np.array(targets), 3))
-    )
+    task = Task(graph, features, np.arange(len(targets)), Classes(np.array(targets), 3))
+    inference = goblin(task)
     for probabilities in (inference.predictions, inference.held_out):
         assert_allclose(probabilities.sum(axis=1), 1)
         assert not probabilities[:, 1].any()  # No label has that class.
-    assert 0 <= inference.accuracy.low <= inference.accuracy.value <= inference.accuracy.high <= 1
+    value, low, high = metrics(task, inference)["accuracy"]
+    assert 0 <= low <= value <= high <= 1
     assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
     assert bool(inference.notes) == (len(targets) == 2)
 

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from graphgoblin import synthetic
+from graphgoblin.advice import metrics
 from graphgoblin.cli.train import _TRAINERS
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Task
@@ -39,7 +40,7 @@ def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
     inference = run(method, TASK, Settings())
     accuracy = (inference.predictions.argmax(axis=1) == CLASSES)[150:].mean()
     assert accuracy > 0.8
-    assert inference.accuracy.value == pytest.approx(accuracy, abs=0.08)
+    assert metrics(TASK, inference)["accuracy"].value == pytest.approx(accuracy, abs=0.08)
     assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
     assert all(expert._operators for expert in inference.experts)
     undirected = run(method, replace(TASK, graph=GRAPH.undirected()), Settings())
@@ -52,10 +53,8 @@ def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
 
 def test_held_out_labels_are_hidden_even_where_they_could_be_memorised(method):
     noise = np.random.default_rng(1).integers(3, size=150)
-    inference = run(
-        method, replace(TASK, features=None, target=Classes(noise, TASK.class_count)), Settings()
-    )
-    assert inference.accuracy.value < 0.45
+    task = replace(TASK, features=None, target=Classes(noise, TASK.class_count))
+    assert metrics(task, run(method, task, Settings()))["accuracy"].value < 0.45
 
 
 @pytest.mark.parametrize("targets", [[0, 2], [2, 0, 2]])

@@ -55,15 +55,6 @@ class Trial:
     """Its accuracy on held-out labels, from 0 to 1."""
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The accuracy expected on unlabelled nodes, with a 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
 @dataclass(frozen=True, eq=False)
 class Inference:
     predictions: Matrix
@@ -73,7 +64,6 @@ class Inference:
     """
     held_out: Matrix
     """(labelled, target's width): each labelled node's prediction, had its label been hidden."""
-    accuracy: Estimate
     experts: tuple[Expert, ...]
     trials: tuple[Trial, ...]
     notes: tuple[str, ...] = ()

@@ -2,7 +2,17 @@
 
 from graphgoblin.advice.batch import check_batch, label_next
 from graphgoblin.advice.conformal import label_sets, labels_needed
+from graphgoblin.advice.estimate import Estimate, metrics
 from graphgoblin.advice.reach import uninformed
 from graphgoblin.advice.suspects import suspects
 
-__all__ = ["check_batch", "label_next", "label_sets", "labels_needed", "suspects", "uninformed"]
+__all__ = [
+    "Estimate",
+    "check_batch",
+    "label_next",
+    "label_sets",
+    "labels_needed",
+    "metrics",
+    "suspects",
+    "uninformed",
+]

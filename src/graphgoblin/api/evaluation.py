@@ -1,7 +1,7 @@
 """`evaluate`: cross-validation on the user's own labels."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ import polars as pl
 from graphgoblin import methods
 from graphgoblin.advice import validation
 from graphgoblin.api.job import Job, warn
+from graphgoblin.api.options import Column
 from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.io.writing import column
+from graphgoblin.operators.custom import OperatorFamily
 from graphgoblin.report.summary import Summary, describe_input, evaluation_text
-from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
 
 
@@ -80,18 +81,49 @@ def evaluate(
     features: Any = None,
     *,
     folds: int = 5,
+    time: Column = None,
+    group: Column = None,
+    task: str | None = None,
+    positive: Any = None,
+    coverage: float | None = None,
+    nodes: Any = None,
+    id: Column = None,
+    label: Column = None,
+    source: Column = None,
+    target: Column = None,
+    weight: Column = None,
+    directed: bool | None = None,
+    ignore: Sequence[str | int] = (),
+    unlabelled: Any = None,
+    header: bool | None = None,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    separator: str | None = None,
+    mask: str | None = None,
+    coordinates: Sequence[str | int] | None = None,
+    bipartite: bool = False,
+    node_type: Column = None,
+    edge_type: Column = None,
+    names: Column = None,
+    text_model: str | None = None,
     method: str = "auto",
+    weights: str | PathLike[str] | None = None,
+    balanced: bool = False,
+    operators: Sequence[OperatorFamily] = (),
+    effort: str = "default",
     seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    device: str = "cpu",
+    client: Any = None,
     progress: bool = False,
-    **options: Any,
 ) -> Evaluation:
     """Cross-validate `method` on the known labels, beside three baselines.
 
     The labels are split into `folds` parts, and each part is predicted from the others by a run
     that never sees it. The other arguments are those of `predict`.
     """
-    with showing_progress() if progress else nullcontext():
-        job = Job.read(graph, labels, features, method, None, seed=seed, **options)
+    with Job.reading(locals()) as job:
         evaluation = Evaluation(job, folds)
     warn(job.dataset.warnings)
     return evaluation

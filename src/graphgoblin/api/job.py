@@ -1,22 +1,23 @@
 """What `predict` and `evaluate` share: the options checked and the input read."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from numbers import Real
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from graphgoblin import advice, io, methods
 from graphgoblin.advice.batch import LARGEST_BATCH
-from graphgoblin.api.options import checked_settings
+from graphgoblin.api.options import checked_settings, fields_of, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.inference import Settings
 from graphgoblin.io import shards
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.report.findings import BATCH, Findings
+from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import thread_limit
@@ -28,36 +29,33 @@ class Job:
     method: str
     settings: Settings
     coverage: float | None
+    inputs: list[Path]
 
     @classmethod
-    def read(
-        cls,
-        graph: Any,
-        labels: Any,
-        features: Any,
-        method: str,
-        coverage: float | None = None,
-        **options: Any,
-    ) -> "Job":
-        """Each of `options` is a field of `Settings` or of `ReadOptions`."""
-        reading, running = (
-            [field.name for field in fields(kind)] for kind in (io.ReadOptions, Settings)
-        )
-        if unknown := options.keys() - {*reading, *running}:
-            raise TypeError(
-                f"There is no option '{min(unknown)}'. Choose from: {', '.join(running + reading)}."
-            )
-        settings = checked_settings(
-            **{name: options.pop(name) for name in running if name in options}
-        )
-        methods.resolve(method, settings)
-        if coverage is not None and not (isinstance(coverage, Real) and 0 < coverage < 1):
+    @contextmanager
+    def reading(cls, arguments: Mapping[str, Any]) -> Iterator["Job"]:
+        """The job that a public function's `arguments` describe, with progress shown if asked."""
+        arguments = dict(arguments)
+        settings = checked_settings(**fields_of(Settings, arguments))
+        method = methods.resolve(arguments.get("method", "auto"), settings)
+        coverage: Any = arguments.get("coverage")
+        if coverage is not None and not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
             raise InputError(f"Coverage lies between 0 and 1: give 0.9 for 90%, not {coverage!r}.")
-        report("reading the input")
+        options = io.ReadOptions(**fields_of(io.ReadOptions, arguments))
         load = _load_here if settings.client is None else shards.load_sharded
-        with hardware(settings):
-            dataset = load(graph, labels, features, io.ReadOptions(**options))
-        return cls(dataset, method, settings, coverage and float(coverage))
+        with showing_progress() if arguments.get("progress") else nullcontext():
+            report("reading the input")
+            with hardware(settings):
+                dataset = load(
+                    arguments["graph"], arguments["labels"], arguments["features"], options
+                )
+            yield cls(
+                dataset,
+                method,
+                settings,
+                None if coverage is None else float(coverage),
+                input_paths(arguments),
+            )
 
     def run(self) -> Findings:
         """It uses the shards up, so that a result neither needs the cluster nor burdens it."""
@@ -91,14 +89,6 @@ def _load_here(graph: Any, labels: Any, features: Any, options: io.ReadOptions) 
     if path := shards.zarr_path(features):
         features = shards.whole_zarr(path)
     return io.load(graph, labels, features, options=options)
-
-
-def input_paths(graph: Any, labels: Any, features: Any, **options: Any) -> list[Path]:
-    """The files that a job may read, which no output may replace."""
-    given = (graph, labels, features, options.get("nodes"), options.get("weights"))
-    return [
-        Path(path).expanduser().absolute() for path in given if isinstance(path, str | PathLike)
-    ]
 
 
 def warn(sentences: Iterable[str]) -> None:

@@ -3,7 +3,8 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,9 @@ from graphgoblin.experts.budget import EFFORTS
 from graphgoblin.inference import Settings
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily
+
+Column = str | int | None
+"""A column's name, or its position: 1 is the first and −1 the last."""
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b)?|b)?")
 _SMALLEST_MEMORY = 1 << 10
@@ -26,6 +30,19 @@ def checked_settings(**options: Any) -> Settings:
     if settings.client is not None and settings.device != "cpu":
         raise InputError("A cluster's workers use their CPUs. Leave the device or the cluster out.")
     return settings
+
+
+def fields_of(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `arguments` that the dataclass `kind` takes."""
+    return {field.name: arguments[field.name] for field in fields(kind) if field.name in arguments}
+
+
+def input_paths(arguments: Mapping[str, Any]) -> list[Path]:
+    """The files that a call may read, which no output may replace."""
+    given = map(arguments.get, ("graph", "labels", "features", "nodes", "weights", "model"))
+    return [
+        Path(path).expanduser().absolute() for path in given if isinstance(path, str | PathLike)
+    ]
 
 
 def _seed(seed: Any) -> int:

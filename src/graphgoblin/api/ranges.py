@@ -1,21 +1,23 @@
 """`measure_range`."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from graphgoblin.api.job import warn
+from graphgoblin.api.options import Column, checked_settings, fields_of
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Matrix, Vector, dense
-from graphgoblin.io.bare import read_bare
+from graphgoblin.io import ReadOptions
+from graphgoblin.io.bare import GRAPH_OPTIONS, read_bare
 from graphgoblin.io.matrices import as_array, is_array
 from graphgoblin.io.network import Network
 from graphgoblin.operators import Operator
@@ -43,6 +45,8 @@ class Range:
     """The ids of the nodes that were measured."""
     per_node: Vector = field(repr=False)
     """The range of each of `nodes`."""
+    size: int = field(default=0, repr=False)
+    """The number of nodes in the graph."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +110,7 @@ class Subject:
                 ranges[block] = weights @ node_ranges(influence, nodes[block], distances)
         # Nodes are drawn without replacement, so the error vanishes as the sample nears them all.
         error = ranges.std(ddof=1) * np.sqrt(1 / count - 1 / size) if count < size else 0
-        return Range(float(ranges.mean()), float(error), distance, self.ids[nodes], ranges)
+        return Range(float(ranges.mean()), float(error), distance, self.ids[nodes], ranges, size)
 
 
 def measure_range(
@@ -114,11 +118,20 @@ def measure_range(
     graph: Any = None,
     features: Any = None,
     *,
-    distance: Literal["hops", "resistance"] = "hops",
+    distance: str = "hops",
     sample: int | None = None,
     seed: int = 0,
+    threads: int | None = None,
     progress: bool = False,
-    **options: Any,
+    source: Column = None,
+    target: Column = None,
+    weight: Column = None,
+    directed: bool | None = None,
+    ignore: Sequence[str | int] = (),
+    header: bool | None = None,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    separator: str | None = None,
 ) -> Range:
     """How far `subject` looks, from each node and in the mean (Bamberger et al. 2025).
 
@@ -130,21 +143,26 @@ def measure_range(
         distance: "hops", or "resistance" for effective resistance.
         sample: Measure this many random nodes, not all of them.
         seed: The same seed draws the same sample.
+        threads: By default, one for each core.
         progress: Show on standard error what a long run is doing.
-        **options: How to read the graph, as for `predict`.
+        source: This and the keywords after it say how to read the graph, as for `predict`.
 
     Raises:
         InputError: The input cannot be used. The message gives the cause and the remedy.
     """
+    options = ReadOptions(**fields_of(ReadOptions, locals()))
     check_request(distance, sample, seed)
-    with showing_progress() if progress else nullcontext():
+    limit = thread_limit(checked_settings(threads=threads).threads)
+    with showing_progress() if progress else nullcontext(), limit:
         if isinstance(subject, Result):
-            if graph is not None or features is not None or options:
+            if graph is not None or features is not None or options != ReadOptions():
                 raise InputError("A result knows its graph. Leave that out, and how to read it.")
             return Subject.mixture(subject._findings).measure(distance, sample, seed)
         if graph is None:
             raise InputError("Only a result knows its graph. Give the graph as a second argument.")
-        network, warnings = read_bare(graph, **options)
+        network, warnings = read_bare(
+            graph, **{name: getattr(options, name) for name in GRAPH_OPTIONS}
+        )
         warn(warnings)
         return Subject.on(network, subject, features).measure(distance, sample, seed)
 

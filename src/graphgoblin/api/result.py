@@ -7,15 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from graphgoblin.api.files import write_files
 from graphgoblin.api.job import warn
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import Expert
-from graphgoblin.io.writing import TABLE_ENDINGS, neutralised, write_table
 from graphgoblin.report.findings import BATCH, Findings
-from graphgoblin.report.page import PAGE_ENDINGS, view, write_page
+from graphgoblin.report.page import view
 from graphgoblin.report.summary import Summary, prediction_text, summarise
-from graphgoblin.runtime.drafts import check_outputs, write_together
 from graphgoblin.runtime.forks import uses_polars
 
 
@@ -34,7 +33,7 @@ class Result:
 
     def __init__(self, findings: Findings, inputs: list[Path]) -> None:
         self._findings, self._inputs = findings, inputs
-        accuracy = findings.inference.accuracy
+        accuracy = findings.metrics["accuracy"]
         self.nodes: Vector = findings.dataset.nodes
         """The user's ids; 0 to N − 1 for a matrix."""
         self.classes: Vector = findings.dataset.classes
@@ -101,25 +100,38 @@ class Result:
         }
         return pd.DataFrame(columns).infer_objects()
 
-    @uses_polars
     def save(
-        self, path: str | PathLike[str], *, probabilities: bool = False, neutralise: bool = True
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        probabilities: bool = False,
+        suspects: str | PathLike[str] | None = None,
+        next: str | PathLike[str] | None = None,
+        batch: int = BATCH,
+        report: str | PathLike[str] | None = None,
+        neutralise: bool = True,
     ) -> None:
-        """Write the table as .csv, .xlsx, .parquet or .jsonl, whole or not at all.
+        """Write files, all of them or none. A table is .csv, .xlsx, .parquet or .jsonl.
 
-        In CSV, text that a spreadsheet would run gets a ' before it, unless `neutralise` is off.
+        Args:
+            path: For the table with a row for every node.
+            probabilities: Give that table a column for each class.
+            suspects: For the table of known labels to check.
+            next: For the table of the `batch` nodes to label next.
+            report: For the .html page.
+            neutralise: In CSV, put ' before text that a spreadsheet would run.
         """
-        path = self._checked(path, TABLE_ENDINGS)
-        table = self._findings.table(probabilities)
-        if neutralise and path.suffix.lower() == ".csv":
-            table, warnings = neutralised(table, path)
-            warn(warnings)
-        write_together({path: partial(write_table, table)})
+        findings = self._findings
+        tables: list[Any] = [
+            (path, partial(findings.table, probabilities)),
+            (suspects, findings.suspect_table),
+            (next, partial(findings.next_table, batch)),
+        ]
+        warn(write_files(findings, tables, report, neutralise, self._inputs))
 
-    @uses_polars
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained .html page."""
-        write_together({self._checked(path, PAGE_ENDINGS): partial(write_page, self._findings)})
+        self.save(report=path)
 
     def __repr__(self) -> str:
         return prediction_text(self.summary())
@@ -134,8 +146,3 @@ class Result:
         masks, which = self._findings.sets
         members = [self.classes[mask].tolist() for mask in masks]
         return [kind(members[index]) for index in which.tolist()]
-
-    def _checked(self, path: str | PathLike[str], endings: tuple[str, ...]) -> Path:
-        path = Path(path).expanduser()
-        check_outputs([(path, endings)], self._inputs)
-        return path

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.protocol import Protocol, Split
@@ -81,7 +82,7 @@ def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None
     inference = run(method, task, Settings(seed=seed))
-    return inference.predictions, float(inference.accuracy.value)
+    return inference.predictions, metrics(task, inference)["accuracy"].value
 
 
 @cache

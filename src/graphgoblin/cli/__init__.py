@@ -2,8 +2,9 @@
 
 import sys
 from io import TextIOWrapper
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.demo import demo
@@ -26,6 +27,23 @@ app = Typer(
 )
 for command in (predict, evaluate, demo, range_, bench, reproduce, train):
     app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"graphgoblin {version('graphgoblin')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Only its signature is used."""
 
 
 def main() -> None:

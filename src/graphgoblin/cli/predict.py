@@ -2,15 +2,14 @@
 
 import json
 import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from graphgoblin.cli.inputs import JsonFlag, file_option, with_inputs
-from graphgoblin.report.terminal import printable, showing_progress
+import graphgoblin as gg
+from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_inputs
+from graphgoblin.report.terminal import printable
 from graphgoblin.runtime import progress
 
 if TYPE_CHECKING:
@@ -31,10 +30,6 @@ def predict(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
-    coverage: Annotated[
-        float | None,
-        Option(metavar="SHARE", help="Add label sets that hold the truth this often, as 0.9."),
-    ] = None,
     suspects: Annotated[Path | None, file_option("Write the known labels to check.")] = None,
     next_: Annotated[Path | None, file_option("Write the nodes to label next.", "--next")] = None,
     batch: Annotated[int, Option(metavar="N", help="How many nodes --next gets.")] = 10,
@@ -50,41 +45,37 @@ def predict(
     Progress and the summary go to standard error; with -o, the --json summary goes to
     standard output.
     """
-    with showing_progress(logged=not as_json):
+    with running(logged=not as_json) as warnings:
         from graphgoblin.advice import check_batch
-        from graphgoblin.api.job import Job, input_paths
-        from graphgoblin.io.writing import TABLE_ENDINGS, check_size, neutralised, write_table
-        from graphgoblin.report.page import PAGE_ENDINGS, write_page
-        from graphgoblin.report.summary import prediction_text, summarise
-        from graphgoblin.runtime.drafts import check_outputs, write_together
+        from graphgoblin.io.writing import TABLE_ENDINGS, neutralised
+        from graphgoblin.report.page import PAGE_ENDINGS
+        from graphgoblin.report.summary import prediction_text
 
-        outputs = [(path, TABLE_ENDINGS) for path in (output, suspects, next_) if path]
-        check_outputs(outputs + ([(report, PAGE_ENDINGS)] if report else []), input_paths(**inputs))
+        tables = [(path, TABLE_ENDINGS) for path in (output, suspects, next_)]
+        check_outputs([*tables, (report, PAGE_ENDINGS)], inputs)
         check_batch(batch)
-        job = Job.read(coverage=coverage, **inputs)
-        if output:
-            check_size(output, len(job.dataset.nodes))
-        findings = job.run()
+        result = gg.predict(**inputs)
 
         progress.report("writing the results")
-        summary = summarise(findings)
-        tables = {output: findings.table(probabilities)}
-        if suspects:
-            tables[suspects] = findings.suspect_table()
-        if next_:
-            tables[next_] = findings.next_table(batch)
-        for path, table in tables.items():
-            if neutralise and (path is None or path.suffix.lower() == ".csv"):
-                tables[path], warnings = neutralised(table, path or "the output")
-                summary["warnings"] += warnings
-        writers: dict[Path, Callable[[Path], None]] = {
-            path: partial(write_table, table) for path, table in tables.items() if path
-        }
-        if report:
-            writers[report] = partial(write_page, findings)
-        write_together(writers)
+        summary = result.summary()
+        if output is None:
+            table = result.to_frame(probabilities=probabilities, library="polars")
+            if neutralise:
+                table, changes = neutralised(table, "the output")
+                summary["warnings"] += changes
+        if output or suspects or next_ or report:
+            result.save(
+                output,
+                probabilities=probabilities,
+                suspects=suspects,
+                next=next_,
+                batch=batch,
+                report=report,
+                neutralise=neutralise,
+            )
+    summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
     if output is None:
-        _print_csv(tables[None])
+        _print_csv(table)
     text = json.dumps(summary, indent=2) if as_json else prediction_text(summary)
     print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
 

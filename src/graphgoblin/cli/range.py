@@ -2,14 +2,16 @@
 
 import sys
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from graphgoblin.cli.inputs import file_option, with_inputs
+import graphgoblin as gg
+from graphgoblin.cli.inputs import check_outputs, file_option, running, with_inputs
 from graphgoblin.errors import InputError
-from graphgoblin.report.terminal import printable, showing_progress
+from graphgoblin.report.terminal import printable
 
 
 @with_inputs
@@ -32,32 +34,31 @@ def range_(
     **inputs: Any,
 ) -> None:
     """Measure how far an operator looks, or the mixture that predict finds."""
-    with showing_progress():
+    with running() as warnings:
         import polars as pl
 
-        from graphgoblin.api.job import Job, input_paths
-        from graphgoblin.api.ranges import Subject, check_request
-        from graphgoblin.io.bare import GRAPH_OPTIONS, read_bare
+        from graphgoblin.api.ranges import check_request
         from graphgoblin.io.writing import TABLE_ENDINGS, column, neutralised, write_table
-        from graphgoblin.runtime.drafts import check_outputs, write_together
-        from graphgoblin.runtime.threads import thread_limit
+        from graphgoblin.runtime.drafts import write_together
 
         check_request(distance, sample, inputs["seed"])
-        check_outputs([(output, TABLE_ENDINGS)] if output else [], input_paths(**inputs))
+        check_outputs([(output, TABLE_ENDINGS)], inputs)
+        shared = {
+            name: inputs[name] for name in signature(gg.measure_range).parameters.keys() & inputs
+        }
         if operator is None:
-            findings = Job.read(**inputs).run()
-            subject, warnings = Subject.mixture(findings), list(findings.warnings)
+            subject, shared = (
+                gg.predict(**inputs),
+                {name: shared[name] for name in ("seed", "threads")},
+            )
         elif any(inputs[name] for name in ("nodes", "labels", "features", "label")):
             raise InputError(
                 "An operator's range depends on the graph alone. Leave out the nodes, labels and "
                 "features, or leave out --operator to measure the mixture that they lead to."
             )
-        else:
-            options = {name: inputs[name] for name in GRAPH_OPTIONS}
-            network, warnings = read_bare(inputs["graph"], **options)
-            subject = Subject.on(network, operator)
-        with thread_limit(inputs["threads"]):
-            found = subject.measure(distance, sample, inputs["seed"])
+        found = gg.measure_range(
+            subject if operator is None else operator, distance=distance, sample=sample, **shared
+        )
         if output:
             table = pl.DataFrame({"node": column(found.nodes), "range": found.per_node.round(6)})
             if output.suffix.lower() == ".csv":
@@ -66,6 +67,6 @@ def range_(
             write_together({output: partial(write_table, table)})
     for warning in warnings:
         print(f"Warning: {printable(warning)}", file=sys.stderr)
-    count, size = len(found.nodes), subject.graph.size
+    count, size = len(found.nodes), found.size
     error = f" ± {found.standard_error:.4f} (standard error)" if count < size else ""
     print(f"Range in {distance}: {found.mean:.4f}{error}, over {count:,} of {size:,} nodes.")

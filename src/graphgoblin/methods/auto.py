@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import betaincinv
 
 from graphgoblin.experts.budget import EFFORTS
 from graphgoblin.experts.candidate import Family
@@ -12,7 +11,7 @@ from graphgoblin.experts.families import custom, diffusion, hops, interactions, 
 from graphgoblin.experts.scoring import log_softmax
 from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
-from graphgoblin.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.inference import Expert, Inference, Settings, Trial
 from graphgoblin.mixers import leftover
 from graphgoblin.mixers.network import Mixture, mixture
 from graphgoblin.mixers.panel import Judge
@@ -32,8 +31,6 @@ RECIPE: tuple[Kind, ...] = (
 )
 
 _FOLDS = 5
-# In the estimate, the method's own confidence counts for as much as this many held-out labels.
-_CONFIDENCE_LABELS = 20
 
 
 def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inference:
@@ -68,7 +65,6 @@ def auto(task: Task, settings: Settings, recipe: Sequence[Kind] = RECIPE) -> Inf
     return Inference(
         probabilities,
         held_out,
-        _estimate(task, natural[0], probabilities, held_out),
         experts=tuple(
             Expert(member.candidate.name, float(share), ranges[member], member.candidate.operators)
             for member, share in zip(members, shares / shares.sum(), strict=True)
@@ -151,19 +147,6 @@ def _balanced(probabilities: Matrix, held_out: Matrix) -> list[Matrix]:
     frequencies = np.maximum(probabilities.mean(axis=0), 1e-12)
     odds = [each / frequencies for each in (probabilities, held_out)]
     return [each / each.sum(axis=1, keepdims=True) for each in odds]
-
-
-def _estimate(task: Task, natural: Matrix, probabilities: Matrix, held_out: Matrix) -> Estimate:
-    """The Beta posterior of the accuracy, from the held-out labels and the method's confidence."""
-    right = (held_out.argmax(axis=1) == task.targets)[task.class_sizes[task.targets] > 1]
-    chances = natural[np.arange(len(natural)), probabilities.argmax(axis=1)]
-    others = np.delete(chances, task.labelled)
-    confidence = np.clip((others if len(others) else chances).mean(), 0.01, 0.99)
-    value = (right.sum() + _CONFIDENCE_LABELS * confidence) / (len(right) + _CONFIDENCE_LABELS)
-    # Confidence is no evidence, so it barely narrows the interval; few nodes to label widen it.
-    count = 1 / (1 / (len(right) + 5) + 1 / max(len(others), 5))
-    low, high = betaincinv(value * count + 0.5, (1 - value) * count + 0.5, [0.025, 0.975])
-    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
 def _notes(workspace: Workspace) -> Iterable[str]:

@@ -1,12 +1,11 @@
-"""From scores to probabilities and an estimate of accuracy, for the paper's methods."""
+"""From scores to probabilities, for the paper's methods."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import betaincinv
 
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.inference import Estimate, Expert, Inference, Settings, Trial
+from graphgoblin.inference import Expert, Inference, Settings, Trial
 from graphgoblin.operators import Operator, Ruler
 from graphgoblin.published import temperature
 
@@ -33,9 +32,8 @@ def conclude(
     tested = testable(task)
     probabilities = _probabilities(task, scores, tested, settings.balanced)
     probabilities, held_out = np.split(probabilities, [task.graph.size])
-    accuracy = _estimate((held_out.argmax(axis=1) == task.targets)[tested], task.class_count)
     notes = (*notes, *([] if tested.any() else [_NOTHING_HELD_OUT]))
-    return Inference(probabilities, held_out, accuracy, tuple(experts), tuple(trials), notes)
+    return Inference(probabilities, held_out, tuple(experts), tuple(trials), notes)
 
 
 def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[Expert]:
@@ -55,11 +53,3 @@ def _probabilities(task: Task, scores: Matrix, tested: Vector, balanced: bool) -
     if balanced:
         odds[:, seen] /= prior[seen]
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _estimate(right: Vector, class_count: int) -> Estimate:
-    """The Beta posterior of the accuracy, from a prior worth one guess at random."""
-    hits = right.sum() + 1 / class_count
-    value = float(hits / (len(right) + 1))
-    low, high = betaincinv(hits, len(right) + 1 - hits, [0.025, 0.975]).tolist()
-    return Estimate(value, low, max(high, value))

@@ -62,6 +62,10 @@ class Findings:
         return np.where(self.known, 1, chosen[:, 0])
 
     @cached_property
+    def metrics(self) -> dict[str, advice.Estimate]:
+        return advice.metrics(self.task, self.inference)
+
+    @cached_property
     def uninformed(self) -> Vector:
         return advice.uninformed(self.task)
 

@@ -51,8 +51,11 @@ def summarise(findings: Findings) -> Summary:
         }
     suspects = findings.suspect_table()
     return describe_input(findings.dataset, findings.method, findings.seed) | {
-        "estimated_accuracy": float(inference.accuracy.value),
-        "accuracy_interval": [float(inference.accuracy.low), float(inference.accuracy.high)],
+        "estimated_accuracy": float(findings.metrics["accuracy"].value),
+        "accuracy_interval": [
+            float(findings.metrics["accuracy"].low),
+            float(findings.metrics["accuracy"].high),
+        ],
         "classes": [
             {"class": name, "labelled": int(labelled), "predicted": int(count)}
             for name, labelled, count in zip(

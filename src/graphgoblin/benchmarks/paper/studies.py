@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.protocol import Split
@@ -66,7 +67,7 @@ def measure_and_study(method: str, split: Split, seed: int) -> Result:
     error = runner.calibration_error(scored.max(axis=1), right)
     with thread_limit():
         study = STUDIES[method](split, inference)
-    estimate = float(inference.accuracy.value)
+    estimate = metrics(task, inference)["accuracy"].value
     return Result(len(right), float(right.mean()), estimate, error, **asdict(cost), study=study)
 
 
