@@ -1,0 +1,99 @@
+"""The files that the first release wrote open whole, and work."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from safetensors.numpy import load_file
+
+import graphgoblin as gg
+from graphgoblin.benchmarks import runner
+from graphgoblin.benchmarks.results import Results
+from graphgoblin.cli.bench import bench
+from graphgoblin.cli.reproduce import reproduce
+from graphgoblin.weights import storage
+
+STORED = Path(__file__).with_name("stored")
+INPUTS = STORED / "hopsign1.npz", STORED / "labels.csv"
+GRAPHANY = STORED / "graphany.safetensors"
+
+
+@pytest.mark.parametrize("method", ["auto", "graphany"])
+def test_weights_open_whole(method):
+    path = STORED / f"{method}.safetensors"
+    weights = storage.load(path)
+    assert (weights.kind, weights.recipe["source"]) == (method, "hopsign1")
+    np.testing.assert_equal(dict(weights.tensors), load_file(path))
+
+
+def test_weights_for_auto_predict():
+    result = gg.predict(*INPUTS, weights=STORED / "auto.safetensors")
+    truth = np.array(["a", "b"])[np.load(INPUTS[0])["y"]]
+    assert np.mean((result.labels == truth)[~result.known]) > 0.9
+    assert not np.array_equal(result.probabilities, gg.predict(*INPUTS).probabilities)
+
+
+def test_weights_for_a_published_method_predict_as_they_did():
+    result, then = gg.predict(*INPUTS, weights=GRAPHANY), pl.read_csv(STORED / "predictions.csv")
+    assert result.labels.tolist() == then["label"].to_list()
+    assert_allclose(result.probabilities, then["probability_a", "probability_b"], atol=1e-3)
+
+
+def assert_extends(now, then, place):
+    """Every key is still there, with a value of the same type."""
+    assert type(now) is type(then), place
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert key in now, f"{place}.{key}"
+            assert_extends(now[key], value, f"{place}.{key}")
+    elif isinstance(then, list) and then:
+        assert_extends(now[0], then[0], f"{place}[0]")
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_reader_of_the_summary_finds_all_that_it_held(command):
+    options = {"coverage": 0.9} if command == "predict" else {}
+    outcome = getattr(gg, command)(*INPUTS, weights=GRAPHANY, **options)
+    now = json.loads(json.dumps(outcome.summary()))
+    then = json.loads((STORED / f"{command}.json").read_text("utf-8"))
+    assert_extends(now, then, command)
+    for key in ("version", "seed", "nodes", "edges", "directed", "weighted", "labelled"):
+        assert now[key] == then[key]
+
+
+def records(name):
+    return list(map(json.loads, (STORED / name).read_text("utf-8").splitlines()[1:]))
+
+
+@pytest.mark.parametrize("name", ["bench.jsonl", "reproduce.jsonl"])
+def test_runs_open_whole(name, tmp_path):
+    results = Results(Path(shutil.copy(STORED / name, tmp_path)))
+    assert len(records(name)) > 1
+    for record in records(name):
+        assert asdict(results.get(record["run"])).items() >= record["result"].items()
+
+
+def test_bench_reuses_its_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(
+        runner, "code_fingerprint", lambda: records("bench.jsonl")[0]["run"]["code"]
+    )
+    monkeypatch.setattr(runner, "measure", None)
+    output = Path(shutil.copy(STORED / "bench.jsonl", tmp_path))
+    bench(STORED, method=["auto", "goblin"], seeds=1, output=output)
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split("|")[3].strip() for line in lines[2:4]] == ["96.92", "92.31"]
+
+
+def test_reproduce_makes_its_tables_from_its_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphgoblin.benchmarks.paper.pages.find_spec", lambda _: None)
+    shutil.copy(STORED / "reproduce.jsonl", tmp_path / "runs.jsonl")
+    reproduce(STORED, ["hopsign1"], quick=True, output=tmp_path)
+    assert (tmp_path / "runs.jsonl").read_bytes() == (STORED / "reproduce.jsonl").read_bytes()
+    page = (tmp_path / "results.md").read_text("utf-8")
+    assert "| hopsign (1) | 92.31 | 92.31 | 98.46 |" in page
+    assert "| hopsign1 | 1.20 | 1.24 | 1.20 | 1.13 |" in page
