@@ -6,6 +6,7 @@ from scipy import sparse
 
 from graphgoblin import synthetic
 from graphgoblin.benchmarks import datasets, runner, speed, table
+from graphgoblin.benchmarks.cost import Cost
 from graphgoblin.benchmarks.parts import print_table
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.benchmarks.results import Result
@@ -79,8 +80,19 @@ def test_table_sums_up_seeds_and_groups():
     texas, _, suite = (
         list(row.values())[2:] for row in rows("\n".join(table.lines(outcomes))).values()
     )
-    assert texas == ["auto", "70.00", "14.14", "73.00", "7.00", "+3.00", "0.004", "1.00", "0.50"]
-    assert suite == ["auto", "50.00", "", "51.00", "4.00", "+1.00", "0.152", "2.00", "0.50"]
+    assert texas == [
+        "auto",
+        "70.00",
+        "14.14",
+        "73.00",
+        "7.00",
+        "+3.00",
+        "0.004",
+        "1.00",
+        "0.50",
+        "",
+    ]
+    assert suite == ["auto", "50.00", "", "51.00", "4.00", "+1.00", "0.152", "2.00", "0.50", ""]
 
 
 def test_bench_resumes_and_reuses_only_equal_runs(folder, capsys, monkeypatch):
@@ -107,6 +119,16 @@ def test_bench_resumes_and_reuses_only_equal_runs(folder, capsys, monkeypatch):
     assert new_runs() == 2
     monkeypatch.setattr(runner, "code_fingerprint", lambda: "edited")
     assert new_runs(seeds=1) == 2
+
+
+def test_two_classes_have_an_auc_and_the_trees_are_a_method(folder, capsys):
+    bench(folder, ["hopsign1"], ["trees"], 1, output=folder / "runs.jsonl")
+    assert float(rows(capsys.readouterr().out)["hopsign1"]["AUC"]) > 90
+    split = Protocol().split(datasets.read(folder / "hopsign1.npz"))
+    probabilities = np.random.default_rng(0).dirichlet([1, 1], 200)
+    negatives, positives = (probabilities[split.scored[split.truth == each], 1] for each in (0, 1))
+    found = runner.judged(split, probabilities, None, Cost()).study["auc"]
+    assert found == pytest.approx(np.mean(positives[:, None] > negatives))
 
 
 def test_download_adds_only_what_the_folder_lacks(folder):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from graphgoblin.errors import InputError
+from graphgoblin.report.terminal import printable
 
 Row = dict[str, str]
 Part = Callable[[Path], Iterable[Row]]
@@ -16,7 +17,7 @@ def run_parts(parts: Mapping[str, Part]) -> None:
     """Run those that the command line names."""
 
     def main(
-        folder: Annotated[Path, typer.Argument(help="A folder of graphs, one to an .npz file.")],
+        folder: Annotated[Path, typer.Argument(help="A folder of graphs, or of jobs.")] = Path(),
         part: Annotated[
             list[str] | None, typer.Option(help=f"{', '.join(parts)}. Default: all.")
         ] = None,
@@ -39,4 +40,5 @@ def print_table(rows: Iterable[Row]) -> None:
         if not headings:
             headings = list(row)
             print(f"\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
-        print(f"| {' | '.join(row.get(heading, '') for heading in headings)} |", flush=True)
+        cells = (printable(row.get(heading, "")).replace("|", "\\|") for heading in headings)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,16 @@ class Result:
     scored: int
     """The number of nodes that the next figures are taken on."""
     accuracy: float
+    """For a job, the metric that it names."""
     estimate: float | None
     """The accuracy that the method expected, if it says."""
     calibration_error: float
+    """For a job, 0."""
     seconds: float
     peak_bytes: int
     cpu_seconds: float = 0.0
     study: dict[str, Any] = field(default_factory=dict)
-    """What an experiment of the paper found out about the run."""
+    """Further figures: the AUC of two classes, or what an experiment of the paper found out."""
 
 
 class Results:
@@ -37,23 +40,18 @@ class Results:
         self._path, self._any_code = path, any_code
         self._results: dict[str, Result] = {}
         self._codes: dict[str, str] = {}
-        try:
-            with path.open("a+b") as file:
-                file.seek(0)
-                content = file.read()
-                if not content:
-                    file.write(_HEADER)
-                elif not content.startswith(_HEADER):
-                    raise ValueError("it is not a results file of this version")
-                *lines, unfinished = content.removeprefix(_HEADER).split(b"\n")
-                for record in map(json.loads, lines):
-                    self._remember(record["run"], Result(**record["result"]))
-                if unfinished:  # An interruption cut the last line short.
-                    file.truncate(len(content) - len(unfinished))
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"Cannot keep results in {path}: {error}. Name another place with --output."
-            ) from None
+        with self._blaming(), path.open("a+b") as file:
+            file.seek(0)
+            content = file.read()
+            if not content:
+                file.write(_HEADER)
+            elif not content.startswith(_HEADER):
+                raise ValueError("it is not a results file of this version")
+            *lines, unfinished = content.removeprefix(_HEADER).split(b"\n")
+            for record in map(json.loads, lines):
+                self._remember(record["run"], Result(**record["result"]))
+            if unfinished:  # An interruption cut the last line short.
+                file.truncate(len(content) - len(unfinished))
 
     def get(self, run: dict[str, Any]) -> Result | None:
         return self._results.get(self._key(run))
@@ -64,8 +62,17 @@ class Results:
 
     def add(self, run: dict[str, Any], result: Result) -> None:
         self._remember(run, result)
-        with self._path.open("ab") as file:
+        with self._blaming(), self._path.open("ab") as file:
             file.write(json.dumps({"run": run, "result": asdict(result)}).encode() + b"\n")
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot keep results in {self._path}: {error}. Name another place with --output."
+            ) from None
 
     def _remember(self, run: dict[str, Any], result: Result) -> None:
         self._results[self._key(run)], self._codes[self._key(run)] = result, run["code"]

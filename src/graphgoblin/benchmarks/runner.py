@@ -9,19 +9,21 @@ import numpy as np
 
 from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import datasets
-from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.cost import Cost, measured
 from graphgoblin.benchmarks.protocol import Protocol, Split
 from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Matrix, Task, Vector
 from graphgoblin.inference import Settings
 from graphgoblin.methods import METHODS, run
+from graphgoblin.peer import BoostedTrees
 from graphgoblin.published.trained import BASELINES, tune
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import listening, report
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes
 
+TREES = "trees"
 _CALIBRATION_BINS = 15
 
 
@@ -32,8 +34,8 @@ def run_all(
     for method in methods:
         if method == "gcn":
             require_torch("The method 'gcn'")
-        elif method not in METHODS:
-            known = ", ".join([*METHODS, "gcn"])
+        elif method not in (*METHODS, TREES):
+            known = ", ".join([*METHODS, "gcn", TREES])
             raise InputError(f"There is no method '{method}'. Choose from: {known}.")
     stored, code = Results(output), code_fingerprint()
     for path in paths:
@@ -55,15 +57,24 @@ def run_all(
 
 
 def measure(method: str, split: Split, seed: int) -> Result:
-    _warm_up(method)
+    warm_up(method)
     # A new graph object, so that no run profits from the views that an earlier one cached.
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
     with measured() as cost:
         probabilities, estimate = _predict(method, replace(split, task=task), seed)
+    return judged(split, probabilities, estimate, cost)
+
+
+def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Cost) -> Result:
     scored = probabilities[split.scored]
     right = scored.argmax(axis=1) == split.truth
     error = calibration_error(scored.max(axis=1), right)
-    return Result(len(right), float(right.mean()), estimate, error, **asdict(cost))
+    study = {}
+    if split.task.class_count == len(np.unique(split.truth)) == 2:
+        from sklearn.metrics import roc_auc_score
+
+        study["auc"] = float(roc_auc_score(split.truth, scored[:, 1]))
+    return Result(len(right), float(right.mean()), estimate, error, **asdict(cost), study=study)
 
 
 def calibration_error(confidences: Vector, right: Vector) -> float:
@@ -78,6 +89,9 @@ def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None
         from graphgoblin.benchmarks.gcn import gcn
 
         return gcn(task, seed), None
+    if method == TREES:
+        with thread_limit():
+            return BoostedTrees(task, seed)(task), None
     if method in BASELINES and split.validation:
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None
@@ -86,7 +100,7 @@ def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None
 
 
 @cache
-def _warm_up(method: str) -> None:
+def warm_up(method: str) -> None:
     """Run on a short path, so that the libraries which a method imports late are not timed."""
     nodes = np.arange(20)
     graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))

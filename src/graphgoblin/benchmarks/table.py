@@ -22,6 +22,7 @@ _COLUMNS = {
     "calibration": ".3f",
     "seconds": ".2f",
     "peak GiB": ".2f",
+    "AUC": ".2f",
 }
 
 
@@ -35,6 +36,7 @@ class _Figures:
     calibration: float | None
     seconds: float
     peak: float
+    auc: float | None = None
 
     @classmethod
     def over_seeds(cls, results: Sequence[Result]) -> _Figures:
@@ -50,6 +52,7 @@ class _Figures:
             fmean(result.calibration_error for result in results),
             fmean(result.seconds for result in results),
             max(result.peak_bytes for result in results) / 2**30,
+            _mean(100 * result.study["auc"] for result in results if "auc" in result.study),
         )
 
     @classmethod
@@ -93,7 +96,9 @@ def lines(outcomes: Iterable[tuple[str, str, list[Result]]]) -> Iterator[str]:
 
 
 def _line(title: str, method: str, cells: Iterable[str]) -> str:
-    padded = [cell.rjust(len(heading)) for cell, heading in zip(cells, _COLUMNS, strict=True)]
+    padded = [
+        cell.rjust(max(len(heading), 5)) for cell, heading in zip(cells, _COLUMNS, strict=True)
+    ]
     return f"| {title:25} | {method:16} | {' | '.join(padded)} |"
 
 

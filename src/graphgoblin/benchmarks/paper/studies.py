@@ -1,7 +1,7 @@
 """What a run tells beyond its accuracy: how far it looked, and what its mixer was worth."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,17 +58,15 @@ STUDIES: dict[str, Callable[[Split, Inference], dict[str, Any]]] = {
 
 def measure_and_study(method: str, split: Split, seed: int) -> Result:
     """`runner.measure`, and then the method's study of the same run, which is not timed."""
-    runner._warm_up(method)
+    runner.warm_up(method)
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
     with measured() as cost:
         inference = run(method, task, Settings(seed=seed))
-    scored = inference.predictions[split.scored]
-    right = scored.argmax(axis=1) == split.truth
-    error = runner.calibration_error(scored.max(axis=1), right)
     with thread_limit():
         study = STUDIES[method](split, inference)
     estimate = metrics(task, inference)["accuracy"].value
-    return Result(len(right), float(right.mean()), estimate, error, **asdict(cost), study=study)
+    result = runner.judged(split, inference.predictions, estimate, cost)
+    return replace(result, study=result.study | study)
 
 
 def _logits(task: Task, operators: list[Operator]) -> Matrix:

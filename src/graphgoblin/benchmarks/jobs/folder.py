@@ -1,0 +1,86 @@
+"""A job on disk: its tables, the call that reads them, and the answers that score it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import graphgoblin as gg
+from graphgoblin.benchmarks.jobs.scores import METRICS
+from graphgoblin.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    group: str
+    metric: str
+    options: dict[str, Any]
+    """Keywords of `predict`."""
+    table: str
+    id: str
+    keys: dict[str, str]
+    made_by: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Job":
+        try:
+            entries = json.loads((path / "job.json").read_text("utf-8-sig"))
+            names = ("group", "metric", "options", "table", "id", "keys", "made_by")
+            job = cls(path, *(entries[name] for name in names))
+        except KeyError as error:
+            raise InputError(f"{path / 'job.json'} has no entry {error}. Add it.") from None
+        except (OSError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot read {path / 'job.json'} as a JSON object: {error}."
+            ) from None
+        if job.metric not in METRICS:
+            raise InputError(
+                f"{path.name} has the unknown metric '{job.metric}'. "
+                f"Choose from: {', '.join(METRICS)}."
+            )
+        return job
+
+    @property
+    def has_later(self) -> bool:
+        """Whether the answers are for a second graph, which the fit does not see."""
+        return (self.path / "later").is_dir()
+
+    def inputs(self, *, later: bool = False) -> tuple[Any, str | None, dict[str, Any]]:
+        """The graph, the labels and the keywords that find them."""
+        tables = self.path / ("later" if later else "tables")
+        if self.keys:
+            return gg.Tables(tables, keys=self.keys), None if later else f"{self.table}.target", {}
+        edges = tables / "edges.parquet"
+        keywords = {"nodes": tables / "nodes.parquet", "id": self.id}
+        label = {} if later else {"label": "target"}
+        return edges if edges.exists() else None, None, keywords | label
+
+    def answers(self, split: str) -> pl.DataFrame:
+        path = self.path / "answers.parquet"
+        try:
+            return pl.read_parquet(path, glob=False).filter(split=split).select("id", "target")
+        except (OSError, pl.exceptions.PolarsError):
+            raise InputError(
+                f"Cannot read {path}. It must have the columns id, target and split."
+            ) from None
+
+
+def holds_jobs(folder: Path) -> bool:
+    return any(folder.glob("*/job.json"))
+
+
+def find(folder: Path, names: Sequence[str] = ()) -> list[Job]:
+    """The jobs and groups in `names` or, without any, all jobs, group by group."""
+    jobs = [Job.read(path.parent) for path in sorted(folder.glob("*/job.json"))]
+    groups, present = sorted({job.group for job in jobs}), [job.path.name for job in jobs]
+    if unknown := [name for name in names if name not in groups + present]:
+        raise InputError(
+            f"{folder} has no job named {', '.join(unknown)}. Choose from the groups "
+            f"({', '.join(groups)}) or the jobs ({', '.join(present)})."
+        )
+    wanted = [job for job in jobs if not names or {job.group, job.path.name} & set(names)]
+    return sorted(wanted, key=lambda job: job.group)

@@ -1,0 +1,116 @@
+"""Run methods over jobs. A run's time is from the files to an answer for every node."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+import graphgoblin as gg
+from graphgoblin import io
+from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.jobs.folder import Job
+from graphgoblin.benchmarks.jobs.scores import METRICS, Output, score
+from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
+from graphgoblin.benchmarks.runner import TREES, warm_up
+from graphgoblin.errors import InputError
+from graphgoblin.methods import METHODS
+from graphgoblin.peer import BoostedTrees
+from graphgoblin.runtime.threads import thread_limit
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    results: dict[str, list[Result]]
+    """By method, one for each seed. A method that refused the job has no entry."""
+    refusals: list[str]
+
+
+def with_text_model(jobs: list[Job], text_model: str | None) -> list[Job]:
+    """`jobs`, and then those of the group "text" again, with sentence embeddings."""
+    return jobs + [
+        replace(job, group="text, embedded", options=job.options | {"text_model": text_model})
+        for job in jobs
+        if text_model and job.group == "text"
+    ]
+
+
+def run_all(
+    jobs: Sequence[Job], methods: Sequence[str], split: str, seeds: int, output: Path
+) -> Iterator[Outcome]:
+    """Runs that `output` holds are not repeated. A job with no answer in `split` is left out."""
+    known = [*METHODS, TREES]
+    if unknown := [method for method in methods if method not in known]:
+        raise InputError(f"No method '{unknown[0]}' runs jobs. Choose from: {', '.join(known)}.")
+    if all(job.answers(split).is_empty() for job in jobs):
+        raise InputError(f"None of these jobs has an answer in the split '{split}'. Name others.")
+    stored, code = Results(output), code_fingerprint()
+    for job in jobs:
+        if (answers := job.answers(split)).is_empty():
+            continue
+        data = fingerprint(path for path in sorted(job.path.rglob("*")) if path.is_file())
+        setting = {"job": job.path.name, "data": data, "code": code, "split": split, **job.options}
+        outcome = Outcome(job, {}, [])
+        for method in methods:
+            results = []
+            for seed in range(seeds):
+                description = {**setting, "method": method, "seed": seed}
+                if (result := stored.get(description)) is None:
+                    try:
+                        result = measure(job, method, seed, answers)
+                    except InputError as error:
+                        outcome.refusals.append(f"{method} refused {job.path.name}: {error}")
+                        break
+                    stored.add(description, result)
+                results.append(result)
+            else:
+                outcome.results[method] = results
+        yield outcome
+
+
+def measure(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Result:
+    warm_up(method)
+    with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
+        output = _trees(job, seed) if method == TREES else _public(job, method, seed)
+    value = score(job.metric, output, answers, job.options.get("positive"))
+    return Result(len(answers), value, output.estimate, 0.0, **asdict(cost))
+
+
+def _public(job: Job, method: str, seed: int) -> Output:
+    graph, labels, keywords = job.inputs()
+    keywords |= job.options | {"method": method, "seed": seed}
+    if job.has_later:
+        with TemporaryDirectory() as folder:
+            gg.fit(graph, labels, **keywords).save(path := Path(folder, "model.goblin"))
+            graph, labels, keywords = job.inputs(later=True)
+            result = gg.load(path).predict(graph, labels, **keywords)
+    else:
+        result = gg.predict(graph, labels, **keywords)
+    values = getattr(
+        result, {"ap": "scores", "macro_ap": "probabilities"}.get(job.metric, "labels")
+    )
+    classes = result.classes if job.metric == "macro_ap" else np.zeros(0)
+    estimate = result.metrics.get(METRICS[job.metric])
+    return Output(result.nodes, classes, values, estimate and float(estimate[0]))
+
+
+def _trees(job: Job, seed: int) -> Output:
+    """The peer starts from the same encoded columns and links as the product."""
+    graph, labels, keywords = job.inputs()
+    data = io.load(graph, labels, None, options=io.ReadOptions(**keywords, **job.options))
+    with thread_limit():
+        task, trees = data.task, BoostedTrees(data.task, seed)
+        if job.has_later:
+            graph, labels, keywords = job.inputs(later=True)
+            options = io.ReadOptions(**keywords)
+            data = io.load(graph, labels, None, options=options, encoding=data.encoding)
+        values = trees.transfer(task, data.task) if job.has_later else trees(task)
+    if job.metric in ("ap", "r2"):
+        values = values[:, data.positive or 0]
+    elif job.metric != "macro_ap":
+        values = data.classes[values.argmax(axis=1)]
+    return Output(data.nodes, data.classes, values)
