@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,6 +94,22 @@ def test_a_forked_child_reads_predicts_and_writes(tmp_path):
 
 
 @POSIX
+def test_a_forked_child_may_make_the_first_call():
+    script = """
+        import multiprocessing, polars, graphgoblin as gg
+        edges = polars.read_csv(b"source,target\\na,b\\nb,c\\nc,d").sort("source")
+        def work():
+            print(*gg.predict(edges, {"a": "x", "d": "y"}).nodes, flush=True)
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+        child.join(180)
+        child.kill()
+        """
+    line = [sys.executable, "-c", textwrap.dedent(script)]
+    assert subprocess.run(line, capture_output=True, text=True).stdout == "a b c d\n"
+
+
+@POSIX
 @FORKS
 def test_a_fork_while_another_thread_holds_locks(monkeypatch):
     expected, idle = gg.predict(*SMALL).probabilities, blas_threads()
@@ -154,14 +171,16 @@ STALLS = {
 
 
 @POSIX
-@pytest.mark.parametrize("place", STALLS)
-def test_ctrl_c_ends_the_command_quietly_and_leaves_no_file(tmp_path, place):
+@pytest.mark.parametrize(
+    ("place", "name"), [*((place, "SIGINT") for place in STALLS), ("writing", "SIGTERM")]
+)
+def test_a_signal_ends_the_command_quietly_and_leaves_no_file(tmp_path, place, name):
     (tmp_path / "edges.csv").write_text("from,to\na,b\nb,c\nc,d\n")
     (tmp_path / "labels.csv").write_text("id,label\na,x\nd,y\n")
     (tmp_path / "out.csv").write_text("earlier")
     script = f"""
         import ctypes, os, signal, time
-        from graphgoblin import cli, methods
+        from graphgoblin import __main__, methods
         from graphgoblin.io import writing
         signal.signal(signal.SIGINT, signal.default_int_handler)
         def sleep():
@@ -171,7 +190,7 @@ def test_ctrl_c_ends_the_command_quietly_and_leaves_no_file(tmp_path, place):
             os.write(1, b"!")
             sleep()
         {STALLS[place]}
-        cli.main()
+        __main__.main()
         """
     line = "predict edges.csv --labels labels.csv -o out.csv --threads 2 --json"
     with subprocess.Popen(
@@ -182,13 +201,49 @@ def test_ctrl_c_ends_the_command_quietly_and_leaves_no_file(tmp_path, place):
     ) as process:
         try:
             assert process.stdout.read(1) == b"!"
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.Signals[name])
             errors = process.communicate(timeout=60)[1]
         finally:
             process.kill()
-    assert (process.returncode, errors.strip()) == (130, b"")
+    assert (process.returncode, errors.strip()) == (
+        130 if name == "SIGINT" else -signal.SIGTERM,
+        b"",
+    )
     assert {path.name for path in tmp_path.iterdir()} == {"edges.csv", "labels.csv", "out.csv"}
     assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+@POSIX
+@pytest.mark.parametrize("module", ["typer", "numpy"])
+def test_ctrl_c_while_the_command_imports_its_libraries(module):
+    script = f"""
+        import runpy, signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def press(event, details):
+            if event == "import" and details[0] == "{module}":
+                signal.raise_signal(signal.SIGINT)
+        sys.addaudithook(press)
+        runpy.run_module("graphgoblin", run_name="__main__")
+        """
+    line = [sys.executable, "-c", textwrap.dedent(script), "predict", "edges.csv"]
+    done = subprocess.run(line, capture_output=True)
+    assert (done.returncode, done.stderr.strip()) == (130, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("line", ["--help", "predict hopsign1.npz --labels labels.csv"])
+def test_a_full_disk_behind_standard_output_is_one_clear_error(line):
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "graphgoblin", *line.split()],
+            cwd=Path(__file__).with_name("stored"),
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space left")
+    assert "Traceback" not in done.stderr
 
 
 @pytest.fixture

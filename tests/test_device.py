@@ -1,4 +1,5 @@
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -95,6 +96,43 @@ def test_a_prediction_agrees_with_numpy(kind, monkeypatch):
     actual = gg.predict(*arguments, device="cuda")
     assert np.mean(actual.labels == expected.labels) > 0.99
     assert np.abs(actual.probabilities - expected.probabilities).mean() < 1e-3
+
+
+@pytest.fixture
+def small(monkeypatch):
+    """A task, for a "GPU" that is torch on the CPU."""
+    monkeypatch.setattr("graphgoblin.operators.torch_device.cuda", lambda _: TorchDevice("cpu"))
+    example = synthetic.planted(100, columns=4, class_count=2)
+    return example.graph.adjacency, dict(enumerate(example.classes[:30])), example.features
+
+
+@pytest.mark.parametrize(
+    "options", [{"device": "cuda"}, {"method": "ts-mean"}, {"method": "mean-gnn"}]
+)
+def test_the_caller_s_torch_modes_change_nothing(small, options, monkeypatch):
+    monkeypatch.setattr("graphgoblin.published.trained._EPOCHS", 10)
+    expected = gg.predict(*small, threads=1, **options)
+    with torch.autocast("cpu"), torch.inference_mode():
+        actual = gg.predict(*small, threads=1, **options)
+        assert torch.is_autocast_enabled("cpu")
+    np.testing.assert_array_equal(actual.probabilities, expected.probabilities)
+
+
+@pytest.mark.parametrize(
+    ("place", "error"),
+    [
+        (
+            "torch.tensor",
+            torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"),
+        ),
+        ("torch.eye", RuntimeError("CUDA error: out of memory")),
+        ("torch.addmm", RuntimeError("CUDA error: CUSPARSE_STATUS_ALLOC_FAILED when calling")),
+    ],
+)
+def test_a_full_gpu_is_one_clear_error(small, place, error, monkeypatch):
+    monkeypatch.setattr(place, Mock(side_effect=error))
+    with pytest.raises(gg.InputError, match=r"GPU ran out of memory.*device 'cpu'"):
+        gg.predict(*small, device="cuda", threads=2)
 
 
 def test_a_missing_device_is_refused_before_the_input_is_read(monkeypatch):

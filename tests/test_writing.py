@@ -1,6 +1,9 @@
 import csv
 import json
 import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -105,6 +108,28 @@ def test_a_failure_in_one_output_leaves_all_as_they_were(failure, raised, tmp_pa
         write_together({old: lambda draft: draft.write_text("after"), new: fail})
     assert list(tmp_path.iterdir()) == [old]
     assert old.read_text() == "before"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("name", READERS)
+def test_a_full_disk_is_one_clear_error_in_every_format(name, tmp_path):
+    def write(draft):
+        draft.symlink_to("/dev/full")
+        write_table(pl.DataFrame({"node": TEXTS}), draft)
+
+    with pytest.raises(InputError, match=f"Cannot write .*{name}: No space left"):
+        write_together({tmp_path / name: write})
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_output_has_the_rights_of_any_new_file_from_any_thread(tmp_path):
+    handler = signal.getsignal(signal.SIGTERM)
+    (tmp_path / "plain").touch()
+    write_together({tmp_path / "main": Path.touch})
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(write_together, {tmp_path / "other": Path.touch}).result()
+    assert len({(tmp_path / name).stat().st_mode for name in ("plain", "main", "other")}) == 1
+    assert signal.getsignal(signal.SIGTERM) == handler
 
 
 def test_an_input_is_known_under_another_name(tmp_path):

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from graphgoblin import runtime  # noqa: F401  It notes this process, before any fork.
 from graphgoblin.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy import sparse
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix
 from graphgoblin.io.matrices import as_array
-from graphgoblin.runtime.drafts import write_together
+from graphgoblin.runtime.drafts import folder_beside, write_together
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import report
 from graphgoblin.synthetic import hop_sign
@@ -130,8 +129,8 @@ def _downloaded(name: str, folder: Path) -> Arrays:
     source = IN_PYG[name]
     options = {"name": source.name} if source.name else source.options
     # PyG keeps dense copies of the features, which take gigabytes, so its folder is not kept.
-    with TemporaryDirectory(prefix=".graphgoblin-", dir=folder) as root:
-        data = getattr(datasets, source.kind)(root, **options)[0]
+    with folder_beside(folder / name) as root:
+        data = getattr(datasets, source.kind)(str(root), **options)[0]
         return from_pyg(data, undirected=source.undirected)
 
 

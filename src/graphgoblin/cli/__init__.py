@@ -1,5 +1,7 @@
 """The `graphgoblin` command. Each subcommand imports what it needs, so `--help` is instant."""
 
+import errno
+import os
 import sys
 from io import TextIOWrapper
 from typing import Annotated
@@ -15,7 +17,6 @@ from graphgoblin.cli.reproduce import reproduce
 from graphgoblin.cli.train import train
 from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import printable
-from graphgoblin.runtime.interrupts import ending_at_ctrl_c
 
 app = Typer(
     help="Label the nodes of a graph, with nothing to train or tune.",
@@ -50,8 +51,20 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with ending_at_ctrl_c():
+        try:
             app(prog_name="graphgoblin")
+        finally:
+            print(end="", flush=True)
     except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        # Python would try to write what is left once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(f"Cannot write the output: {error.strerror}. Make room, or send it elsewhere.")
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -74,6 +74,12 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
     _WRITERS[path.suffix.lower()](table, path)
 
 
+def _write_parquet(table: pl.DataFrame, path: Path) -> None:
+    """By way of memory, since Polars would report a full disk as a malformed file."""
+    table.write_parquet(content := BytesIO())
+    path.write_bytes(content.getbuffer())
+
+
 def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
     from xlsxwriter import Workbook
 
@@ -108,7 +114,7 @@ def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".csv": lambda table, path: flat(table).write_csv(path),
     ".xlsx": _write_xlsx,
-    ".parquet": pl.DataFrame.write_parquet,
+    ".parquet": _write_parquet,
     ".jsonl": pl.DataFrame.write_ndjson,
     ".ndjson": pl.DataFrame.write_ndjson,
 }

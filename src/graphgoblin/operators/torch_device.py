@@ -13,6 +13,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, Matrix, Sparse, Vector
 from graphgoblin.operators.device import Device, Walker
 from graphgoblin.operators.step import Transition
+from graphgoblin.runtime.tensors import plain_torch
 from graphgoblin.runtime.threads import blocks
 
 _VALUES_AT_ONCE = 1 << 26
@@ -42,7 +43,7 @@ class TorchDevice(Device):
         self._name, self._lock = name, threading.Lock()
         self._kept: dict[tuple[int, np.dtype], tuple[weakref.ref[Sparse], Tensor]] = {}
         # Torch loads CUDA's solvers at their first use, and fails if two threads get there at once.
-        with _starting:
+        with _starting, plain_torch():
             torch.linalg.cholesky_ex(torch.eye(2, device=name))
 
     def walker(self, transition: Transition, dtype: np.dtype) -> Walker:

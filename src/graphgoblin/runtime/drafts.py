@@ -5,9 +5,10 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from secrets import token_hex
 
 from graphgoblin.errors import InputError
+from graphgoblin.runtime.interrupts import unwinding_at_termination
 
 
 def check_outputs(outputs: Iterable[tuple[Path, Collection[str]]], inputs: Iterable[Path]) -> None:
@@ -16,7 +17,7 @@ def check_outputs(outputs: Iterable[tuple[Path, Collection[str]]], inputs: Itera
     for path, endings in outputs:
         if path.suffix.lower() not in endings:
             raise InputError(f"Cannot write {path}: its name must end in {' or '.join(endings)}.")
-        with _blaming(path), _folder_beside(path):
+        with _blaming(path), folder_beside(path):
             if path.resolve() in taken:
                 raise InputError(f"{path} is named for two outputs. Give each a name of its own.")
             taken.add(path.resolve())
@@ -34,7 +35,7 @@ def write_together(writers: Mapping[Path, Callable[[Path], object]]) -> None:
         drafts = {}
         for path, write in writers.items():
             with _blaming(path):
-                drafts[path] = Path(folders.enter_context(_folder_beside(path)), path.name)
+                drafts[path] = folders.enter_context(folder_beside(path)) / path.name
                 write(drafts[path])
                 if path.exists():
                     shutil.copymode(path, drafts[path])
@@ -43,9 +44,17 @@ def write_together(writers: Mapping[Path, Callable[[Path], object]]) -> None:
                 draft.replace(path.resolve())
 
 
-def _folder_beside(path: Path) -> TemporaryDirectory[str]:
-    """On the same file system as `path`, so that moving out of it is atomic."""
-    return TemporaryDirectory(prefix=".graphgoblin-", dir=path.resolve().parent)
+@contextmanager
+def folder_beside(path: Path) -> Iterator[Path]:
+    """A temporary one on the same file system as `path`, so that moving out of it is atomic."""
+    folder = path.resolve().parent / f".graphgoblin-{token_hex(8)}"
+    with unwinding_at_termination():
+        try:
+            # On Windows, files inherit mode 0o700's owner-only rights, and keep them when moved.
+            folder.mkdir(0o777 if os.name == "nt" else 0o700)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
 
+from graphgoblin.runtime import FIRST_PROCESS
+
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
-
-_FIRST_PROCESS = os.getpid()
 
 
 def at_fork(**hooks: Callable[[], Any]) -> None:
@@ -31,7 +31,7 @@ def uses_polars(function: Callable[Arguments, Outcome]) -> Callable[Arguments, O
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:
-        if os.getpid() == _FIRST_PROCESS:
+        if os.getpid() == FIRST_PROCESS:
             return function(*arguments, **keywords)
         reply = subprocess.run(
             [sys.executable, "-P", "-m", __name__],

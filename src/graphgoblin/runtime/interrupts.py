@@ -1,4 +1,4 @@
-"""Ctrl-C for a command. It is raised wherever Python happens to be, and may be mangled there."""
+"""Ctrl-C and other signals. They arrive wherever Python happens to be, and may be mangled there."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _STATUS = 128 + signal.SIGINT
+_TERMINATIONS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
@@ -38,3 +39,26 @@ def ending_at_ctrl_c() -> Iterator[None]:
             os._exit(_STATUS)  # An ordinary exit would wait for the kernels that are running.
         signal.signal(signal.SIGINT, handler)
         sys.unraisablehook = hook
+
+
+@contextmanager
+def unwinding_at_termination() -> Iterator[None]:
+    """A signal that would end the process at once lets the body clean up, and then ends it."""
+    received: list[int] = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second one must not cut the cleaning short.
+            raise KeyboardInterrupt
+
+    in_main = threading.current_thread() is threading.main_thread()  # No other may set a handler.
+    fatal = [each for each in _TERMINATIONS if in_main and signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, unwind)
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from graphgoblin.runtime.forks import at_fork, hold_across_forks
+from graphgoblin.runtime.tensors import plain_torch
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -70,7 +71,10 @@ def computed_once() -> Callable[..., Any]:
 
 
 class _SerialBlas:
-    """Holds BLAS at one thread while any caller is inside: the limit is process-wide."""
+    """Holds BLAS at one thread while any caller is inside: the limit is process-wide.
+
+    threadpoolctl does not know Apple's Accelerate, which therefore keeps its own threads.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -114,7 +118,7 @@ def thread_limit(threads: int | None = None) -> Iterator[None]:
     """Run the body on `threads` threads (default: as inherited), with BLAS kept out of the way."""
     token = _threads.set(threads or _threads.get())
     try:
-        with _serial_blas:
+        with _serial_blas, plain_torch():
             yield
     except SystemError as error:
         # What numba makes of a Ctrl-C that arrives while a kernel returns arrays.
