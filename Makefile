@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+LOWEST := .venv/lowest/$(notdir $(BIN))
 
-.PHONY: demo test
+.PHONY: demo test test-lowest
 
 demo: .venv/product
 	$(BIN)/graphgoblin demo
@@ -11,6 +12,13 @@ test: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Without torch, and with each requirement at the lower bound that pyproject.toml gives it.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv/lowest
+	grep -oE '"[][a-z-]+>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/lowest/bounds.txt
+	$(LOWEST)/python -m pip install --quiet -c .venv/lowest/bounds.txt --editable ".[dask,figures]" pandas pyarrow pytest
+	$(LOWEST)/pytest $(TESTS)
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv
