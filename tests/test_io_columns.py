@@ -36,7 +36,7 @@ def cycled(values):
         (["18-24", "25-34", "35-44"], "category (3 values)"),
         (["10.0.0.1", "10.0.0.2"], "category (2 values)"),
         ([date(2020, 1, 1), date(2021, 1, 1)], "date"),
-        ([timedelta(1), timedelta(5)], "date"),
+        ([timedelta(1), timedelta(5)], "time"),
         ([f"order {number} came late" for number in range(SIZE)], "text (3 words)"),
         ([["a", "b"], [], None, ["a"]], "tokens (2 kinds)"),
         (["0,1,0", "1,1,0"], "3 numbers"),

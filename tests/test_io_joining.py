@@ -179,7 +179,6 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
         ),
         ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
         ((CHAIN, {0: "1", 1: "1.0", 3: "2"}), "'1' and '1.0' in the labels are two classes"),
-        ((nx.path_graph(60), dict(enumerate(np.arange(8) / 7))), "labels may be continuous"),
         ((CHAIN, ENDS | {1: "n/a"}), "'n/a' in the labels is taken as a class.* --unlabelled"),
         ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
         ((chain([1e18, 2e18, 3e18]), {1e18: 1, 2e18: 2}), "have lost digits"),

@@ -1,10 +1,11 @@
-"""Numbers, booleans and dates from text, as people and spreadsheets write them.
+"""Numbers, booleans, times and lists from text, as people and spreadsheets write them.
 
-Each reader takes a whole column, since one cell rarely tells which convention it follows.
+Each reader takes a whole column, since one cell rarely tells which convention it follows. Where
+a column reads two ways, the `style` of an earlier one decides.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -22,6 +23,10 @@ _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
 _UNMISTAKABLE = ["%Y/%m/%d", "%d/%B/%y", "%d/%B/%Y", "%B/%d/%Y"]
 _TIME = r"[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?$"
+_YEAR = r"((?:1[89]|20)\d\d)"
+_CLOCK = r"^(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d))?(\.\d+)?\s*([AaPp][Mm])?$"
+_UNIT = r"\s*[\p{L}°][\p{L}°/. ]{0,15}[23]?$"
+_QUOTED = r"""'[^']*'|"[^"]*\""""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,9 @@ class Parsed:
     """Float64, with gaps."""
     doubt: str = ""
     """What the user should check, as the end of a sentence about the column."""
+    style: str = ""
+    """Which of two conventions the column follows, if it shows that."""
+    unit: str = ""
 
 
 def is_number(text: str) -> bool:
@@ -48,21 +56,46 @@ def parse_booleans(text: pl.Series) -> Parsed | None:
     return Parsed(values) if values.count() == text.count() else None
 
 
-def parse_numbers(text: pl.Series) -> Parsed | None:
+def parse_numbers(text: pl.Series, style: str = "") -> Parsed | None:
     """Takes a decimal comma, grouped digits, a currency sign and accountants' negatives."""
     values = text.cast(pl.Float64, strict=False)
-    if values.count() == text.count():
+    if values.count() == text.count() and style != "decimal comma":
         # 345 beside 1.943, and never 1.5, is how a point between thousands looks.
         dotted = text.filter(text.str.contains(".", literal=True))
         if (
             0 < len(dotted) < text.count()
+            and not style
             and text.str.contains(r"^(0|-?[1-9]\d{0,2}(\.\d{3})?)$").all()
         ):
             return Parsed(values, _two_ways(dotted, "with a decimal point"))
         return Parsed(values)
     bare = text.str.replace_all("−", "-", literal=True).str.replace_all(r"[\p{Sc}%]", "")
     bare = bare.str.strip_chars().str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
-    return _best(text, [_grouped(bare, ",", "."), _grouped(bare, ".", ",")], "a number")
+    readings = {
+        "decimal point": _grouped(bare, ",", "."),
+        "decimal comma": _grouped(bare, ".", ","),
+    }
+    return _best(text, readings, style, "a number")
+
+
+def parse_quantities(text: pl.Series, style: str = "", unit: str = "") -> Parsed | None:
+    """Numbers, bare or in one unit, as in "57 kg". A value in another unit is not read."""
+    if parsed := parse_numbers(text, style):
+        return parsed
+    units = text.str.extract(rf"^[^\p{{L}}]*\d\s*%?({_UNIT[:-1]})$").str.strip_chars(" .")
+    units = units.str.to_lowercase().str.replace(r"(\p{L}{2})s$", "$1")
+    if units.count() == 0:
+        return None
+    unit = unit or units.drop_nulls().mode().sort()[0]
+    return (parsed := parse_numbers(_without(unit, units, text), style)) and replace(
+        parsed, unit=unit
+    )
+
+
+def _without(unit: str, units: pl.Series, text: pl.Series) -> pl.Series:
+    """Beside "1.2k", a bare 950 is in another unit. Only 0 is the same in all."""
+    others = text.zip_with(units.is_not_null() | (text == "0"), text + " (no unit)")
+    return text.str.replace(_UNIT, "").zip_with(units.eq_missing(unit), others)
 
 
 def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
@@ -72,21 +105,76 @@ def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
     return digits.set(~fits, None).cast(pl.Float64, strict=False)
 
 
-def parse_dates(text: pl.Series) -> Parsed | None:
+def parse_dates(text: pl.Series, style: str = "") -> Parsed | None:
     """Seconds since 1970. A time without a zone is taken as UTC."""
     days = text.str.replace(_TIME, "").str.replace_all(r"[-./, ]+", "/")
+    days = _first_days(days)
     if days.str.contains(r"^\w{1,9}/\w{1,9}/\d{1,4}$").sum() <= text.count() / 2:
         return None
     hour, minute, second, half, sign, *zone = text.str.extract_groups(_TIME).struct.unnest()
     hours, minutes, seconds, zone_hours, zone_minutes = (
         part.cast(pl.Float64).fill_null(0) for part in (hour, minute, second, *zone)
     )
-    afternoon = half.str.to_lowercase() == "pm"
-    hours = (hours % 12 + 12 * afternoon.cast(pl.Float64)).fill_null(hours)
+    hours = _of_24(hours, half)
     offset = (60 * zone_hours + zone_minutes) * (1 - 2 * sign.eq_missing("-").cast(pl.Float64))
     time = 3600 * hours + 60 * (minutes - offset) + seconds
-    readings = [_days(days, order + _UNMISTAKABLE) for order in (_DAY_FIRST, _MONTH_FIRST)]
-    return _best(text, [86400 * reading + time for reading in readings], "a date")
+    readings = {
+        name: 86400 * _days(days, order + _UNMISTAKABLE) + time
+        for name, order in {"day first": _DAY_FIRST, "month first": _MONTH_FIRST}.items()
+    }
+    return _best(text, readings, style, "a date")
+
+
+def _first_days(days: pl.Series) -> pl.Series:
+    """A month or a quarter stands for its first day: 2020/01, Jan/2020, 2020/Q1."""
+    if not days.str.contains(r"^\w+/?\w+$").any():
+        return days
+    days = days.str.replace(rf"^[Qq]([1-4])/?{_YEAR}$", "${2}Q${1}")
+    for quarter in range(1, 5):
+        days = days.str.replace(rf"^{_YEAR}/?[Qq]{quarter}$", f"${{1}}/{3 * quarter - 2:02}")
+    days = days.str.replace(rf"^{_YEAR}/(\d\d?)$|^(\d\d?)/{_YEAR}$", "${1}${4}/${2}${3}/01")
+    return days.str.replace(rf"^(\p{{L}}+/{_YEAR})$", "01/${1}")
+
+
+def _of_24(hours: pl.Series, half: pl.Series) -> pl.Series:
+    afternoon = half.str.to_lowercase() == "pm"
+    return (hours % 12 + 12 * afternoon.cast(pl.Float64)).fill_null(hours)
+
+
+def parse_clock(text: pl.Series, style: str = "") -> Parsed | None:
+    """Times of day and durations, in seconds. 8:07 is hours, but beside 1:02:03 it is minutes."""
+    *parts, half = text.str.extract_groups(_CLOCK).struct.unnest()
+    days, first, second, third, fraction = (part.cast(pl.Float64) for part in parts)
+    values = 3600 * _of_24(first, half) + 60 * second + third.fill_null(0)
+    short = first.is_not_null() & third.is_null() & half.is_null()
+    if not style and short.any():
+        minutes = third.count() > 0 or fraction.count() > 0
+        style = "minutes" if minutes else "hours"
+    if style == "minutes":
+        values = (values / 60).zip_with(short, values)
+    values += 86400 * days.fill_null(0) + fraction.fill_null(0)
+    return (parsed := _best(text, {"": values}, "", "a time")) and replace(parsed, style=style)
+
+
+def are_lists(text: pl.Series) -> bool:
+    """Whether every cell is in brackets, as Python, JSON and databases write a list."""
+    return bool(text.str.contains(r"(?s)^(\[.*\]|\{[^:]*\}|set\(\))$").all())
+
+
+def parse_lists(text: pl.Series, separators: str = ";|,") -> pl.Series:
+    """`jazz;folk` or `['jazz', 'folk']` as a list, split at the first of `separators` in use."""
+    if text.str.contains(r"^\(.*\)$").all() or are_lists(text):
+        text = text.str.replace(r"(?s)^set\(\)$|^.(.*).$", "${1}")
+        if text.str.contains(rf"^(({_QUOTED})[,\s]*)*$").all():
+            items = text.str.extract_all(_QUOTED)
+            return items.list.eval(pl.element().str.slice(1).str.head(-1))
+        separators = ",;|"
+    text = text.str.replace(r"^\[\]$", "")
+    used = (mark for mark in separators if text.str.contains(mark, literal=True).any())
+    spaced = text.str.contains(rf"^(\s*{NUMBER}(\s+{NUMBER})*\s*)?$").all()
+    mark = next(used, r"\s" if spaced else r"\n")
+    items = text.str.extract_all(f"[^{mark}]+").list.eval(pl.element().str.strip_chars(' \t"'))
+    return items.list.eval(pl.element().filter(pl.element() != ""))
 
 
 def _days(text: pl.Series, formats: list[str]) -> pl.Series:
@@ -94,19 +182,21 @@ def _days(text: pl.Series, formats: list[str]) -> pl.Series:
     return pl.select(pl.coalesce(dates)).to_series().cast(pl.Int32).cast(pl.Float64)
 
 
-def _best(text: pl.Series, readings: list[pl.Series], kind: str) -> Parsed | None:
+def _best(text: pl.Series, readings: dict[str, pl.Series], style: str, kind: str) -> Parsed | None:
     """The reading that fits the most cells, if it fits nearly all."""
-    best, other = sorted(readings, key=lambda reading: -reading.count())
+    ranked = sorted(readings, key=lambda name: (-readings[name].count(), name != style))
+    best, other = readings[ranked[0]], readings[ranked[-1]]
     unread = text.filter(best.is_null()).drop_nulls()
     if len(unread) > 0.2 * text.count():
         return None
+    shows = ranked[0] if best.count() > other.count() else ""
     if len(unread):
         count, example = counted(len(unread), "value"), shown(unread.min())
-        return Parsed(best, f"has {count} that cannot be read as {kind}, such as {example}")
-    if other.count() == best.count() and not best.equals(other):
+        return Parsed(best, f"has {count} that cannot be read as {kind}, such as {example}", shows)
+    if not (shows or style or best.equals(other)):
         chosen = "day first" if kind == "a date" else "with commas between thousands"
         return Parsed(best, _two_ways(text.filter(best != other), chosen))
-    return Parsed(best)
+    return Parsed(best, style=shows)
 
 
 def _two_ways(text: pl.Series, chosen: str) -> str:

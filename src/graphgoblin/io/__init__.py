@@ -1,7 +1,8 @@
 """Users' files and objects to a task, and results to files."""
 
 from graphgoblin.io.dataset import Column, Dataset
+from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.loading import load
 from graphgoblin.io.options import ReadOptions
 
-__all__ = ["Column", "Dataset", "ReadOptions", "load"]
+__all__ = ["Column", "Dataset", "Encoding", "ReadOptions", "load"]

@@ -3,27 +3,44 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+import polars as pl
+
+from graphgoblin.encoders import Embedder
+from graphgoblin.encoders.embedding import Embedding
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Features, Graph, Task
+from graphgoblin.graph import Graph, Relation, Schema, Task, Vector, dense
 from graphgoblin.io import names
+from graphgoblin.io.coordinates import near_pairs
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.features import array_blocks, side_by_side, table_blocks
+from graphgoblin.io.encoding import Encoding, packed
+from graphgoblin.io.features import FeatureSet, encode_array, encode_tables
 from graphgoblin.io.header import settle
 from graphgoblin.io.joining import Keyed, all_nodes, keyed, row_ids, strangers
-from graphgoblin.io.labels import label_column, read_labels
-from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.labels import label_columns, no_labels, read_labels
+from graphgoblin.io.leaks import warn_of_leaks
+from graphgoblin.io.limits import check_size
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.roles import Roles
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import Role, Table
 from graphgoblin.io.values import as_column, objects, places_in
-from graphgoblin.targets import Classes
+from graphgoblin.wording import option, shown
 
 
 def assemble(
-    network: Network, given: dict[Role, Table | Array], options: ReadOptions, log: Log
+    network: Network,
+    given: dict[Role, Table | Array],
+    options: ReadOptions,
+    log: Log,
+    encoding: Encoding | None = None,
 ) -> Dataset:
+    """With an `encoding`, the features and classes are those of the fit that made it."""
+    if encoding and isinstance(table := given.get("label"), Table) and table.frame.is_empty():
+        given = {role: rows for role, rows in given.items() if role != "label"}
     tables = _keyed_tables(given, network, options, log)
     own = [Keyed(network.attributes, network.ids)] if network.attributes else []
     _check_names(options, network, [*tables.values(), *own])
@@ -51,33 +68,107 @@ def assemble(
         name, ids = label_table.table.name, label_table.ids
         strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
     holders = [label_table] if label_table else described + own
-    holder, label = label_column(holders, options, dedicated=label_table is not None)
-    labels = read_labels(holder, label, nodes, options, log)
-    for name in label_table.others if label_table else []:
-        if name != label:
-            log.used(holder.table.name, name, "left out: in the label table, not the node table")
+    found = label_columns(holders, options, encoding, dedicated=label_table is not None)
+    labels = read_labels(*found, nodes, options, log, encoding) if found else no_labels(encoding)  # type: ignore[arg-type]
+    holder, label = found or (None, [])
+    roles = Roles([*described, *own], label_table, nodes, options, log)
 
     # Features that are given take the place of those that the graph carries.
     if "feature" not in given:
         described += own
         if network.features is not None:
             arrays.append((Array(network.name, network.features), network.ids))
-    blocks: list[Features] = []
-    for rows in described:
-        blocks += table_blocks(rows, label if rows is holder else None, nodes, labels, options, log)
-    for array, ids in arrays:
-        blocks += array_blocks(array.values, array.name, places_in(nodes, ids), len(nodes), log)
-    if "feature" in given and not blocks:
+    usable = [roles.features(rows, label if rows is holder else [], labels) for rows in described]
+    encoded = _encoded(usable, arrays, nodes, options, log, encoding)
+    if "feature" in given and not encoded.columns and not encoding:
         log.warnings.append(f"Nothing in {given['feature'].name} could be used as a feature.")
+    if not encoding:
+        warn_of_leaks(encoded, labels.labelled, labels.target, log)
+    roles.account_for_label_table(label)
 
+    coordinates = roles.coordinates(encoding.coordinates if encoding else options.coordinates)
+    graph, schema = _graph(network, nodes, coordinates, log)
+    task = Task(graph, encoded.features, labels.labelled, labels.target, encoded.blocks, schema)
+    encoding = encoding or Encoding(
+        task=labels.target.task,
+        classes=tuple(map(packed, labels.classes)),
+        positive=labels.positive,
+        against_rest=labels.against_rest,
+        only_positives=labels.only_positives,
+        label=label[0] if holder and len(label) == 1 and holder.table.form != "mapping" else None,
+        columns=encoded.encoders,
+        coordinates=tuple(column.name for column in coordinates),
+        text_model=_text_model(encoded, options, log),
+    )
+    return Dataset(
+        task,
+        nodes,
+        labels.classes,
+        names=roles.text("names"),
+        times=roles.times(),
+        groups=roles.text("group"),
+        columns=tuple(log.columns),
+        notes=tuple(log.notes),
+        warnings=tuple(log.warnings),
+        encoding=encoding,
+        positive=labels.positive,
+        only_positives=encoding.only_positives
+        and (labels.only_positives or not len(labels.target)),
+    )
+
+
+def _encoded(
+    tables: list[Table],
+    arrays: list[tuple[Array, Vector]],
+    nodes: Vector,
+    options: ReadOptions,
+    log: Log,
+    encoding: Encoding | None,
+) -> FeatureSet:
+    """Each of `arrays` comes with the ids of its rows. There is at most one."""
+    embedder = None if options.text_model is None else Embedder(str(options.text_model))
+    if embedder is None and encoding and encoding.text_model:
+        embedder = Embedder(encoding.text_model, download=False)
+    by_name = [column for column in encoding.columns if column.sources] if encoding else None
+    encoded = encode_tables(tables, log, by_name, embedder)
+    fitted = next((one for one in encoding.columns if not one.sources), None) if encoding else None
+    if fitted and not arrays:
+        raise InputError(
+            f"The model was fitted on an array of features ({fitted.use} a node), and here there "
+            f"is none. Give it to {option('features')}."
+        )
+    for array, ids in arrays:
+        if encoding and not fitted:
+            log.used(array.name, "features", "left out: not in the model")
+            continue
+        places = places_in(nodes, ids)
+        encoded += encode_array(array.values, array.name, places, len(nodes), log, fitted)
+    return encoded
+
+
+def _text_model(encoded: FeatureSet, options: ReadOptions, log: Log) -> str | None:
+    for column in encoded.encoders:
+        if isinstance(last := column.encoders[-1], Embedding):
+            return last.model
+    if options.text_model is not None:
+        log.warnings.append(f"No column of the nodes is free text for {option('text_model')}.")
+    return None
+
+
+def _graph(
+    network: Network, nodes: Vector, coordinates: list[pl.Series], log: Log
+) -> tuple[Graph, Schema | None]:
+    """Links between near nodes are the graph where there are no edges, and else a relation."""
     graph = network.edges
     if not isinstance(graph, Graph):
         graph = graph.graph(len(nodes), places_in(nodes, network.ids))
-    task = Task(
-        graph, side_by_side(blocks), labels.labelled, Classes(labels.targets, len(labels.classes))
-    )
-    told = tuple(log.columns), tuple(log.notes), tuple(log.warnings)
-    return Dataset(task, nodes, labels.classes, *told)
+    if not coordinates:
+        return graph, None
+    starts, ends = near_pairs(coordinates, log)
+    if graph.adjacency.nnz == 0:
+        return Graph.from_edges(starts, ends, len(nodes)), None
+    near = Relation("near", "node", "node", starts, ends, directed=False)
+    return graph, Schema("node", (), (near,))
 
 
 def _keyed_tables(
@@ -93,10 +184,21 @@ def _keyed_tables(
             table = settle(rows, is_node, options, log, edges=False)
             tables[role] = keyed(table, network, options, log)
         elif role == "label":
-            ids = row_ids(rows.name, len(rows.values), network, tables.get("node"), log)
-            table = Table.of(rows.name, [(names.VALUES, as_column(rows.values))], "mapping")
+            ids = row_ids(rows.name, rows.values.shape[0], network, tables.get("node"), log)
+            table = Table.of(rows.name, [(names.VALUES, _label_cells(rows))], "mapping")
             tables[role] = Keyed(table, ids)
     return tables
+
+
+def _label_cells(array: Array) -> pl.Series:
+    if array.values.ndim == 1:
+        return as_column(array.values)
+    check_size(array.name, array.values.shape[1], "classes")
+    rows = np.asarray(array.values) if isinstance(array.values, np.ndarray) else dense(array.values)
+    try:
+        return pl.Series(rows.astype(np.float32))
+    except (TypeError, ValueError):  # Names of tags, as many for each node.
+        return as_column(rows.tolist())
 
 
 def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:

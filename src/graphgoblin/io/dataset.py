@@ -1,8 +1,12 @@
 """What `load` returns."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from graphgoblin.graph import Task, Vector
+
+if TYPE_CHECKING:
+    from graphgoblin.io.encoding import Encoding
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,21 @@ class Dataset:
     nodes: Vector
     """Each node's id, as given: integers, or an array of Python objects. A file's ids are str."""
     classes: Vector
-    """Each class's value, as given, likewise. `task.targets` indexes it."""
+    """Each class or tag, as given, likewise. For numbers there are none."""
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
     """Sentences on how the input was read, such as how many nodes have no edge."""
     warnings: tuple[str, ...] = ()
     """Sentences on what may make the answer wrong, such as a column that gives the label away."""
+    encoding: "Encoding | None" = None
+    """What `load` needs to read later input alike."""
+    positive: int | None = None
+    """The place in `classes` of the one to rank the nodes for."""
+    only_positives: bool = False
+    """Whether every label is of that class, so that no node is known not to be."""
+    names: Vector | None = None
+    """For each node, text or None."""
+    times: Vector | None = None
+    """For each node, a number or NaN. A date is in seconds since 1970."""
+    groups: Vector | None = None
+    """For each node, text or None."""

@@ -1,99 +1,163 @@
 """The feature matrix: every usable column of every table, side by side."""
 
+import re
 import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from graphgoblin.encoders.parsing import is_number, parse_numbers, with_gaps
+from graphgoblin.encoders import ColumnEncoder, Embedder, Encoded, fit_column, fit_matrix
+from graphgoblin.encoders.parsing import parse_numbers, with_gaps
+from graphgoblin.encoders.reading import Reading
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Features, Indices, Matrix, Vector, dense
+from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
-from graphgoblin.io.encoding import encode, encode_matrix
-from graphgoblin.io.joining import Keyed, row_of_each
-from graphgoblin.io.labels import Labels, called_label
 from graphgoblin.io.limits import check_memory, check_size
-from graphgoblin.io.log import Log, option, shown
-from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.log import Log
+from graphgoblin.io.table import Table
+from graphgoblin.io.values import as_text
+from graphgoblin.wording import counted, listed, option, shown
 
 _WIDE = 32
 """This many columns of numbers are one block, such as an embedding or a bag of words."""
 _LARGE = 2**24
 """A dense array of more values than this is not copied, even if it is mostly zeros."""
+_KEY_WORDS = {"key", "fk", "code", "zip", "zipcode", "postcode"}
+_ENDS_AS_A_KEY = re.compile(r"(?<!a|b|o|v)(?<!ac|al|ip|ol|gr|ap|um|qu|lu)id$|albumid$")
+"""As "userid" does, and "paid", "valid" and "humid" do not."""
 
 
-def table_blocks(
-    rows: Keyed, label: str | None, nodes: Vector, labels: Labels, options: ReadOptions, log: Log
-) -> list[Features]:
-    """`label` is the column that the labels came from, if they came from this table."""
-    table = rows.table
-    usable = _usable(rows, label, options, log)
-    order = row_of_each(nodes, rows, usable)
-    gather = pl.Series(order).replace(-1, None)
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    columns: tuple[tuple[str, Encoded], ...] = ()
+    """Each column that is used, beside the name of its table."""
 
-    def is_copy(name: str) -> bool:
-        if copy := label is None and labels.are_in(table.frame[name].gather(gather)):
-            log.used(table.name, name, "left out: the labels again")
-            warn(name, "gives the label away, being a copy, and was left out")
-        return copy
+    def __add__(self, other: "FeatureSet") -> "FeatureSet":
+        return FeatureSet(self.columns + other.columns)
 
-    def warn(name: str, fault: str) -> None:
-        log.warnings.append(f"The column {shown(name)} of {table.name} {fault}.")
+    @property
+    def encoders(self) -> tuple[ColumnEncoder, ...]:
+        return tuple(column.encoder for _, column in self.columns if column.encoder)
 
-    blocks: list[Features] = []
-    keys: dict[str, Vector] = {}
-    wide = _wide_block(list(map(table.frame.get_column, usable)), order)
-    if wide:
-        suspects = {name: wide[name] for name in labels.closest(wide)}
-        keys = {name: values for name, values in suspects.items() if not is_copy(name)}
-        kept = [name for name in wide if name in keys or name not in suspects]
-        found = encode_matrix(_stacked([wide[name] for name in kept]))
-        log.used(table.name, f"{kept[0]} to {kept[-1]}", found.use)
-        blocks += found.blocks
-    for name in usable:
-        if name in wide or is_copy(name):
-            continue
-        found = encode(table.frame[name].gather(gather))
-        log.used(table.name, name, found.use)
-        blocks += found.blocks
-        if found.doubt:
-            warn(name, f"{found.doubt}. Check it")
-        if found.order is not None:
-            keys[name] = found.order
-    for name in (name for name, values in keys.items() if labels.follow(values)):
-        warn(
-            name,
-            "gives the label away: alone, it sorts the known labels almost perfectly. "
-            f"If it was made from the labels, give it to {option('ignore')}",
-        )
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(block for _, column in self.columns for block, _ in column.blocks)
+
+    @cached_property
+    def features(self) -> Features | None:
+        return _side_by_side([values for _, one in self.columns for _, values in one.blocks])
+
+
+def encode_tables(
+    tables: Sequence[Table],
+    log: Log,
+    fitted: Sequence[ColumnEncoder] | None = None,
+    embedder: Embedder | None = None,
+) -> FeatureSet:
+    """All the columns of `tables`, whose rows are the same things, as features.
+
+    Encoders that were `fitted` before find their columns by name. Otherwise new ones are fitted.
+    """
+    if fitted is not None:
+        return FeatureSet(tuple(_applied(tables, fitted, embedder, log)))
+    return FeatureSet(tuple((t.name, one) for t in tables for one in _fitted(t, embedder, log)))
+
+
+def _fitted(table: Table, embedder: Embedder | None, log: Log) -> list[Encoded]:
+    found = []
+    if wide := _wide_block(table.frame.get_columns()):
+        order = tuple(sorted(wide, key=lambda name: _checksum(wide[name])))
+        name = f"{next(iter(wide))} to {next(reversed(wide))}"
+        found.append(fit_matrix(np.array([wide[name] for name in order]).T, name, order))
+        _tell(table.name, name, found[-1], log)
+    for column in table.frame:
+        if column.name not in wide:
+            found.append(fit_column(typed(column), key=_is_key(column.name), embedder=embedder))
+            _tell(table.name, column.name, found[-1], log)
     # Sorted by content, so that neither the order nor the names of the columns matter.
-    return sorted(blocks, key=_checksum)
+    used = [column for column in found if column.encoder]
+    return sorted(used, key=lambda column: [_checksum(values) for _, values in column.blocks])
 
 
-def _usable(rows: Keyed, label: str | None, options: ReadOptions, log: Log) -> list[str]:
-    table = rows.table
-    reasons = {table.find(name): "ignored" for name in options.ignore}
-    if label is None:
-        named = None if is_number(str(options.label)) else table.find(options.label)
-        reasons |= dict.fromkeys([named, *called_label(table)], "named like the labels")
-    others = [name for name in rows.others if name != label]
-    for name in others:
-        if name in reasons:
-            log.used(table.name, name, f"left out: {reasons[name]}")
-    return [name for name in others if name not in reasons]
+def _applied(
+    tables: Sequence[Table], fitted: Sequence[ColumnEncoder], embedder: Embedder | None, log: Log
+) -> Iterator[tuple[str, Encoded]]:
+    spare = [(table.name, column) for table in tables for column in table.frame]
+    wanted = [name for encoder in fitted for name in encoder.sources]
+    places = _matched(wanted, [column.name for _, column in spare])
+    if missing := [name for name, place in zip(wanted, places, strict=True) if place is None]:
+        raise InputError(
+            f"The model was fitted on {counted(len(missing), 'column')} that "
+            f"{' and '.join(table.name for table in tables) or 'the input'} lacks: "
+            f"{listed(missing)}. Add or rename {'it' if len(missing) == 1 else 'them'} (gaps are "
+            f"allowed), or fit again with {option('ignore')}."
+        )
+    found = (spare[place] for place in places if place is not None)
+    for encoder in fitted:
+        holders, columns = zip(*(next(found) for _ in encoder.sources), strict=True)
+        values = typed(columns[0]) if encoder.reading else _later_block(columns, holders[0], log)
+        name = columns[0].name if encoder.reading else encoder.name
+        encoded = encoder.apply(values, f"the column {shown(name)} of {holders[0]}", embedder)
+        _tell(holders[0], name, encoded, log)
+        yield holders[0], encoded
+    for place in sorted(set(range(len(spare))).difference(places)):
+        log.used(spare[place][0], spare[place][1].name, "left out: not in the model")
 
 
-def _wide_block(columns: list[pl.Series], order: Indices) -> dict[str, Vector]:
-    """The columns of numbers in node order, with NaN for gaps, if there are many of them."""
+def _matched(wanted: list[str], columns: list[str]) -> list[int | None]:
+    """The place of a different one of `columns` for each name: as spelled, or else loosely."""
+    places: list[int | None] = [None] * len(wanted)
+    for spell in (str, str.casefold, names.plain):
+        free: dict[str, list[int]] = {}
+        for place in sorted(set(range(len(columns))).difference(places)):
+            free.setdefault(spell(columns[place]), []).append(place)
+        for turn, name in enumerate(wanted):
+            if places[turn] is None and free.get(spell(name)):
+                places[turn] = free[spell(name)].pop(0)
+    return places
+
+
+def _tell(table: str, name: str, encoded: Encoded, log: Log) -> None:
+    log.used(table, name, encoded.use)
+    if encoded.doubt:
+        log.warnings.append(f"The column {shown(name)} of {table} {encoded.doubt}. Check it.")
+
+
+def _is_key(name: str) -> bool:
+    last = (names.words(name) or [""])[-1]
+    return names.is_id(name) or last in _KEY_WORDS or _ENDS_AS_A_KEY.search(last) is not None
+
+
+def typed(column: pl.Series) -> pl.Series:
+    """A column of Python objects as one of lists or of text, unless it holds mappings."""
+    if column.dtype != pl.Object:
+        return column
+    items = [item.tolist() if hasattr(item, "tolist") else item for item in column]
+    if any(isinstance(item, dict) for item in items):
+        return column
+    several = list | tuple | set | frozenset
+    if any(isinstance(item, several) for item in items):
+        lists = [item if item is None or isinstance(item, several) else [item] for item in items]
+        texts = [None if item is None else list(map(_cell, item)) for item in lists]
+        return pl.Series(column.name, texts, dtype=pl.List(pl.String))
+    return pl.Series(column.name, list(map(_cell, items)), dtype=pl.String)
+
+
+def _cell(value: Any) -> str | None:
+    return None if value is None else as_text(value)
+
+
+def _wide_block(columns: list[pl.Series]) -> dict[str, Vector]:
+    """The columns of numbers, with NaN for gaps, if there are many of them."""
     if len(columns) < _WIDE:
         return {}
-    block, absent = {}, np.flatnonzero(order < 0)
-    for column in columns:
-        if not names.is_id(column.name) and (numbers := _as_numbers(column)) is not None:
-            values = block[column.name] = numbers.to_numpy()[order]
-            values[absent] = values[np.isinf(values)] = np.nan
+    numbers = {one.name: _as_numbers(one) for one in columns if not _is_key(one.name)}
+    block = {name: _finite(one) for name, one in numbers.items() if one is not None}
     return block if len(block) >= _WIDE else {}
 
 
@@ -104,11 +168,25 @@ def _as_numbers(column: pl.Series) -> pl.Series | None:
     if numbers.null_count() == column.null_count():
         return numbers if numbers.null_count() < len(numbers) else None
     parsed = parse_numbers(with_gaps(column.cast(pl.String)))
-    return parsed.values.cast(pl.Float32) if parsed and not parsed.doubt else None
+    return parsed.values if parsed and not parsed.doubt else None
 
 
-def _stacked(columns: list[Vector]) -> Matrix:
-    return np.array(sorted(columns, key=_checksum)).T
+def _finite(numbers: pl.Series) -> Vector:
+    values = numbers.cast(pl.Float32).to_numpy()
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def _later_block(columns: Sequence[pl.Series], table: str, log: Log) -> Matrix:
+    block = []
+    for column in columns:
+        if (numbers := _as_numbers(column)) is None:
+            where = f"The column {shown(column.name)} of {table}"
+            if (parsed := Reading("number").read(typed(column))) is None:
+                raise InputError(f"{where} held numbers in the fit, and here does not. Correct it.")
+            log.warnings += [f"{where} {parsed.doubt}. Check it."] if parsed.doubt else []
+            numbers = parsed.values
+        block.append(_finite(numbers))
+    return np.array(block).T
 
 
 def _checksum(block: Features) -> int:
@@ -116,7 +194,9 @@ def _checksum(block: Features) -> int:
     return zlib.crc32(values.astype(np.float32, copy=False).tobytes())
 
 
-def array_blocks(array: Any, name: str, places: Indices, size: int, log: Log) -> list[Features]:
+def encode_array(
+    array: Any, name: str, places: Indices, size: int, log: Log, fitted: ColumnEncoder | None
+) -> FeatureSet:
     """`places` is the node of each row of `array`. Other nodes get zeros."""
     array = array.reshape(-1, 1) if array.ndim == 1 else array
     if array.ndim != 2 or array.dtype.kind not in "biuf":
@@ -126,16 +206,17 @@ def array_blocks(array: Any, name: str, places: Indices, size: int, log: Log) ->
         )
     if not sparse.issparse(array):
         check_size(name, array.size, "feature values")
-    found = encode_matrix(array if sparse.issparse(array) else np.asarray(array))
+        array = np.asarray(array)
+    found = fitted.apply(array, name) if fitted else fit_matrix(array, "features")
     log.used(name, "features", found.use)
-    if np.array_equal(places, np.arange(size)):
-        return found.blocks
-    ones = np.ones(len(places), np.float32)
-    move = sparse.csr_array((ones, (places, np.arange(len(places)))), shape=(size, len(places)))
-    return [move @ block for block in found.blocks]
+    if not np.array_equal(places, np.arange(size)):
+        ones = np.ones(len(places), np.float32)
+        move = sparse.csr_array((ones, (places, np.arange(len(places)))), (size, len(places)))
+        found = replace(found, blocks=[(block, move @ values) for block, values in found.blocks])
+    return FeatureSet(((name, found),))
 
 
-def side_by_side(blocks: list[Features]) -> Features | None:
+def _side_by_side(blocks: list[Features]) -> Features | None:
     """One matrix, which is sparse if it is mostly zeros."""
     if not blocks:
         return None

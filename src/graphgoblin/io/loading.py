@@ -10,6 +10,7 @@ from graphgoblin.io import files
 from graphgoblin.io.assembly import assemble
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES, from_node_table, with_ids
+from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log, option
 from graphgoblin.io.network import Network
@@ -21,9 +22,17 @@ _INFERRED = ReadOptions()
 
 
 def load(
-    graph: Any, labels: Any = None, features: Any = None, *, options: ReadOptions = _INFERRED
+    graph: Any,
+    labels: Any = None,
+    features: Any = None,
+    *,
+    options: ReadOptions = _INFERRED,
+    encoding: Encoding | None = None,
 ) -> Dataset:
     """Read a graph, its known labels and its features. `docs/inputs.md` lists what each can be.
+
+    With the `encoding` of an earlier data set, the features and classes are the same as its, and
+    labels are optional.
 
     Raises `InputError` where the input is unusable, or could be read in more than one way.
     """
@@ -42,7 +51,7 @@ def load(
         else:
             tables = [rows for rows in given.values() if isinstance(rows, Table)]
             network = read_graph(graph, tables, options, log)
-        return assemble(network, given, options, log)
+        return assemble(network, given, options, log, encoding)
     except MemoryError as error:
         raise InputError(
             "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "

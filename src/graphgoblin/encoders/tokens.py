@@ -1,0 +1,128 @@
+"""Encoders that count: categories, tokens and words. What the vocabulary lacks counts for nothing.
+
+A value that one row alone has says nothing of any other row, so the vocabulary leaves it out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from graphgoblin.graph import Block, Sparse
+from graphgoblin.runtime.stored import stored
+
+VOCABULARY = 20_000
+"""A column keeps this many of its commonest categories, words or tokens."""
+_TEXTS = 100_000
+"""The commonest words are found in about this many texts, and counted in all."""
+
+_UNSPACED = {
+    r"\p{Han}\p{Hiragana}\p{Katakana}ー": (1, 2),
+    r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}": (2, 3),
+}
+"""Scripts without spaces between words, and the lengths of the n-grams that stand in for words."""
+
+
+@stored
+@dataclass(frozen=True)
+class Categories:
+    """A flag for each value, in any letter case. The column is text, or whole numbers."""
+
+    vocabulary: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, column: pl.Series) -> Categories:
+        if column.dtype != pl.String:
+            return cls(tuple(str(int(value)) for value in _commonest(column)))
+        spellings = column.drop_nulls().unique().sort(descending=True)
+        lower = _commonest(column.str.to_lowercase())
+        return cls(tuple(lower.replace(*_last_of_each(spellings.str.to_lowercase(), spellings))))
+
+    def block(self, name: str) -> Block:
+        return Block(name, "category", len(self.vocabulary), self.vocabulary)
+
+    def apply(self, column: pl.Series) -> Sparse:
+        known = pl.Series(self.vocabulary, dtype=pl.String).str.to_lowercase()
+        if column.dtype != pl.String:
+            return _counts(column, known.cast(column.dtype))
+        if known.str.contains(r"^\d+$").all() and known.str.len_bytes().n_unique() == 1:
+            column = column.str.zfill(len(known[0]))  # A spreadsheet drops a code's leading zeros.
+        return _counts(column.str.to_lowercase(), known)
+
+
+@stored
+@dataclass(frozen=True)
+class Tokens:
+    """How often each token is in a row's list."""
+
+    vocabulary: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, lists: pl.Series) -> Tokens:
+        return cls(tuple(_commonest(lists)))
+
+    def block(self, name: str) -> Block:
+        return Block(name, "counts", len(self.vocabulary), self.vocabulary)
+
+    def apply(self, lists: pl.Series) -> Sparse:
+        return _counts(lists, pl.Series(self.vocabulary, dtype=pl.String))
+
+
+@stored
+@dataclass(frozen=True)
+class Words(Tokens):
+    """How often each word is in a row's text."""
+
+    @classmethod
+    def fit(cls, text: pl.Series) -> Words:
+        text = text.drop_nulls()
+        return cls(tuple(_commonest(words(text.gather_every(1 + len(text) // _TEXTS)))))
+
+    def apply(self, text: pl.Series) -> Sparse:
+        starts = range(0, max(len(text), 1), _TEXTS)
+        parts = [Tokens.apply(self, words(text.slice(start, _TEXTS))) for start in starts]
+        return sparse.vstack(parts, "csr")
+
+
+def words(text: pl.Series) -> pl.Series:
+    """Each text's words and emoji in lower case, and its n-grams in scripts without spaces."""
+    text, unspaced = text.str.to_lowercase(), "".join(_UNSPACED)
+    found = [text.str.extract_all(rf"[\w&&[^{unspaced}]]+|\p{{Emoji_Presentation}}")]
+    for script, lengths in _UNSPACED.items():
+        letter = rf"[\w&&[{script}]]"
+        if not text.str.contains(letter).any():
+            continue
+        # Matches do not overlap, so each pass drops one more letter from the start of every run.
+        for shift in range(max(lengths)):
+            rest = (
+                text.str.replace_all(rf"{letter}{{{shift}}}({letter}*)", " $1") if shift else text
+            )
+            found += [rest.str.extract_all(f"{letter}{{{n}}}") for n in lengths if shift < n]
+    return found[0].list.concat(found[1:]) if found[1:] else found[0]
+
+
+def _last_of_each(keys: pl.Series, values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    last = keys.is_last_distinct()
+    return keys.filter(last), values.filter(last)
+
+
+def _pairs(column: pl.Series) -> pl.DataFrame:
+    """A row's number beside each of its tokens. A lone value is a token."""
+    pairs = column.to_frame("token").with_row_index("row")
+    return (pairs.explode("token") if column.dtype == pl.List else pairs).drop_nulls()
+
+
+def _commonest(column: pl.Series) -> pl.Series:
+    counted = _pairs(column).group_by("token").agg(rows=pl.col("row").n_unique())
+    shared = counted.filter(pl.col("rows") > 1).sort("rows", "token", descending=[True, False])
+    return shared["token"].head(VOCABULARY)
+
+
+def _counts(column: pl.Series, vocabulary: pl.Series) -> Sparse:
+    pairs = _pairs(column).join(vocabulary.to_frame("token").with_row_index("place"), on="token")
+    places = (pairs["row"].to_numpy(), pairs["place"].to_numpy())
+    ones = np.ones(len(pairs), np.float32)
+    return sparse.csr_array((ones, places), shape=(len(column), len(vocabulary)))

@@ -1,0 +1,113 @@
+"""Links from each node to those nearest to it, by columns that place them."""
+
+import numpy as np
+import polars as pl
+from scipy.spatial import KDTree
+
+from graphgoblin.encoders.parsing import Parsed
+from graphgoblin.encoders.reading import Reading
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Matrix
+from graphgoblin.io import names
+from graphgoblin.io.features import typed
+from graphgoblin.io.log import Log
+from graphgoblin.wording import counted, listed, option, shown
+
+NEAREST = 10
+_MOST_COORDINATES = 8
+"""In more dimensions, a tree finds the nearest no faster than trying all pairs."""
+_LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breitengrad"}
+_LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad"}
+
+
+def near_pairs(columns: list[pl.Series], log: Log) -> tuple[Indices, Indices]:
+    """Each pair of nodes, once, of which one is among the other's nearest."""
+    titles = [column.name for column in columns]
+    if len(columns) > _MOST_COORDINATES or len(set(titles)) < len(titles):
+        raise InputError(
+            f"Give {option('coordinates')} at most {_MOST_COORDINATES} different columns, not "
+            f"{listed(titles)}."
+        )
+    points = np.column_stack([_numbers(column) for column in columns])
+    how = "as a straight line"
+    if (latitude := _latitude(titles)) is not None:
+        order = [latitude, 1 - latitude]
+        points, how = _on_sphere(points[:, order], [titles[i] for i in order], log), "on the globe"
+    placed = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if len(unplaced := np.delete(points, placed, axis=0)):
+        log.notes.append(f"Left {counted(len(unplaced), 'node')} without coordinates unlinked.")
+    log.notes.append(f"Linked each node to its {NEAREST} nearest by {listed(titles)}, {how}.")
+    pairs = np.sort(placed[_nearest(points[placed])], axis=0)
+    return np.divmod(np.unique(pairs[0] * len(points) + pairs[1]), len(points))
+
+
+def _numbers(column: pl.Series) -> Matrix:
+    """1.234 is never a thousand and more here, but a value that cannot be read is a fault."""
+    style = "decimal comma" if "," in str(column.drop_nulls().head(100).to_list()[:1]) else ""
+    parsed: Parsed | None = Reading("number", style).read(typed(column))
+    if parsed is None or "cannot be read" in parsed.doubt:
+        fault = parsed.doubt if parsed else f"has values such as {shown(column.drop_nulls()[0])}"
+        raise InputError(
+            f"The column {shown(column.name)} {fault}, so it is no coordinate. Give "
+            f"{option('coordinates')} columns of numbers, with angles in decimal degrees."
+        )
+    return parsed.values.to_numpy()
+
+
+def _latitude(titles: list[str]) -> int | None:
+    """The place of the latitude, if the names say that these are latitude and longitude."""
+    for place, title in enumerate(titles if len(titles) == 2 else []):
+        if _LATITUDE & set(names.words(title)):
+            return place
+        if _LONGITUDE & set(names.words(title)):
+            return 1 - place
+    return None
+
+
+def _on_sphere(degrees: Matrix, titles: list[str], log: Log) -> Matrix:
+    """Points in space, whose distances are in the same order as those along the surface."""
+    outside = np.abs(degrees) > [90, 360]
+    if count := np.count_nonzero(outside.any(axis=1)):
+        row, place = np.argwhere(outside)[0]
+        fault = (
+            f"The coordinates of {counted(count, 'node')} are not on the globe, such as "
+            f"{degrees[row, place]:g} in {shown(titles[place])}."
+        )
+        if count > len(degrees) / 20:
+            raise InputError(
+                f"{fault} Check that the two are not swapped, and are in degrees. If they are on a "
+                "flat map, call them x and y."
+            )
+        log.warnings.append(f"{fault} They were taken as gaps.")
+    latitude, longitude = np.radians(np.where(outside, np.nan, degrees)).T
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _nearest(points: Matrix) -> Indices:
+    """Shape (2, links): each point and its nearest.
+
+    Ties are broken at random. Otherwise the first few rows at one spot would be the nearest of
+    all the others there. A crowded spot, which would be an island, also links to the next spots.
+    """
+    if len(points) < 2:
+        return np.empty((2, 0), int)
+    spots, first, spot, crowds = np.unique(
+        points, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    extent = np.abs(points).max() or 1
+    jitter = np.random.default_rng(0).normal(scale=1e-12 * extent, size=points.shape)
+    ends = _others(points + jitter, np.arange(len(points)))
+    starts = np.broadcast_to(np.arange(len(points))[:, None], ends.shape)
+    links = [np.stack([starts.ravel(), ends.ravel()])]
+    if len(spots) > 1 and len(crowded := np.flatnonzero(crowds > NEAREST)):
+        ends = first[_others(spots, crowded)]
+        places = (np.cumsum(crowds) - crowds)[crowded, None] + np.arange(ends.shape[1])
+        links.append(np.stack([np.argsort(spot, kind="stable")[places].ravel(), ends.ravel()]))
+    return np.hstack(links)
+
+
+def _others(points: Matrix, rows: Indices) -> Indices:
+    """The nearest to each of `rows` among distinct `points`, leaving out itself."""
+    ranks = range(2, min(NEAREST + 1, len(points)) + 1)
+    return np.asarray(KDTree(points).query(points[rows], list(ranks))[1])

@@ -1,0 +1,184 @@
+"""The cells that hold a label, before and after it is known what they mean."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.encoders.parsing import is_number, with_gaps
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.joining import Keyed
+from graphgoblin.io.limits import check_memory, check_size
+from graphgoblin.io.log import Log
+from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.values import as_column, as_text, lookalikes, places_in
+from graphgoblin.targets import Classes, Numbers, Target
+from graphgoblin.wording import counted, listed, option, shown
+
+_TRUTH = dict.fromkeys(["1", "true", "yes", "t", "y"], "1")
+_TRUTH |= dict.fromkeys(["0", "false", "no", "f", "n"], "0")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    labelled: Indices
+    target: Target
+    classes: Vector
+    """The classes or tags."""
+    spelled: Vector | None = None
+    """The class or number of each labelled node, as it was given."""
+    positive: int | None = None
+    against_rest: bool = False
+
+    @property
+    def only_positives(self) -> bool:
+        if self.positive is None or not isinstance(self.target, Classes):
+            return False
+        return bool(0 < self.target.sizes[self.positive] == len(self.target))
+
+    def are_in(self, column: pl.Series) -> bool:
+        """Whether `column`, in node order, has the labels' own values, and not by chance."""
+        if self.spelled is None or self.only_positives:
+            return False
+        step = 1 + len(self.labelled) // 5000
+        for node, value in zip(self.labelled[::step], self.spelled[::step], strict=True):
+            text = as_text(column[int(node)])
+            numeric = isinstance(self.target, Numbers) and is_number(text)
+            if not (float(text) == value if numeric else text == as_text(value)):
+                return False
+        plain = all(is_number(as_text(value)) or value in (0, 1) for value in self.classes)
+        return len(self.labelled) >= 20 or not plain
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    column: pl.Series
+    """Without gaps."""
+    places: Indices
+    """The node of each cell. One may have several."""
+    nodes: Vector
+    table: str
+    where: str
+    """The table, or its column."""
+    headers: tuple[str, ...] = ()
+    """The names of the columns, if the cells are the rows of a 0/1 table."""
+    left_out: str = ""
+    """The warning on labels whose ids match no node."""
+
+    def keeping(self, kept: Vector) -> "Cells":
+        return replace(self, column=self.column.filter(kept), places=self.places[kept])
+
+    def one_each(self, values: Vector, remedy: str = "") -> tuple[Indices, Indices]:
+        """The labelled nodes and a cell of each, whose `values` agree with its other cells'."""
+        cell = np.full(len(self.nodes), -1)
+        cell[self.places] = np.arange(len(self.places))
+        if len(clashes := np.flatnonzero(values[cell[self.places]] != values)):
+            one, place = int(clashes[0]), self.places[clashes[0]]
+            raise InputError(
+                f"The node {shown(self.nodes[place])} has two different labels in {self.table}: "
+                f"{shown(self.column[one])} and {shown(self.column[int(cell[place])])}. "
+                f"Keep one{remedy}."
+            )
+        return np.flatnonzero(cell >= 0), cell[cell >= 0]
+
+    def check_width(self, width: int) -> None:
+        check_size(self.where, width, "classes")
+        # The probabilities, and two arrays of their size in which to work them out.
+        what = f"Predicting {width:,} classes for {len(self.nodes):,} nodes"
+        check_memory(what, 3 * 4 * len(self.nodes) * width, "Merge rare classes, keep fewer nodes")
+
+    def among(self, known: Vector, values: Vector, kind: str) -> Indices:
+        """The place of each of `values` among the classes or tags that a model has `known`."""
+        places = matches(known, values)
+        if (places < 0).any():
+            raise InputError(
+                f"The model has no {kind} {listed(values[places < 0], 3)}, as in {self.where}. It "
+                f"has {listed(known)}. Give such labels to {option('unlabelled')}, or fit again."
+            )
+        return places
+
+
+def known_cells(
+    rows: Keyed, columns: list[str], nodes: Vector, options: ReadOptions, log: Log
+) -> Cells:
+    table, frame = rows.table.name, rows.table.frame
+    named = len(columns) == 1 and rows.table.form != "mapping"
+    where = f"the column {shown(columns[0])} of {table}" if named else table
+    if len(columns) == 1:
+        column = frame[columns[0]]
+    elif columns:
+        column = pl.Series(np.column_stack([_flags(frame[name], table) for name in columns]))
+    else:
+        column = as_column([True if options.positive is None else options.positive] * frame.height)
+    if column.dtype in (pl.Categorical, pl.Enum):
+        column = column.cast(pl.String)
+    for name in columns if rows.table.form != "mapping" else []:
+        log.used(table, name, "label")
+    given = ~_unlabelled(column, options, where, log)
+    ids = rows.ids[given]
+    places, left_out = places_in(nodes, ids), ""
+    if (lost := places < 0).any():
+        twins = lookalikes(np.concatenate([ids[lost][:1], nodes]))
+        left_out = (
+            f"Left out {counted(lost.sum(), 'label')} in {table} for ids that match no node, such "
+            f"as {shown(ids[lost][0])}. "
+            + (f"Spell {twins} alike." if twins else f"List lone nodes in {option('nodes')}.")
+        )
+        log.warnings.append(left_out)
+    headers = tuple(columns) if len(columns) > 1 else ()
+    return Cells(column.filter(given), places, nodes, table, where, headers, left_out).keeping(
+        ~lost
+    )
+
+
+def _flags(column: pl.Series, table: str) -> Vector:
+    text = with_gaps(column.cast(pl.String)).str.to_lowercase().str.strip_suffix(".0")
+    if len(others := text.filter(~text.is_in(list(_TRUTH)))):
+        raise InputError(
+            f"The column {shown(column.name)} of {table} has {shown(others[0])}, but a tag is 0 or "
+            f"1. Correct it, or name one column with {option('label')}."
+        )
+    return text.replace(_TRUTH).cast(pl.Float32).to_numpy()
+
+
+def _unlabelled(column: pl.Series, options: ReadOptions, where: str, log: Log) -> Vector:
+    """Which cells are gaps, or stand for no label."""
+    gaps = (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+    marks = options.unlabelled
+    marks = list(marks) if isinstance(marks, list | set) else [] if marks is None else [marks]
+    if isinstance(options.unlabelled, tuple):  # A class may be a tuple, too.
+        marks += options.unlabelled
+    if column.dtype.is_nested() or not (marks or column.dtype in (pl.String, pl.Object)):
+        return gaps
+    if column.dtype != pl.String and not column.dtype.is_numeric():
+        column = pl.Series(list(map(as_text, column)), dtype=pl.String)
+    text, spellings = column.cast(pl.String).str.strip_chars(), ["", *map(as_text, marks)]
+    found = text.is_in(spellings) | text.str.replace(r"(\d)\.0+$", "$1").is_in(spellings)
+    marked = found.fill_null(False).to_numpy()
+    if any(spellings) and not marked.any():
+        log.warnings.append(
+            f"No label in {where} is {listed(marks)}. Check {option('unlabelled')}."
+        )
+    return gaps | marked
+
+
+def matches(classes: Vector, wanted: Vector) -> Indices:
+    """Where each of `wanted` is in `classes`, or -1.
+
+    Failing an equal, it is the only class that differs in letter case, or as 1, "1.0" and "yes" do.
+    """
+
+    def loose(value: Any) -> str:
+        return as_text(value).strip().casefold().removesuffix(".0")
+
+    spellings = list(map(loose, classes))
+    truth = _TRUTH if set(spellings) <= set(_TRUTH) else {}
+    spellings = [truth.get(text, text) for text in spellings]
+    places = np.array(places_in(classes, wanted))
+    for turn in np.flatnonzero(places < 0):
+        text = loose(wanted[turn])
+        if spellings.count(text := truth.get(text, text)) == 1:
+            places[turn] = spellings.index(text)
+    return places

@@ -1,0 +1,72 @@
+"""Labels as one number a node."""
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.encoders.parsing import Parsed, with_gaps
+from graphgoblin.encoders.reading import Reading
+from graphgoblin.errors import InputError
+from graphgoblin.io.features import typed
+from graphgoblin.io.labels.cells import Cells, Labels
+from graphgoblin.io.log import Log
+from graphgoblin.io.values import objects
+from graphgoblin.targets import Numbers
+from graphgoblin.wording import counted, listed, option, shown
+
+
+def are_continuous(cells: Cells, log: Log) -> bool:
+    """Whether the labels are fractions, other than a few that repeat as classes do."""
+    if (parsed := _parsed(cells.column)) is None:
+        return False
+    distinct, count = parsed.values.drop_nulls().unique().sort().to_numpy(), parsed.values.count()
+    if not (distinct[np.isfinite(distinct)] % 1).any():
+        return False
+    continuous = len(distinct) > min(20, max(count / 2, 4))
+    if len(distinct) <= count / 2 or not continuous:
+        taken, other = ("numbers", "classification") if continuous else ("classes", "regression")
+        log.warnings.append(
+            f"The labels in {cells.where} were taken as {taken}: there are {len(distinct):,} "
+            f"different fractions among {count:,}, such as {listed(distinct, 3)}. If that is "
+            f"wrong, give '{other}' to {option('task')}."
+        )
+    return continuous
+
+
+def read_numbers(cells: Cells, log: Log, *, later: bool) -> Labels:
+    parsed = _parsed(cells.column)
+    remedy = f"Correct it, or give it to {option('unlabelled')}."
+    if parsed is None:
+        unread = (value for value in cells.column if _parsed(pl.Series([str(value)])) is None)
+        raise InputError(
+            f"The labels in {cells.where} are not numbers in one unit, such as "
+            f"{shown(next(unread, cells.column[0]))}. Correct them, name another column with "
+            f"{option('label')}, or give 'classification' to {option('task')}."
+        )
+    known = parsed.values.is_not_null().to_numpy()
+    if parsed.doubt:
+        fault = f"{cells.where[0].upper()}{cells.where[1:]} {parsed.doubt}."
+        if known.sum() < with_gaps(typed(cells.column)).count():
+            raise InputError(f"{fault} {remedy}")
+        log.warnings.append(f"{fault} Check it.")
+    if not known.all():
+        log.notes.append(
+            f"Took {counted((~known).sum(), 'cell')} of {cells.where} as no label, such as "
+            f"{shown(cells.column.filter(~known)[0])}."
+        )
+    cells, values = cells.keeping(known), parsed.values.to_numpy()[known]
+    if len(huge := np.flatnonzero(~(np.abs(values) <= np.finfo(np.float32).max))):
+        raise InputError(
+            f"The label of the node {shown(cells.nodes[cells.places[huge[0]]])} in {cells.where} "
+            f"is {shown(cells.column[int(huge[0])])}, which is infinite or beyond 3e38. {remedy}"
+        )
+    if not later and (len(values) == 0 or np.ptp(values) == 0):
+        raise InputError(
+            f"The known values in {cells.where} are all the same, so there is nothing to learn "
+            f"from a constant. Give at least two different values. {cells.left_out}".strip()
+        )
+    labelled, chosen = cells.one_each(values)
+    return Labels(labelled, Numbers(values[chosen]), objects([]), values[chosen])
+
+
+def _parsed(column: pl.Series) -> Parsed | None:
+    return None if column.dtype.is_nested() else Reading("number").read(typed(column))

@@ -1,0 +1,119 @@
+"""Labels as any number of tags a node: lists, sets, a 0/1 matrix, repeated rows or joined cells."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.encoders.parsing import parse_lists, with_gaps
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Matrix, Vector
+from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.labels.cells import Cells, Labels
+from graphgoblin.io.log import Log
+from graphgoblin.io.values import as_column, lookalikes, numbered, objects
+from graphgoblin.targets import Tags
+from graphgoblin.wording import counted, option, shown
+
+_SEVERAL = list | set | frozenset | np.ndarray
+"""A tuple is one class, unless the task is said to be tags."""
+
+
+def are_tags(cells: Cells) -> bool:
+    if cells.column.dtype == pl.Object:
+        return any(isinstance(cell, _SEVERAL) for cell in cells.column)
+    return cells.column.dtype in (pl.List, pl.Array)
+
+
+def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool) -> Labels:
+    cells, tags, rows, codes = _pairs(cells)
+    if encoding:
+        known = encoding.class_values
+        tags, codes = known, cells.among(known, tags, "tag")[codes]
+    cells.check_width(len(tags))
+    labelled, places = np.unique(cells.places, return_inverse=True)
+    has = np.zeros((len(labelled), len(tags)), bool)
+    has[places[rows], codes] = True
+    if bare := np.count_nonzero(~has.any(axis=1)):
+        log.notes.append(f"In {cells.where}, {counted(bare, 'node')} are known to have no tag.")
+    if not encoding:
+        Tags(has).check()
+        if twins := lookalikes(tags):
+            log.warnings.append(f"{twins} in {cells.where} are two tags. If not, spell them alike.")
+        if not asked and has.sum(axis=1).max() == 1:
+            log.warnings.append(
+                f"The labels in {cells.where} were taken as tags, but no node has more than one. "
+                f"If each has one class, give 'classification' to {option('task')}."
+            )
+    return Labels(labelled, Tags(has), tags)
+
+
+def only_tags(cells: Cells) -> Cells:
+    """Lists of one tag, or one-hot rows, as classes. A node with none has no label."""
+    cells, tags, rows, codes = _pairs(cells)
+    if len(several := np.flatnonzero(np.diff(rows) == 0)):
+        raise InputError(
+            f"The node {shown(cells.nodes[cells.places[rows[several[0]]]])} has several labels in "
+            f"{cells.where}. Keep one, or give 'multilabel' to {option('task')}."
+        )
+    return replace(cells, column=as_column(tags[codes]), places=cells.places[rows])
+
+
+def _pairs(cells: Cells) -> tuple[Cells, Vector, Indices, Indices]:
+    """The cells that are no gaps, the tags, and for each use of a tag its cell and its number."""
+    column = cells.column
+    if column.dtype == pl.String:
+        cells = cells.keeping(with_gaps(column).is_not_null().to_numpy())
+        # Where each row has one tag, a comma is part of its name.
+        repeated = len(np.unique(cells.places)) < len(cells.places)
+        column = parse_lists(cells.column.str.strip_chars(), ";|" if repeated else ";|,")
+    lengths, items = _items(column)
+    if (matrix := _matrix(lengths, items, cells)) is not None:
+        known = ~np.isnan(matrix[:, 0])
+        tags = objects(cells.headers) if cells.headers else np.arange(matrix.shape[1])
+        ones = np.nonzero(matrix[known])
+        return cells.keeping(known), tags, ones[0], ones[1]
+    rows = np.repeat(np.arange(len(lengths)), lengths)[items.is_not_null().to_numpy()]
+    if len(rows) == 0:
+        return cells, objects([]), rows, rows
+    tags, (codes,) = numbered(items.drop_nulls())
+    return cells, tags, rows, codes
+
+
+def _items(column: pl.Series) -> tuple[Indices, pl.Series]:
+    """How many items each cell has, and all of them in a row. A lone value is one item."""
+
+    def listed(cell: Any) -> list[Any]:
+        return list(cell) if isinstance(cell, _SEVERAL | tuple) else [cell]
+
+    if column.dtype == pl.Object:
+        lists = list(map(listed, column))
+        return np.fromiter(map(len, lists), int), as_column(item for one in lists for item in one)
+    if column.dtype not in (pl.List, pl.Array):
+        return np.ones(len(column), int), column
+    column = column.arr.to_list() if column.dtype == pl.Array else column
+    lengths = column.list.len().to_numpy().astype(int)
+    items = column.filter(lengths > 0).explode()
+    return lengths, items.cast(pl.String) if items.dtype in (pl.Categorical, pl.Enum) else items
+
+
+def _matrix(lengths: Indices, items: pl.Series, cells: Cells) -> Matrix | None:
+    """The lists as rows of 0 and 1, or of NaN for no label, if that is what they are."""
+    if len(lengths) == 0 or np.ptp(lengths) or lengths[0] < 2 or items.dtype == pl.Object:
+        return None
+    numbers = items.cast(pl.Float32, strict=False)
+    if numbers.count() < items.count():
+        return None
+    matrix = numbers.to_numpy().reshape(len(lengths), -1)
+    faulty = ~(((matrix == 0) | (matrix == 1)).all(axis=1) | np.isnan(matrix).all(axis=1))
+    if not faulty.any():
+        return matrix
+    if cells.column.dtype != pl.Array and not (matrix % 1).any():
+        return None  # Lists of as many tags each, which are numbers.
+    row = int(faulty.argmax())
+    raise InputError(
+        f"The node {shown(cells.nodes[cells.places[row]])} has {shown(matrix[row].tolist())} in "
+        f"{cells.where}. A row of tags is all 0 and 1, or all gaps if they are not known. For a "
+        "class or a number, give one column."
+    )
