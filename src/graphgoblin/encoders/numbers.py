@@ -50,8 +50,8 @@ class Measure:
     def apply(self, values: Vector) -> Matrix:
         scaled = np.nan_to_num(values - self.median) / self.deviation
         scaled = np.arcsinh(scaled) if self.long_tails else scaled
-        standard = ((scaled - self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
-        return np.asarray(standard, np.float32)[:, None]
+        standard = np.clip((scaled - self.mean) / self.spread, -_FARTHEST, _FARTHEST)
+        return np.reshape(standard, (-1, 1)).astype(np.float32)
 
 
 @stored

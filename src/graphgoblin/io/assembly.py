@@ -41,7 +41,7 @@ def assemble(
     """With an `encoding`, the features and classes are those of the fit that made it."""
     if encoding and isinstance(table := given.get("label"), Table) and table.frame.is_empty():
         given = {role: rows for role, rows in given.items() if role != "label"}
-    tables = _keyed_tables(given, network, options, log)
+    tables = keyed_tables(given, network, options, log)
     own = [Keyed(network.attributes, network.ids)] if network.attributes else []
     _check_names(options, network, [*tables.values(), *own])
     if (
@@ -171,7 +171,7 @@ def _graph(
     return graph, Schema("node", (), (near,))
 
 
-def _keyed_tables(
+def keyed_tables(
     given: dict[Role, Table | Array], network: Network, options: ReadOptions, log: Log
 ) -> dict[Role, Keyed]:
     @cache
