@@ -23,48 +23,6 @@ def inference_of(probabilities, task):
     return Inference(probabilities, probabilities[task.labelled], (), ())
 
 
-PREDICTIONS = {
-    "varied": lambda random, size: random.dirichlet([0.5] * 3, size),
-    "all tied": lambda random, size: np.tile([0.5, 0.3, 0.2], (size, 1)),
-    "certain": lambda random, size: np.eye(3)[random.integers(3, size=size)],
-}
-
-
-@pytest.mark.parametrize("coverage", [0.8, 0.95])
-@pytest.mark.parametrize("kind", PREDICTIONS)
-def test_label_sets_cover_neither_less_nor_more_than_asked(kind, coverage):
-    covered = []
-    for seed in range(10):
-        random = np.random.default_rng([seed, 1])
-        probabilities = PREDICTIONS[kind](random, 3000)
-        truth = random.multinomial(1, probabilities).argmax(axis=1)
-        task = task_of(3000, range(1000), truth[:1000])
-        sets = advice.label_sets(task, inference_of(probabilities, task), coverage, seed)
-        assert np.array_equal(sets[:1000], task.one_hot)
-        covered.append(sets[np.arange(3000), truth][1000:].mean())
-    assert np.mean(covered) == pytest.approx(coverage, abs=0.012)
-
-
-@pytest.mark.parametrize(("coverage", "needed"), [(0.5, 1), (0.8, 4), (0.9, 9), (0.97, 33)])
-def test_labels_needed(coverage, needed):
-    assert advice.labels_needed(coverage) == needed
-
-
-@pytest.mark.parametrize(("labels", "rules_out"), [(8, False), (9, True)])
-def test_too_few_labels_rule_no_class_out(labels, rules_out):
-    truth = np.arange(30) % 3
-    task = task_of(30, range(labels), truth[:labels])
-    sets = advice.label_sets(task, inference_of(0.1 + 0.7 * np.eye(3)[truth], task), 0.9)
-    assert sets[labels:].all() != rules_out
-
-
-def test_suspects_are_the_contradicted_labels_with_the_worst_first():
-    task = task_of(5, range(5), [0, 0, 1, 1, 2])
-    held_out = [[0.9, 0.1, 0], [0.4, 0.6, 0], [0.99, 0.01, 0], [0.5, 0.5, 0], [1, 0, 0]]
-    # A tie contradicts nothing, and the only label of class 2 cannot be checked.
-    assert advice.suspects(task, inference_of(np.array(held_out), task)).tolist() == [2, 1]
-
-
 def with_stored_zeros(column):
     return sparse.csr_array((column[:, 0], [0] * len(column), range(len(column) + 1)))
 
@@ -136,25 +94,42 @@ def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path, c
 
 def test_folds_share_out_every_class_evenly():
     targets = np.random.default_rng(0).permutation([0] * 23 + [1] * 6 + [2])
-    folds = validation.stratified_folds(task_of(30, range(30), targets), 5, seed=0)
-    assert np.bincount(folds).tolist() == [6] * 5
-    assert all(np.ptp(np.bincount(folds[targets == each], minlength=5)) == 1 for each in range(3))
+    folds = validation.stratified_folds(Classes(targets, 3), 5, seed=0)
+    assert [len(fold.hidden) for fold in folds] == [6] * 5
+    sizes = [np.bincount(targets[fold.hidden], minlength=3) for fold in folds]
+    assert np.ptp(sizes, axis=0).tolist() == [1, 1, 1]
+
+
+def test_no_group_is_split_and_the_folds_are_of_like_size():
+    groups = np.random.default_rng(0).integers(20, size=200)
+    folds = validation.group_folds(groups, 4, seed=0)
+    assert sorted(np.concatenate([fold.hidden for fold in folds])) == list(range(200))
+    assert all(not set(groups[fold.shown]) & set(groups[fold.hidden]) for fold in folds)
+    assert np.ptp([len(fold.hidden) for fold in folds]) <= 8
+
+
+@pytest.mark.parametrize(
+    ("times", "sizes"),
+    [(range(60), [15, 15, 15]), ([1] * 30 + [2] * 28 + [3] * 2, [28, 2]), ([1] + [2] * 59, [59])],
+)
+def test_the_past_predicts_the_future(times, sizes):
+    times = np.random.default_rng(0).permutation(times)
+    folds = validation.time_folds(times, 3)
+    assert [len(fold.hidden) for fold in folds] == sizes
+    assert all(np.array_equal(fold.shown, times < times[fold.hidden].min()) for fold in folds)
 
 
 def test_cross_validation_needs_labels_to_spare():
+    target = Classes(np.array([0, 0, 0, 1]), 3)
     with pytest.raises(InputError, match="two classes with at least two labels"):
-        validation.stratified_folds(task_of(4, range(4), [0, 0, 0, 1]), 2, seed=0)
+        validation.checked(validation.stratified_folds(target, 2, seed=0), target)
 
 
 def test_cross_validation_hides_each_label_from_its_own_prediction():
-    task = task_of(12, range(12), [1, 2] * 6)
-
-    def recite(shown):
-        scores = np.zeros((12, 3))
-        scores[shown.labelled] = shown.one_hot
-        return scores
-
-    assert not validation.cross_validated("recite", task, np.arange(12) % 3, recite).any()
+    task = task_of(20, range(8, 20), [1, 2] * 6)
+    folds = validation.stratified_folds(task.target, 3, seed=0)
+    for shown, hidden in validation.each_fold("both", task, folds, lambda *both: both):
+        assert sorted([*shown.labelled, *hidden]) == list(range(8, 20))
 
 
 def test_label_propagation_matches_its_closed_form(toy):
@@ -167,5 +142,6 @@ def test_label_propagation_matches_its_closed_form(toy):
     exact = exact[:, :3] @ task.one_hot
     reached = exact.max(axis=1) > 1e-12
     scores = validation.label_propagation(task)
-    np.testing.assert_allclose(scores[reached], exact[reached], atol=0.05)
+    shares = exact[reached] / exact[reached].sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(scores[reached], shares, atol=0.02)
     assert (scores[~reached].argmax(axis=1) == 1).all()

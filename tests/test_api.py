@@ -13,7 +13,6 @@ import pytest
 from scipy import sparse
 
 import graphgoblin as gg
-from graphgoblin import advice
 from graphgoblin.cli import evaluate, predict
 from graphgoblin.inference import Settings
 from graphgoblin.io import ReadOptions
@@ -70,9 +69,9 @@ def test_both_kinds_of_frame_hold_the_result(result):
 def test_each_node_gets_its_own_label_set_among_many_classes():
     labels = {node: node // 10 for node in range(0, 120, 2)}
     result = gg.predict(ADJACENCY, labels, coverage=0.7)
-    findings = result._findings
-    masks = advice.label_sets(findings.task, findings.inference, 0.7)
+    masks = result._findings.regions
     assert result.label_sets == [set(result.classes[mask]) for mask in masks]
+    assert result.label_sets == list(map(set, result.to_frame(library="polars")["label_set"]))
     assert len(set(result.label_sets)) > 13
 
 

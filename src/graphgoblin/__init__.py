@@ -9,10 +9,13 @@ from graphgoblin.errors import InputError
 if TYPE_CHECKING:
     from graphgoblin.api import (
         Evaluation,
+        Model,
         OperatorFamily,
         Range,
         Result,
         evaluate,
+        fit,
+        load,
         measure_range,
         predict,
     )
@@ -20,10 +23,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Evaluation",
     "InputError",
+    "Model",
     "OperatorFamily",
     "Range",
     "Result",
     "evaluate",
+    "fit",
+    "load",
     "measure_range",
     "predict",
 ]

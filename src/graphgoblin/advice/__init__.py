@@ -1,18 +1,7 @@
-"""What to do with a prediction: how far to trust it, which labels to check, which to add."""
+"""What to do with a prediction: how far to trust it, and which labels to add."""
 
 from graphgoblin.advice.batch import check_batch, label_next
-from graphgoblin.advice.conformal import label_sets, labels_needed
-from graphgoblin.advice.estimate import Estimate, metrics
+from graphgoblin.advice.estimate import Assessment, assess, measure, metrics
 from graphgoblin.advice.reach import uninformed
-from graphgoblin.advice.suspects import suspects
 
-__all__ = [
-    "Estimate",
-    "check_batch",
-    "label_next",
-    "label_sets",
-    "labels_needed",
-    "metrics",
-    "suspects",
-    "uninformed",
-]
+__all__ = ["Assessment", "assess", "check_batch", "label_next", "measure", "metrics", "uninformed"]

@@ -1,6 +1,6 @@
 """What to label next: the nodes whose labels would say most about the doubtful ones.
 
-Take the classes for a linear function, with Gaussian weights, of a description of each node.
+Take the target for a linear function, with Gaussian weights, of a description of each node.
 With K its covariance given the labels so far, labelling u takes K[v, u]² / (K[u, u] + noise) off
 the variance at v, whatever the label turns out to be. So a batch can be chosen greedily without
 its labels, and it is varied because each choice leaves less to learn from the nodes like it.
@@ -13,6 +13,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Predictions
 
 LARGEST_BATCH = 1000
 _POOL = 3000
@@ -39,20 +40,20 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
     if not len(pool):
         return pool
     nodes = np.concatenate([pool, labelled])
-    probabilities = inference.predictions[nodes]
+    predictions = Predictions.of(inference.predictions, inference.spreads)
     with thread_limit():
-        points = _weighed(descriptions(task, nodes, random), probabilities)
-        second, first = np.sort(probabilities[: len(pool)], axis=1)[:, -2:].T
-        doubt = (1.001 - (first - second)) ** 3
+        points = _weighed(descriptions(task, nodes, random), predictions.matrix[nodes])
+        doubt = task.target.doubt(predictions[pool])
         starts = task.graph.links().indptr
         doubt[starts[pool] == starts[pool + 1]] *= _LONE
         unseen, seen = np.split(points, [len(pool)])
         return pool[_most_telling(unseen, seen, doubt, min(count, len(pool)))]
 
 
-def _weighed(parts: list[Matrix], probabilities: Matrix) -> Matrix:
+def _weighed(parts: list[Matrix], predictions: Matrix) -> Matrix:
     """The parts side by side, each the longer the more its kernel is like the prediction's."""
-    centred = probabilities - probabilities.mean(axis=0)
+    centred = predictions - predictions.mean(axis=0, dtype=float)
+    centred /= np.abs(centred).max() or 1
     alignments = np.array(
         [np.square(part.T @ centred).sum() / (np.linalg.norm(part.T @ part) + 1) for part in parts]
     )

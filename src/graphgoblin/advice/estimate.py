@@ -1,33 +1,68 @@
 """How good the answers for the unlabelled nodes are, from the held-out predictions."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betaincinv
 
-from graphgoblin.graph import Task
+from graphgoblin.advice.shift import Shift, find_shift
+from graphgoblin.graph import Indices, Task, Vector
 from graphgoblin.inference import Inference
+from graphgoblin.runtime.stored import stored
+from graphgoblin.targets import Estimate, Predictions, Target
+from graphgoblin.targets.statistics import kish
 
-# In the estimate, the method's own confidence counts for as much as this many held-out labels.
-_CONFIDENCE_LABELS = 20
+# Each label helps to predict the others, so held-out errors vary more than independent ones.
+_CORRELATION = 1.25
 
 
-class Estimate(NamedTuple):
-    """What to expect of a metric on the unlabelled nodes, with a 95% interval."""
+@stored
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Labels and their held-out predictions, which set every threshold, and what they promise."""
 
-    value: float
-    low: float
-    high: float
+    target: Target
+    held: Predictions
+    estimates: dict[str, tuple[float, float, float]]
+    differences: tuple[str, ...]
+    """In what the labelled nodes are no random sample."""
+
+    @property
+    def metrics(self) -> dict[str, Estimate]:
+        return {name: Estimate(*each) for name, each in self.estimates.items()}
+
+    @property
+    def baseline(self) -> dict[str, float]:
+        """The metrics of a prediction that is the same for every node."""
+        matrix = np.broadcast_to(self.target.baseline, self.held.matrix.shape)
+        found = measure(self.target, replace(self.held, matrix=matrix))
+        return {name: each.value for name, each in found.items()}
+
+
+def assess(
+    task: Task, inference: Inference, seed: int = 0, known: Indices | None = None
+) -> Assessment:
+    """`known` are the labelled nodes whose labels are no mere assumption: by default, all."""
+    known = task.labelled if known is None else known
+    everyone = Predictions.of(inference.predictions, inference.spreads)
+    others = np.delete(np.arange(task.graph.size), known)
+    held = replace(everyone[task.labelled], matrix=inference.held_out)
+    shift = find_shift(task, seed) if len(known) == len(task.labelled) else Shift(held.weights)
+    held = replace(held, weights=shift.weights)
+    # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
+    inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
+    new = everyone[others] if len(others) else None
+    estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
+    return Assessment(task.target, held, dict(estimates), shift.differences)
+
+
+def measure(
+    target: Target, held: Predictions, answers: Vector | None = None
+) -> dict[str, Estimate]:
+    """The metrics of these very predictions, and of the `answers` that they lead to."""
+    answers = target.decide(held, held).values if answers is None else answers
+    return target.metrics(held, answers, None, _CORRELATION)
 
 
 def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
     """Each of the target's metrics by name, the leading one first."""
-    right = inference.held_out.argmax(axis=1) == task.targets
-    right = right[task.class_sizes[task.targets] > 1]
-    chances = inference.predictions.max(axis=1)
-    others = np.delete(chances, task.labelled)
-    confidence = np.clip((others if len(others) else chances).mean(), 0.01, 0.99)
-    value = (right.sum() + _CONFIDENCE_LABELS * confidence) / (len(right) + _CONFIDENCE_LABELS)
-    count = 1 / (1 / (len(right) + 5) + 1 / max(len(others), 5))
-    low, high = betaincinv(value * count + 0.5, (1 - value) * count + 0.5, [0.025, 0.975])
-    return {"accuracy": Estimate(float(value), float(min(low, value)), float(max(high, value)))}
+    return assess(task, inference).metrics

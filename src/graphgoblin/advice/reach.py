@@ -10,6 +10,8 @@ from graphgoblin.graph import Features, Task, Vector
 def uninformed(task: Task) -> Vector:
     """A mask of the nodes that have no features and no path, in any direction, to a label."""
     blank = _featureless(task)
+    if task.schema is not None:
+        blank &= degrees(task) == 0  # Any link may lead to another type's features.
     if not blank.any():
         return blank
     links = task.graph.links()
@@ -20,6 +22,20 @@ def uninformed(task: Task) -> Vector:
     count, component = connected_components(pattern, connection="strong")
     unreached = np.bincount(component[task.labelled], minlength=count) == 0
     return blank & unreached[component]
+
+
+def degrees(task: Task) -> Vector:
+    """With links to nodes of every type."""
+    degrees = np.diff(task.graph.links().indptr)
+    if schema := task.schema:
+        for relation in schema.relations:
+            for kind, ends in (
+                (relation.source, relation.starts),
+                (relation.target, relation.ends),
+            ):
+                if kind == schema.target:
+                    degrees = degrees + np.bincount(ends, minlength=len(degrees))
+    return degrees
 
 
 def _featureless(task: Task) -> Vector:

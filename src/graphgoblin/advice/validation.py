@@ -1,70 +1,118 @@
 """Cross-validation on the known labels, and the baselines that a method should beat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph, Indices, Matrix, Task
+from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
 from graphgoblin.operators import Operator, Powers, Step
 from graphgoblin.runtime.progress import listening, report
+from graphgoblin.targets import Target
 
 _SPREADING = Operator(
     "label spreading", Powers(Step(symmetric=True, weighted=True)), tuple(0.9 ** np.arange(50))
 )
+_Outcome = TypeVar("_Outcome")
 
 
-def stratified_folds(task: Task, count: int, seed: int) -> Indices:
-    """The fold of each known label. Each class is dealt round the folds, as cards are."""
-    if np.count_nonzero(task.class_sizes > 1) < 2:
-        raise InputError(
-            "Cross-validation needs two classes with at least two labels each. Label more nodes."
-        )
-    if not isinstance(count, int | np.integer) or not 2 <= count <= len(task.targets):
-        raise InputError(
-            f"Cannot split {len(task.targets):,} labels into {count!r} folds. "
-            f"Ask for 2 to {len(task.targets):,} folds."
-        )
-    shuffled = np.random.default_rng(seed).permutation(len(task.targets))
-    return np.argsort(np.lexsort((shuffled, task.targets))) % count
+class Fold(NamedTuple):
+    shown: Vector
+    """A mask over the labels."""
+    hidden: Indices
+    """The positions of those to predict."""
 
 
-def cross_validated(
-    name: str, task: Task, folds: Indices, score: Callable[[Task], Matrix]
-) -> Indices:
-    """Each labelled node's best class by `score`, which never sees the labels of its fold."""
-    predicted = np.empty_like(task.targets)
-    for fold in np.unique(folds):
-        hidden = folds == fold
-        report(f"{name}: fold {fold + 1} of {folds.max() + 1}")
+def stratified_folds(target: Target, count: int, seed: int) -> list[Fold]:
+    """The labels, sorted by stratum, are dealt round the folds as cards are."""
+    _check_count(count, len(target), "labels")
+    shuffled = np.random.default_rng(seed).permutation(len(target))
+    return _folds(np.argsort(np.lexsort((shuffled, target.strata))) % count)
+
+
+def group_folds(groups: Indices, count: int, seed: int) -> list[Fold]:
+    """Each group, the largest first, joins the smallest fold. Groups are numbered from 0."""
+    sizes = np.bincount(groups)
+    _check_count(count, len(sizes), "groups")
+    places, filled = np.empty_like(sizes), np.zeros(count)
+    for group in np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes)):
+        places[group] = filled.argmin()
+        filled[places[group]] += sizes[group]
+    return _folds(places[groups])
+
+
+def time_folds(times: Vector, count: int) -> list[Fold]:
+    """Up to `count` + 1 periods of like size. Each but the first is predicted from those before."""
+    _check_count(count, len(times), "labels")
+    ordered = np.sort(times)
+    starts = np.searchsorted(ordered, times) * (count + 1) // len(times)  # Ties stay together.
+    if not starts.any():
+        starts = times == ordered[-1]
+    folds = [Fold(starts < each, np.flatnonzero(starts == each)) for each in np.unique(starts)[1:]]
+    if not folds:
+        raise InputError("All labels have the same time. Give another column, or split at random.")
+    return folds
+
+
+def checked(folds: list[Fold], target: Target) -> list[Fold]:
+    """The folds, if the labels that each shows leave something to learn."""
+    for number, fold in enumerate(folds, 1):
+        try:
+            target[fold.shown].check()
+        except InputError:
+            raise InputError(
+                f"The labels that fold {number} is predicted from are all alike. Cross-validation "
+                "needs two classes with at least two labels each, or values that vary. Label more "
+                "nodes, or split them in another way."
+            ) from None
+    return folds
+
+
+def each_fold(
+    name: str, task: Task, folds: list[Fold], run: Callable[[Task, Indices], _Outcome]
+) -> Iterator[_Outcome]:
+    """What `run` makes of the task with a fold's labels shown, and of its hidden nodes."""
+    for number, fold in enumerate(folds, 1):
+        report(f"{name.replace('_', ' ')}: fold {number} of {len(folds)}")
         with listening(None):  # The fold says more about the time left than its stages do.
-            scores = score(task.keeping(~hidden))
-        predicted[hidden] = scores[task.labelled[hidden]].argmax(axis=1)
-    return predicted
+            outcome = run(task.keeping(fold.shown), task.labelled[fold.hidden])
+        yield outcome
 
 
 def confusion(task: Task, predicted: Indices) -> Matrix:
     """How many known labels of each class (rows) were predicted as each class (columns)."""
-    counts = np.zeros((task.class_count, task.class_count), int)
-    np.add.at(counts, (task.targets, predicted), 1)
+    counts = np.zeros((task.target.width, task.target.width), int)
+    np.add.at(counts, (task.target.values, predicted), 1)
     return counts
 
 
-def majority(task: Task) -> Matrix:
-    """Scores of shape (nodes, classes) that put the most common class first everywhere."""
-    return np.broadcast_to(task.class_sizes, (task.graph.size, task.class_count))
+def constant(task: Task) -> Matrix:
+    """The target's baseline at every node."""
+    return np.broadcast_to(task.target.baseline, (task.graph.size, task.target.width))
 
 
 def label_propagation(task: Task) -> Matrix:
-    """Σ_k (0.9 D^-½ A D^-½)^k Y (Zhou et al. 2004), and the majority where no label reaches."""
-    seeds = np.zeros((task.graph.size, task.class_count), np.float32)
-    seeds[task.labelled] = task.one_hot
-    spread = _SPREADING.apply(task.graph, seeds)
-    return np.where(spread.any(axis=1, keepdims=True), spread, majority(task))
+    """The mean of the labels, weighted by Σ_k (0.9 D^-½ A D^-½)^k (Zhou et al. 2004)."""
+    baseline, width = task.target.baseline, task.target.width
+    seeds = np.zeros((task.graph.size, width + 1), np.float32)
+    seeds[task.labelled, :width], seeds[task.labelled, width] = task.target.matrix - baseline, 1
+    sums, weights = np.hsplit(_SPREADING.apply(task.graph, seeds), [width])
+    return baseline + np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
 
 
 def without_edges(task: Task) -> Task:
     size = task.graph.size
-    return replace(task, graph=Graph.from_adjacency(sparse.csr_array((size, size))))
+    return replace(task, graph=Graph.from_adjacency(sparse.csr_array((size, size))), schema=None)
+
+
+def _folds(places: Indices) -> list[Fold]:
+    return [Fold(places != each, np.flatnonzero(places == each)) for each in np.unique(places)]
+
+
+def _check_count(count: int, most: int, noun: str) -> None:
+    if not isinstance(count, int | np.integer) or not 2 <= count <= most:
+        remedy = f"Ask for 2 to {most:,} folds." if most > 1 else f"It takes two {noun} or more."
+        raise InputError(f"Cannot split {most:,} {noun} into {count!r} folds. {remedy}")

@@ -1,6 +1,7 @@
 """The Python interface: read the input, run a method, and return the result."""
 
 from graphgoblin.api.evaluation import Evaluation, evaluate
+from graphgoblin.api.model import Model, fit, load
 from graphgoblin.api.prediction import predict
 from graphgoblin.api.ranges import Range, measure_range
 from graphgoblin.api.result import Result
@@ -8,10 +9,13 @@ from graphgoblin.operators.custom import OperatorFamily
 
 __all__ = [
     "Evaluation",
+    "Model",
     "OperatorFamily",
     "Range",
     "Result",
     "evaluate",
+    "fit",
+    "load",
     "measure_range",
     "predict",
 ]

@@ -1,78 +1,200 @@
 """`evaluate`: cross-validation on the user's own labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from graphgoblin import methods
-from graphgoblin.advice import validation
-from graphgoblin.api.job import Job, warn
+from graphgoblin.advice import assess, measure, validation
+from graphgoblin.advice.validation import Fold
+from graphgoblin.api.job import Job, plain, warn
 from graphgoblin.api.options import Column
-from graphgoblin.graph import Matrix, Task, Vector
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.io.writing import column
 from graphgoblin.operators.custom import OperatorFamily
-from graphgoblin.report.summary import Summary, describe_input, evaluation_text
+from graphgoblin.report.summary import (
+    Summary,
+    describe_input,
+    describe_metrics,
+    describe_regions,
+    evaluation_text,
+)
 from graphgoblin.runtime.forks import uses_polars
+from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Estimate, Predictions
+from graphgoblin.wording import counted, option
 
 
 class Evaluation:
     """How well each known label was predicted while its fold was hidden."""
 
     def __init__(self, job: Job, folds: int) -> None:
-        self._job, self._folds = job, folds
-        task = job.dataset.task
-        split = validation.stratified_folds(task, folds, job.settings.seed)
+        self._job, self._notes, task = job, list[str](), job.task()
+        self._split, self._folds = _split(job, task, folds)
+        rows = np.concatenate([fold.hidden for fold in self._folds])
+        self._tested = replace(task, labelled=task.labelled[rows], target=task.target[rows])
+        parts = zip(*validation.each_fold(job.method, task, self._folds, self._run), strict=True)
+        matrix, answers, regions = map(np.concatenate, parts)
+        self._answers = replace(task.target, values=answers)
+        self._regions = None if job.request.coverage is None else regions
 
-        def method(task: Task) -> Matrix:
-            return methods.run(job.method, task, job.settings).predictions
-
-        def accuracy(name: str, task: Task, score: Callable[[Task], Matrix]) -> float:
-            return float(
-                np.mean(validation.cross_validated(name, task, split, score) == task.targets)
-            )
-
-        self.classes: Vector = job.dataset.classes
-        """The user's class values."""
-        predicted = validation.cross_validated(job.method, task, split, method)
-        self.confusion: Matrix = validation.confusion(task, predicted)
-        """How many labels of each class (rows) were predicted as each class (columns)."""
-        right = self.confusion.diagonal()
-        self.accuracy = float(right.sum() / len(predicted))
-        with np.errstate(invalid="ignore"):
-            self.precision: Vector = right / self.confusion.sum(axis=0)
-            """For each class; NaN for one that was never predicted."""
-            self.recall: Vector = right / self.confusion.sum(axis=1)
+        self.task: str = task.target.task
+        """As for a result."""
+        self.metrics: dict[str, Estimate] = measure(
+            self._tested.target, Predictions.of(matrix), answers
+        )
+        """By name, the leading one first: (value, low, high)."""
+        self.coverage: float | None = None
+        """If one was asked for: the share of hidden labels that their sets or intervals held."""
+        if self._regions is not None:
+            self.coverage = float(self._tested.target.within(regions).mean())
+        with thread_limit(job.settings.threads):
+            self.baseline_metrics: dict[str, dict[str, float] | None] = self._baselines(task)
+            """Each baseline's metrics on the same folds; None where it cannot run."""
         self.baselines: dict[str, float | None] = {
-            "majority_class": accuracy("majority class", task, validation.majority),
-            "features_alone": None
-            if task.features is None and task.shards is None
-            else accuracy("features alone", validation.without_edges(task), method),
-            "label_propagation": accuracy("label propagation", task, validation.label_propagation),
+            name: next(iter(each.values())) if each else None
+            for name, each in self.baseline_metrics.items()
         }
-        """Their accuracies on the same folds. Without features, "features_alone" is None."""
+        """Each baseline's leading metric, which for classes is the accuracy."""
+
+    @property
+    def accuracy(self) -> float:
+        self._answers.require("accuracy")
+        return self.metrics["accuracy"].value
+
+    @property
+    def classes(self) -> Vector:
+        """The user's classes or tags."""
+        self._answers.require("classes")
+        return self._job.dataset.classes
+
+    @cached_property
+    def confusion(self) -> Matrix:
+        """How many labels of each class (rows) were predicted as each class (columns)."""
+        self._answers.require("accuracy")
+        return validation.confusion(self._tested, self._answers.values)
+
+    @property
+    def precision(self) -> Vector:
+        """For each class or tag; NaN for one that was never predicted."""
+        self._answers.require("precision")
+        return self._hits_among(self._answers.sizes)
+
+    @property
+    def recall(self) -> Vector:
+        """For each class or tag."""
+        return self._hits_among(self._tested.target.sizes)
 
     @uses_polars
     def summary(self) -> Summary:
         """What `--json` prints, as plain values."""
-        job = self._job
-        scores = (pl.Series(each).fill_nan(None) for each in (self.precision, self.recall))
-        rows = zip(column(self.classes), self.confusion.sum(axis=1).tolist(), *scores, strict=True)
-        return describe_input(job.dataset, job.method, job.settings.seed) | {
-            "folds": int(self._folds),
-            "accuracy": self.accuracy,
+        job, of_classes = self._job, "accuracy" in self.metrics
+        summary = describe_input(job.dataset, job.method, job.settings.seed) | {
+            "folds": len(self._folds),
+            "split": self._split,
+            "metrics": describe_metrics(self.metrics),
+            "accuracy": self.accuracy if of_classes else None,
             "baselines": dict(self.baselines),
-            "classes": [
-                {"class": name, "labelled": labelled, "precision": precision, "recall": recall}
-                for name, labelled, precision, recall in rows
-            ],
-            "confusion": self.confusion.tolist(),
+            "baseline_metrics": dict(self.baseline_metrics),
+            "classes": [],
+            "confusion": self.confusion.tolist() if of_classes else None,
+            **describe_regions(self._answers, job.request.coverage, self._regions, slice(None)),
+            "covered": self.coverage,
+            "notes": [*job.dataset.notes, *self._notes],
         }
+        if hasattr(self, "precision"):
+            columns = {
+                "class": column(self.classes),
+                "labelled": self._tested.target.sizes,
+                "precision": self.precision,
+                "recall": self.recall,
+            }
+            summary["classes"] = pl.DataFrame(columns, nan_to_null=True).to_dicts()
+        return summary
 
     def __repr__(self) -> str:
         return evaluation_text(self.summary())
+
+    def _run(self, task: Task, hidden: Indices) -> tuple[Matrix, Vector, Matrix]:
+        """The hidden nodes' predictions, answers and regions, as `predict` would give them."""
+        job, seed = self._job, self._job.settings.seed
+        inference = job.infer(task)
+        held = assess(task, inference, seed).held
+        new = Predictions.of(inference.predictions, inference.spreads)[hidden]
+        regions = np.zeros(0)
+        if coverage := job.request.coverage:
+            regions = task.target.regions(held, new, coverage, job.per_class, seed)
+        return new.matrix, task.target.decide(held, new).values, regions
+
+    def _baselines(self, task: Task) -> dict[str, dict[str, float] | None]:
+        from graphgoblin.peer import BoostedTrees  # It imports scikit-learn, which is slow.
+
+        def scored(name: str, shown: Task, predict: Callable[[Task], Matrix]) -> dict[str, float]:
+            parts = validation.each_fold(
+                name, shown, self._folds, lambda fold, nodes: predict(fold)[nodes]
+            )
+            found = measure(self._tested.target, Predictions.of(np.vstack(list(parts))))
+            return {metric: each.value for metric, each in found.items()}
+
+        def method(fold: Task) -> Matrix:
+            return self._job.infer(fold).predictions
+
+        task, blind = plain(task), task.target.baseline_name
+        found: dict[str, dict[str, float] | None] = {
+            blind: scored(blind, task, validation.constant),
+            "features_alone": None,
+            "label_propagation": scored("label propagation", task, validation.label_propagation),
+            "boosted_trees": None,
+        }
+        if task.features is not None or task.shards is not None:
+            found["features_alone"] = scored(
+                "features alone", validation.without_edges(task), method
+            )
+        if task.shards is None:
+            report("boosted trees: deriving their columns")
+            try:
+                trees = BoostedTrees(task, self._job.settings.seed)
+                found["boosted_trees"] = scored("boosted trees", task, trees)
+            except InputError as error:
+                self._notes.append(str(error))
+        return found
+
+    def _hits_among(self, counts: Vector) -> Vector:
+        self._answers.require("classes")
+        hits = np.count_nonzero(self._tested.target.matrix * self._answers.matrix, axis=0)
+        with np.errstate(invalid="ignore"):
+            return hits / counts
+
+
+def _split(job: Job, task: Task, count: int) -> tuple[str, list[Fold]]:
+    times, groups, seed = job.dataset.times, job.dataset.groups, job.settings.seed
+    if times is not None and groups is not None:
+        raise InputError(f"Split in one way: give {option('time')} or {option('group')}.")
+    if times is not None:
+        _refuse_gaps(np.isnan(times[task.labelled]), "time")
+        name, folds = "time", validation.time_folds(times[task.labelled], count)
+    elif groups is not None:
+        values, numbers = groups[task.labelled].tolist(), dict[Any, int]()
+        _refuse_gaps(np.array([value is None for value in values]), "group")
+        places = np.array([numbers.setdefault(value, len(numbers)) for value in values])
+        name, folds = "group", validation.group_folds(places, count, seed)
+    else:
+        name, folds = "random", validation.stratified_folds(task.target, count, seed)
+    return name, validation.checked(folds, task.target)
+
+
+def _refuse_gaps(gaps: Vector, name: str) -> None:
+    if gaps.any():
+        raise InputError(
+            f"{option(name)} has a gap at {counted(gaps.sum(), 'labelled node')}. "
+            "Fill those in, or leave their labels out."
+        )
 
 
 def evaluate(
@@ -86,6 +208,10 @@ def evaluate(
     task: str | None = None,
     positive: Any = None,
     coverage: float | None = None,
+    per_class: bool = False,
+    top: int | None = None,
+    precision: float | None = None,
+    recall: float | None = None,
     nodes: Any = None,
     id: Column = None,
     label: Column = None,
@@ -118,10 +244,11 @@ def evaluate(
     client: Any = None,
     progress: bool = False,
 ) -> Evaluation:
-    """Cross-validate `method` on the known labels, beside three baselines.
+    """Cross-validate `method` on the known labels, beside four baselines.
 
     The labels are split into `folds` parts, and each part is predicted from the others by a run
-    that never sees it. The other arguments are those of `predict`.
+    that never sees it. With `group`, a column, no group is split between parts. With `time`, a
+    column, each period is predicted from the earlier ones. The rest is as for `predict`.
     """
     with Job.reading(locals()) as job:
         evaluation = Evaluation(job, folds)

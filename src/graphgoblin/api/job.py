@@ -1,26 +1,32 @@
-"""What `predict` and `evaluate` share: the options checked and the input read."""
+"""What `predict`, `fit` and `evaluate` share: the options checked and the input read."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from graphgoblin import advice, io, methods
 from graphgoblin.advice.batch import LARGEST_BATCH
-from graphgoblin.api.options import checked_settings, fields_of, input_paths
+from graphgoblin.api.options import Request, checked_settings, fields_of, input_paths
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices
-from graphgoblin.inference import Settings
+from graphgoblin.graph import Indices, Task
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.io import shards
+from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Classes, Positives, Ranking
+from graphgoblin.wording import option
+
+_NEGATIVES, _NEGATIVES_A_POSITIVE = 5000, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,48 +34,85 @@ class Job:
     dataset: io.Dataset
     method: str
     settings: Settings
-    coverage: float | None
+    request: Request
     inputs: list[Path]
 
     @classmethod
     @contextmanager
-    def reading(cls, arguments: Mapping[str, Any]) -> Iterator["Job"]:
+    def reading(
+        cls, arguments: Mapping[str, Any], encoding: Encoding | None = None
+    ) -> Iterator["Job"]:
         """The job that a public function's `arguments` describe, with progress shown if asked."""
         arguments = dict(arguments)
         settings = checked_settings(**fields_of(Settings, arguments))
         method = methods.resolve(arguments.get("method", "auto"), settings)
-        coverage: Any = arguments.get("coverage")
-        if coverage is not None and not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
-            raise InputError(f"Coverage lies between 0 and 1: give 0.9 for 90%, not {coverage!r}.")
+        request = Request(**fields_of(Request, arguments))
         options = io.ReadOptions(**fields_of(io.ReadOptions, arguments))
-        load = _load_here if settings.client is None else shards.load_sharded
+        given = arguments["graph"], arguments["labels"], arguments["features"], options
         with showing_progress() if arguments.get("progress") else nullcontext():
             report("reading the input")
             with hardware(settings):
-                dataset = load(
-                    arguments["graph"], arguments["labels"], arguments["features"], options
+                dataset = (
+                    shards.load_sharded(*given) if settings.client else _load_here(*given, encoding)
                 )
-            yield cls(
-                dataset,
-                method,
-                settings,
-                None if coverage is None else float(coverage),
-                input_paths(arguments),
-            )
+            job = cls(dataset, method, settings, request, input_paths(arguments))
+            job._check()
+            yield job
 
-    def run(self) -> Findings:
+    def task(self) -> Task:
+        """The data set's. With a positive class its target is a ranking, which has negatives."""
+        task, positive = self.dataset.task, self.dataset.positive
+        if positive is None:
+            return task
+        view = Ranking
+        if self.dataset.only_positives:
+            task, view = with_negatives(task, positive, self.settings.seed), Positives
+        target = view(task.target.values, task.target.width, positive)
+        return replace(task, target=self.request.applied_to(target))
+
+    def infer(self, task: Task) -> Inference:
+        return methods.run(self.method, plain(task), self.settings)
+
+    def assess(self, task: Task, inference: Inference) -> advice.Assessment:
+        report("estimating how good the answers are")
+        with thread_limit(self.settings.threads):
+            return advice.assess(task, inference, self.settings.seed, self.dataset.task.labelled)
+
+    def findings(self, task: Task, inference: Inference, assessment: advice.Assessment) -> Findings:
         """It uses the shards up, so that a result neither needs the cluster nor burdens it."""
-        task, settings = self.dataset.task, self.settings
-        inference = methods.run(self.method, task, settings)
-        parts = self.dataset, inference, self.method, settings.seed, self.coverage, settings.threads
+        settings, coverage = self.settings, self.request.coverage
+        parts = self.dataset, task, inference, assessment, self.method, settings.seed
+        findings = _Findings(*parts, coverage, self.per_class, settings.threads)
         if task.shards is None:
-            return _Findings(*parts)
+            return findings
         with hardware(settings):
-            batch = advice.label_next(task, inference, LARGEST_BATCH, settings.seed)
-            findings = _Findings(*parts, batch)
+            findings = replace(findings, batch=findings.label_next(LARGEST_BATCH))
             findings.uninformed  # noqa: B018, as it is kept once it has been read
         task.shards.blocks.clear()
         return findings
+
+    @property
+    def per_class(self) -> bool:
+        """Always in a ranking, whose label sets could otherwise do without the positive class."""
+        return self.request.per_class or self.dataset.positive is not None
+
+    def _check(self) -> None:
+        task, request = self.dataset.task, self.request
+        if self.method != "auto" and (
+            task.target.task != Classes.task or (task.schema and task.schema.types)
+        ):
+            raise InputError(
+                f"The method '{self.method}' predicts classes on a graph with one type of node. "
+                "For numbers, tags, types or related tables, use 'auto'."
+            )
+        for name in ("top", "precision", "recall"):
+            if getattr(request, name) is not None and self.dataset.positive is None:
+                raise InputError(f"{option(name)} is for a ranking. Give {option('positive')} too.")
+        if self.dataset.only_positives and (request.coverage or request.precision):
+            raise InputError(
+                "With only positives known, no precision or coverage can be measured. Ask for "
+                f"{option('recall')}, or label a random sample of nodes as well."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +127,32 @@ class _Findings(Findings):
             return super().label_next(count) if self.batch is None else self.batch[:count]
 
 
+def plain(task: Task) -> Task:
+    """To a method, a ranking is just classes."""
+    target = task.target
+    if isinstance(target, Ranking):
+        return replace(task, target=Classes(target.values, target.width))
+    return task
+
+
+def with_negatives(task: Task, positive: int, seed: int) -> Task:
+    """With some random unlabelled nodes taken for the other class, as most of them are."""
+    others = np.delete(np.arange(task.graph.size), task.labelled)
+    count = min(max(_NEGATIVES, _NEGATIVES_A_POSITIVE * len(task.labelled)), -(-len(others) // 2))
+    values = np.full(task.graph.size, -1)
+    values[np.random.default_rng(seed).choice(others, count, replace=False)] = 1 - positive
+    values[task.labelled] = task.target.values
+    labelled = np.flatnonzero(values >= 0)
+    return replace(task, labelled=labelled, target=Classes(values[labelled], 2))
+
+
 @uses_polars
-def _load_here(graph: Any, labels: Any, features: Any, options: io.ReadOptions) -> io.Dataset:
+def _load_here(
+    graph: Any, labels: Any, features: Any, options: io.ReadOptions, encoding: Encoding | None
+) -> io.Dataset:
     if path := shards.zarr_path(features):
         features = shards.whole_zarr(path)
-    return io.load(graph, labels, features, options=options)
+    return io.load(graph, labels, features, options=options, encoding=encoding)
 
 
 def warn(sentences: Iterable[str]) -> None:

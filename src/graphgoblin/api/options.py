@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,45 @@ from graphgoblin.experts.budget import EFFORTS
 from graphgoblin.inference import Settings
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily
+from graphgoblin.targets import Ranking
 
 Column = str | int | None
 """A column's name, or its position: 1 is the first and −1 the last."""
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b)?|b)?")
 _SMALLEST_MEMORY = 1 << 10
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to make of the predictions. `predict` says what each field means."""
+
+    coverage: float | None = None
+    per_class: bool = False
+    top: int | None = None
+    precision: float | None = None
+    recall: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("coverage", "precision", "recall"):
+            if (share := getattr(self, name)) is None:
+                continue
+            whole = name != "coverage" and share == 1
+            if not (isinstance(share, Real) and (0 < float(share) < 1 or whole)):
+                raise InputError(
+                    f"{name.title()} lies between 0 and 1: give 0.9 for 90%, not {share!r}."
+                )
+            object.__setattr__(self, name, float(share))
+        if self.precision and self.recall:
+            raise InputError("One cut cannot meet both a precision and a recall. Ask for one.")
+        if self.top is not None and not (isinstance(self.top, Integral) and self.top > 0):
+            raise InputError(f"The top is a number of nodes, 1 or more, not {self.top!r}.")
+
+    def applied_to(self, ranking: Ranking) -> Ranking:
+        """What is not asked for stays as it was."""
+        if self.precision or self.recall:
+            ranking = replace(ranking, precision=self.precision, recall=self.recall)
+        return replace(ranking, top=int(self.top)) if self.top else ranking
 
 
 def checked_settings(**options: Any) -> Settings:

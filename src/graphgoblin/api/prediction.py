@@ -18,6 +18,10 @@ def predict(
     task: str | None = None,
     positive: Any = None,
     coverage: float | None = None,
+    per_class: bool = False,
+    top: int | None = None,
+    precision: float | None = None,
+    recall: float | None = None,
     nodes: Any = None,
     id: Column = None,
     label: Column = None,
@@ -64,6 +68,10 @@ def predict(
             are classes, fractions are numbers to predict, and lists or sets are tags.
         positive: The class to rank the nodes for.
         coverage: Such as 0.9, for label sets or intervals that hold the truth that often.
+        per_class: Have the label sets reach that coverage in each class, however rare.
+        top: In a ranking, the k of the precision and recall among the top k.
+        precision: In a ranking, flag as many nodes as this precision allows.
+        recall: In a ranking, flag as few nodes as reach this recall. With neither, F1 is best.
         nodes: A table with a row for each node, as a path or a data frame: ids, features, labels.
         id: The column of node ids, in the node, label and feature tables.
         label: The column, or node attribute, of known labels.
@@ -100,6 +108,8 @@ def predict(
         InputError: The input cannot be used. The message gives the cause and the remedy.
     """
     with Job.reading(locals()) as job:
-        findings = job.run()
+        shown = job.task()
+        inference = job.infer(shown)
+        findings = job.findings(shown, inference, job.assess(shown, inference))
     warn(findings.warnings)
     return Result(findings, job.inputs)

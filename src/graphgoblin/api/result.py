@@ -1,14 +1,16 @@
 """What `predict` returns."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
+
+import numpy as np
 
 from graphgoblin.api.files import write_files
 from graphgoblin.api.job import warn
+from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import Expert
@@ -16,6 +18,8 @@ from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import view
 from graphgoblin.report.summary import Summary, prediction_text, summarise
 from graphgoblin.runtime.forks import uses_polars
+from graphgoblin.targets import Cut, Estimate, Ranking
+from graphgoblin.targets.base import UnavailableError
 
 
 class Suspect(NamedTuple):
@@ -24,51 +28,116 @@ class Suspect(NamedTuple):
     node: Any
     label: Any
     label_probability: float
+    """For a number, that of so large an error. For tags, that of the most doubtful one."""
     suggested: Any
-    suggested_probability: float
+    suggested_probability: float | None
+    """None for a number."""
 
 
 class Result:
-    """A label for every node, and how far to trust it. Arrays are in the order of `nodes`."""
+    """An answer for every node, and how far to trust it. Arrays are in the order of `nodes`.
+
+    What the task lacks, such as the probabilities of a regression, raises an `InputError` that
+    says what to use instead.
+    """
 
     def __init__(self, findings: Findings, inputs: list[Path]) -> None:
         self._findings, self._inputs = findings, inputs
-        accuracy = findings.metrics["accuracy"]
+        self.task: str = findings.target.task
+        """One of "classification", "regression" and "multilabel". A ranking is of classes."""
         self.nodes: Vector = findings.dataset.nodes
         """The user's ids; 0 to N − 1 for a matrix."""
-        self.classes: Vector = findings.dataset.classes
-        """The user's class values."""
-        self.labels: Vector = self.classes[findings.choices]
-        """One class a node. A known label is kept."""
-        self.confidence: Vector = findings.confidence
-        """The probability of each node's label."""
+        self.labels: Vector = findings.own(findings.answers.values)
+        """A class, a number or a list of tags for each node. A known label is kept."""
         self.known: Vector = findings.known
         """Whether the label was given."""
         self.uninformed: Vector = findings.uninformed
         """Whether the node has no features and no path to a label."""
-        self.estimated_accuracy = float(accuracy.value)
-        """On the unlabelled nodes, from 0 to 1, estimated from the known labels alone."""
-        self.accuracy_interval = (float(accuracy.low), float(accuracy.high))
-        """The estimate's 95% interval."""
+        self.metrics: dict[str, Estimate] = findings.assessment.metrics
+        """By name, the leading one first: (value, low, high) for the unlabelled nodes."""
         self.experts: tuple[Expert, ...] = findings.inference.experts
         """The members of the mixture, each with `name`, `weight` and `range` in hops."""
 
     @property
+    def classes(self) -> Vector:
+        """The user's classes or tags."""
+        return self._having("classes").dataset.classes
+
+    @property
     def probabilities(self) -> Matrix:
-        """Shape (nodes, classes), with rows that sum to 1. A known label has probability 1."""
-        return self._findings.probabilities
+        """Shape (nodes, classes), with rows that sum to 1; for tags, each column stands alone.
+
+        A known label has probability 1.
+        """
+        return self._having("probabilities").predictions.matrix
+
+    @property
+    def confidence(self) -> Vector:
+        """The probability of each node's class."""
+        return self._having("confidence").columns["confidence"]
+
+    @property
+    def scores(self) -> Vector:
+        """With `positive`: the higher, the likelier that class. It is 1 or 0 for a known label."""
+        return self._having("scores").columns["score"]
 
     @cached_property
     def label_sets(self) -> list[frozenset[Any]] | None:
-        """Each node's plausible classes, if `predict` was given a `coverage`."""
-        return self._each_set(frozenset)
+        """Each node's plausible classes or tags, if a `coverage` was given."""
+        regions = self._having("label_sets").regions
+        return None if regions is None else list(map(frozenset, self._findings.own(regions)))
+
+    @property
+    def intervals(self) -> Matrix:
+        """For numbers, with `coverage`: the low and high ends, shape (nodes, 2)."""
+        if (regions := self._having("intervals").regions) is None:
+            raise UnavailableError("Intervals need a coverage. Give one, such as coverage=0.9.")
+        return regions
+
+    @cached_property
+    def held_out(self) -> Matrix:
+        """The predictions for `nodes[known]` while their labels were hidden.
+
+        Shape (known, classes) like `probabilities` or, for numbers, (known,).
+        """
+        findings = self._findings
+        rows = findings.inference.held_out[self.known[findings.task.labelled]]
+        return rows[:, 0] if "classes" in findings.target.lacks else rows
+
+    @property
+    def estimated_accuracy(self) -> float:
+        """On the unlabelled nodes, from 0 to 1, estimated from the known labels alone."""
+        return self._having("accuracy").assessment.metrics["accuracy"].value
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        """The estimate's 95% interval."""
+        return self._having("accuracy").assessment.metrics["accuracy"][1:]
 
     @cached_property
     def suspects(self) -> list[Suspect]:
         """The known labels that held-out predictions contradict, the most doubtful first."""
-        nodes, suggested, confidence, given = self._findings.suspects
-        fields = (self.nodes[nodes], self.labels[nodes], given, self.classes[suggested], confidence)
+        nodes, given, suggested, confidence = self._findings.suspects
+        confidence = np.full(len(nodes), None) if confidence is None else confidence
+        fields = (
+            self.nodes[nodes],
+            self.labels[nodes],
+            given,
+            self._findings.own(suggested),
+            confidence,
+        )
         return list(map(Suspect, *(field.tolist() for field in fields)))
+
+    def cut(self, *, precision: float | None = None, recall: float | None = None) -> Cut:
+        """The threshold on `scores` that gives this precision or recall, by the held-out labels.
+
+        With neither, the one that made `labels`.
+        """
+        findings = self._having("scores")
+        if precision is not None:
+            findings.target.require("precision")
+        request = Request(precision=precision, recall=recall)
+        return request.applied_to(cast(Ranking, findings.target)).cut(findings.assessment.held)
 
     def label_next(self, count: int = BATCH) -> Vector:
         """The ids of a varied batch of nodes whose labels should help most, the best first."""
@@ -83,7 +152,10 @@ class Result:
     def to_frame(
         self, *, probabilities: bool = False, library: Literal["pandas", "polars"] | None = None
     ) -> Any:
-        """A row for every node: a pandas frame if pandas is installed, and else a Polars one."""
+        """A row for every node: a pandas frame if pandas is installed, and else a Polars one.
+
+        A ranking is sorted by score.
+        """
         installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
         if library not in (None, *installed):
             raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
@@ -93,7 +165,10 @@ class Result:
         import pandas as pd
 
         # pandas can hold any Python value, such as a tuple, so it gets the user's own.
-        own = {"node": self.nodes, "label": self.labels, "label_set": self._each_set(list)}
+        findings = self._findings
+        own = {"node": self.nodes[findings.order], "label": self.labels[findings.order]}
+        if findings.regions is not None and "label_set" in table.columns:
+            own["label_set"] = findings.own(findings.regions[findings.order])
         columns = {
             cells.name: own[cells.name] if cells.name in own else cells.to_numpy()
             for cells in table
@@ -140,9 +215,6 @@ class Result:
     def _repr_html_(self) -> str:
         return str(view(self._findings))
 
-    def _each_set(self, kind: Callable[[list[Any]], Any]) -> list[Any] | None:
-        if self._findings.sets is None:
-            return None
-        masks, which = self._findings.sets
-        members = [self.classes[mask].tolist() for mask in masks]
-        return [kind(members[index]) for index in which.tolist()]
+    def _having(self, part: str) -> Findings:
+        self._findings.target.require(part)
+        return self._findings

@@ -19,7 +19,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.report.findings import BATCH
-from graphgoblin.targets import Classes
+from graphgoblin.targets import Classes, Predictions
 
 Figures = dict[str, float]
 Measure = Callable[[Benchmark, int], Figures]
@@ -35,7 +35,12 @@ def coverage(benchmark: Benchmark, seed: int) -> Figures:
     if share > 0.5:
         return {}
     split = Protocol(labelled=float(share)).split(benchmark, seed)
-    sets = advice.label_sets(split.task, _run(split.task, seed), _COVERAGE, seed)[split.scored]
+    inference = _run(split.task, seed)
+    held, new = (
+        advice.assess(split.task, inference, seed).held,
+        Predictions.of(inference.predictions),
+    )
+    sets = split.task.target.regions(held, new[split.scored], _COVERAGE, False, seed)
     covered = sets[np.arange(len(sets)), split.truth]
     return {"% covered": 100 * covered.mean(), "mean size": sets.sum(axis=1).mean()}
 
@@ -47,7 +52,7 @@ def suspects(benchmark: Benchmark, seed: int) -> Figures:
     flipped = random.choice(len(targets), max(round(_FLIPPED * len(targets)), 1), replace=False)
     targets[flipped] += random.integers(1, task.class_count, len(flipped))
     task = replace(task, target=Classes(targets % task.class_count, task.class_count))
-    top = advice.suspects(task, _run(task, seed))[: len(flipped)]
+    top = task.target.suspects(Predictions.of(_run(task, seed).held_out)).rows[: len(flipped)]
     return {"% flipped": 100 * np.isin(flipped, top).mean()}
 
 

@@ -94,6 +94,18 @@ def _inputs(
         float | None,
         Option(metavar="SHARE", help="Label sets or intervals that hold the truth so often: 0.9."),
     ] = None,
+    per_class: Annotated[
+        bool, Option("--per-class", help="Reach the coverage in each class, however rare.")
+    ] = False,
+    top: Annotated[
+        int | None, Option(metavar="K", help="Give the precision and recall among the top K.")
+    ] = None,
+    precision: Annotated[
+        float | None, Option(metavar="SHARE", help="Flag as many nodes as this precision allows.")
+    ] = None,
+    recall: Annotated[
+        float | None, Option(metavar="SHARE", help="Flag as few nodes as reach this recall.")
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="Such as the paper's, goblin.")] = "auto",
     weights: Annotated[Path | None, file_option("A mixer from 'graphgoblin train'.")] = None,
     balanced: Annotated[

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Option
 
 import graphgoblin as gg
 from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_inputs
+from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import printable
 from graphgoblin.runtime import progress
 
@@ -21,6 +23,7 @@ _ROWS_AT_ONCE = 100_000
 @with_inputs
 def predict(
     *,
+    model: Annotated[Path | None, file_option("Use a model from 'graphgoblin fit'.")] = None,
     output: Annotated[
         Path | None,
         file_option(
@@ -52,9 +55,9 @@ def predict(
         from graphgoblin.report.summary import prediction_text
 
         tables = [(path, TABLE_ENDINGS) for path in (output, suspects, next_)]
-        check_outputs([*tables, (report, PAGE_ENDINGS)], inputs)
+        check_outputs([*tables, (report, PAGE_ENDINGS)], inputs | {"model": model})
         check_batch(batch)
-        result = gg.predict(**inputs)
+        result = gg.predict(**inputs) if model is None else _with_model(model, inputs)
 
         progress.report("writing the results")
         summary = result.summary()
@@ -78,6 +81,15 @@ def predict(
         _print_csv(table)
     text = json.dumps(summary, indent=2) if as_json else prediction_text(summary)
     print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
+
+
+def _with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
+    taken, usual = signature(gg.Model.predict).parameters, signature(gg.predict).parameters
+    for name, value in inputs.items():
+        if name not in taken and value != usual[name].default:
+            flag = "scheduler" if name == "client" else name
+            raise InputError(f"A model settles --{flag} when it is fitted. Leave it out here.")
+    return gg.load(path).predict(**{name: inputs[name] for name in inputs.keys() & taken})
 
 
 def _print_csv(table: "DataFrame") -> None:

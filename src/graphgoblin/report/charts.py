@@ -20,7 +20,7 @@ _Scale = Callable[[float], float]
 
 def leading_classes(findings: Findings) -> Indices:
     """The classes that get a colour of their own: the largest, in order."""
-    sizes = np.bincount(findings.choices, minlength=findings.task.class_count)
+    sizes = np.bincount(findings.answers.values, minlength=findings.task.class_count)
     return np.argsort(-sizes, kind="stable")[: len(_COLOURS)]
 
 
@@ -39,14 +39,17 @@ def graph_picture(findings: Findings) -> tuple[Markup, int]:
     links = findings.task.graph.links()
     nodes = sample_nodes(links, _MOST_NODES, random)
     links = links[nodes][:, nodes]
-    points = 12 + positions(links, findings.choices[nodes], random).astype(float) * (616, 436)
+    points = 12 + positions(links, findings.answers.values[nodes], random).astype(float) * (
+        616,
+        436,
+    )
     edges = random.permutation(np.transpose(sparse.triu(links).coords))[:_MOST_EDGES]
     path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*points[edge].flat) for edge in edges)
     colours, radius = class_colours(findings), min(8.0, 2 + 40 / len(nodes) ** 0.5)
     circles = []
     for node, (x, y) in zip(nodes.tolist(), points, strict=True):
-        choice, known = int(findings.choices[node]), findings.known[node]
-        source = "known" if known else f"{findings.confidence[node]:.0%}"
+        choice, known = int(findings.answers.values[node]), findings.known[node]
+        source = "known" if known else f"{findings.columns['confidence'][node]:.0%}"
         title = tag(
             "title", f"{findings.node_names[node]}: {findings.class_names[choice]} ({source})"
         )

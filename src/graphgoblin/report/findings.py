@@ -1,7 +1,8 @@
 """One run's prediction and advice, joined to the user's names for nodes and classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,9 @@ from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
+from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
+from graphgoblin.targets.conformal import labels_needed
+from graphgoblin.wording import listed
 
 BATCH = 10
 
@@ -20,14 +24,20 @@ class Findings:
     """Each part is worked out when it is first asked for."""
 
     dataset: Dataset
+    task: Task
+    """What the method was shown: the data set's labels and, if those are all positive, a sample
+    of other nodes. With a positive class, its target is a `Ranking`."""
     inference: Inference
+    assessment: advice.Assessment
+    """Of this task or, where that has too few labels, of the one that a model was fitted on."""
     method: str
     seed: int
     coverage: float | None = None
+    per_class: bool = False
 
     @property
-    def task(self) -> Task:
-        return self.dataset.task
+    def target(self) -> Target:
+        return self.assessment.target
 
     @cached_property
     def node_names(self) -> pl.Series:
@@ -40,58 +50,85 @@ class Findings:
     @cached_property
     def known(self) -> Vector:
         known = np.zeros(self.task.graph.size, bool)
-        known[self.task.labelled] = True
+        known[self.dataset.task.labelled] = True
         return known
 
     @cached_property
-    def probabilities(self) -> Matrix:
-        """The method's, except that a known label is certain."""
-        probabilities = self.inference.predictions.copy()
-        probabilities[self.task.labelled] = self.task.one_hot
-        return probabilities
+    def predictions(self) -> Predictions:
+        """The method's, but a known label is certain and a sampled node has its held-out one."""
+        matrix = self.inference.predictions.copy()
+        matrix[self.task.labelled] = self.inference.held_out
+        return Predictions.of(self._with_known(matrix), self.inference.spreads)
 
     @cached_property
-    def choices(self) -> Indices:
-        choices = self.inference.predictions.argmax(axis=1)
-        choices[self.task.labelled] = self.task.targets
-        return choices
+    def answers(self) -> Target:
+        """One for every node. A known label is kept."""
+        answers = self.target.decide(self.assessment.held, self.predictions)
+        answers.values[self.known] = self.dataset.task.target.values
+        return answers
 
     @cached_property
-    def confidence(self) -> Vector:
-        chosen = np.take_along_axis(self.inference.predictions, self.choices[:, None], axis=1)
-        return np.where(self.known, 1, chosen[:, 0])
+    def columns(self) -> dict[str, Vector]:
+        """What the target says of each answer, such as its confidence."""
+        return self.answers.columns(self.predictions.matrix)
 
     @cached_property
-    def metrics(self) -> dict[str, advice.Estimate]:
-        return advice.metrics(self.task, self.inference)
+    def order(self) -> Indices:
+        """That of the table's rows: by score, if there is one."""
+        scores = self.columns.get("score")
+        return np.arange(len(self.known)) if scores is None else np.argsort(-scores, kind="stable")
+
+    @cached_property
+    def cut(self) -> Cut | None:
+        return self.target.cut(self.assessment.held) if isinstance(self.target, Ranking) else None
 
     @cached_property
     def uninformed(self) -> Vector:
         return advice.uninformed(self.task)
 
     @cached_property
-    def sets(self) -> tuple[Matrix, Indices] | None:
-        """The distinct label sets, which are few, as masks of classes; and which each node has."""
+    def regions(self) -> Matrix | None:
+        """Label sets as a mask of classes or tags, or intervals, if a coverage was asked for."""
         if self.coverage is None:
             return None
-        return _distinct(advice.label_sets(self.task, self.inference, self.coverage, self.seed))
+        request = self.coverage, self.per_class, self.seed
+        return self._with_known(
+            self.target.regions(self.assessment.held, self.predictions, *request)
+        )
 
     @cached_property
-    def suspects(self) -> tuple[Indices, Indices, Vector, Vector]:
-        """Their nodes, the classes suggested, and the probabilities of those and of the labels."""
-        positions = advice.suspects(self.task, self.inference)
-        held_out = self.inference.held_out[positions]
-        given = held_out[np.arange(len(positions)), self.task.targets[positions]]
-        return self.task.labelled[positions], held_out.argmax(axis=1), held_out.max(axis=1), given
+    def suspects(self) -> Suspects:
+        """Its rows are nodes."""
+        labelled = self.task.labelled
+        if not len(labelled):
+            return Suspects(labelled, np.zeros(0), self.task.target.values, None)
+        found = self.task.target.suspects(
+            replace(self.predictions[labelled], matrix=self.inference.held_out)
+        )
+        found = found._replace(rows=labelled[found.rows])
+        return Suspects(*(part if part is None else part[self.known[found.rows]] for part in found))  # type: ignore[arg-type]
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        warnings, labels = list(self.dataset.warnings), len(self.task.labelled)
-        if self.coverage is not None and labels < (needed := advice.labels_needed(self.coverage)):
+        warnings = list(self.dataset.warnings)
+        if differences := self.assessment.differences:
             warnings.append(
-                f"Too few labels for a coverage of {self.coverage:g}: that takes {needed:,} and "
-                f"there are {labels:,}, so each label set holds every class. "
-                "Label more nodes, or ask for less coverage."
+                "The labelled nodes are not a random sample: they differ from the others in "
+                f"{' and '.join(differences)}. The estimate and the coverage make up for that as "
+                "far as they can, but may still be too high. To be sure of them, label some nodes "
+                "drawn at random."
+            )
+        if "probabilities" in self.target.lacks and "score" in self.columns:
+            warnings.append(
+                "Only positives are known, so random unlabelled nodes stood in for negatives. The "
+                "scores are a ranking and not probabilities."
+            )
+        if self.coverage is not None:
+            warnings += self._too_few_labels(self.coverage)
+        if self.cut and self.cut.threshold == np.inf:
+            warnings.append(
+                "No cut gave the precision asked for on the held-out labels, so no node is "
+                "flagged. Ask for less, or take the top of the ranking."
             )
         if count := self.uninformed.sum():
             warnings.append(
@@ -101,52 +138,95 @@ class Findings:
         return tuple(warnings)
 
     def label_next(self, count: int = BATCH) -> Indices:
-        return advice.label_next(self.task, self.inference, count, self.seed)
+        task = self.task.keeping(self.known[self.task.labelled])
+        return advice.label_next(task, self.inference, count, self.seed)
+
+    def own(self, values: Vector) -> Vector:
+        """A target's values as the user gave them: classes, numbers or, for masks, lists."""
+        if values.ndim == 1:
+            return values if values.dtype.kind == "f" else self.dataset.classes[values]
+        classes = self.dataset.classes
+        return np.fromiter((classes[mask].tolist() for mask in values), object, len(values))
+
+    def spelt(self, values: Vector) -> pl.Series:
+        """The same, as a column of a table."""
+        if values.ndim == 1:
+            return (
+                pl.Series(values) if values.dtype.kind == "f" else self.class_names.gather(values)
+            )
+        masks, which = _distinct(values)
+        lists = [self.class_names.filter(mask) for mask in masks]
+        return pl.Series(lists, dtype=pl.List(self.class_names.dtype)).gather(which)
 
     def table(self, probabilities: bool = False) -> pl.DataFrame:
         """A row for every node."""
-        columns = {
-            "node": self.node_names,
-            "label": self.class_names.gather(self.choices),
-            "confidence": _rounded(self.confidence),
-            "known": pl.Series(self.known),
-            "uninformed": pl.Series(self.uninformed),
-        }
-        if self.sets is not None:
-            masks, which = self.sets
-            members = [self.class_names.filter(mask) for mask in masks]
-            columns["label_set"] = pl.Series(members).gather(which)
+        columns = self._described(self.order, "label")
+        columns |= {"known": self.known[self.order], "uninformed": self.uninformed[self.order]}
+        if self.regions is not None:
+            regions = self.regions[self.order]
+            if "intervals" in self.target.lacks:
+                columns["label_set"] = self.spelt(regions)
+            else:
+                columns["low"], columns["high"] = regions.T
         if probabilities:
-            for name, values in zip(self.class_names, self.probabilities.T, strict=True):
-                columns[f"probability_{name}"] = _rounded(values)
+            self.target.require("probabilities")
+            for name, values in zip(self.class_names, self.predictions.matrix.T, strict=True):
+                columns[f"probability_{name}"] = _rounded(values[self.order])
         return pl.DataFrame(columns)
 
     def suspect_table(self) -> pl.DataFrame:
-        nodes, suggested, confidence, given = self.suspects
-        return pl.DataFrame(
-            {
-                "node": self.node_names.gather(nodes),
-                "label": self.class_names.gather(self.choices[nodes]),
-                "label_probability": _rounded(given),
-                "suggested": self.class_names.gather(suggested),
-                "suggested_probability": _rounded(confidence),
-            }
-        )
+        nodes, given, suggested, confidence = self.suspects
+        columns = self._named(nodes) | {
+            "label": self.spelt(self.answers.values[nodes]),
+            "label_probability": _rounded(given),
+            "suggested": self.spelt(suggested),
+        }
+        if confidence is not None:
+            columns["suggested_probability"] = _rounded(confidence)
+        return pl.DataFrame(columns)
 
     def next_table(self, count: int = BATCH) -> pl.DataFrame:
-        nodes = self.label_next(count)
-        return pl.DataFrame(
-            {
-                "node": self.node_names.gather(nodes),
-                # Not "label": the user is about to add a column of that name.
-                "guess": self.class_names.gather(self.choices[nodes]),
-                "confidence": _rounded(self.confidence[nodes]),
-            }
-        )
+        # Not "label": the user is about to add a column of that name.
+        return pl.DataFrame(self._described(self.label_next(count), "guess"))
+
+    def top_table(self, count: int) -> pl.DataFrame:
+        """The first rows for nodes without a known label."""
+        return pl.DataFrame(self._described(self.order[~self.known[self.order]][:count], "label"))
+
+    def _named(self, nodes: Indices) -> dict[str, Any]:
+        columns = {"node": self.node_names.gather(nodes)}
+        if self.dataset.names is not None:
+            names = [name if name is None else str(name) for name in self.dataset.names[nodes]]
+            columns["name"] = pl.Series(names, dtype=pl.String)
+        return columns
+
+    def _described(self, nodes: Indices, heading: str) -> dict[str, Any]:
+        columns = self._named(nodes) | {heading: self.spelt(self.answers.values[nodes])}
+        for name, values in self.columns.items():
+            # Rounding would tie the small scores of a rare class.
+            columns[name] = values[nodes] if name == "score" else _rounded(values[nodes])
+        return columns
+
+    def _with_known(self, matrix: Matrix) -> Matrix:
+        matrix[self.known] = self.dataset.task.target.matrix
+        return matrix
+
+    def _too_few_labels(self, coverage: float) -> list[str]:
+        needed, labels = labels_needed(coverage), len(self.target)
+        start = f"Too few labels for a coverage of {coverage:g}: that takes {needed:,}"
+        remedy = "Label more nodes, or ask for less coverage."
+        if labels < needed:
+            return [f"{start} and there are {labels:,}, so nothing is ruled out. {remedy}"]
+        rare = self.dataset.classes[self.target.sizes < needed]
+        if self.per_class and len(rare):
+            return [f"{start} of each class, so every label set holds {listed(rare)}. {remedy}"]
+        return []
 
 
 def _distinct(masks: Matrix) -> tuple[Matrix, Indices]:
     """As `np.unique(masks, axis=0, return_inverse=True)`, but by hashing: many times faster."""
+    if not len(masks):
+        return masks, np.zeros(0, int)
     rows = pl.DataFrame(np.packbits(masks, axis=1), orient="row")
     first = rows.with_row_index().select(pl.first("index").over(rows.columns)).to_series()
     distinct = np.sort(first.unique())

@@ -10,12 +10,13 @@ from graphgoblin.report.findings import Findings
 from graphgoblin.report.markup import Markup, table, tag
 from graphgoblin.report.summary import (
     Summary,
-    counted,
     input_sentence,
     percent,
-    sets_sentence,
+    prediction_text,
+    region_sentences,
     summarise,
 )
+from graphgoblin.wording import counted
 
 PAGE_ENDINGS = (".html", ".htm")
 _ROWS = 10
@@ -36,6 +37,8 @@ def write_page(findings: Findings, path: Path) -> None:
 def view(findings: Findings) -> Markup:
     """The page's content, whose styles reach nothing else, so that a notebook can show it."""
     summary = summarise(findings)
+    if "accuracy" not in summary["metrics"] or not summary["labelled"]:
+        return tag("pre", prediction_text(summary))
     style = files(__package__).joinpath("style.css").read_text("utf-8")
     return tag(
         "div.graphgoblin.tex2jax_ignore.mathjax_ignore",  # Notebooks would typeset "$5 to $9".
@@ -60,7 +63,7 @@ def _title(findings: Findings) -> str:
 
 def _headlines(findings: Findings, summary: Summary) -> Markup:
     # Most of the weaker suspects are the method's own errors, which would make an alarming figure.
-    strong = np.count_nonzero(findings.suspects[2] >= _SURE)
+    strong = np.count_nonzero(np.array(findings.suspects.suggested_probability, float) >= _SURE)
     low, high = summary["accuracy_interval"]
     commonest = max(each["labelled"] for each in summary["classes"]) / summary["labelled"]
     tiles = [
@@ -98,8 +101,7 @@ def _prediction(findings: Findings, summary: Summary) -> list[Markup]:
     classes = [table(("Class", "Known", "New", "Share"), rows, 1)]
     if smaller:
         classes.append(tag("p", f"Smaller classes, in grey: {smaller:,}."))
-    if summary["label_sets"]:
-        classes.append(tag("p", sets_sentence(summary["label_sets"])))
+    classes += [tag("p", sentence) for sentence in region_sentences(summary)]
     caption = "Links pull nodes together, hardest within a class. A ring marks a known label."
     graph = _card("The graph by class", sample + caption, picture)
     counts = _card("Classes", "How many nodes each one has.", *classes)
@@ -107,7 +109,9 @@ def _prediction(findings: Findings, summary: Summary) -> list[Markup]:
 
 
 def _confidence(findings: Findings) -> list[Markup]:
-    counts = np.histogram(findings.confidence[~findings.known], [0, 0.5, _SURE, np.inf])[0][::-1]
+    counts = np.histogram(findings.columns["confidence"][~findings.known], [0, 0.5, _SURE, np.inf])[
+        0
+    ][::-1]
     if not counts.any():
         return []
     bands = (f"{_SURE:.0%} or more", f"50% to {_SURE:.0%}", "Under 50%")
@@ -150,11 +154,12 @@ def _actions(findings: Findings) -> list[Markup]:
             "span", charts.swatch(colours[name], name), " ", tag("small", percent(probability))
         )
 
-    suspects = findings.suspect_table()
+    suspects = findings.suspect_table().drop("name", strict=False)
     doubts = [
         (str(row[0]), chance(*row[1:3]), chance(*row[3:])) for row in suspects.head(_ROWS).rows()
     ]
-    batch = [(str(row[0]), chance(*row[1:])) for row in findings.next_table(_ROWS).rows()]
+    guesses = findings.next_table(_ROWS).select("node", "guess", "confidence")
+    batch = [(str(row[0]), chance(*row[1:])) for row in guesses.rows()]
     return _section(
         "What to do next",
         _card(

@@ -6,16 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.graph import Task
+from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.io.dataset import Dataset
+from graphgoblin.io.writing import column
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.terminal import aligned, printable
+from graphgoblin.targets import Estimate, Target
+from graphgoblin.wording import counted
 
 Summary = dict[str, Any]
 
 VERSION = 1
 _SUSPECTS = 3
+_TOP = 10
 _MOST_ROWS = 12
+_BY_CLASS = ("precision", "recall")
+_TITLES = {
+    "auc": "AUC",
+    "auc_against_unlabelled": "AUC against unlabelled nodes",
+    "f1": "F1",
+    "mae": "MAE",
+    "r2": "R²",
+    "rmse": "RMSE",
+}
 
 
 def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
@@ -23,6 +36,8 @@ def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
     task = dataset.task
     return {
         "version": VERSION,
+        "task": task.target.task,
+        "positive": None if dataset.positive is None else column(dataset.classes)[dataset.positive],
         "method": method,
         "seed": int(seed),
         "nodes": task.graph.size,
@@ -31,92 +46,182 @@ def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
         "weighted": task.graph.weighted,
         "features": _feature_count(task),
         "labelled": len(task.labelled),
-        "columns": [asdict(column) for column in dataset.columns],
+        "columns": [asdict(each) for each in dataset.columns],
         "notes": list(dataset.notes),
         "warnings": list(dataset.warnings),
     }
 
 
 def summarise(findings: Findings) -> Summary:
-    task, inference, unknown = findings.task, findings.inference, ~findings.known
-    predicted = np.bincount(findings.choices[unknown], minlength=task.class_count)
-    sets = None
-    if findings.sets is not None and unknown.any():
-        masks, which = findings.sets
-        sizes = masks.sum(axis=1)[which[unknown]]
-        sets = {
-            "coverage": findings.coverage,
-            "mean_size": float(sizes.mean()),
-            "empty": int((sizes == 0).sum()),
-        }
-    suspects = findings.suspect_table()
-    return describe_input(findings.dataset, findings.method, findings.seed) | {
-        "estimated_accuracy": float(findings.metrics["accuracy"].value),
-        "accuracy_interval": [
-            float(findings.metrics["accuracy"].low),
-            float(findings.metrics["accuracy"].high),
-        ],
+    dataset, inference, unknown = findings.dataset, findings.inference, ~findings.known
+    metrics, suspects = findings.assessment.metrics, findings.suspect_table()
+    accuracy = metrics.get("accuracy")
+    counts = dataset.task.target.sizes.tolist(), findings.answers[unknown].sizes.tolist()
+    return describe_input(dataset, findings.method, findings.seed) | {
+        "metrics": describe_metrics(metrics),
+        "blind_guess": dict([next(iter(findings.assessment.baseline.items()))]),
+        "estimated_accuracy": accuracy and accuracy.value,
+        "accuracy_interval": accuracy and [accuracy.low, accuracy.high],
         "classes": [
-            {"class": name, "labelled": int(labelled), "predicted": int(count)}
-            for name, labelled, count in zip(
-                findings.class_names, task.class_sizes, predicted, strict=True
-            )
+            {"class": name, "labelled": labelled, "predicted": predicted}
+            for name, labelled, predicted in zip(findings.class_names, *counts, strict=True)
         ],
         "experts": [
             {"name": expert.name, "weight": float(expert.weight), "range": float(expert.range)}
             for expert in sorted(inference.experts, key=lambda expert: -expert.weight)
         ],
-        "label_sets": sets,
+        "label_sets": None,
+        "intervals": None,
+        **describe_regions(findings.target, findings.coverage, findings.regions, unknown),
+        "ranking": _describe_ranking(findings),
         "uninformed": int(findings.uninformed.sum()),
         "suspects": len(suspects),
         "top_suspects": suspects.head(_SUSPECTS).to_dicts(),
-        "notes": [*findings.dataset.notes, *inference.notes],
+        "notes": [*dataset.notes, *inference.notes],
         "warnings": list(findings.warnings),
     }
 
 
+def describe_metrics(metrics: dict[str, Estimate]) -> Summary:
+    return {
+        name: {part: _finite(value) for part, value in each._asdict().items()}
+        for name, each in metrics.items()
+    }
+
+
+def describe_regions(
+    target: Target, coverage: float | None, regions: Matrix | None, rows: Vector | slice
+) -> Summary:
+    """Label sets or intervals, under that name."""
+    if regions is None or not len(regions := regions[rows]):
+        return {}
+    if "label_sets" in target.lacks:
+        return {"intervals": {"coverage": coverage, "mean_width": _finite(np.diff(regions).mean())}}
+    sizes = regions.sum(axis=1)
+    sets = {
+        "coverage": coverage,
+        "mean_size": float(sizes.mean()),
+        "empty": int((sizes == 0).sum()),
+    }
+    return {"label_sets": sets}
+
+
+def _describe_ranking(findings: Findings) -> Summary | None:
+    if findings.cut is None:
+        return None
+    threshold, precision, recall = findings.cut
+    return {
+        "threshold": _finite(threshold),
+        "precision": precision,
+        "recall": recall,
+        "flagged": int((findings.columns["score"][~findings.known] >= np.float64(threshold)).sum()),
+        "top": findings.top_table(_TOP).to_dicts(),
+    }
+
+
 def prediction_text(summary: Summary) -> str:
-    low, high = summary["accuracy_interval"]
-    new = summary["nodes"] - summary["labelled"]
+    new, ranking = summary["nodes"] - summary["labelled"], summary["ranking"]
     done = f"Labelled {counted(new, 'node')}" if new else "Every node had a label already"
+    if ranking and new:
+        done = f"Ranked {counted(new, 'node')} for the class {summary['positive']!r}"
+    (name, first), *others = summary["metrics"].items()
     verdict = [
-        f"{done}. Estimated accuracy: {summary['estimated_accuracy']:.1%} "
-        f"(95% interval {low:.1%} to {high:.1%})."
+        f"{done}. Estimated {metric_text(name, first)}; "
+        f"a blind guess gets {figure(name, summary['blind_guess'][name])}.",
+        *(f"Estimated {metric_text(*each)}." for each in others if each[0] != "accuracy"),
+        *region_sentences(summary),
     ]
-    if summary["label_sets"]:
-        verdict.append(sets_sentence(summary["label_sets"]))
+    top = []
+    if ranking:
+        verdict.append(cut_sentence(ranking))
+        top = [(_node(each), f"{each['score']:.3g}") for each in ranking["top"]]
     suspects = [
         (
-            each["node"],
-            f"{each['label']} ({percent(each['label_probability'])})",
-            f"{each['suggested']} ({percent(each['suggested_probability'])})",
+            _node(each),
+            _answer(each["label"], each["label_probability"]),
+            _answer(each["suggested"], each.get("suggested_probability")),
         )
         for each in summary["top_suspects"]
     ]
     return _text(
         summary,
+        [verdict, _table(("Top of the ranking", "score"), top, 1)],
         expert_lines(summary),
         _table(("Suspect", "known label", "suggested"), suspects, 3, summary["suspects"]),
-        verdict,
     )
 
 
 def evaluation_text(summary: Summary) -> str:
-    rivals = {summary["method"]: summary["accuracy"], **summary["baselines"]}
-    scores = [(name.replace("_", " "), _score(score)) for name, score in rivals.items()]
+    metrics = summary["metrics"]
+    rivals = {summary["method"]: {name: each["value"] for name, each in metrics.items()}}
+    scores = [
+        (rival.replace("_", " "), *(figure(name, each and each[name]) for name in metrics))
+        for rival, each in (rivals | summary["baseline_metrics"]).items()
+    ]
     classes = [
-        (
-            each["class"],
-            f"{each['labelled']:,}",
-            *map(_score, (each["precision"], each["recall"])),
-        )
+        (each["class"], f"{each['labelled']:,}", *(figure(key, each[key]) for key in _BY_CLASS))
         for each in summary["classes"]
     ]
+    title = f"{summary['folds']}-fold cross-validation"
+    title += f" by {summary['split']}" * (summary["split"] != "random")
     return _text(
         summary,
-        aligned([("Class", "labels", "precision", "recall"), *classes], 1),
-        aligned([(f"{summary['folds']}-fold cross-validation", "accuracy"), *scores], 1),
+        [aligned([(title, *map(metric_title, metrics)), *scores], 1), region_sentences(summary)],
+        aligned([("Class", "labels", *_BY_CLASS), *classes], 1) if classes else [],
     )
+
+
+def metric_title(name: str) -> str:
+    return _TITLES.get(name) or name.replace("_at_", " in the top ").replace("_", " ")
+
+
+def metric_text(name: str, estimate: Summary) -> str:
+    value, low, high = (figure(name, each) for each in estimate.values())
+    return f"{metric_title(name)}: {value} (95% interval {low} to {high})"
+
+
+def figure(metric: str, value: float | None) -> str:
+    """A metric's value, in the form that is usual for it."""
+    if value is None:
+        return "-"
+    return (
+        number(value)
+        if metric in ("mae", "rmse")
+        else f"{value:{'.3f' if metric == 'r2' else '.1%'}}"
+    )
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def cut_sentence(ranking: Summary) -> str:
+    if ranking["threshold"] is None:
+        return "No node is flagged."
+    record = [f"{key} {ranking[key]:.0%}" for key in _BY_CLASS if ranking[key] is not None]
+    return (
+        f"Flagged {counted(ranking['flagged'], 'node')} with a score of {ranking['threshold']:.3g} "
+        f"or more. On the held-out labels that cut has {' and '.join(record)}."
+    )
+
+
+def region_sentences(summary: Summary) -> list[str]:
+    if sets := summary.get("label_sets"):
+        noun = "tags" if summary["task"] == "multilabel" else "classes"
+        sentences = [
+            f"Label sets for {100 * sets['coverage']:g}% coverage hold {sets['mean_size']:.2f} "
+            f"{noun} on average; {sets['empty']:,} of them are empty."
+        ]
+    elif intervals := summary.get("intervals"):
+        sentences = [
+            f"Intervals for {100 * intervals['coverage']:g}% coverage are "
+            f"{figure('mae', intervals['mean_width'])} wide on average."
+        ]
+    else:
+        return []
+    if summary.get("covered") is not None:
+        sentences.append(f"They held {summary['covered']:.1%} of the hidden labels.")
+    return sentences
 
 
 def expert_lines(summary: Summary) -> list[str]:
@@ -129,17 +234,16 @@ def expert_lines(summary: Summary) -> list[str]:
 
 def input_sentence(summary: Summary) -> str:
     edge = "weighted " * summary["weighted"] + "directed " * summary["directed"] + "edge"
+    count = len(summary["classes"])
+    kind = (
+        f" with {counted(count, 'tag')}"
+        if summary["task"] == "multilabel"
+        else f" in {count:,} classes"
+    )
     return (
         f"{counted(summary['nodes'], 'node')}, {counted(summary['edges'], edge)}, "
-        f"{counted(summary['features'], 'feature')}; {summary['labelled']:,} known labels in "
-        f"{len(summary['classes']):,} classes."
-    )
-
-
-def sets_sentence(sets: Summary) -> str:
-    return (
-        f"Label sets for {100 * sets['coverage']:g}% coverage hold {sets['mean_size']:.2f} classes "
-        f"on average; {sets['empty']:,} of them are empty."
+        f"{counted(summary['features'], 'feature')}; {summary['labelled']:,} known labels"
+        f"{kind * bool(count)}."
     )
 
 
@@ -148,19 +252,16 @@ def percent(probability: float) -> str:
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _feature_count(task: Task) -> int:
     if task.shards is not None:
         return task.shards.width
     return 0 if task.features is None else task.features.shape[1]
 
 
-def _text(summary: Summary, *paragraphs: list[str]) -> str:
+def _text(summary: Summary, leading: list[list[str]], *paragraphs: list[str]) -> str:
     columns = [(each["table"], each["name"], each["use"]) for each in summary["columns"]]
     paragraphs = (
+        *leading,
         [input_sentence(summary), *summary["notes"]],
         aligned([("Table", "column", "use"), *columns], 3) if columns else [],
         *paragraphs,
@@ -175,5 +276,17 @@ def _table(header: Sequence[str], rows: list[Any], left: int, total: int = 0) ->
     return aligned([header, *shown], left) + [f"and {rest:,} more"] * (rest > 0) if rows else []
 
 
-def _score(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
+def _node(row: Summary) -> str:
+    return f"{row['node']} ({row['name']})" if row.get("name") else str(row["node"])
+
+
+def _answer(value: Any, probability: float | None) -> str:
+    if isinstance(value, list):
+        value = ", ".join(map(str, value)) or "no tag"
+    text = number(value) if isinstance(value, float) else str(value)
+    return text if probability is None else f"{text} ({percent(probability)})"
+
+
+def _finite(value: float) -> float | None:
+    """JSON has no infinity."""
+    return float(value) if np.isfinite(value) else None

@@ -1,0 +1,116 @@
+"""Whether the labelled nodes are a random sample and, if not, weights that make up for it.
+
+Rank tests compare them with the others. Where they differ, a labelled node is weighed by the odds
+that a node like it is unlabelled, from a logistic regression (Shimodaira 2000).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from graphgoblin.advice.reach import degrees
+from graphgoblin.graph import Features, Graph, Indices, Matrix, Task, Vector, dense
+from graphgoblin.operators import walk
+from graphgoblin.runtime.threads import thread_limit
+
+_SAMPLE = 3000
+_FALSE_ALARMS = 0.01  # For each of the three tests.
+_SMALLEST_SHIFT = 0.04  # In the chance that a labelled node ranks above another.
+_FOLDS = 5
+_COMPONENTS, _MOST_COLUMNS = 8, 100
+_EDGE_VISITS = 10**8
+_HEAVIEST = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    weights: Vector
+    """One for each label, with mean 1."""
+    differences: tuple[str, ...] = ()
+
+
+def find_shift(task: Task, seed: int) -> Shift:
+    random, labelled = np.random.default_rng(seed), task.labelled
+    others = np.delete(np.arange(task.graph.size), labelled)
+    if not len(others):
+        return Shift(np.ones(len(labelled)))
+    nodes = np.concatenate([labelled, random.choice(others, min(len(others), _SAMPLE), False)])
+    is_other = np.arange(len(nodes)) >= len(labelled)
+    with thread_limit():
+        traits = {
+            "their number of links": (degrees(task)[nodes, None], 1),
+            # Two labels that are near one another count twice, which doubles the variance.
+            "their distance to a label": (_remoteness(task.graph, labelled, nodes, random), 2),
+            "their features": (_summary(task.features, nodes, random), 1),
+        }
+        differing = {}
+        for name, (columns, correlation) in traits.items():
+            ranks = _ranks(columns)
+            if (found := _differs(ranks, is_other, correlation)).any():
+                differing[name] = ranks[:, found]
+        if not differing:
+            return Shift(np.ones(len(labelled)))
+        odds = _odds(np.hstack(list(differing.values())), is_other)[~is_other]
+    weights = np.clip(odds / odds.mean(), 1e-3, _HEAVIEST)
+    return Shift(weights / weights.mean(), tuple(differing))
+
+
+def _remoteness(
+    graph: Graph, labelled: Indices, nodes: Indices, random: np.random.Generator
+) -> Matrix:
+    """Hops to the nearest label outside a node's own fold, less the chance to walk to one."""
+    folds = random.integers(_FOLDS, size=len(nodes))
+    chances = np.zeros((graph.size, _FOLDS), np.float32)
+    chances[labelled] = folds[: len(labelled), None] != np.arange(_FOLDS)
+    remoteness, reached = np.full(len(nodes), np.inf), 0
+    for hop in range(np.clip(_EDGE_VISITS // (graph.links().nnz + graph.size), 2, 30)):
+        chances = np.maximum(chances, walk(1).apply(graph, chances))
+        found = chances[nodes, folds].astype(float)
+        remoteness = np.where(np.isinf(remoteness) & (found > 0), hop - found, remoteness)
+        reached, before = int(np.count_nonzero(chances)), reached
+        if reached == before or np.isinf(remoteness).mean() < 0.02:
+            break
+    return remoteness[:, None]
+
+
+def _summary(features: Features | None, nodes: Indices, random: np.random.Generator) -> Matrix:
+    """The nodes' leading principal components and, where they are few, the columns themselves."""
+    if features is None:
+        return np.zeros((len(nodes), 0))
+    rows = features[nodes]
+    rows = rows / max(abs(rows).max(), 1e-30)
+    sample = rows[random.permutation(len(nodes))[: 2 * _SAMPLE]]
+    axes = random.standard_normal((rows.shape[1], _COMPONENTS), np.float32)
+    for _ in range(3):
+        scores = sample @ axes
+        axes = np.linalg.qr(sample.T @ (scores - scores.mean(axis=0)))[0]
+    return np.hstack([rows @ axes, dense(rows[:, : _MOST_COLUMNS * (len(axes) <= _MOST_COLUMNS)])])
+
+
+def _ranks(columns: Matrix) -> Matrix:
+    """From −½ to ½ within each column. Ties share their mean."""
+    ranks = np.empty(columns.shape, np.float32)
+    for index, column in enumerate(columns.T):
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, index] = (counts.cumsum() - counts / 2)[places] / len(column) - 0.5
+    return ranks
+
+
+def _differs(ranks: Matrix, is_other: Vector, correlation: float) -> Vector:
+    """Mann and Whitney's test of each column, with Bonferroni's correction."""
+    shifts = np.abs(ranks[is_other].mean(axis=0) - ranks[~is_other].mean(axis=0))
+    error = np.sqrt(correlation * (1 / is_other.sum() + 1 / (~is_other).sum()) / 12)
+    return shifts > max(-ndtri(_FALSE_ALARMS / 2 / max(len(shifts), 1)) * error, _SMALLEST_SHIFT)
+
+
+def _odds(ranks: Matrix, is_other: Vector) -> Vector:
+    """By Newton's method, with a small ridge."""
+    design = np.column_stack([np.ones(len(ranks)), 4 * ranks, 8 * ranks**2]).astype(float)
+    ridge = np.diag([1e-6, *np.ones(2 * ranks.shape[1])])
+    weights = np.zeros(len(ridge))
+    for _ in range(15):
+        chances = expit(design @ weights)
+        curvature = (design.T * (chances * (1 - chances))) @ design + ridge
+        weights += np.linalg.solve(curvature, design.T @ (is_other - chances) - ridge @ weights)
+    return np.exp(np.clip(design @ weights, -30, 30))

@@ -1,0 +1,23 @@
+"""`graphgoblin fit`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import graphgoblin as gg
+from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_inputs
+
+
+@with_inputs
+def fit(
+    *,
+    output: Annotated[Path, file_option("The model, such as shop.goblin.", "--output", "-o")],
+    as_json: JsonFlag = False,
+    **inputs: Any,
+) -> None:
+    """Fit a model and save it, for 'predict --model' to use on new nodes."""
+    with running():
+        check_outputs([(output, (output.suffix.lower(),))], inputs)
+        model = gg.fit(**inputs)
+        model.save(output)
+    print(json.dumps(model.summary(), indent=2) if as_json else model, flush=True)

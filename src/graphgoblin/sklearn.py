@@ -1,0 +1,118 @@
+"""Estimators for scikit-learn, whose samples are node ids.
+
+The graph is a parameter. `fit(X, y)` labels the nodes `X` with `y` and answers for all the others,
+and `predict(X)` looks its nodes up. A test node's features and links are seen, but not its label.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from graphgoblin.api import predict
+from graphgoblin.api.fingerprint import places
+from graphgoblin.api.options import Column
+from graphgoblin.arrays import Indices, Matrix, Vector
+from graphgoblin.errors import InputError
+from graphgoblin.io.values import objects
+from graphgoblin.wording import shown
+
+__all__ = ["NodeClassifier", "NodeRegressor"]
+
+
+class _NodeEstimator(BaseEstimator):
+    def __init__(
+        self,
+        graph: Any = None,
+        features: Any = None,
+        *,
+        nodes: Any = None,
+        id: Column = None,
+        source: Column = None,
+        target: Column = None,
+        weight: Column = None,
+        directed: bool | None = None,
+        ignore: Sequence[str | int] = (),
+        coordinates: Sequence[str | int] | None = None,
+        bipartite: bool = False,
+        node_type: Column = None,
+        edge_type: Column = None,
+        text_model: str | None = None,
+        method: str = "auto",
+        balanced: bool = False,
+        effort: str = "default",
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def _fit(self, samples: Any, values: Vector, task: str) -> Self:
+        ids = _ids(samples)
+        check_consistent_length(ids, values)
+        labels = dict(zip(ids.tolist(), values.tolist(), strict=True))
+        self.result_ = predict(labels=labels, task=task, **self.get_params(deep=False))
+        self._rows(samples)
+        return self
+
+    def _rows(self, samples: Any) -> Indices:
+        check_is_fitted(self)
+        ids = _ids(samples)
+        rows = places(self.result_.nodes, ids)
+        if (rows < 0).any():
+            raise InputError(
+                f"The graph has no node {shown(ids[rows.argmin()])}. Samples are node ids."
+            )
+        return rows
+
+
+class NodeClassifier(ClassifierMixin, _NodeEstimator):
+    """A class for each node. The parameters are those of `graphgoblin.predict`.
+
+    Attributes:
+        classes_: The classes, sorted.
+        result_: The whole `graphgoblin.Result`, whose classes are places in `classes_`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(column_or_1d(y), return_inverse=True)
+        return self._fit(X, codes, "classification")
+
+    def predict(self, X: Any) -> Vector:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Matrix:
+        rows = self._rows(X)
+        return self.result_.probabilities[rows]
+
+
+class NodeRegressor(RegressorMixin, _NodeEstimator):
+    """A number for each node. The parameters are those of `graphgoblin.predict`.
+
+    Attributes:
+        result_: The whole `graphgoblin.Result`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, column_or_1d(y, dtype=float), "regression")
+
+    def predict(self, X: Any) -> Vector:
+        rows = self._rows(X)
+        return self.result_.labels[rows]
+
+
+def _ids(samples: Any) -> Vector:
+    """A list, or one column. In a list, a tuple is one id."""
+    if isinstance(samples, list | tuple) and not any(isinstance(each, list) for each in samples):
+        return objects(samples)
+    ids = np.asarray(samples)
+    if ids.ndim == 0 or ids.shape[1:] not in ((), (1,)):
+        raise InputError(
+            f"Samples are node ids, as a list or one column, but these have shape {ids.shape}. "
+            "Give features as the parameter `features`."
+        )
+    return ids.ravel() if ids.dtype.kind == "i" else objects(ids.ravel().tolist())
