@@ -41,6 +41,13 @@ def cycled(values):
         ([["a", "b"], [], None, ["a"]], "tokens (2 kinds)"),
         (["0,1,0", "1,1,0"], "3 numbers"),
         (["[0.5 1e-3]", "[-2. 4.]"], "2 numbers"),
+        (["57 kg", "61.5kg"], "number (in kg)"),
+        (["1 star", "4 Stars", "0"], "number (in star)"),
+        (["1.2k", "950", "3M"], "category (3 values)"),
+        (["12A", "12B", "13C"], "category (3 values)"),
+        (["8:07", "14:30"], "time"),
+        (["2020-01", "2021-12"], "date"),
+        (["['a', 'b']", "['a']", "[]"], "tokens (2 kinds)"),
         ([7], "left out: constant"),
         ([None], "left out: empty"),
         (range(100, 100 + SIZE), "left out: another id"),
@@ -56,6 +63,8 @@ def test_the_summary_says_how_a_column_was_used(values, use):
 
 AMOUNTS = [1234.5, -20, 0.25, 3000]
 TIMES = [datetime(2024, 1, 31), datetime(2023, 12, 2, 13, 30), datetime(2024, 3, 4)]
+MONTHS = [datetime(2020, 1, 1), datetime(2020, 10, 1), datetime(2023, 4, 1)]
+SECONDS = [487, 52200, 30]
 
 
 @pytest.mark.parametrize(
@@ -65,6 +74,18 @@ TIMES = [datetime(2024, 1, 31), datetime(2023, 12, 2, 13, 30), datetime(2024, 3,
         (AMOUNTS, ["1.234,5", "−20", "0,25", "3.000"]),
         (AMOUNTS, ["1\xa0234,50 €", "-20 €", "0,25 €", "3\xa0000 €"]),
         (AMOUNTS, ["$1,234.50", "($20.00)", "$0.25", "3E+03"]),
+        (AMOUNTS, ["1,234.5 kg", "-20kg", "0.25 KG", "3000 kg."]),
+        (AMOUNTS, ["1234,5 m²", "-20 m²", "0,25 m²", "3000 m²"]),
+        (AMOUNTS, ["1234.5°C", "-20 °C", "0.25°C", "3000°C"]),
+        (AMOUNTS, ["1234.5 km/h", "-20 km/h", "0.25 km/h", "3000 km/h"]),
+        (AMOUNTS, ["USD 1,234.50", "USD -20", "USD 0.25", "USD 3,000"]),
+        (SECONDS, ["8:07", "14:30:00", "0:30.0"]),
+        (SECONDS, ["12:08:07 AM", "2:30 pm", "00:00:30"]),
+        (SECONDS, ["0 days 00:08:07", "0 days 14:30:00", "0 days 00:00:30"]),
+        (MONTHS, ["2020-01", "2020/10", "2023-4"]),
+        (MONTHS, ["01/2020", "10/2020", "4-2023"]),
+        (MONTHS, ["Jan 2020", "October 2020", "Apr-2023"]),
+        (MONTHS, ["2020-Q1", "2020Q4", "Q2 2023"]),
         (TIMES, ["2024-01-31", "2023-12-02T14:30:00+01:00", "2024-03-04 00:00Z"]),
         (TIMES, ["31.01.2024", "02.12.2023 13:30", "04.03.2024"]),
         (TIMES, ["1/31/24", "12/2/23 1:30 PM", "3/4/24 12:00 AM"]),
@@ -72,7 +93,8 @@ TIMES = [datetime(2024, 1, 31), datetime(2023, 12, 2, 13, 30), datetime(2024, 3,
     ],
 )
 def test_numbers_and_dates_as_people_write_them(values, texts):
-    exact = np.array(cycled(values), "datetime64[s]" if values is TIMES else float).astype(float)
+    kind = "datetime64[s]" if isinstance(values[0], datetime) else float
+    exact = np.array(cycled(values), kind).astype(float)
     dataset = with_columns(column=cycled(texts))
     assert_allclose(features_of(dataset).ravel(), (exact - exact.mean()) / exact.std(), atol=1e-5)
     assert not dataset.warnings
@@ -85,10 +107,25 @@ def test_numbers_and_dates_as_people_write_them(values, texts):
         (["1.234", "567"], "'1.234' that read two ways, and were read with a decimal point"),
         (["01/02/2024", "03/04/2024"], "'01/02/2024' that read two ways, and were read day first"),
         (["about 5", *"123456789"], "has 6 values that cannot be read as a number, such as 'about"),
+        (["9 lb", *(f"{n} kg" for n in range(9))], "cannot be read as a number, such as '9 lb'"),
+        ([f"{n} {'kg' if n % 2 else 'lb'}" for n in range(30)], "numbers in several units"),
     ],
 )
 def test_a_doubtful_reading_is_warned_of(texts, warning):
     assert warning in with_columns(column=cycled(texts)).warnings[0]
+
+
+@pytest.mark.parametrize("name", ["AlbumId", "album_id", "userid", "store code"])
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_a_key_is_a_category_and_no_quantity(name, kind):
+    dataset = with_columns(**{name: cycled(map(kind, range(100, 120)))})
+    assert [(block.kind, block.width) for block in dataset.task.blocks] == [("category", 20)]
+    assert "100" in dataset.task.blocks[0].parts
+
+
+@pytest.mark.parametrize("name", ["paid", "max bid", "humid"])
+def test_a_word_that_ends_in_id_is_no_key(name):
+    assert uses_of(with_columns(**{name: cycled(range(100, 120))}))[name] == "number"
 
 
 def test_an_outlier_does_not_flatten_the_other_values():

@@ -7,7 +7,7 @@ import numpy as np
 
 def option(name: str) -> str:
     """An option as both kinds of user spell it."""
-    return f"--{name} ({name}= in Python)"
+    return f"--{name.replace('_', '-')} ({name}= in Python)"
 
 
 def shown(value: Any) -> str:

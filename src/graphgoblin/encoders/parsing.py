@@ -82,6 +82,7 @@ def parse_quantities(text: pl.Series, style: str = "", unit: str = "") -> Parsed
     """Numbers, bare or in one unit, as in "57 kg". A value in another unit is not read."""
     if parsed := parse_numbers(text, style):
         return parsed
+    text = text.str.replace(r"^([A-Z]{3}) ([^\p{L}]*\d)$", "${2} ${1}")  # A currency, as in USD 12.
     units = text.str.extract(rf"^[^\p{{L}}]*\d\s*%?({_UNIT[:-1]})$").str.strip_chars(" .")
     units = units.str.to_lowercase().str.replace(r"(\p{L}{2})s$", "$1")
     if units.count() == 0:

@@ -82,7 +82,8 @@ def _recognise_text(text: pl.Series) -> tuple[Reading, Parsed]:
             return Reading(content, parsed.style, parsed.unit), parsed
     if text.str.contains(_NUMBERS).all() or parsing.are_lists(text):
         return Reading("list"), Parsed(_lists(text))
-    return Reading("text"), Parsed(text)
+    mixed = present.str.contains(r"^[\d.,]+ \p{L}+$").all() and present.n_unique() > 20
+    return Reading("text"), Parsed(text, "has numbers in several units, read as text" * mixed)
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from graphgoblin.encoders.parsing import Parsed
 from graphgoblin.encoders.reading import Reading
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Matrix
+from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.io import names
 from graphgoblin.io.features import typed
 from graphgoblin.io.log import Log
@@ -28,28 +27,32 @@ def near_pairs(columns: list[pl.Series], log: Log) -> tuple[Indices, Indices]:
             f"Give {option('coordinates')} at most {_MOST_COORDINATES} different columns, not "
             f"{listed(titles)}."
         )
-    points = np.column_stack([_numbers(column) for column in columns])
-    how = "as a straight line"
-    if (latitude := _latitude(titles)) is not None:
+    latitude = _latitude(titles)
+    points = np.column_stack([_numbers(one, angles=latitude is not None) for one in columns])
+    if latitude is not None:
         order = [latitude, 1 - latitude]
-        points, how = _on_sphere(points[:, order], [titles[i] for i in order], log), "on the globe"
+        points = _on_sphere(points[:, order], [titles[place] for place in order], log)
     placed = np.flatnonzero(np.isfinite(points).all(axis=1))
-    if len(unplaced := np.delete(points, placed, axis=0)):
-        log.notes.append(f"Left {counted(len(unplaced), 'node')} without coordinates unlinked.")
+    if len(placed) == 0:
+        raise InputError(f"No node has all of the coordinates {listed(titles)}. Fill them in.")
+    how = "in a straight line" if latitude is None else "on the globe"
     log.notes.append(f"Linked each node to its {NEAREST} nearest by {listed(titles)}, {how}.")
+    if unplaced := len(points) - len(placed):
+        log.notes.append(f"That leaves out {counted(unplaced, 'node')} without coordinates.")
     pairs = np.sort(placed[_nearest(points[placed])], axis=0)
     return np.divmod(np.unique(pairs[0] * len(points) + pairs[1]), len(points))
 
 
-def _numbers(column: pl.Series) -> Matrix:
-    """1.234 is never a thousand and more here, but a value that cannot be read is a fault."""
-    style = "decimal comma" if "," in str(column.drop_nulls().head(100).to_list()[:1]) else ""
-    parsed: Parsed | None = Reading("number", style).read(typed(column))
-    if parsed is None or "cannot be read" in parsed.doubt:
-        fault = parsed.doubt if parsed else f"has values such as {shown(column.drop_nulls()[0])}"
+def _numbers(column: pl.Series, *, angles: bool) -> Vector:
+    """An angle has no thousands, so a comma in it is a decimal one."""
+    column = typed(column)
+    commas = angles and column.dtype == pl.String and column.str.contains(",").any()
+    parsed = Reading("number", "decimal comma" if commas else "").read(column)
+    if parsed is None:
         raise InputError(
-            f"The column {shown(column.name)} {fault}, so it is no coordinate. Give "
-            f"{option('coordinates')} columns of numbers, with angles in decimal degrees."
+            f"The column {shown(column.name)} has values such as {shown(column.drop_nulls()[0])}, "
+            f"so it is no coordinate. Give {option('coordinates')} columns of numbers, with angles "
+            "in decimal degrees."
         )
     return parsed.values.to_numpy()
 

@@ -28,7 +28,7 @@ _WIDE = 32
 _LARGE = 2**24
 """A dense array of more values than this is not copied, even if it is mostly zeros."""
 _KEY_WORDS = {"key", "fk", "code", "zip", "zipcode", "postcode"}
-_ENDS_AS_A_KEY = re.compile(r"(?<!a|b|o|v)(?<!ac|al|ip|ol|gr|ap|um|qu|lu)id$|albumid$")
+_ENDS_AS_A_KEY = re.compile(r"(?<![abov])(?<!ac|al|ip|ol|gr|ap|qu|lu)(?<!hum)id$")
 """As "userid" does, and "paid", "valid" and "humid" do not."""
 
 
