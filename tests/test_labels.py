@@ -1,0 +1,262 @@
+"""The forms of labels, the task that each sets, and ranking for one class."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from io_support import labels_of, load, save, uses_of
+from scipy import sparse
+
+from graphgoblin import InputError
+from graphgoblin.io.leaks import gives_away
+from graphgoblin.targets import Classes, Numbers
+
+SIZE = 60
+CHAIN = sparse.eye_array(SIZE, k=1)
+AMOUNTS = np.random.default_rng(0).uniform(1, 5000, SIZE).round(2)
+TAGS = {0: {"folk", "jazz"}, 1: {"rock"}, 2: set(), 4: {"jazz"}}
+MATRIX = np.full((SIZE, 3), np.nan)
+MATRIX[[0, 1, 2, 4]] = [[1, 1, 0], [0, 0, 1], [0, 0, 0], [0, 1, 0]]
+
+
+def tags_of(dataset):
+    rows = zip(dataset.nodes[dataset.task.labelled], dataset.task.target.values, strict=True)
+    return {node: set(dataset.classes[has]) for node, has in rows}
+
+
+def cells(*values):
+    return dict(enumerate(values))
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "warning"),
+    [
+        (AMOUNTS, "regression", None),
+        ([f"${amount:,}" for amount in AMOUNTS], "regression", None),
+        (cells(*AMOUNTS[:8]), "regression", None),
+        (np.arange(SIZE) % 25 / 10, "regression", "taken as numbers.*'classification' to --task"),
+        (np.arange(SIZE) % 3 / 2, "classification", "taken as classes.*'regression' to --task"),
+        (np.arange(SIZE) % 3 * 1.0, "classification", None),
+        (20 + np.arange(SIZE) % 25, "classification", "be continuous.*'regression' to --task"),
+        (cells(("a", 1), ("a", 2)), "classification", None),
+        (cells("Smith, Ann", "Smith, Bo"), "classification", None),
+        (cells("jazz", "jazz;folk", "rock"), "classification", "several.*'multilabel' to --task"),
+        (cells("['a', 'b']", "['a']"), "classification", "several.*'multilabel' to --task"),
+        (TAGS, "multilabel", None),
+        (np.eye(3)[np.arange(SIZE) % 3], "multilabel", "'classification' to --task"),
+    ],
+)
+def test_the_task_is_inferred_and_a_doubt_names_the_flag(labels, task, warning):
+    dataset = load(CHAIN, labels)
+    assert dataset.task.target.task == dataset.encoding.task == task
+    assert pl.Series(dataset.warnings, dtype=pl.String).str.contains(warning or "").to_list() == (
+        [True] if warning else []
+    )
+    assert not load(CHAIN, labels, task=task).warnings
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        [1234.5, -20, None, 3000],
+        ["1,234.50", "-20", "NA", "3,000"],
+        ["1.234,5 €", "−20 €", "", "3.000 €"],
+        ["$1,234.50", "($20.00)", "#N/A", " $3000"],
+        ["1234.5 kg", "-20kg", "-", "3000 Kg"],
+        [1234.5, "-20", "?", 3000],
+        [1234.5, -20, -999.0, 3000],
+        ["1234.5", "-20", "-999.0", "3000"],
+    ],
+)
+def test_numbers_as_people_type_them(typed):
+    task = load(CHAIN, cells(*typed), task="regression", unlabelled=-999).task
+    assert (task.labelled.tolist(), task.target.values.tolist()) == ([0, 1, 3], [1234.5, -20, 3000])
+
+
+def test_fractions_in_a_column_called_target_are_not_names():
+    dataset = load(CHAIN, nodes=pl.DataFrame({"id": range(SIZE), "target": AMOUNTS}))
+    assert np.array_equal(dataset.task.target.values, AMOUNTS)
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (cells(2.5, 2.5), {"task": "regression"}, "all the same.* constant"),
+        (cells(*AMOUNTS[:9], np.inf), {}, "the node 9 .* is inf, which is infinite"),
+        (cells(*map(str, AMOUNTS[:9]), "ask"), {}, "cannot be read as a number, such as 'ask'"),
+        (cells("low", "high"), {"task": "regression"}, "not numbers in one unit, such as 'low'"),
+        (cells("5 kg", "9 lb"), {"task": "regression"}, "not numbers in one unit"),
+        (cells(date(2020, 1, 1), date(2021, 1, 1)), {"task": "regression"}, "not numbers"),
+        (cells([1], [2]), {"task": "regression"}, "not numbers"),
+        (np.arange(SIZE) * 7, {}, "look continuous.*'regression' to --task"),
+        (pd.Series([1.5, 2.5, 3], [0, 1, 0]), {"task": "regression"}, "two different labels"),
+        (pd.Series(["a", "b"], [0, 0]), {}, "two different labels.*'multilabel' to --task"),
+        (cells("a", "b"), {"task": "ranking"}, "no task 'ranking'.*'classification', 'regr"),
+        (TAGS, {"task": "classification"}, "node 0 has several labels.*'multilabel' to --task"),
+        (cells([], []), {}, "have the same tags"),
+        (np.full((SIZE, 2), 0.5), {}, r"node 0 has \[0.5, 0.5\].* all 0 and 1"),
+        (cells("a", "a"), {}, "the same class.* give 'a' to --positive"),
+        (cells("a", "b"), {"positive": "c"}, "No label .* is 'c'.* one of: 'a', 'b'"),
+        (cells("m", "f"), {"positive": False}, "No label .* is False"),
+        (TAGS, {"positive": "jazz"}, "--positive .* but the task is multilabel"),
+    ],
+)
+def test_unusable_labels_get_their_cause_and_a_remedy(labels, options, message):
+    with pytest.raises(InputError, match=message):
+        load(CHAIN, labels, **options)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        TAGS,
+        {node: np.array(sorted(tags)) for node, tags in TAGS.items()},
+        [list(TAGS[node]) if node in TAGS else None for node in range(SIZE)],
+        pl.DataFrame({"id": list(TAGS), "genres": [list(tags) for tags in TAGS.values()]}),
+        pd.DataFrame(MATRIX, columns=["folk", "jazz", "rock"]).dropna().astype(bool),
+    ],
+    ids=["sets", "arrays", "lists", "a column of lists", "a column each"],
+)
+def test_tags_need_no_flag(labels):
+    assert tags_of(load(CHAIN, labels)) == TAGS
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "0,jazz;folk\n1,rock\n2,[]\n3,\n4,jazz",
+        "0,folk | jazz|\n1,rock\n2,[]\n3,NA\n4,jazz",
+        '0,"jazz, folk"\n1,rock\n2,[]\n4,jazz',
+        "0,\"['jazz', 'folk']\"\n1,['rock']\n2,[]\n4,['jazz']",
+        "0,['jazz' 'folk']\n1,['rock']\n2,[]\n4,['jazz']",
+        '0,"[""jazz"",""folk""]"\n1,"[""rock""]"\n2,[]\n4,"[""jazz""]"',
+        "0,\"{'jazz', 'folk'}\"\n1,{'rock'}\n2,set()\n4,{'jazz'}",
+        '0,"{jazz,folk}"\n1,{rock}\n2,{}\n4,{jazz}',
+        "0,jazz\n1,rock\n0,folk\n2,[]\n4,jazz\n4,jazz",
+    ],
+)
+def test_tags_in_a_file(tmp_path, rows):
+    path = save(tmp_path / "tags.csv", "id,genres\n" + rows)
+    assert tags_of(load(CHAIN, path, task="multilabel")) == TAGS
+
+
+def test_a_comma_is_part_of_a_tag_where_each_row_has_one():
+    labels = pd.Series(["Rock, hard", "Folk", "Folk"], [0, 0, 1])
+    assert tags_of(load(CHAIN, labels, task="multilabel"))[0] == {"Rock, hard", "Folk"}
+
+
+def test_the_tags_of_a_matrix_are_its_columns():
+    expected = {0: {0, 1}, 1: {2}, 2: set(), 4: {1}}
+    assert tags_of(load(CHAIN, MATRIX)) == expected
+    assert tags_of(load(CHAIN, {node: MATRIX[node].tolist() for node in TAGS})) == expected
+    whole = tags_of(load(CHAIN, sparse.csr_array(np.nan_to_num(MATRIX))))
+    assert whole == dict.fromkeys(range(SIZE), set()) | expected
+    assert tags_of(load(CHAIN, cells([3, 5], [5, 8]))) == {0: {3, 5}, 1: {5, 8}}
+
+
+def test_one_hot_rows_can_be_classes():
+    labels = np.eye(SIZE, 3, k=-1)
+    assert labels_of(load(CHAIN, labels, task="classification")) == {1: 0, 2: 1, 3: 2}
+
+
+@pytest.mark.parametrize(
+    ("classes", "positive", "meant"),
+    [
+        ((0, 1), "1", 1),
+        (("0", "1"), 1, "1"),
+        (("0", "1"), True, "1"),
+        (("0.0", "1.0"), 1, "1.0"),
+        ((False, True), "1", True),
+        ((False, True), "true", True),
+        (("No", "Yes"), True, "Yes"),
+        (("Fraud", "ok"), "fraud", "Fraud"),
+        (("A", "a"), "a", "a"),
+        ((0, 1), 0, 0),
+    ],
+)
+def test_the_positive_class_is_found_as_it_is_meant(classes, positive, meant):
+    dataset = load(CHAIN, cells(*classes), positive=positive)
+    assert dataset.classes.tolist() == list(classes)
+    assert dataset.classes[dataset.positive] == meant
+    assert not dataset.only_positives
+
+
+def test_one_class_is_ranked_against_the_rest():
+    dataset = load(CHAIN, cells("ok", "fraud", "late"), positive="fraud")
+    assert labels_of(dataset) == {0: "not fraud", 1: "fraud", 2: "not fraud"}
+    assert (dataset.positive, dataset.only_positives) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "classes"),
+    [
+        ({3: "fraud", 7: "fraud"}, "fraud", ["not fraud", "fraud"]),
+        ({3: 1, 7: 1}, True, [0, 1]),
+        (pl.DataFrame({"id": [3, 7]}), "fraud", ["not fraud", "fraud"]),
+    ],
+)
+def test_only_positives_may_be_known(labels, positive, classes):
+    dataset = load(CHAIN, labels, positive=positive)
+    assert dataset.classes.tolist() == classes
+    assert labels_of(dataset) == {3: classes[1], 7: classes[1]}
+    assert (dataset.positive, dataset.only_positives) == (1, True)
+
+
+HAS = np.random.default_rng(1).random((SIZE, 3)) < 0.4
+GENRES = [[f"t{tag}" for tag in np.flatnonzero(row)] for row in HAS]
+
+
+@pytest.mark.parametrize(
+    ("labels", "leak", "options"),
+    [
+        (AMOUNTS, np.log(AMOUNTS), {}),
+        (AMOUNTS, -AMOUNTS * 1.2, {}),
+        (HAS, HAS[:, 1], {}),
+        (GENRES, GENRES, {}),
+        (dict.fromkeys(range(0, SIZE, 5), 1), np.arange(SIZE) % 5 == 0, {"positive": 1}),
+    ],
+)
+def test_a_column_that_gives_the_label_away_is_warned_of_in_every_task(labels, leak, options):
+    useful = AMOUNTS + np.random.default_rng(2).normal(0, 500, SIZE)
+    nodes = pl.DataFrame({"id": range(SIZE), "leak": leak, "useful": useful})
+    (warning,) = load(CHAIN, labels, nodes=nodes, **options).warnings
+    assert warning.startswith("The column 'leak' of the node table gives the label away")
+
+
+def test_a_copy_of_a_number_is_left_out():
+    nodes = pl.DataFrame({"id": range(SIZE), "price": [f"{amount:.3f}" for amount in AMOUNTS]})
+    dataset = load(CHAIN, cells(*AMOUNTS[:30]), nodes=nodes)
+    assert uses_of(dataset)["price"] == "left out: the labels again"
+
+
+@pytest.mark.parametrize("count", [5, 12, 25, 200])
+def test_noise_gives_nothing_away(count):
+    random, nodes = np.random.default_rng(count), np.arange(count)
+    for _ in range(100):
+        mostly_zero = random.normal(size=count) * (random.random(count) < 0.1)
+        for target in (random.normal(size=count), mostly_zero):
+            assert not gives_away(random.normal(size=count), nodes, Numbers(target))
+    assert not gives_away(np.zeros(count), nodes, Classes(nodes * 2 // count, 2))
+
+
+def test_names_times_and_groups_reach_the_data_set():
+    nodes = pl.DataFrame(
+        {
+            "id": [2, 0, 1, 3],
+            "Shop": ["a b", "a c", None, "a b"],
+            "opened": ["31/01/1970", "02/01/1970", None, "01/01/1970"],
+            "chain": [7, 7, 8, None],
+            "label": ["x", "y", "x", None],
+        }
+    )
+    dataset = load(sparse.eye_array(4, k=1), nodes=nodes, names="shop", time="opened", group=4)
+    assert dataset.names.tolist() == ["a c", None, "a b", "a b"]
+    assert dataset.groups.tolist() == ["7", "8", "7", None]
+    assert np.array_equal(dataset.times / 86400, [1, np.nan, 30, 0], equal_nan=True)
+    assert {block.name for block in dataset.task.blocks} == {"opened"}
+    with pytest.raises(InputError, match="'Shop' holds no dates, times or numbers"):
+        load(sparse.eye_array(4, k=1), nodes=nodes, time="shop")
+    with pytest.raises(InputError, match=r"no column 'owner' .* --group"):
+        load(sparse.eye_array(4, k=1), nodes=nodes, group="owner")
