@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -64,23 +67,39 @@ class Embedder:
         from sentence_transformers import SentenceTransformer
 
         try:
-            return SentenceTransformer(
-                self.name,
-                device="cpu",
-                local_files_only=not self.download,
-                trust_remote_code=False,
-                model_kwargs={"use_safetensors": True, "dtype": "float32"},
-            )
+            with _quiet_transformers():
+                return SentenceTransformer(
+                    self.name,
+                    device="cpu",
+                    local_files_only=not self.download,
+                    trust_remote_code=False,
+                    model_kwargs={"use_safetensors": True, "dtype": "float32"},
+                )
         except Exception as error:  # The hub, the tokenizers and torch each have their own kinds.
-            remedy = (
-                f"Give {option('text_model')} the hub name or folder of a sentence-transformers "
-                "model that has safetensors weights and no code of its own."
-                if self.download
-                else f"The saved model needs it, and downloads nothing by itself: to fetch it, or "
-                f"to say where it is, give {option('text_model')}."
-            )
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{purpose} cannot be loaded: {cause} {remedy}") from error
+            if not self.download:
+                raise InputError(
+                    f"{purpose} is not on this machine. A saved model downloads nothing by itself: "
+                    f"to fetch it, or to say where it is, give {option('text_model')}."
+                ) from error
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"{purpose} cannot be loaded: {cause}. Give {option('text_model')} the hub name or "
+                "folder of a sentence-transformers model that has safetensors weights and no code "
+                "of its own."
+            ) from error
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """No progress bars across ours, and no request to the hub to convert a model's weights."""
+    from transformers.utils import logging
+
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    with ExitStack() as restore:
+        if logging.is_progress_bar_enabled():
+            restore.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+        yield
 
 
 @stored

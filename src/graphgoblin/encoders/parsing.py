@@ -148,13 +148,16 @@ def parse_clock(text: pl.Series, style: str = "") -> Parsed | None:
     days, first, second, third, fraction = (part.cast(pl.Float64) for part in parts)
     values = 3600 * _of_24(first, half) + 60 * second + third.fill_null(0)
     short = first.is_not_null() & third.is_null() & half.is_null()
+    doubt = ""
     if not style and short.any():
-        minutes = third.count() > 0 or fraction.count() > 0
-        style = "minutes" if minutes else "hours"
+        style = "minutes" if third.count() or fraction.count() else "hours"
+        if third.count() and (first.filter(short) < 24).all():
+            doubt = _two_ways(text.filter(short), "as minutes and seconds")
     if style == "minutes":
         values = (values / 60).zip_with(short, values)
     values += 86400 * days.fill_null(0) + fraction.fill_null(0)
-    return (parsed := _best(text, {"": values}, "", "a time")) and replace(parsed, style=style)
+    parsed = _best(text, {"": values}, "", "a time")
+    return parsed and Parsed(values, parsed.doubt or doubt, style)
 
 
 def are_lists(text: pl.Series) -> bool:
