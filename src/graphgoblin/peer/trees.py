@@ -23,7 +23,7 @@ _MOST_ROUNDS = 1000
 _PATIENCE = 30
 # Models share the pool, a thread each: OpenMP's own threads would hang a forked child.
 _SETTING = {
-    "learning_rate": 0.05,
+    "learning_rate": 0.1,
     "feature_fraction": 0.5,
     "min_data_in_leaf": 10,
     "lambda_l2": 1,
@@ -109,13 +109,16 @@ def _boosted(known: Matrix, target: Classes | Numbers, table: Matrix, seed: int)
 
 
 def _logistic(known: Matrix, tags: Tags, table: Matrix) -> Matrix:
-    """One logistic regression for each tag."""
+    """One logistic regression for each tag, on standardised columns."""
     from sklearn.linear_model import LogisticRegression
+
+    centre, spread = known.mean(axis=0), known.std(axis=0)
+    known, table = ((rows - centre) / np.where(spread > 1e-6, spread, 1) for rows in (known, table))
 
     def probabilities(has: Matrix) -> Matrix:
         if has.all() or not has.any() or not table.shape[1]:
             return np.full(len(table), has.mean())
-        return LogisticRegression(max_iter=1000).fit(known, has).predict_proba(table)[:, 1]
+        return LogisticRegression(C=0.01).fit(known, has).predict_proba(table)[:, 1]
 
     return np.column_stack(parallel_map(probabilities, tags.values.T))
 
