@@ -111,9 +111,7 @@ def test_edge_lists_of_other_programs(tmp_path, text):
     assert edges_of(dataset) == {("1", "2"): 1, ("2", "3"): 1}
 
 
-@pytest.mark.parametrize(
-    "text", ["1 2 2\n2 3 1\n", "1;2;3,0\n2;3;1,5\n", "1 2 {'weight': np.float64(2.0)}\n2 3 {}\n"]
-)
+@pytest.mark.parametrize("text", ["1 2 2\n2 3 1\n", "1;2;3,0\n2;3;1,5\n"])
 def test_a_third_column_of_numbers_is_the_weight_unless_ignored(tmp_path, text):
     given = save(tmp_path / "edges.txt", text), {1: "x", 3: "y"}
     assert edges_of(load(*given)) == {("1", "2"): 1, ("2", "3"): 0.5}

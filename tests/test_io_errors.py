@@ -41,7 +41,6 @@ def edges(tmp_path):
         (EDGES + 'd,"e\nf,g\n', "the line 'd,\"e' has a stray quote"),
         ("a,knows,b\nb,likes,c\nc,knows,d\n", "which two columns .* --source"),
         ("0,a,b\n1,b,c\n2,c,d\n", "which two columns"),
-        (",a,b,d\na,0,1,0\nb,1,0,1\nd,0,1,0\n", "If it is an adjacency matrix"),
         (
             "from,to,weight\na,b,1\nb,d,-2\n",
             "edges.csv, the edge from 'b' to 'd' has the weight '-2'",
@@ -113,10 +112,11 @@ def numbered(first, size):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        (([(0, 1)], ENDS), "Cannot read edges from a list"),
+        ((7, ENDS), "Cannot read edges from a int"),
+        (([(0, 1), (2,)], ENDS), "not all pairs of nodes"),
         ((MATRIX, {"x", "y"}), "Cannot read labels from a set"),
         ((nx.Graph(), ENDS), "no nodes in the graph"),
-        ((np.ones((4, 2)), ENDS), "must be square"),
+        ((np.ones((4, 5)), ENDS), "must be square"),
         ((np.full((4, 4), "a"), ENDS), "The matrix in the graph holds <U1"),
         ((-MATRIX, ENDS), "In the graph: Edge weights must be finite and not negative"),
         ((nx.Graph([(0, 3, {"weight": np.nan})]), ENDS), "the edge from 0 to 3 has no weight"),
@@ -125,7 +125,10 @@ def numbered(first, size):
         ((MATRIX, {1: "x", 4: "y"}), "The id 4 in the labels matches no node.* from 0 to 3"),
         ((numbered(1, 5), pd.Series(list("xyxy"))), "from 0, and the other from 1"),
         ((numbered(0, 4), {0: "x", 9: "y"}), "the same class.* Left out 1 label"),
-        ((MATRIX, np.eye(4)), r"shape \(4, 4\) in the labels. Give one class for each node"),
+        (
+            (MATRIX, np.ones((4, 4, 2))),
+            r"shape \(4, 4, 2\) in the labels. Give one class for each node",
+        ),
         ((numbered(0, 30), {node: f"n{node}" for node in range(30)}), "look like names"),
         ((MATRIX, ENDS, np.ones((3, 2))), "3 rows in the features, but 4 nodes in the graph"),
         ((MATRIX, ENDS, pd.DataFrame({"size": [0.5, 1.5]})), "of its 2 rows .* the 4 nodes"),
@@ -164,10 +167,10 @@ VERSION_7_3 = b"MATLAB 7.3".ljust(124) + b"\0\x02IM"
             ]
         ),
         ("a.zip", lambda path: save(path, "PK"), "Unpack it"),
-        ("a.net", lambda path: save(path, "*Vertices 2"), "a format that is not read"),
+        ("a.dot", lambda path: save(path, "graph {}"), "DOT: a format that is not read"),
         ("a.pt", lambda path: save(path, "PK"), "is a pickle"),
         ("a.npy", lambda path: np.save(path, np.array([{}])), "Cannot read a.npy: Object arrays"),
-        ("a.json", lambda path: save(path, "[1]"), "not a JSON object from each node"),
+        ("a.json", lambda path: save(path, "[1]"), "not all pairs of nodes"),
         ("a.mat", lambda path: save(path, VERSION_7_3), "Save it with the flag -v7"),
         (
             "a.mat",
@@ -179,7 +182,7 @@ VERSION_7_3 = b"MATLAB 7.3".ljust(124) + b"\0\x02IM"
         ("a.npz", lambda path: np.savez(path, edges=[[0, 2]], y=[0, 1]), "ends at node 2 of 2"),
         ("a.npz", lambda path: np.savez(path, edges=[[0, 1]], weight=[1, 2]), "for each edge"),
         ("a.xlsx", lambda path: save_book(path, May=TABLE, June=TABLE), "sheets: 'May', 'June'"),
-        ("folder", lambda path: path.mkdir(), "There is no file"),
+        ("folder", lambda path: path.mkdir(), "a folder, but not one of Parquet parts"),
     ],
 )
 def test_bad_files(tmp_path, name, write, message):

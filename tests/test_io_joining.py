@@ -127,7 +127,7 @@ def test_a_plain_index_is_the_id_though_the_graph_has_another_order_or_fewer_nod
     assert "its first row is node 0" in dataset.warnings[0]
 
 
-@pytest.mark.parametrize("spelling", ["{}.0", "u{}", "{:03}"])
+@pytest.mark.parametrize("spelling", ["u{}", "{:03}"])
 def test_rows_are_not_silently_taken_in_order_beside_ids_spelled_otherwise(spelling):
     nodes = pl.DataFrame({"user": [spelling.format(11 - node) for node in range(12)], "paid": 1})
     assert "first row is node 0" in load(chain(list(range(12))), ENDS, nodes).warnings[0]

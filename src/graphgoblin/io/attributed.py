@@ -1,100 +1,150 @@
-"""NetworkX graphs, and the GraphML, GML and GEXF files that NetworkX reads."""
+"""Graphs that list their nodes and edges, each with its attributes."""
 
-import io
-import re
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
-from graphgoblin.io import files
-from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io import names
+from graphgoblin.io.limits import check_size
+from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 
-ENDINGS = (".graphml", ".gml", ".gexf")
+Mentions = Callable[[Vector], int]
+"""Counts how many of some ids the user's other tables have."""
 
 
-def from_networkx(graph: Any, name: str, options: ReadOptions, log: Log) -> Network:
-    ids = as_values(as_column(graph))
-    places = {node: place for place, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    ends = [np.array([places[edge[side]] for edge in edges], dtype=int) for side in (0, 1)]
-    columns = from_records(name, [data for *_, data in edges])
-    weight = columns.find("weight")
-    if options.weight is not None:
-        weight = columns.require(options.weight, "weight")
-    weights = None
+@dataclass
+class Records:
+    name: str
+    nodes: list[tuple[Any, dict[Any, Any]]] = field(default_factory=list)
+    edges: list[tuple[Any, Any, dict[Any, Any], bool | None]] = field(default_factory=list)
+    """The ends, the attributes, and whether the edge has a direction, if that is declared."""
+    from_file: bool = True
+    listed: bool = True
+    """Whether the format lists every node, so that an end that is not listed is worth a note."""
+    named: bool = False
+    """Whether the ids are only a numbering, to which the attribute "name" is preferred."""
+    weights: tuple[str, ...] = ("weight",)
+    """What the format calls a weight."""
+    first_mode: int | None = None
+    """In a two-mode graph, how many of the nodes, from the first, are of the first mode."""
+
+
+def from_attributed(
+    records: Records, mentions: Mentions, options: ReadOptions, log: Log
+) -> Network:
+    name = records.name
+    check_size(name, len(records.edges), "edges")
+    nodes = _nodes(records, log)
+    ids = as_values(as_column(nodes))
+    attributes = _flat(from_records(name, list(nodes.values())), log)
+    key = None
+    if records.from_file or records.named:
+        key = _key(records, attributes, ids, mentions, options)
+    if key is not None:
+        log.used(name, key, "id")
+        titles = attributes.frame[key]
+        ids = objects(map(as_text, titles)) if records.from_file else as_values(titles)
+        attributes = replace(attributes, frame=attributes.frame.drop(key))
+    places = {node: place for place, node in enumerate(nodes)}
+    edges = _edges(records, places, ids, options, log)
+    modes = None
+    if (first := records.first_mode) is not None:
+        modes = np.arange(first), np.arange(first, len(ids))
+        ends = np.sort([edges.sources, edges.targets], axis=0)
+        edges = replace(edges, sources=ends[0], targets=ends[1])
+    others = [*edges.attributes.columns, *records.weights, key or "id"]
+    return Network(
+        name, ids, edges, attributes, None, others, from_file=records.from_file, modes=modes
+    )
+
+
+def node_table(records: Records, log: Log) -> Table:
+    """The nodes alone, for a graph's file that is given as a table."""
+    nodes = _nodes(records, log)
+    columns = _flat(from_records(records.name, list(nodes.values())), log).frame.to_dict()
+    return Table.of(records.name, [("id", as_column(nodes)), *columns.items()])
+
+
+def _nodes(records: Records, log: Log) -> dict[Any, dict[Any, Any]]:
+    """Each node's attributes, by its id. A file's ids are text."""
+    spelled = as_text if records.from_file else lambda node: node
+    nodes: dict[Any, dict[Any, Any]] = {}
+    for node, values in records.nodes:
+        if repr(nodes.setdefault(spelled(node), values)) != repr(values):
+            raise InputError(
+                f"The node {shown(node)} is listed twice in {records.name}, with different "
+                "attributes. Give each node its own id."
+            )
+    ends = dict.fromkeys(spelled(end) for edge in records.edges for end in edge[:2])
+    if (unlisted := [end for end in ends if end not in nodes]) and records.listed:
+        log.warnings.append(
+            f"Kept {counted(len(unlisted), 'node')} that the edges of {records.name} have and its "
+            f"list of nodes lacks: {listed(unlisted, 3)}. Check that both spell the ids alike."
+        )
+    return nodes | {node: {} for node in unlisted}
+
+
+def _flat(table: Table, log: Log) -> Table:
+    """Without attributes that are structures themselves, such as GML's `graphics`."""
+    nested = [
+        column.name
+        for column in table.frame
+        if column.dtype == pl.Object and any(isinstance(value, dict) for value in column)
+    ]
+    for name in nested:
+        log.used(table.name, name, "left out: holds attributes of its own")
+    return replace(table, frame=table.frame.drop(nested))
+
+
+def _edges(
+    records: Records, places: dict[Any, int], ids: Vector, options: ReadOptions, log: Log
+) -> Edges:
+    name, rows = records.name, records.edges
+    spelled = as_text if records.from_file else lambda node: node
+    ends = [np.array([places[spelled(row[side])] for row in rows], dtype=int) for side in (0, 1)]
+    table = _flat(from_records(name, [row[2] for row in rows]), log)
+    weight, weights = _weight(table, records.weights, options), None
     if weight is not None and not is_unweighted(options, weight):
         # As in NetworkX, an edge without the attribute weighs 1.
-        column = as_column(data.get(weight, 1.0) for *_, data in edges).alias(weight)
+        given = (row[2].get(weight) for row in rows)
+        column = as_column(1.0 if value is None else value for value in given).alias(weight)
         weights = read_weights(column, ids, ends, name, log)
-    for other in columns.frame.columns:
-        if other not in (weight, "id"):
-            log.used(name, other, "left out: an edge attribute, not named as the weight")
     weight = None if weights is None else weight
-    others = columns.frame.drop([weight or "id", "id"], strict=False)
-    directed = graph.is_directed() and options.directed is not False
-    links = Edges(ends[0], ends[1], weights, directed, others, weight_name=weight)
-    attributes = from_records(name, [data for _, data in graph.nodes(data=True)])
-    return Network(name, ids, links, attributes, other_columns=columns.frame.columns)
+    others = table.frame.drop([weight or "id", "id"], strict=False)
+    for other in others.columns:
+        log.used(name, other, "left out: an edge attribute, not named as the weight")
+    directed = np.array([options.directed if row[3] is None else row[3] for row in rows], bool)
+    edges = Edges(ends[0], ends[1], weights, False, others, weight_name=weight)
+    return edges if options.directed is False else edges.directed_where(directed, name, log)
 
 
-def read_attributed(
-    path: Path, mentions: Callable[[Vector], int], options: ReadOptions, log: Log
-) -> Network:
-    """`mentions` counts how many of some ids the user's other tables have."""
-    with files.reading(path):
-        graph = _parse(path, options.encoding)
-    network = from_networkx(graph, path.name, options, log)
-    ids = objects(map(as_text, network.ids))
-    attributes = network.attributes
-    assert attributes is not None
-    key = _key(attributes, ids, mentions, options, files.ending(path) == ".gml")
-    if key is not None:
-        log.used(path.name, key, "id")
-        ids = objects(map(as_text, attributes.frame[key]))
-        attributes = replace(attributes, frame=attributes.frame.drop(key))
-    others = [*network.other_columns, key or "id"]
-    return replace(network, ids=ids, attributes=attributes, other_columns=others, from_file=True)
+def _weight(table: Table, declared: tuple[str, ...], options: ReadOptions) -> str | None:
+    if options.weight is not None:
+        return table.require(options.weight, "weight")
+    usual = [
+        name for name in table.called({*declared, *names.WEIGHTS}) if _weighs(table.frame[name])
+    ]
+    return table.find("weight") or (usual[0] if len(usual) == 1 else None)
 
 
-def _parse(path: Path, encoding: str) -> Any:
-    import networkx as nx
-
-    if files.ending(path) == ".gml":
-        text = files.read_text(path, encoding, "bytes of markup")
-        # NetworkX refuses a repeated edge unless the file declares a multigraph.
-        text = re.sub(r"\bmultigraph\s+[01]\b", "", text, count=1)
-        return nx.parse_gml(
-            re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None
-        )
-    content = io.BytesIO(files.read_bytes(path, "bytes of markup"))
-    if files.ending(path) == ".gexf":
-        return nx.read_gexf(content)
-    graph = nx.read_graphml(content)
-    # NetworkX sets the declared defaults aside.
-    for kind, rows in (("node", graph.nodes(data=True)), ("edge", graph.edges(data=True))):
-        for *_, data in rows:
-            data.update(graph.graph.get(f"{kind}_default", {}) | data)
-    return graph
+def _weighs(column: pl.Series) -> bool:
+    return all(is_number(text) and float(text) > 0 for text in map(as_text, column))
 
 
 def _key(
-    attributes: Table,
-    ids: Vector,
-    mentions: Callable[[Vector], int],
-    options: ReadOptions,
-    gml: bool,
+    records: Records, attributes: Table, ids: Vector, mentions: Mentions, options: ReadOptions
 ) -> str | None:
-    """The attribute that names the nodes, where the file's ids are only its own numbering."""
+    """The attribute that names the nodes, where the ids are only the graph's own numbering."""
     if not str(options.id).isdecimal() and (key := attributes.find(options.id)):
         if not _distinct(attributes.frame[key]):
             raise InputError(
@@ -102,17 +152,14 @@ def _key(
                 f"cannot be the id. Give {option('id')} another, or leave it out."
             )
         return key
-    for key in attributes.called({"label", "name"}):
-        if key == attributes.find(options.label) or not _distinct(attributes.frame[key]):
-            continue
-        titles = objects(map(as_text, attributes.frame[key]))
-        # networkx.write_gml numbers the nodes in turn, and keeps their ids as labels.
-        in_turn = list(ids) == list(map(str, range(len(ids))))
-        if (gml and in_turn and all(map(str.isdecimal, titles))) or mentions(titles) > mentions(
-            ids
-        ):
-            return key
-    return None
+    named = {attributes.find(name) for name in (options.label, options.names)}
+    keys = [key for key in attributes.called({"label", "name", "id"}) if key not in named]
+    keys = [key for key in keys if _distinct(attributes.frame[key])]
+    if not keys:
+        return None
+    counts = {key: mentions(objects(map(as_text, attributes.frame[key]))) for key in keys}
+    best = max(keys, key=counts.__getitem__)
+    return best if counts[best] + records.named > mentions(objects(map(as_text, ids))) else None
 
 
 def _distinct(column: pl.Series) -> bool:

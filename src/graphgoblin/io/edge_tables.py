@@ -1,29 +1,38 @@
 """A table with a row for each edge."""
 
+from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number, parse_numbers
 from graphgoblin.errors import InputError
+from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
-from graphgoblin.io.values import as_ids, numbered
+from graphgoblin.io.values import as_ids, as_text, numbered
+
+_DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
+_DIRECTIONS |= {"true": True, "false": False}
+_IF_NODES = "If it has a row for each node, give it to --nodes and leave out GRAPH (graph=None)."
 
 
 def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
-    frame = table.frame
-    check_size(table.name, frame.height, "edges")
-    if frame.is_empty() or frame.width < 2:
+    check_size(table.name, table.frame.height, "edges")
+    if table.frame.is_empty() or table.frame.width < 2:
         raise InputError(
             f"There are no edges in {table.name}. Give a row for each, with its two ends in two "
-            "columns, separated by a comma, tab, semicolon, bar or space."
+            "columns, separated by a comma, tab, semicolon, bar or space, or by what you give to "
+            f"{option('separator')}."
         )
     source, target = _ends(table, options)
+    table, lone = _with_one_neighbour(table, source, target, log)
+    frame = table.frame
     ends = [as_ids(frame[source]), as_ids(frame[target])]
     # A CSV reader makes integers of one column, and text of the other if it has a word in it.
     if {end.dtype.is_integer() for end in ends} == {True, False} and pl.String in [
@@ -33,30 +42,91 @@ def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
     _refuse_rows(table, ends[0].is_null() | ends[1].is_null(), "an end is missing")
     rest = [name for name in frame.columns if name not in (source, target, names.INDEX)]
     weight = _weight(table, rest, options)
-    if table.form == "unnamed" and rest and weight is None and options.source is None:
+    if table.form == "unnamed" and rest and options.source is options.weight is None:
         last = frame[rest[-1]]
         _refuse_rows(table, last.is_not_null() & last.has_nulls(), "there are too many fields")
-    ids, codes = numbered(*ends)
+    ids, codes = numbered(*ends, *([] if lone is None else [lone.cast(ends[0].dtype)]))
     log.used(table.name, source, "edge source")
     log.used(table.name, target, "edge target")
     weights = None
     if weight is not None and not is_unweighted(options, weight):
-        weights = read_weights(frame[weight], ids, codes, table.name, log)
+        weights = read_weights(frame[weight], ids, codes[:2], table.name, log)
         if table.form == "unnamed" and options.weight is None:
             log.notes.append(
                 f"The third column of {table.name} was read as weights. If it is a time or a type, "
                 f"give 'weight' to {option('ignore')}."
             )
+    direction, directed = _direction(table, rest)
     for name in rest:
-        if name != weight or weights is None:
+        if name == direction:
+            log.used(table.name, name, "edge direction")
+        elif name != weight or weights is None:
             reason = "ignored" if name == weight else "not named as the weight"
             log.used(table.name, name, f"left out: {reason}")
+    others = pl.DataFrame([frame[name] for name in rest if name not in (weight, direction)])
     weight = None if weights is None else weight
-    others = frame[[name for name in rest if name != weight]]
     edges = Edges(
         codes[0], codes[1], weights, bool(options.directed), others, (source, target), weight
     )
+    if options.directed is None and directed.any():
+        log.notes.append(f"The edges have a direction, as {table.name} says.")
+        edges = edges.directed_where(directed, table.name, log)
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
+
+
+def refuse_node_table(table: Table, options: ReadOptions) -> None:
+    """With no other input, a table that has the labels and does not name its ends is of nodes."""
+    labelled = table.find(options.label) or table.called({"label", "class"})
+    if labelled and options.source is None and not names.usual_ends(table.frame.columns):
+        keys = (column for column in table.frame[:, :3] if not column.dtype.is_nested())
+        if any(len(set(column.head(1000))) == len(column.head(1000)) for column in keys):
+            raise InputError(f"{table.name} has labels, and no usual names of ends. {_IF_NODES}")
+
+
+def _direction(table: Table, rest: list[str]) -> tuple[str | None, Vector]:
+    """Gephi's column Type, or one called "directed", and whether each edge has a direction."""
+    for name in table.called({"type", "directed"}):
+        column = table.frame[name]
+        if name in rest and column.dtype in (pl.String, pl.Categorical, pl.Boolean):
+            words = column.cast(pl.String).str.to_lowercase()
+            flags = words.replace_strict(_DIRECTIONS, default=None, return_dtype=pl.Boolean)
+            truths = names.plain(name) == "type" and words[0] in ("true", "false")
+            if not flags.has_nulls() and not truths:
+                return name, flags.to_numpy()
+    return None, np.array([bool(table.directed)])
+
+
+def _with_one_neighbour(
+    table: Table, source: str, target: str, log: Log
+) -> tuple[Table, pl.Series | None]:
+    """A row for each neighbour, and all the first nodes, if a cell lists a node's neighbours."""
+    nodes, cells = table.frame[source], table.frame[target]
+    if cells.dtype == pl.Object and any(isinstance(cell, list | set) for cell in cells.head(100)):
+        cells = pl.Series([[] if cell is None else list(cell) for cell in cells])
+    if cells.dtype == pl.String and nodes.dtype != pl.Object:
+        cells = _as_lists(cells, nodes.cast(pl.String))
+    if cells.dtype != pl.List:
+        return table, None
+    log.notes.append(f"Read each cell of {shown(target)} in {table.name} as a list of neighbours.")
+    frame = table.frame.with_columns(cells.alias(target)).explode(target).drop_nulls(target)
+    return replace(table, frame=frame), as_ids(nodes).drop_nulls()
+
+
+def _as_lists(cells: pl.Series, nodes: pl.Series) -> pl.Series:
+    """`cells` split, if their parts are among `nodes` and they themselves are not."""
+    top = cells.head(1000).drop_nulls()
+    for mark in ";|, ":
+        joined = top.filter(top.str.contains(mark, literal=True))
+        if len(joined) <= len(top) / 20 or joined.is_in(nodes.implode()).any():
+            continue
+        if _parts(joined, mark).explode().is_in(nodes.implode()).cast(int).sum() > len(joined):
+            return _parts(cells, mark)
+    return cells
+
+
+def _parts(cells: pl.Series, mark: str) -> pl.Series:
+    part = pl.element().str.strip_chars(" '\"")
+    return cells.str.strip_chars("[]{}").str.split(mark).list.eval(part.filter(part != ""))
 
 
 def _refuse_rows(table: Table, faulty: pl.Series, fault: str) -> None:
@@ -65,19 +135,20 @@ def _refuse_rows(table: Table, faulty: pl.Series, fault: str) -> None:
             f"In {table.name}, {fault} in {counted(int(faulty.sum()), 'row')}, such as "
             f"{listed(table.frame.row(faulty.arg_true()[0]))}. Give each row two ids, in quotes "
             "if they hold the separator, and list nodes without edges in a node table."
-            + _if_square(table)
+            + _other_layouts(table)
         )
 
 
-def _if_square(table: Table) -> str:
-    height, width = table.frame.shape
-    square = width > 3 and width - height in (0, 1)
-    return " If it is an adjacency matrix, give it as an array, .npy or .mtx." if square else ""
-
-
-def _if_nodes(table: Table) -> str:
-    remedy = " If it has a row for each node, give it to --nodes and leave out GRAPH (graph=None)."
-    return remedy if not table.frame.to_series().is_duplicated().any() else ""
+def _other_layouts(table: Table) -> str:
+    """What else the table may be, to judge by its shape."""
+    frame, remedies = table.frame, [""]
+    first = frame.to_series().head(1000)
+    one_row_each = len(set(map(as_text, first))) == len(first)
+    if table.form == "unnamed" and one_row_each:
+        remedies.append("If it is an adjacency list, say --format adjlist.")
+    if frame.width > 5:
+        remedies.append("If it is an adjacency matrix, say --format matrix.")
+    return " ".join(remedies + [_IF_NODES] * (table.form == "named" and one_row_each))
 
 
 def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:
@@ -90,39 +161,25 @@ def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:
     wanted = [source, target].count(None)
     if len(free) > wanted:
         free = [name for name in free if names.plain(name) not in names.WEIGHTS]
-    if usual := _usual_ends(table.frame.columns, source, target):
-        return usual
+    for pair in names.usual_ends(table.frame.columns):
+        if source in (None, pair[0]) and target in (None, pair[1]):
+            return pair
+    if wanted == 2 and len(free) > 1 and names.are_twins(*free[:2]):
+        return free[0], free[1]
     if table.form == "unnamed":
-        free = _first_of(table.frame[free], wanted)
+        free = _first_of(table.frame[free], wanted) if free else []
     elif len(free) > wanted == 2:
-        free = _sharing_most(table.frame[free[:30]])
+        called = [name for name in free if names.is_id(name) and names.plain(name) != "id"]
+        sharing = _sharing_most(table.frame[free[:30]])
+        # A rating shares its few values with any column of small ids.
+        free = called if len(called) == 2 and len({*called, *sharing}) < 4 else sharing
     if len(free) < wanted or len(free) > wanted > 0 or (source and source == target):
         raise InputError(
             f"Cannot tell which two columns of {table.name} are the ends of an edge. Name them "
             f"with {option('source')} and {option('target')}, from: {listed(table.frame.columns)}."
-            + _if_square(table)
-            + _if_nodes(table)
+            + _other_layouts(table)
         )
     return source or free.pop(0), target or free.pop(0)
-
-
-def _usual_ends(
-    columns: list[str], source: str | None, target: str | None
-) -> tuple[str, str] | None:
-    """Two columns named as a usual pair, perhaps beside a word for an id, as in "FromNodeId"."""
-
-    def called(word: str) -> list[str]:
-        return [name for name in columns if set(names.words(name)) - names.IDS == {word}]
-
-    for first, second in names.ENDS:
-        found = called(first), called(second)
-        if len(found[0]) == len(found[1]) == 1:
-            pair = found[0][0], found[1][0]
-            if source in (None, pair[0]) and target in (None, pair[1]):
-                return pair
-    (*stem, one), (*other, two) = (names.words(name) or [""] for name in columns[:2])
-    twins = stem == other != [] and one + two in ("12", "ab")  # As "user_1" and "user_2".
-    return (columns[0], columns[1]) if twins and source is target is None else None
 
 
 def _first_of(frame: pl.DataFrame, count: int) -> list[str]:
@@ -131,7 +188,7 @@ def _first_of(frame: pl.DataFrame, count: int) -> list[str]:
     if frame.width > 5:
         return []
     # In a few rows of numbers, weights are like ids by chance.
-    few = frame.height < 20 and all(is_number(column[0] or "") for column in frame)
+    few = frame.height < 20 and all(is_number(as_text(column[0])) for column in frame)
     plain = few or count < 2 or frame.width < 3 or _sharing_most(frame) in ([], first)
     return first if plain else []
 
@@ -150,7 +207,10 @@ def _weight(table: Table, rest: list[str], options: ReadOptions) -> str | None:
     if options.weight is not None:
         return table.require(options.weight, "weight")
     if table.form == "unnamed":
-        return rest[0] if len(rest) == 1 and parse_numbers(table.frame[rest[0]]) else None
+        third = table.frame[rest[0]] if len(rest) == 1 else pl.Series([])
+        parsed = third.dtype == pl.String and parse_numbers(third)
+        mixed = third.dtype == pl.Object and all(is_number(as_text(cell)) for cell in third)
+        return third.name if parsed or mixed or third.dtype.is_numeric() else None
     ignored = set(map(names.plain, options.ignore))
     usual = [name for name in rest if "weight" in names.words(name)]
     usual = [name for name in usual if names.plain(name) not in ignored] or usual[:1]

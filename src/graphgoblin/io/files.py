@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ def as_path(source: Any) -> Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
     path = Path(os.path.expanduser(source))  # noqa: PTH111, as Path's fails on an unknown user
-    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110, as Path's fails on a long name
+    if not os.path.exists(path):  # noqa: PTH110, as Path's fails on a long name
         raise InputError(f"There is no file {os.fspath(source)}. Check its name and folder.")
     return path
 
@@ -42,9 +42,10 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        cause = f"an entry lacks {cause}" if isinstance(error, KeyError) else cause
         raise InputError(
             f"Cannot read {path.name}: {cause}. Check that the file is whole, and that the "
-            "ending of its name gives its format."
+            f"ending of its name, or {option('format')}, gives its format."
         ) from error
 
 
@@ -56,6 +57,15 @@ def read_bytes(path: Path, unit: str = "bytes of text") -> bytes:
             content.write(piece)
     check_size(path.name, content.tell(), unit)
     return content.getvalue()
+
+
+def start(path: Path, encoding: str) -> str:
+    """The first of the file's text, where a format declares itself."""
+    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+        first = file.read(2048)
+    with suppress(LookupError):  # `read_text` tells of an unknown encoding.
+        return re.sub(r"\r\n?", "\n", first.decode(encoding, "ignore")).removeprefix("\ufeff")
+    return ""
 
 
 def binary(path: Path) -> Path | io.BytesIO:

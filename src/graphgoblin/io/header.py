@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
@@ -14,6 +15,9 @@ from graphgoblin.io.table import Table
 
 _TOP = 20
 """A header is looked for in this many rows."""
+_TOTAL = re.compile(
+    r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\W*$"
+)
 
 Row = tuple[str | None, ...]
 
@@ -24,26 +28,67 @@ def settle(
     """`table` with its columns named. `is_node` tells the ids that other inputs have."""
     if table.form != "cells":
         return table
-    cells = _trimmed(table.frame, table.name)
+    name = table.name
+    cells = _above_footer(trimmed(table.frame, name), is_node, name, log)
+    if edges and options.header is None and (cause := _not_an_edge(cells, is_node)):
+        log.warnings.append(
+            f"The first row of {name}, {listed([cell for cell in cells.row(0) if cell])}, was "
+            f"skipped as {cause}. If it is an edge, say --no-header (header=False in Python)."
+        )
+        cells, options = trimmed(cells[1:], name), replace(options, header=False)
     grid = _Grid(cells, is_node, options, edges)
     place = grid.header_place()
     headed = options.header if edges and options.header is not None else grid.is_header(place)
     if headed is None and edges:
         log.warnings.append(
-            f"The row {listed(grid.rows[place])} of {table.name} was read as a header, since no "
+            f"The row {listed(grid.rows[place])} of {name} was read as a header, since no "
             "other row has those ids. If it is an edge, say --no-header (header=False in Python)."
         )
     if headed is False:
         place = next((place for place, row in enumerate(grid.rows) if not grid.is_title(row)), 0)
     if place:
-        log.notes.append(f"Skipped {counted(place, 'row')} above the table in {table.name}.")
-        cells = _trimmed(cells[place:], table.name)
+        log.notes.append(f"Skipped {counted(place, 'row')} above the table in {name}.")
+        cells = trimmed(cells[place:], name)
     if headed is False:
-        return Table.of(table.name, enumerate(cells, 1), "unnamed")
-    return _under_header(cells, table.name)
+        return replace(Table.of(name, enumerate(cells, 1), "unnamed"), directed=table.directed)
+    return replace(_under_header(cells, name), directed=table.directed)
 
 
-def _trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
+def _above_footer(
+    cells: pl.DataFrame, is_node: Callable[[str], bool], name: str, log: Log
+) -> pl.DataFrame:
+    """Without the last rows, if they are totals or remarks."""
+    for _ in range(min(5, cells.height - 2)):
+        first, *rest = filled = [cell for cell in cells.row(-1) if cell is not None]
+        total = _TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)
+        remark = not rest and cells.width > 1 and re.search(r": |( \S+){4}", first)
+        if not (total or remark) or is_node(first):
+            break
+        if any((column[:-1] == first).any() for column in cells[1:, :2]):
+            break
+        log.notes.append(f"Skipped the row {listed(filled)} below the table in {name}.")
+        cells = trimmed(cells[:-1], name)
+    return cells
+
+
+def _not_an_edge(cells: pl.DataFrame, is_node: Callable[[str], bool]) -> str | None:
+    """What a first row of whole numbers is, if the rest of the file shows it to be no edge."""
+    row = [cell for cell in cells.row(0) if cell is not None]
+    if cells.height < 3 or cells.width < 2 or not all(map(str.isdecimal, row)):
+        return None
+    ends = pl.concat(cells[1:, :2].get_columns())
+    unknown = [cell for cell in row[:2] if not (ends == cell).any() and not is_node(cell)]
+    if len(row) > 1 and row == list(map(str, range(cells.width))):
+        return "pandas' numbering of the columns" if len(unknown) == 2 else None
+    *nodes, count = map(int, row[:3])
+    if len(row) == 1:
+        return "a count" if count in (cells.height - 1, ends.n_unique()) or unknown else None
+    if count != cells.height - 1 or not (unknown or len(row) != cells.width):
+        return None
+    return "counts of nodes and edges" if sum(nodes) >= ends.n_unique() else None
+
+
+def trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
     """Without empty rows, and without empty columns at either side."""
     places = range(cells.width)
     first, last = (
@@ -90,9 +135,7 @@ class _Grid:
         self.columns = columns if len(columns) <= 40 else columns[:20] + columns[-20:]
         self.rows: list[Row] = pl.DataFrame(self.columns).head(_TOP).rows()
         self.is_node, self.edges = is_node, edges
-        given = [options.id, options.label, options.source, options.target, options.weight]
-        given = [name for name in [*given, *options.ignore] if name and not is_number(str(name))]
-        self.known = names.KNOWN | {names.plain(name) for name in given}
+        self.known = names.known(options)
 
     def header_place(self) -> int:
         """The first row of usual names, or else the first wide one above plain data."""

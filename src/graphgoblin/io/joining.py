@@ -19,6 +19,7 @@ from graphgoblin.io.values import (
     as_ids,
     as_text,
     as_values,
+    as_whole_numbers,
     canonical_order,
     lookalikes,
     numbered,
@@ -55,15 +56,16 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
         else table.find(options.id) or _id_column(table, network, options, log)
     )
     if key is None:
+        first = _first_number(network.ids, table.frame.height) or 0
         numbers = np.arange(table.frame.height)
-        plain = np.array_equal(places_in(numbers, network.ids), numbers)
+        plain = np.array_equal(places_in(numbers + first, network.ids), numbers)
         doubt = not plain or _may_be_ids(table.frame.to_series())
         (log.warnings if doubt else log.notes).append(
-            f"No column of {table.name} has the graph's ids, so its first row is node 0, and so on."
-            + " If it is not, add a column of ids, spelled as in the graph." * doubt
+            f"No column of {table.name} has the graph's ids, so its first row is node {first}, and "
+            "so on." + " If it is not, add a column of ids, spelled as in the graph." * doubt
         )
-        return Keyed(table, numbers)
-    column = as_ids(table.frame[key])
+        return Keyed(table, numbers + first)
+    column = _spelled_as(network.ids, as_ids(table.frame[key]))
     if column.has_nulls():
         row = table.frame.row(column.is_null().arg_true()[0])
         raise InputError(
@@ -100,13 +102,14 @@ def _id_column(table: Table, network: Network, options: ReadOptions, log: Log) -
             )
     if good and good[0] in [*called, *free[:1]]:
         return good[0]
-    in_turn = names.INDEX not in free and _are_row_numbers(ids, frame.height)
+    in_turn = names.INDEX not in free and _first_number(ids, frame.height) is not None
     if good and in_turn:
         log.warnings.append(
             f"The column {shown(good[0])} of {table.name} was taken as the node ids. Confirm that "
             f"with {option('id')} or, if the rows are in node order, give it to {option('ignore')}."
         )
-    if not good and in_turn and (table.form == "unnamed" or not called):
+    titles = all(names.plain(name) == "name" and not counts[name] for name in called)
+    if not good and in_turn and (table.form == "unnamed" or titles):
         return None
     for name in good + [name for name in ranked if name in (called or free[:1]) and counts[name]]:
         return name
@@ -125,6 +128,20 @@ def _are_row_numbers(ids: Vector, height: int) -> bool:
     return bool(places.min(initial=0) >= 0 and 0 in places)
 
 
+def _first_number(ids: Vector, height: int) -> int | None:
+    """0 or 1, if `ids` could be the numbers of `height` rows that are counted from there."""
+    if _are_row_numbers(ids, height):
+        return 0
+    places = places_in(np.arange(1, height + 1), ids[: height + 1])
+    return 1 if places.min(initial=0) >= 0 and height - 1 in places else None
+
+
+def _spelled_as(ids: Vector, column: pl.Series) -> pl.Series:
+    """`column` with 7 for 7.0 and 100000 for 1e+05, if more of `ids` are found so."""
+    whole = as_whole_numbers(column) if column.dtype == pl.String else None
+    return whole if whole is not None and _found(whole, ids) > _found(column, ids) else column
+
+
 def _may_be_ids(column: pl.Series) -> bool:
     """Whether the values are all different, and none is a fraction: "u7" or "7.0" for node 7."""
     texts = [] if column.dtype.is_nested() else list(map(as_text, column.head(1000)))
@@ -133,13 +150,19 @@ def _may_be_ids(column: pl.Series) -> bool:
 
 
 def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
-    """The columns in a sample of which no value repeats, and some value is one of `ids`."""
+    """The columns in a sample of which some value is one of `ids`, and values hardly repeat."""
     samples = {}
     for name in columns:
         sample = frame[name].gather_every(1 + frame.height // 1000).drop_nulls()
-        if len(set(map(as_text, sample))) == len(sample):
+        texts = set(map(as_text, sample))
+        # Counts and measures are like numbered ids by chance, so those must not repeat at all.
+        lenient = name == frame.columns[0] and 2 * len(texts) > len(sample)
+        lenient = lenient and (
+            not all(map(is_number, texts)) or _first_number(ids, frame.height) is None
+        )
+        if lenient or len(texts) == len(sample):
             with suppress(InputError):
-                samples[name] = numbered(as_ids(sample))[0]
+                samples[name] = numbered(_spelled_as(ids, as_ids(sample)))[0]
     found = places_in(ids, np.concatenate([objects([]), *samples.values()])) >= 0
     parts = np.split(found, np.cumsum(list(map(len, samples.values())), dtype=int))
     return [name for name, part in zip(samples, parts, strict=False) if part.any()]
@@ -149,7 +172,11 @@ def _matches(column: pl.Series, ids: Vector) -> int:
     """How many of `ids` the column has."""
     if column.dtype.is_nested() or column.dtype == pl.Boolean:
         return 0
-    return int(np.count_nonzero(places_in(ids, numbered(as_ids(column).drop_nulls())[0]) >= 0))
+    return _found(_spelled_as(ids, as_ids(column)), ids)
+
+
+def _found(column: pl.Series, ids: Vector) -> int:
+    return int(np.count_nonzero(places_in(ids, numbered(column.drop_nulls())[0]) >= 0))
 
 
 def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:

@@ -13,6 +13,7 @@ from graphgoblin.io.edgeless import NO_EDGES, from_node_table, with_ids
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log, option
+from graphgoblin.io.masks import masked
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, read_graph, read_rows
@@ -50,7 +51,7 @@ def load(
             network, options = _without_edges(given, options, log)
         else:
             tables = [rows for rows in given.values() if isinstance(rows, Table)]
-            network = read_graph(graph, tables, options, log)
+            network = masked(read_graph(graph, tables, options, log), given, options, log)
         return assemble(network, given, options, log, encoding)
     except MemoryError as error:
         raise InputError(

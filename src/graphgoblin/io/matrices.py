@@ -1,7 +1,6 @@
-"""Graphs and features held as arrays: SciPy, PyG, Matrix Market, .npy, .npz and .mat."""
+"""Graphs and features held as arrays."""
 
-import io
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,28 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph
-from graphgoblin.io import files, names
+from graphgoblin.graph import Graph, Indices
+from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, listed, option, shown
-from graphgoblin.io.network import Network, is_unweighted
+from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, as_ids
-
-ENDINGS = (".mtx", ".mm", ".npy", ".npz", ".mat")
 
 _ADJACENCY = {"a", "adj", "adjt", "adjacency", "adjmatrix", "network", "graph", "w"}
 _EDGES = {"edges", "edgeindex", "edgelist"}
 _FEATURES = {"x", "attr", "attrmatrix", "attributes", "feat", "features", "nodefeatures"}
 _LABELS = names.LABELS | {"group"}
-_PARTS = ("data", "indices", "indptr")
 
-Arrays = dict[str, Any]
+
+@dataclass(frozen=True, eq=False)
+class Arrays:
+    name: str
+    named: dict[str, Any]
+    first: int | None = None
+    """The number that a file's format gives to the first row."""
+    from_pyg: bool = False
 
 
 def is_array(source: Any) -> bool:
@@ -38,198 +41,243 @@ def _is_tensor(source: Any) -> bool:
 
 
 def as_array(source: Any) -> Any:
-    """A torch tensor as a NumPy or SciPy array, and anything else as it is."""
-    if not _is_tensor(source):
+    """A tensor or an array as NumPy or SciPy can compute with it, and anything else as it is."""
+    if _is_tensor(source):
+        tensor = source.detach().cpu()
+        tensor = tensor.float() if str(tensor.dtype).endswith("float16") else tensor
+        if str(tensor.layout) == "torch.strided":
+            return tensor.numpy()
+        tensor = tensor.to_sparse_coo().coalesce()
+        entries = tensor.values().numpy(), tuple(tensor.indices().numpy())
+        return sparse.coo_array(entries, tensor.shape)
+    if not is_array(source):
         return source
-    tensor = source.detach().cpu()
-    if str(tensor.layout) == "torch.strided":
-        return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).numpy()
-    tensor = tensor.to_sparse_coo().coalesce()
-    return sparse.coo_array(
-        (tensor.values().numpy(), tuple(tensor.indices().numpy())), tensor.shape
-    )
+    native = np.float32 if source.dtype.char == "e" else source.dtype.newbyteorder("=")
+    return source if source.dtype == native else source.astype(native)
 
 
-def read_arrays(path: Path) -> Arrays:
-    with files.reading(path):
-        source = files.binary(path)
-        match files.ending(path):
-            case ".npy":
-                return {"matrix": np.load(source, allow_pickle=False)}
-            case ".npz":
-                return _read_npz(source, path.name)
-            case ".mat":
-                return _read_mat(source, path.name)
-        from scipy.io import mminfo, mmread
-
-        content = files.read_bytes(path).removeprefix(b"\xef\xbb\xbf")
-        check_size(path.name, mminfo(io.BytesIO(content))[2], "edges")
-        return {"matrix": mmread(io.BytesIO(content), spmatrix=False)}
-
-
-def _read_npz(source: Any, name: str) -> Arrays:
-    with np.load(source, allow_pickle=False) as archive:
-        check_size(
-            name, sum(entry.file_size for entry in archive.zip.infolist()), "bytes of arrays"
-        )
-        # An array of objects is a pickle, which is never opened.
-        safe = [key for key in archive if b"'|O'" not in _start(archive.zip, f"{key}.npy")]
-        arrays = {key: archive[key] for key in safe}
-    if {"format", "shape", "data"} <= set(arrays):
-        if hasattr(source, "seek"):
-            source.seek(0)
-        return {"matrix": _whole(sparse.load_npz(source))}
-    for stem in [key.removesuffix("indptr") for key in arrays if key.endswith("indptr")]:
-        parts = tuple(arrays.pop(stem + part) for part in _PARTS)
-        matrix = sparse.csr_array(parts, shape=tuple(arrays.pop(stem + "shape")))
-        arrays[stem.rstrip("_.") or "matrix"] = _whole(matrix)
-    return arrays
-
-
-def _start(archive: Any, member: str) -> bytes:
-    with archive.open(member) as file:
-        return bytes(file.read(64))
-
-
-def _whole(matrix: Any) -> Any:
-    """SciPy trusts a file's indices unless it is told to check them."""
-    if hasattr(matrix, "check_format"):
-        matrix.check_format()
-    return matrix
-
-
-def _read_mat(source: Any, name: str) -> Arrays:
-    from scipy.io import loadmat
-
-    try:
-        found = loadmat(source, spmatrix=False, simplify_cells=True)
-    except NotImplementedError as error:
-        raise InputError(
-            f"{name} is in MATLAB's v7.3 format. Save it with the flag -v7."
-        ) from error
-    found |= found.pop("Problem", {})  # As the SuiteSparse collection wraps its matrices.
-    return {key: _whole(value) for key, value in found.items() if is_array(value)}
-
-
-def only_array(arrays: Arrays, name: str, role: str) -> Any:
+def only_array(arrays: Arrays, role: str) -> Any:
     """The features or the labels in a file of arrays."""
-    key = _pick(arrays, _FEATURES if role == "feature" else names.LABELS) or _only(list(arrays))
+    keys = list(arrays.named)
+    key = _pick(keys, _FEATURES if role == "feature" else _LABELS) or _only(keys)
     if key is None:
-        raise InputError(f"{name} has the arrays {listed(list(arrays))}. Save the {role}s alone.")
-    return arrays[key]
+        raise InputError(f"{arrays.name} has the arrays {listed(keys)}. Save the {role}s alone.")
+    return arrays.named[key]
 
 
-def from_pyg(data: Any, options: ReadOptions, log: Log) -> Network:
-    if hasattr(data, "node_types") or not {"edge_index", "adj_t"} & set(data.keys()):
-        raise InputError("The graph must be a Data with edges. Convert it with to_homogeneous().")
-    wanted = {"edge_index", "adj_t", "edge_weight", "x", "y", options.weight, options.label}
-    arrays = {key: as_array(value) for key, value in data.to_dict().items() if key in wanted}
-    arrays = {key: value if is_array(value) else np.array(value) for key, value in arrays.items()}
-    if "train_mask" in data and options.label is not None:
-        log.notes.append(f"All of {shown(options.label)} is taken as known: masks are not read.")
-    if "adj_t" in arrays:
-        arrays["adj_t"] = arrays["adj_t"].T
-    return from_arrays(arrays | {"num_nodes": np.array(data.num_nodes)}, "the graph", options, log)
+def as_table(arrays: Arrays, options: ReadOptions) -> Table | None:
+    """A lone array with a row for each edge: its two ends, and perhaps a weight."""
+    key = _only(list(arrays.named))
+    if key is None or names.plain(key) in _EDGES or sparse.issparse(array := arrays.named[key]):
+        return None
+    if array.dtype.names:
+        return Table.of(arrays.name, ((name, as_column(array[name])) for name in array.dtype.names))
+    if array.ndim != 2 or options.format == "matrix":
+        return None
+    if options.format != "edges" and _is_edge_index(array) and array.dtype.kind in "OSU":
+        array = array.T
+    height, width = array.shape
+    if options.format == "edges" or (width in (2, 3) and height != width and height != 2):
+        columns = map(as_column, np.asarray(array).T)
+        return Table.of(arrays.name, enumerate(columns, 1), "unnamed")
+    return None
 
 
-def from_arrays(arrays: Arrays, name: str, options: ReadOptions, log: Log) -> Network:
+def _is_edge_index(array: Any) -> bool:
+    return not sparse.issparse(array) and array.ndim == 2 and len(array) == 2 != array.shape[1]
+
+
+def from_arrays(arrays: Arrays, options: ReadOptions, log: Log) -> Network:
     """An adjacency or a list of edges, and whatever else has a row for each node."""
-    square = [key for key, array in arrays.items() if array.ndim == 2 and len({*array.shape}) == 1]
-    key = _pick(arrays, _EDGES) or _pick(arrays, _ADJACENCY) or _only(square) or _only(list(arrays))
+    name, rest = arrays.name, dict(arrays.named)
+    keys = list(rest)
+    square = [key for key in keys if rest[key].ndim == 2 and len({*rest[key].shape}) == 1]
+    key = _pick(keys, _EDGES) or _pick(keys, _ADJACENCY) or _only(square) or _only(keys)
     if key is None:
         raise InputError(
-            f"Cannot tell which array of {name} is the graph: {listed(list(arrays))}. "
+            f"Cannot tell which array of {name} is the graph: {listed(keys)}. "
             "Call an adjacency matrix 'A', or a list of edges 'edges'."
         )
-    rest = {other: array for other, array in arrays.items() if other != key}
-    if options.weight is not None and names.plain(key) not in _EDGES:
+    array, directed = rest.pop(key), options.directed
+    if "directed" in rest:
+        declared = bool(rest.pop("directed").all())
+        directed = declared if directed is None else directed
+    if names.plain(key) in _EDGES:
+        return _from_pairs(array, replace(arrays, named=rest), directed, options, log)
+    if options.weight is not None:
         raise InputError(f"The weights in {name} are its entries. Leave out {option('weight')}.")
-    unweighted = is_unweighted(options, "edge_weight")
-    directed = options.directed
-    if directed is None and "directed" in rest:
-        directed = bool(rest["directed"].all())
-    matrix = (
-        _from_pairs(arrays[key], rest, name, options, unweighted)
-        if names.plain(key) in _EDGES
-        else arrays[key]
-    )
-    graph = _graph(matrix, name, unweighted)
-    graph = graph.undirected() if directed is False else graph
-    attributes, features = _per_node(rest, graph.size, name, log)
-    return Network(name, np.arange(graph.size), graph, attributes, features, ["edge_weight"])
+    if _is_edge_index(array) and options.format != "matrix":
+        ends = _node_numbers(array, name)
+        check_size(name, size := int(ends.max(initial=0)) + 1, "nodes")
+        edges = Edges(ends[0], ends[1], None, directed is not False)
+        return Network(name, np.arange(size), edges, ordered=False)
+    oblong = array.ndim == 2 and array.shape[0] != array.shape[1]
+    told = options.format == "matrix" or (arrays.first is not None and sparse.issparse(array))
+    if (options.bipartite and array.ndim == 2 and not rest) or (oblong and told):
+        return _two_modes(array, replace(arrays, named=rest), options, log)
+    if oblong:
+        raise InputError(
+            f"An adjacency matrix must be square, but {name} has the shape {array.shape}. If its "
+            f"rows and columns are different things, say {option('bipartite')}. If each row is "
+            "an edge, say --format edges."
+        )
+    graph = _graph(array, name, is_unweighted(options, "edge_weight"), directed)
+    return _network(graph, replace(arrays, named=rest), options, log)
 
 
-def _per_node(arrays: Arrays, size: int, name: str, log: Log) -> tuple[Table, Any]:
-    """The arrays with a row for each node, as columns, but for the features if there are any."""
-    rest = {
-        key: array
-        for key, array in arrays.items()
-        if array.shape[:1] == (size,) and array.ndim <= 2 and "mask" not in names.words(key)
+def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Network:
+    if rest.first is not None:
+        log.notes.append(f"The nodes of {rest.name} are numbered from 0.")
+    masks = {
+        key: array if len(array) == graph.size else array.T
+        for key, array in rest.named.items()
+        if {"mask", "masks"} & set(names.words(key)) and graph.size in array.shape
     }
+    for key in masks:
+        log.used(rest.name, key, "a mask, for choosing labels")
+    others = {key: array for key, array in rest.named.items() if key not in masks}
+    attributes, features = _per_node(others, graph.size, rest.name, log)
+    for column in attributes.frame.select(pl.col(pl.List(pl.Int64))).columns:
+        if column != attributes.find(options.label) and names.plain(column) not in names.LABELS:
+            log.used(rest.name, column, "left out: several labels for one node")
+            attributes = replace(attributes, frame=attributes.frame.drop(column))
+    return Network(
+        rest.name,
+        np.arange(graph.size),
+        graph,
+        attributes,
+        features,
+        ["edge_weight"],
+        renumbered=rest.first == 1,
+        masks=masks,
+        from_pyg=rest.from_pyg,
+    )
+
+
+def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[Table, Any]:
+    """The arrays with a row for each node, as columns, but for the features if there are any."""
+    rest = {key: array for key, array in arrays.items() if array.shape[:1] == (size,)}
+    rest = {key: array for key, array in rest.items() if array.ndim <= 2}
+    for key in sorted(arrays.keys() - rest.keys() - {"num_nodes"}):
+        log.used(name, key, "left out: not a row for each node")
     # Labels with a column for each class must not pass for features.
-    for key in [key for key in rest if names.plain(key) in _LABELS and rest[key].shape[1:] > (1,)]:
-        members = sparse.csr_array(rest.pop(key) != 0)
-        if (counts := members.sum(axis=1)).max() > 1:
-            log.used(name, key, "left out: several labels for one node")
-        else:
-            rest[key] = np.where(counts, members @ np.arange(members.shape[1]), np.nan)
+    labels = [key for key in rest if names.plain(key) in _LABELS and rest[key].shape[1:] > (1,)]
+    columns = [(key, _memberships(rest.pop(key))) for key in labels]
     wide = [key for key, array in rest.items() if sparse.issparse(array) and array.shape[1] > 1]
-    features = _pick(rest, _FEATURES) or _only(wide)
-    columns = [
-        column
-        for key, array in rest.items()
-        if key != features and not sparse.issparse(array)
-        for column in _columns(key, array)
-    ]
+    features = _pick(list(rest), _FEATURES) or _only(wide)
+    for key, array in rest.items():
+        if key in wide and key != features:
+            log.used(name, key, "left out: a sparse matrix that is not called 'features'")
+        elif key != features:
+            columns += _columns(key, array.toarray() if sparse.issparse(array) else array)
     return Table.of(name, columns), rest.get(features or "")
 
 
-def _graph(matrix: Any, name: str, unweighted: bool) -> Graph:
+def _memberships(matrix: Any) -> pl.Series:
+    """Each row's class or, if some row has several, its list of them. An empty row is a gap."""
+    members = sparse.csr_array(matrix != 0)
+    counts = np.diff(members.indptr)
+    if counts.max() <= 1:
+        return as_ids(as_column(np.where(counts, members @ np.arange(members.shape[1]), np.nan)))
+    rows = np.split(members.indices, members.indptr[1:-1])
+    return pl.Series([row.tolist() or None for row in rows], dtype=pl.List(pl.Int64))
+
+
+def _graph(matrix: Any, name: str, unweighted: bool, directed: bool | None) -> Graph:
+    _check_matrix(matrix, name)
+    try:
+        graph = Graph.from_adjacency(matrix != 0 if unweighted else matrix)
+    except InputError as error:
+        raise InputError(f"In {name}: {error}") from error
+    return graph.undirected() if directed is False else graph
+
+
+def _check_matrix(matrix: Any, name: str) -> None:
     check_size(name, max(matrix.shape, default=0), "nodes")
     check_size(name, getattr(matrix, "nnz", 0), "edges")
     if matrix.dtype.kind not in "biufc":
         raise InputError(
             f"The matrix in {name} holds {matrix.dtype}. Give numbers, or a table of edges."
         )
-    try:
-        return Graph.from_adjacency(matrix != 0 if unweighted else matrix)
-    except InputError as error:
-        raise InputError(f"In {name}: {error}") from error
 
 
-def _from_pairs(pairs: Any, rest: Arrays, name: str, options: ReadOptions, unweighted: bool) -> Any:
-    """The adjacency of a (2, edges) or (edges, 2) array. Its weights are taken out of `rest`."""
-    ends = pairs if pairs.shape[:1] == (2,) else pairs.T
-    if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu" or ends.min(initial=0) < 0:
+def _two_modes(matrix: Any, rest: Arrays, options: ReadOptions, log: Log) -> Network:
+    name = rest.name
+    _check_matrix(matrix, name)
+    entries, ids = sparse.coo_array(matrix), np.arange(max(matrix.shape))
+    ends, weights = [entries.row, entries.col], None
+    if (entries.data != 1).any() and not is_unweighted(options, "edge_weight"):
+        weights = read_weights(as_column(entries.data).alias("entries"), ids, ends, name, log)
+    for key in rest.named:
+        log.used(name, key, "left out: beside a two-mode matrix")
+    log.notes.append(f"Read {name} as a two-mode matrix, its rows and columns numbered from 0.")
+    modes = ids[: matrix.shape[0]], ids[: matrix.shape[1]]
+    edges = Edges(entries.row, entries.col, weights, directed=False)
+    return Network(name, ids, edges, renumbered=rest.first == 1, modes=modes)
+
+
+def _node_numbers(ends: Any, name: str) -> Indices:
+    """MATLAB keeps whole numbers as doubles."""
+    whole = ends.dtype.kind in "iu" or (ends.dtype.kind == "f" and (ends % 1 == 0).all())
+    if ends.ndim != 2 or len(ends) != 2 or not whole or ends.min(initial=0) < 0:
         raise InputError(f"The edges of {name} must be pairs of node numbers, counted from 0.")
-    key = _pick(rest, names.WEIGHTS) if options.weight is None else str(options.weight)
+    return np.asarray(ends.astype(np.int64) if ends.dtype.kind == "f" else ends)
+
+
+def _from_pairs(
+    pairs: Any, arrays: Arrays, directed: bool | None, options: ReadOptions, log: Log
+) -> Network:
+    """`pairs` has two rows or two columns, or a third column of weights. `arrays` are the rest."""
+    name, rest = arrays.name, dict(arrays.named)
+    pairs = np.atleast_2d(pairs)
+    if pairs.shape[1:] == (3,) and len(pairs) != 2:
+        pairs, rest["weight"] = pairs[:, :2].T, pairs[:, 2]
+    ends = _node_numbers(pairs if len(pairs) == 2 else pairs.T, name)
+    key = _pick(list(rest), names.WEIGHTS) if options.weight is None else str(options.weight)
     if key is not None and (key not in rest or rest[key].size != ends.shape[1]):
         raise InputError(
             f"There is no {shown(key)} for each edge in {name}. Check {option('weight')}."
         )
     weights = rest.pop(key).ravel() if key else None
-    per_node = _pick(rest, _FEATURES) or _pick(rest, names.LABELS)
-    size = int(
-        rest.get("num_nodes", rest[per_node].shape[0] if per_node else int(ends.max(initial=0)) + 1)
+    if key and is_unweighted(options, "edge_weight"):
+        weights = None
+    if key:
+        log.used(name, key, "left out: ignored" if weights is None else "edge weight")
+    per_node = _pick(list(rest), _FEATURES) or _pick(list(rest), _LABELS)
+    # MATLAB counts from 1, but SciPy may have written the file.
+    from_1 = pairs.dtype.kind == "f" or (
+        per_node and ends.max(initial=0) == rest[per_node].shape[0]
     )
-    if ends.max(initial=0) >= size:
+    if arrays.first == 1 and from_1 and ends.min(initial=1) > 0:
+        ends = ends - 1
+    else:
+        arrays = replace(arrays, first=arrays.first and 0)
+    largest = int(ends.max(initial=0))
+    size = int(rest.get("num_nodes", rest[per_node].shape[0] if per_node else largest + 1))
+    if largest >= size:
         raise InputError(
-            f"An edge of {name} ends at node {ends.max()} of {size:,}. Number nodes from 0."
+            f"An edge of {name} ends at node {largest} of {size:,}. Number nodes from 0."
         )
-    values = np.ones(ends.shape[1], bool) if weights is None or unweighted else weights
-    return sparse.coo_array((values, tuple(ends)), shape=(size, size))
+    check_size(name, size, "nodes")
+    kinds = rest.pop(str(options.edge_type), None)
+    values = np.ones(ends.shape[1], bool) if weights is None else weights
+    graph = _graph(sparse.coo_array((values, tuple(ends)), (size, size)), name, False, directed)
+    network = _network(graph, replace(arrays, named=rest), options, log)
+    if kinds is None:
+        return network
+    columns = as_column(kinds.ravel()).to_frame(str(options.edge_type))
+    return replace(network, edges=Edges(ends[0], ends[1], weights, graph.directed, columns))
 
 
 def _columns(key: str, array: Any) -> list[tuple[str, pl.Series]]:
-    # MATLAB keeps whole numbers as floats.
     columns = [as_ids(as_column(column)) for column in array.reshape(len(array), -1).T]
     if len(columns) == 1:
         return [(key, columns[0])]
     return [(f"{key}:{place}", column) for place, column in enumerate(columns, 1)]
 
 
-def _pick(arrays: Arrays, spellings: set[str]) -> str | None:
-    return _only([key for key in arrays if names.plain(key) in spellings])
+def _pick(keys: list[str], spellings: set[str]) -> str | None:
+    return _only([key for key in keys if names.plain(key) in spellings])
 
 
 def _only(keys: list[str]) -> str | None:

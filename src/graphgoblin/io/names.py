@@ -3,14 +3,24 @@
 import re
 from typing import Any
 
+from graphgoblin.io.options import ReadOptions
+
 ENDS = [("source", "target"), ("from", "to"), ("source", "destination"), ("source", "dest")]
 ENDS += [("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "target"), ("u", "v")]
 ENDS += [("origin", "destination"), ("origin", "dest"), ("citing", "cited"), ("head", "tail")]
-ENDS += [("sender", "receiver"), ("sender", "recipient")]
+ENDS += [("sender", "receiver"), ("sender", "recipient"), ("ego", "alter"), ("parent", "child")]
 WEIGHTS = {"weight", "weights", "edgeweight", "w", "strength", "count"}
 IDS = {"id", "node", "nodeid", "nodes", "vertex", "name", "key"}
 LABELS = {"label", "labels", "class", "classes", "nodelabel", "nodelabels", "target", "y"}
 KNOWN = {name for pair in ENDS for name in pair} | WEIGHTS | IDS | LABELS
+_ROLES = {name for pair in ENDS for name in pair} | {"start", "end", "left", "right", "first"}
+_ROLES |= {"second", "buyer", "seller", "payer", "payee", "caller", "callee", "winner", "loser"}
+_ROLES |= {"home", "away", "lender", "borrower", "rater", "ratee", "importer", "exporter"}
+"""Parts that things of one kind play."""
+_RELATIVES = {"friend", "follower", "followee", "followed", "following", "neighbor", "neighbour"}
+_RELATIVES |= {"manager", "boss", "supervisor", "parent", "child", "other", "related", "contact"}
+_RELATIVES |= {"referrer", "coauthor", "partner", "peer", "next", "previous", "reference", "cites"}
+"""Things of the same kind as whatever stands beside them."""
 
 INDEX = "(index)"
 """The name given to a first column that has none, as a data frame's index has none."""
@@ -31,3 +41,41 @@ def plain(name: Any) -> str:
 
 def is_id(name: str) -> bool:
     return (bare := plain(name)) in IDS or (bare.endswith("id") and words(name)[-1] == "id")
+
+
+def given(options: ReadOptions) -> list[str]:
+    """The columns that the options call by name."""
+    ends = [options.source, options.target, options.weight, options.edge_type]
+    nodes = [options.id, options.label, options.names, options.node_type, options.time]
+    every = [*ends, *nodes, options.group, *(options.coordinates or ()), *options.ignore]
+    return [name for name in every if isinstance(name, str) and not name.lstrip("-").isdecimal()]
+
+
+def known(options: ReadOptions) -> set[str]:
+    """The words that mark a header."""
+    return KNOWN | set(map(plain, given(options)))
+
+
+def usual_ends(columns: list[str]) -> list[tuple[str, str]]:
+    """The pairs of columns that are named as ends usually are, as in "FromNodeId" or "user_1"."""
+    called: dict[frozenset[str], list[str]] = {}
+    for name in columns:
+        called.setdefault(frozenset(words(name)) - IDS, []).append(name)
+    found = ([called.get(frozenset([word]), []) for word in pair] for pair in ENDS)
+    return [(first[0], second[0]) for first, second in found if len(first) == len(second) == 1]
+
+
+def are_twins(first: str, second: str) -> bool:
+    """As "user_1" and "user_2" are."""
+    (*stem, one), (*other, two) = (words(name) or [""] for name in (first, second))
+    return stem == other != [] and one + two in ("12", "ab")
+
+
+def name_two_kinds(first: str, second: str) -> bool:
+    """As "user_id" and "movie_id" do, and "buyer_id" and "seller_id" do not."""
+    one, two = (
+        {word for word in words(name) if len(word) > 1 and word.isalpha()} - IDS - {"idx", "index"}
+        for name in (first, second)
+    )
+    alike = one & two or (one & _ROLES and two & _ROLES) or (one | two) & _RELATIVES
+    return bool(one and two and not alike)

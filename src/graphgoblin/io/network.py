@@ -1,7 +1,7 @@
 """The graph as the user gave it, before other tables add nodes to it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,27 @@ class Edges:
     """A row for each edge: all its columns or attributes but the ends and `weights`."""
     end_names: tuple[str, str] = ("source", "target")
     weight_name: str | None = None
+
+    def directed_where(self, directed: Vector, name: str, log: Log) -> "Edges":
+        """Beside directed edges, one without a direction goes both ways."""
+        if directed.all() or not directed.any():
+            return replace(self, directed=bool(directed.any()))
+        back = np.flatnonzero(~directed & (self.sources != self.targets))
+        count = counted(np.count_nonzero(~directed), "undirected edge")
+        log.notes.append(f"Read {count} among the directed ones of {name} as going both ways.")
+        both = self._rows(np.concatenate([np.arange(len(directed)), back]))
+        both.sources[len(directed) :] = self.targets[back]
+        both.targets[len(directed) :] = self.sources[back]
+        return replace(both, directed=True)
+
+    def _rows(self, rows: Indices) -> "Edges":
+        return replace(
+            self,
+            sources=self.sources[rows],
+            targets=self.targets[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            attributes=self.attributes[rows] if self.attributes.width else self.attributes,
+        )
 
     def graph(self, size: int, places: Indices) -> Graph:
         """The graph of `size` nodes in which node u has the number `places[u]`."""
@@ -59,6 +80,9 @@ class Network:
 
     Edges lead from the first to the second. An id in both stands for two nodes.
     """
+    masks: Mapping[str, Vector] = field(default_factory=dict)
+    """Each has a row for each of `ids`, and perhaps a column for each split."""
+    from_pyg: bool = False
 
 
 def is_unweighted(options: ReadOptions, weight: str) -> bool:

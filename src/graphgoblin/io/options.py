@@ -36,13 +36,13 @@ class ReadOptions:
     encoding: str = "utf-8"
     """The encoding of text files, such as "cp1252" or "utf-16"."""
     format: str | None = None
-    """The graph file's format, where its name does not tell."""
+    """The graph file's format, such as "pajek", or its table's layout: "edges" or "matrix"."""
     separator: str | None = None
     """What separates the cells of delimited text."""
     mask: str | None = None
     """The mask of a PyG object, such as "train_mask", outside which no label is used."""
     task: str | None = None
-    """One of "classification", "regression" or "multilabel". By default, what the labels suggest."""
+    """One of "classification", "regression" or "multilabel". By default, as the labels suggest."""
     positive: Any = None
     """The class to rank the nodes for."""
     coordinates: Sequence[str | int] | None = None

@@ -1,21 +1,31 @@
-"""Which reader takes which object or file."""
+"""From any file or object to a network, a table or an array."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
-from graphgoblin.io import attributed, files, matrices
-from graphgoblin.io.edge_tables import from_edge_table
+from graphgoblin.io import files, matrices
+from graphgoblin.io.attributed import Mentions, Records, from_attributed, node_table
+from graphgoblin.io.checks import check
+from graphgoblin.io.edge_tables import from_edge_table, refuse_node_table
+from graphgoblin.io.formats import Content, File, frames, read_file
+from graphgoblin.io.formats import objects as graphs
+from graphgoblin.io.formats.workbook import sheet_names
 from graphgoblin.io.header import settle
-from graphgoblin.io.log import Log
-from graphgoblin.io.network import Network
+from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.matrices import Arrays
+from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Role, Table, read_table, sheet_names
-from graphgoblin.io.values import objects
+from graphgoblin.io.square_tables import from_square_table
+from graphgoblin.io.table import Role, Table, from_mapping
+from graphgoblin.io.values import as_whole_numbers, numbered, objects
 
 __all__ = ["Array", "read_frame", "read_graph", "read_rows", "sheet_names"]
 
@@ -30,80 +40,160 @@ class Array:
 
 def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log) -> Network:
     """`others` are the user's other tables, which tell ids from names of columns."""
+    mentions, content = _mentions(others), _graph_content(source, options, log)
+    if isinstance(content, Arrays):
+        content = matrices.as_table(content, options) or matrices.from_arrays(content, options, log)
+    if isinstance(content, Records):
+        content = from_attributed(content, mentions, options, log)
+        # One file may be given for the graph and for its nodes.
+        if any(table.name == content.name for table in others) and options.nodes is not None:
+            content = replace(content, attributes=None)
+    if isinstance(content, Table):
+        content = from_square_table(content, mentions, options, log) or content
+    if isinstance(content, Table):
+        table = settle(
+            content, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True
+        )
+        if not others:
+            refuse_node_table(table, options)
+        content = from_edge_table(table, options, log)
+    network = _with_whole_numbers(content, mentions, log)
+    check(network, mentions, options, log)
+    return network
+
+
+def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:
+    if path := files.as_path(source):
+        return read_file(File(path, "edge", options, log))
+    if options.format not in (None, "edges", "matrix"):
+        raise InputError(f"The graph is not a file. Leave out {option('format')}.")
+    if matrices.is_array(source):
+        return Arrays("the graph", {"A": matrices.as_array(source)})
+    if hasattr(type(source), "is_multigraph"):
+        return graphs.from_networkx(source)
+    if hasattr(type(source), "get_edgelist"):
+        return graphs.from_igraph(source)
+    if hasattr(type(source), "weighted_edge_list"):
+        return graphs.from_rustworkx(source)
+    if hasattr(type(source), "num_nodes") and hasattr(source, "to_dict"):
+        return graphs.from_pyg(source, options, log)
+    if frames.is_frame(source):
+        return frames.from_frame(source, "edge")
+    if (
+        isinstance(source, Iterable)
+        and not isinstance(source, bytes)
+        and not hasattr(source, "read")
+    ):
+        # NetworkX's view of edges is a mapping, from each pair to its attributes.
+        return graphs.from_collection(list(source) if callable(source) else source, "the edges")
+    raise InputError(
+        f"Cannot read edges from a {type(source).__name__}. Give a path, a data frame, a list of "
+        "pairs, a matrix, or a graph of NetworkX, igraph, rustworkx or PyG."
+    )
+
+
+def _mentions(tables: list[Table]) -> Mentions:
+    @cache
+    def keys() -> list[pl.Series]:
+        """The columns that could be ids, without a first cell that could be a header."""
+        found = []
+        for table in tables:
+            top = table.frame.row(0)[:2] if table.form == "cells" and table.frame.height else None
+            headed = top is not None and (top == ("0", "1") or not is_number(top[0] or ""))
+            for column in table.frame[int(headed) :, :20]:
+                if column.dtype in (pl.String, pl.Categorical) or column.dtype.is_integer():
+                    text = column.cast(pl.String)
+                    found += [text] * (2 * text.head(1000).n_unique() > text.head(1000).count())
+        return found
 
     def mentions(ids: Vector) -> int:
-        wanted = list(ids)
-        columns = (
-            column[table.form == "cells" :]
-            for table in others
-            for column in table.frame.get_columns()[:20]
-        )
-        texts = (
-            column.cast(pl.String)
-            for column in columns
-            if column.dtype == pl.String or column.dtype.is_integer()
-        )
-        keys = (text for text in texts if 2 * text.head(1000).n_unique() > text.head(1000).count())
-        return max((text.filter(text.is_in(wanted)).n_unique() for text in keys), default=0)
+        wanted = pl.Series(ids, dtype=pl.String).implode()
+        return max((key.filter(key.is_in(wanted)).n_unique() for key in keys()), default=0)
 
-    path = files.as_path(source)
-    if path and files.ending(path) in matrices.ENDINGS:
-        network = matrices.from_arrays(matrices.read_arrays(path), path.name, options, log)
-        log.notes.append(f"The nodes of {path.name} are numbered from 0.")
-        return replace(network, renumbered=files.ending(path) not in (".npy", ".npz"))
-    if path and files.ending(path) in attributed.ENDINGS:
-        return attributed.read_attributed(path, mentions, options, log)
-    if matrices.is_array(source):
-        return matrices.from_arrays({"A": matrices.as_array(source)}, "the graph", options, log)
-    if hasattr(type(source), "is_multigraph"):
-        return attributed.from_networkx(source, "the graph", options, log)
-    if hasattr(type(source), "num_nodes"):
-        return matrices.from_pyg(source, options, log)
-    table = read_table(source, "edge", options.encoding, log)
-    table = settle(table, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True)
-    return from_edge_table(table, options, log)
+    return mentions
+
+
+def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Network:
+    """R writes 100000 as 1e+05, and NumPy 7 as 7.000000e+00. Other inputs may not."""
+    ids, edges = network.ids, network.edges
+    if not isinstance(edges, Edges) or not len(ids) or not isinstance(ids[0], str):
+        return network
+    if not is_number(ids[0]) or network.modes or set(map(type, ids)) != {str}:
+        return network
+    given = pl.Series(ids, dtype=pl.String)
+    if (whole := as_whole_numbers(given)) is None:
+        return network
+    merged, (places,) = numbered(whole)
+    changed = given.filter(given != whole)
+    if len(changed) == len(given) and mentions(merged) < mentions(ids):
+        return network
+    if network.ordered:
+        unclear = len(merged) < len(ids) or mentions(merged) <= mentions(ids)
+        return network if unclear else replace(network, ids=whole.to_numpy())
+    log.notes.append(f"Read ids such as {shown(changed[0])} in {network.name} as whole numbers.")
+    edges = replace(edges, sources=places[edges.sources], targets=places[edges.targets])
+    return replace(network, ids=merged, edges=edges)
 
 
 def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> Table:
     """Any one table, with its columns named: a file, a `sheet` of a workbook, or a data frame."""
-    table = read_table(source, "node", options.encoding, log, sheet)
+    table = read_rows(source, "node", options, log, sheet)
+    assert isinstance(table, Table)
     return settle(table, lambda _: False, options, log, edges=False)
 
 
-def read_rows(source: Any, role: Role, options: ReadOptions, log: Log) -> Table | Array:
+def read_rows(
+    source: Any, role: Role, options: ReadOptions, log: Log, sheet: str | None = None
+) -> Table | Array:
     """The node table, the labels or the features."""
-    path = files.as_path(source)
-    name = path.name if path else f"the {role}s"
-    if role == "node":
-        return read_table(source, role, options.encoding, log)
-    if path and files.ending(path) in matrices.ENDINGS:
-        values = matrices.only_array(matrices.read_arrays(path), name, role)
-    elif matrices.is_array(source):
-        values = matrices.as_array(source)
-    elif isinstance(source, list | tuple):
-        values = objects(source) if role == "label" else _matrix(source)
-    elif hasattr(source, "null_count") and not hasattr(source, "schema"):  # Polars or Arrow.
-        items = pl.Series(source).to_list()
-        values = objects(items) if role == "label" else _matrix(items)
-    else:
-        return read_table(source, role, options.encoding, log)
-    if np.ma.isMaskedArray(values):
-        gap: Any = None if role == "label" else np.nan
-        values = np.where(np.ma.getmaskarray(values), gap, values.data)
-    if role == "label" and values.shape[1:] == (1,):
-        values = values[:, 0]
-    if values.ndim == 0 or (role == "label" and values.ndim != 1):
-        raise InputError(
-            f"There is an array of shape {values.shape} in {name}. "
-            f"Give one {'class' if role == 'label' else 'row'} for each node."
-        )
-    return Array(name, values)
+    name = f"the {role}s"
+    if path := files.as_path(source):
+        name, source = path.name, read_file(File(path, role, options, log, sheet))
+    if isinstance(source, Table | Records):
+        return source if isinstance(source, Table) else node_table(source, log)
+    if isinstance(source, Mapping):
+        return from_mapping(name, source.keys(), source.values())
+    if role != "node" and (values := _array(source, role)) is not None:
+        return Array(name, _shaped(values, name, role))
+    if frames.is_frame(source):
+        return frames.from_frame(source, role)
+    if path:
+        raise InputError(f"{name} is not a table of {role}s. Give one, with a column of ids.")
+    raise InputError(
+        f"Cannot read {role}s from a {type(source).__name__}. "
+        "Give a mapping, a data frame or a path."
+    )
 
 
-def _matrix(rows: Any) -> Any:
+def _array(source: Any, role: Role) -> Any:
+    """`source` as an array in node order, if it has no ids."""
+    if isinstance(source, Arrays):
+        return matrices.only_array(source, role)
+    if matrices.is_array(source):
+        return matrices.as_array(source)
+    if hasattr(source, "null_count") and not hasattr(source, "schema"):  # Polars or Arrow.
+        source = pl.Series(source).to_list()
+    elif hasattr(source, "isna") and not hasattr(source, "iloc"):  # pandas' arrays and indexes.
+        source = source.tolist()
+    if not isinstance(source, list | tuple | range):
+        return None
     try:
-        return np.array(rows)
+        return objects(source) if role == "label" else np.array(source)
     except ValueError as error:
         raise InputError(
             "The rows of the features differ in length. Give tokens as a mapping from node to list."
         ) from error
+
+
+def _shaped(values: Any, name: str, role: Role) -> Any:
+    if np.ma.isMaskedArray(values):
+        gap: Any = None if role == "label" else np.nan
+        values = np.where(np.ma.getmaskarray(values), gap, values.data)
+    if role == "label" and values.shape[1:] == (1,):
+        values = (values.toarray() if hasattr(values, "toarray") else np.asarray(values))[:, 0]
+    if values.ndim == 0 or (role == "label" and values.ndim > 2):
+        raise InputError(
+            f"There is an array of shape {values.shape} in {name}. "
+            f"Give one {'class' if role == 'label' else 'row'} for each node."
+        )
+    return values

@@ -28,6 +28,7 @@ def as_column(values: Any) -> pl.Series:
     dtype: Any = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
         array = np.asarray(values)
+        array = array.astype(np.float32) if dtype.char == "e" else array
         if dtype.kind in "mM" and np.datetime_data(dtype)[0] not in ("ms", "us", "ns"):
             array = array.astype(f"{dtype.kind}8[ms]")
         return pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False), nan_to_null=True)
@@ -81,6 +82,15 @@ def as_ids(column: pl.Series) -> pl.Series:
         if ((column == column.floor()) & (column.abs() <= 2**53)).all():
             return column.cast(pl.Int64)
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+
+def as_whole_numbers(text: pl.Series) -> pl.Series | None:
+    """`text` respelled, if it is all whole numbers and some are spelled as floats: 7.0, 1e+05."""
+    floats = text.str.contains(r"^(0|[1-9]\d*)[.,]0+$|^\d(\.\d+)?e\+\d\d$")
+    if not floats.any() or not (floats | text.str.contains(_COUNT)).all():
+        return None
+    whole = as_ids(text.str.replace(",", ".").cast(pl.Float64))
+    return whole.cast(pl.String) if whole.dtype.is_integer() else None
 
 
 def as_text(value: Any) -> str:

@@ -1,0 +1,9 @@
+"""A small reader for each format. It parses, and believes what the file declares.
+
+A reader gives a `Table`, `Arrays`, `Records` or, where it is more direct, a `Network`.
+"""
+
+from graphgoblin.io.formats.choice import FORMATS, Content, read_file
+from graphgoblin.io.formats.file import File
+
+__all__ = ["FORMATS", "Content", "File", "read_file"]

@@ -1,0 +1,76 @@
+"""Formats with a line for each node or edge, and no table: adjacency lists, LGL, SIF and TGF."""
+
+import ast
+import re
+from itertools import islice
+
+from graphgoblin.io.attributed import Records
+from graphgoblin.io.formats.file import File
+
+
+def read(file: File) -> Records:
+    """Each line has a node and then its neighbours."""
+    lines, records = file.lines(comment=("#", "%")), Records(file.name, listed=False)
+    separator = file.options.separator or next(
+        (mark for mark in "\t;," if any(mark in line for line in lines[:200])), None
+    )
+    if not any(line.endswith("}") for line in lines[:200]):
+        for line in lines:
+            node, *others = _words(
+                re.sub(r"^(\S+):(\s|$)", rf"\1{separator or ' '}", line), separator
+            )
+            records.nodes.append((node, {}))
+            records.edges += [(node, other, {}, None) for other in others]
+        return records
+    # In NetworkX's multiline form, a node and its degree stand above a line for each neighbour.
+    for line in (rest := iter(lines)):
+        node, degree = line.rsplit(None, 1)
+        records.nodes.append((node, {}))
+        for other, _, pairs in (line.partition("{") for line in islice(rest, int(degree))):
+            records.edges.append((node, other.strip(), ast.literal_eval("{" + pairs), None))
+    return records
+
+
+def read_lgl(file: File) -> Records:
+    """A line "# node" stands above a line for each neighbour, perhaps with a weight."""
+    records = Records(file.name, listed=False)
+    for line in file.lines():
+        if line.startswith("#"):
+            records.nodes.append((line[1:].strip(), {}))
+        else:
+            other, *weight = line.split()
+            values = dict(zip(["weight"], weight, strict=False))
+            records.edges.append((records.nodes[-1][0], other, values, None))
+    return records
+
+
+def read_sif(file: File) -> Records:
+    """Each line has a node, a kind of interaction, and any number of other nodes."""
+    lines, records = file.lines(comment="# "), Records(file.name, listed=False)
+    separator = "\t" if any("\t" in line for line in lines) else None
+    for line in lines:
+        node, *rest = _words(line, separator)
+        if len(rest) == 1:
+            raise ValueError(
+                f"the line {line[:60]!r} lacks a kind of interaction, or a second node"
+            )
+        records.nodes.append((node, {}))
+        records.edges += [(node, other, {"interaction": rest[0]}, None) for other in rest[1:]]
+    return records
+
+
+def read_tgf(file: File) -> Records:
+    """Nodes, a line "#", and edges. The rest of a line is a label."""
+    lines = file.lines()
+    middle = lines.index("#") if "#" in lines else len(lines)
+    nodes = [line.split(None, 1) for line in lines[:middle]]
+    edges = [line.split(None, 2) for line in lines[middle + 1 :]]
+    return Records(
+        file.name,
+        [(node, dict(zip(["label"], rest, strict=False))) for node, *rest in nodes],
+        [(one, two, dict(zip(["label"], rest, strict=False)), None) for one, two, *rest in edges],
+    )
+
+
+def _words(line: str, separator: str | None) -> list[str]:
+    return [word for part in line.split(separator) if (word := part.strip(' "'))]

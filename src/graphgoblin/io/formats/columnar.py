@@ -1,0 +1,67 @@
+"""Parquet, as one file or as a folder of parts, and Arrow's own files."""
+
+import json
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from graphgoblin.errors import InputError
+from graphgoblin.io import files, names
+from graphgoblin.io.formats.file import File
+from graphgoblin.io.limits import check_size
+from graphgoblin.io.table import Table
+
+_INDEXES = {"__index_level_0__": names.INDEX, "__null_dask_index__": names.INDEX}
+
+
+def read_parquet(file: File) -> Table:
+    rows = scan_parquet(file.path)
+    unit = "edges" if file.role == "edge" else "nodes"
+    check_size(file.name, rows.select(pl.len()).collect().item(), unit)
+    frame = rows.collect()
+    if names.INDEX in frame and frame[names.INDEX].is_duplicated().any():
+        frame = frame.drop(names.INDEX)  # Each part counts its own rows.
+    return Table(file.name, frame)
+
+
+def read_arrow(file: File) -> Table:
+    return Table(file.name, pl.read_ipc(files.binary(file.path)).rename(_INDEXES, strict=False))
+
+
+def scan_parquet(path: Path) -> pl.LazyFrame:
+    """The rows, with pandas' index as a column."""
+    if not path.is_dir():
+        return _part(path)
+    # Spark, Dask and Arrow skip names that begin so, such as _SUCCESS and _temporary.
+    inside = (part.relative_to(path) for part in sorted(path.rglob("*")) if part.is_file())
+    parts = [part for part in inside if not any(name[0] in "._" for name in part.parts)]
+    if not parts or any(files.start(path / part, "ascii")[:4] != "PAR1" for part in parts):
+        raise InputError(
+            f"{path.name} is a folder, but not one of Parquet parts alone. Give one of its files."
+        )
+    # A folder called "year=2024" holds a column.
+    keys = [dict(name.split("=", 1) for name in part.parent.parts if "=" in name) for part in parts]
+    scans = [
+        _part(path / part).with_columns(**{key: _key(value) for key, value in pairs.items()})
+        for part, pairs in zip(parts, keys, strict=True)
+    ]
+    return pl.concat(scans, how="diagonal_relaxed")
+
+
+def _key(value: str) -> pl.Expr:
+    return pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pl.String)
+
+
+def _part(path: Path) -> pl.LazyFrame:
+    rows = pl.scan_parquet(files.binary(path), glob=False, hive_partitioning=False)
+    described = json.loads(pl.read_parquet_metadata(files.binary(path)).get("pandas", "{}"))
+    height = rows.select(pl.len()).collect().item()
+    for index in described.get("index_columns", ()):
+        # An evenly spaced index is stored as its bounds alone. They outlive a filter of the rows.
+        if isinstance(index, dict):
+            name, bounds = index["name"], (index["start"], index["stop"], index["step"])
+            if len(range(*bounds)) == height and (name or bounds != (0, height, 1)):
+                name = names.INDEX if name is None or name in rows.collect_schema() else str(name)
+                rows = rows.select(pl.int_range(*bounds).alias(name), pl.all())
+    return rows.rename(_INDEXES, strict=False)

@@ -1,0 +1,156 @@
+"""Tables that are matrices: a row and a column for each node, named or not."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from graphgoblin.encoders.parsing import GAPS, parse_numbers
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Matrix, Vector
+from graphgoblin.io import names
+from graphgoblin.io.attributed import Mentions
+from graphgoblin.io.header import trimmed
+from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.matrices import Arrays, from_arrays
+from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
+from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.table import Table
+from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
+
+
+def from_square_table(
+    table: Table, mentions: Mentions, options: ReadOptions, log: Log
+) -> Network | None:
+    """The graph, if the table is an adjacency matrix or the user says that it is."""
+    told = options.format == "matrix"
+    named = any(name is not None for name in (options.source, options.target, options.weight))
+    narrow = table.frame.width < 3 or table.frame.height > 100 * table.frame.width
+    if not told and (narrow or named or options.format == "edges"):
+        return None
+    for columns, rows, body in _layouts(table):
+        if (values := _numbers(body)) is None or (columns and names.usual_ends(columns)):
+            continue
+        if told or _is_plain(columns, rows, values, table):
+            return _network(table.name, columns, rows, values, mentions, options, log)
+    if told:
+        raise InputError(
+            f"{table.name} is not a matrix of numbers, square or with a name for each row and "
+            f"column. Complete it, or leave out {option('format')}."
+        )
+    return None
+
+
+def _layouts(table: Table) -> list[tuple[list[str] | None, pl.Series | None, pl.DataFrame]]:
+    """The names of columns, the names of rows and the rest, for each way to see the table."""
+    frame, header = table.frame, table.frame.columns
+    if table.form == "cells":
+        frame = trimmed(frame, table.name)
+        full = (sum(map(bool, row)) > frame.width / 2 for row in frame.head(20).iter_rows())
+        frame = frame[next((place for place, found in enumerate(full) if found), 0) :]
+        header = [cell or "" for cell in frame.row(0)]
+    below = frame[1:] if table.form == "cells" else frame
+    layouts: list[tuple[list[str] | None, pl.Series | None, pl.DataFrame]] = []
+    if table.form != "named" and frame.height == frame.width and all(header):
+        layouts.append((None, None, frame))
+    if table.form != "unnamed" and below.height == below.width and all(header):
+        layouts.append((header, None, below))
+    first = below.to_series()
+    if table.form != "unnamed" and not first.has_nulls() and all(header[1:]):
+        layouts.append((header[1:], as_ids(first), below[:, 1:]))
+    if table.form != "named" and frame.height == frame.width - 1 and header[0]:
+        layouts.append((None, frame.to_series(), frame[:, 1:]))
+    return layouts
+
+
+def _numbers(body: pl.DataFrame) -> Matrix | None:
+    """The cells, with 0 for gaps, if they are all numbers."""
+    plain = (kind.is_numeric() or kind in (pl.String, pl.Boolean, pl.Null) for kind in body.dtypes)
+    if body.is_empty() or not all(plain):
+        return None
+    if pl.String not in body.dtypes:
+        return np.nan_to_num(body.cast(pl.Float64).to_numpy(), posinf=np.inf)
+    cells = pl.concat(body.cast(pl.String).get_columns())
+    texts = cells.unique().drop_nulls().to_list()
+    truth = {"true": "1", "false": "0", "x": "1"} | dict.fromkeys(GAPS, "0")
+    parsed = parse_numbers(
+        pl.Series([truth.get(text.lower(), text) for text in texts], dtype=pl.String)
+    )
+    if parsed is None or parsed.values.has_nulls():
+        return None
+    values = cells.replace_strict(texts, parsed.values, default=0.0, return_dtype=pl.Float64)
+    return values.to_numpy().reshape(body.width, body.height).T
+
+
+def _is_plain(
+    columns: list[str] | None, rows: pl.Series | None, values: Matrix, table: Table
+) -> bool:
+    """Whether a table of edges could hardly look so."""
+    height, width = values.shape
+    if columns and rows is not None:
+        texts = list(map(as_text, rows))
+        if len(set(texts)) < height or min(height, width) < 2:
+            return False
+        shared = len(set(texts) & set(columns))
+        words = rows.dtype == pl.String and rows.cast(pl.Float64, strict=False).has_nulls()
+        if shared == height == width > 2 or (words and 2 * shared > width):
+            return True
+        if height != width:
+            return bool(words and width > 3 and np.isin(values, (0, 1)).all())
+    binary, loopless = np.isin(values, (0, 1)).all(), not values.diagonal().any()
+    if width < 4:
+        return bool(width == 3 and binary and loopless)
+    return bool(width > 8 or binary or loopless or (values == values.T).all())
+
+
+def _network(
+    name: str,
+    columns: list[str] | None,
+    rows: pl.Series | None,
+    values: Matrix,
+    mentions: Mentions,
+    options: ReadOptions,
+    log: Log,
+) -> Network:
+    square = values.shape[0] == values.shape[1]
+    if rows is None and columns in (None, list(map(str, range(len(values))))):
+        log.notes.append(f"Read {name} as an adjacency matrix, whose nodes are numbered from 0.")
+        return from_arrays(Arrays(name, {"A": values}), options, log)
+    if rows is None:
+        rows, columns = pl.Series(_ids(columns or [], mentions), dtype=pl.String), None
+    spelled = {as_text(row): row for row in rows}
+    # R makes "X1" of the name 1, and "Ann.Lee" of "Ann Lee".
+    respelled = square and all(
+        column.endswith(re.sub(r"\W", ".", row)) or re.fullmatch(r"[VX]\d+", column)
+        for column, row in zip(columns or [], spelled, strict=False)
+    )
+    if respelled and set(columns or []) != set(spelled):
+        others = rows
+    else:
+        others = as_column(spelled.get(column, column) for column in columns or [])
+    if len(spelled) < len(rows) or len(set(others)) < len(others):
+        raise InputError(f"Two rows or columns of {name} have one name. Give each node its own.")
+    ids, (starts, stops) = numbered(rows, others)
+    row, column = np.nonzero(values)
+    cells, ends = values[row, column], [starts[row], stops[column]]
+    weights = None
+    if not is_unweighted(options, "weight") and (cells != 1).any():
+        weights = read_weights(pl.Series("entries", cells), ids, ends, name, log)
+    edges = Edges(ends[0], ends[1], weights, directed=False)
+    if len(ids) == len(rows) + len(others):
+        log.notes.append(f"Read {name} as a two-mode matrix: its rows and columns share no name.")
+        return Network(name, ids, edges, ordered=False, modes=(starts, stops))
+    log.notes.append(f"Read {name} as an adjacency matrix, with nodes such as {shown(ids[0])}.")
+    order = np.array(list(dict.fromkeys([*starts, *stops])))
+    places = np.argsort(order)
+    # A symmetric matrix of directed edges is an undirected graph.
+    edges = Edges(places[ends[0]], places[ends[1]], weights, options.directed is not False)
+    return Network(name, ids[order], edges, from_file=rows.dtype == pl.String)
+
+
+def _ids(columns: list[str], mentions: Mentions) -> Vector:
+    """The names of the columns or, if the other inputs use those, their numbers: 7 for "V7"."""
+    counts = [[str(place + first) for place in range(len(columns))] for first in (1, 0)]
+    digits = [re.sub(r"^\D+", "", column) or column for column in columns]
+    readings = [objects(ids) for ids in (columns, digits, *counts) if len(set(ids)) == len(ids)]
+    return max(readings, key=mentions)
