@@ -15,7 +15,7 @@ from graphgoblin.operators import walk
 from graphgoblin.runtime.threads import thread_limit
 
 _SAMPLE = 3000
-_FALSE_ALARMS = 0.01  # For each of the three tests.
+_FALSE_ALARMS = 0.007  # For each of the three tests.
 _SMALLEST_SHIFT = 0.04  # In the chance that a labelled node ranks above another.
 _FOLDS = 5
 _COMPONENTS, _MOST_COLUMNS = 8, 100

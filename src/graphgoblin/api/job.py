@@ -105,6 +105,8 @@ class Job:
                 f"The method '{self.method}' predicts classes on a graph with one type of node. "
                 "For numbers, tags, types or related tables, use 'auto'."
             )
+        if self.settings.balanced and task.target.task != Classes.task:
+            raise InputError(f"{option('balanced')} is for classes. Leave it out.")
         for name in ("top", "precision", "recall"):
             if getattr(request, name) is not None and self.dataset.positive is None:
                 raise InputError(f"{option(name)} is for a ranking. Give {option('positive')} too.")

@@ -37,7 +37,7 @@ def write_page(findings: Findings, path: Path) -> None:
 def view(findings: Findings) -> Markup:
     """The page's content, whose styles reach nothing else, so that a notebook can show it."""
     summary = summarise(findings)
-    if "accuracy" not in summary["metrics"] or not summary["labelled"]:
+    if next(iter(summary["metrics"])) != "accuracy" or not summary["labelled"]:
         return tag("pre", prediction_text(summary))
     style = files(__package__).joinpath("style.css").read_text("utf-8")
     return tag(

@@ -1,0 +1,180 @@
+"""How true the estimate is: `python -m graphgoblin.benchmarks.trust FOLDER --part PART`.
+
+The part `tasks` reads a folder of jobs, and the others a folder of graphs.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import breadth_first_order
+
+from graphgoblin import advice, io, methods
+from graphgoblin.api.job import plain
+from graphgoblin.benchmarks import datasets
+from graphgoblin.benchmarks.jobs import folder as jobs
+from graphgoblin.benchmarks.parts import Row, run_parts
+from graphgoblin.graph import Graph, Indices, Task
+from graphgoblin.inference import Inference, Settings
+from graphgoblin.targets import Classes, Predictions, Ranking
+
+_GRAPHS = [
+    "airus",
+    "chameleon",
+    "citeseer",
+    "cora",
+    "cora_ml",
+    "polblogs",
+    "reed98",
+    "twitch_pt",
+    "wiki",
+    "wisconsin",
+]
+_JOBS = ["county-votes", "anaheim-traffic", "county-friends", "human-proteins", "tolokers-bans"]
+_COVERAGE = 0.9
+
+Chooser = Callable[[Task, int, np.random.Generator], Indices]
+"""It picks so many positions among a task's labels."""
+
+
+class Case(NamedTuple):
+    whole: Task
+    """With every label that is known."""
+    shown: Indices
+    """Positions among those. The rest are the truth."""
+    seed: int
+
+    @property
+    def task(self) -> Task:
+        return self.whole.keeping(np.isin(np.arange(len(self.whole.labelled)), self.shown))
+
+
+def at_random(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    return random.choice(len(whole.labelled), count, replace=False)
+
+
+def on_hubs(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    """Among twice as many nodes with the most links."""
+    degrees = np.diff(whole.graph.links().indptr)[whole.labelled]
+    return random.choice(np.argsort(-degrees)[: 2 * count], count, replace=False)
+
+
+def in_one_region(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    """Among twice as many nodes nearest to the end of a random edge."""
+    links, nearest = whole.graph.links(), np.zeros(0, int)
+    while len(nearest) < 2 * count:
+        order = breadth_first_order(links, random.choice(links.indices), return_predecessors=False)
+        nearest = order[np.isin(order, whole.labelled)]
+    return np.searchsorted(whole.labelled, random.choice(nearest[: 2 * count], count, False))
+
+
+def cases(wholes: Iterable[Task], choose: Chooser, count: int, seeds: int) -> Iterator[Case]:
+    """A draw with one class only is left out, as `predict` refuses it."""
+    for number, whole in enumerate(wholes):
+        for seed in range(seeds):
+            shown = choose(whole, count, np.random.default_rng([seed, number, count]))
+            if len(np.unique(whole.target.values[shown], axis=0)) > 1:
+                yield Case(whole, shown, seed)
+
+
+def infer(case: Case) -> Inference:
+    return methods.run("auto", plain(case.task), Settings(seed=case.seed))
+
+
+def judge(case: Case, inference: Inference) -> dict[str, dict[str, float]]:
+    """For each metric: its estimate against the truth."""
+    task, hidden = case.task, np.delete(np.arange(len(case.whole.labelled)), case.shown)
+    assessment, truth = advice.assess(task, inference, case.seed), case.whole.target[hidden]
+    new = Predictions.of(inference.predictions, inference.spreads)[case.whole.labelled[hidden]]
+    measured = advice.measure(truth, new, task.target.decide(assessment.held, new).values)
+    per_class = isinstance(truth, Ranking)
+    regions = task.target.regions(assessment.held, new, _COVERAGE, per_class, case.seed)
+    return {
+        name: {
+            "estimate": value,
+            "truth": measured[name].value,
+            "off by": abs(value - measured[name].value),
+            "interval holds": low <= measured[name].value <= high,
+            "interval's width": high - low,
+            "warned": bool(assessment.differences),
+            "90% regions hold": truth.within(regions).mean(),
+        }
+        for name, (value, low, high) in assessment.metrics.items()
+    }
+
+
+def rows(title: str, runs: list[dict[str, dict[str, float]]]) -> Iterator[Row]:
+    """Means over the runs, times 100."""
+    for metric, first in runs[0].items():
+        means = {key: np.mean([run[metric][key] for run in runs]) for key in first}
+        cells = {key: f"{100 * mean:.1f}" for key, mean in means.items()}
+        yield {"labels": title, "metric": metric, "runs": str(len(runs))} | cells
+
+
+def graphs(folder: Path, names: list[str] = _GRAPHS) -> list[Task]:
+    wholes = []
+    for graph in map(datasets.read, datasets.find(folder, names)):
+        nodes = np.flatnonzero(graph.classes >= 0)
+        target = Classes(graph.classes[nodes], int(graph.classes.max()) + 1)
+        wholes.append(Task(graph.graph, graph.features, nodes, target))
+    return wholes
+
+
+def job(folder: Path, name: str) -> Task:
+    """With its answers among its labels."""
+    found = jobs.Job.read(folder / name)
+    graph, _, keywords = found.inputs()
+    nodes = pl.read_parquet(keywords["nodes"])
+    answers = pl.concat([found.answers(split) for split in ("validation", "test")])
+    keywords["nodes"] = nodes.update(answers, left_on=found.id, right_on="id")
+    dataset = io.load(graph, options=io.ReadOptions(**keywords, **found.options))
+    task = dataset.task
+    if dataset.positive is None:
+        return task
+    return replace(task, target=Ranking(task.target.values, task.target.width, dataset.positive))
+
+
+def few(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+    wholes = graphs(folder)
+    for count in (10, 20, 40):
+        yield f"{count} at random", cases(wholes, at_random, count, 6)
+
+
+def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+    random = np.random.default_rng(0)
+    wholes = [
+        replace(each, target=each.target[random.permutation(len(each.target))])
+        for each in graphs(folder)
+    ]
+    yield "30, with shuffled classes", cases(wholes, at_random, 30, 4)
+    complete = Graph.from_adjacency(1 - np.eye(300))
+    whole = Task(complete, None, np.arange(300), Classes(np.arange(300) % 2, 2))
+    yield "150 of a complete graph of 300", cases([whole], at_random, 150, 4)
+
+
+def uneven(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+    wholes = graphs(folder, [name for name in _GRAPHS if name != "wisconsin"])
+    for choose in (at_random, on_hubs, in_one_region):
+        yield f"200 {choose.__name__.replace('_', ' ')}", cases(wholes, choose, 200, 2)
+
+
+def tasks(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+    for name in _JOBS:
+        whole = job(folder, name)
+        count = min(len(whole.labelled) // 2, 1000)
+        yield f"{count:,} of {name}", cases([whole], at_random, count, 8)
+
+
+def _part(
+    settings: Callable[[Path], Iterator[tuple[str, Iterable[Case]]]], folder: Path
+) -> Iterator[Row]:
+    for title, drawn in settings(folder):
+        yield from rows(title, [judge(case, infer(case)) for case in drawn])
+
+
+if __name__ == "__main__":
+    run_parts({each.__name__: partial(_part, each) for each in (few, noise, uneven, tasks)})
