@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from graphgoblin.experts.budget import Budget
+from graphgoblin.experts.workspace import Workspace
+from graphgoblin.methods.auto import RECIPE
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.runner import calibration_error
-from graphgoblin.experts.budget import Budget
-from graphgoblin.experts.workspace import Workspace
 from graphgoblin.graph import Graph
 from graphgoblin.inference import Settings
-from graphgoblin.methods.auto import RECIPE
 from graphgoblin.synthetic import Example, graphs
 from graphgoblin.targets import Classes
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from graphgoblin.mixers.network import mixture
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
 from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.ablation import UNSEEN, mixings
 from graphgoblin.inference import Settings
-from graphgoblin.mixers.network import mixture
 from graphgoblin.training.episodes import generated
 from graphgoblin.weights import storage
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy import optimize, sparse, special
-
 from graphgoblin.experts.ridge import kernel_ridge, ridge
 from graphgoblin.experts.scoring import Labels, score
 from graphgoblin.mixers.stacking import stack
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse, special
 
 
 def problem(count, width, classes=3):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from graphgoblin.experts.components import principal_components
+from graphgoblin.experts.sketch import sketch, tf_idf
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from graphgoblin.experts.components import principal_components
-from graphgoblin.experts.sketch import sketch, tf_idf
 from graphgoblin.graph import Columns
 
 

@@ -18,7 +18,7 @@ class Settings:
     balanced: bool = False
     """Predict as if all classes were equally common."""
     effort: str = "default"
-    """For `auto`: a key of `experts.budget.EFFORTS`."""
+    """For `auto`: a key of `auto.budget.EFFORTS`."""
     operators: Sequence[OperatorFamily] = ()
     """For `auto`: the user's own families, to search beside the others."""
     threads: int | None = None
@@ -73,3 +73,5 @@ class Inference:
 
     That of a labelled node is held out.
     """
+    model: Any = None
+    """From `auto`: an `auto.Model`, to apply to other graphs."""

@@ -1,13 +1,12 @@
 """Some nodes, described in the ways that experts see them, at a cost that ignores graph size."""
 
 from functools import partial
-from operator import getitem
 
 import numpy as np
 
-from graphgoblin.experts.components import leading_directions, unit_rows
-from graphgoblin.experts.sketch import sketch
-from graphgoblin.graph import Columns, Graph, Indices, Matrix, Sparse, Task
+from graphgoblin.encoders.components import leading_directions, unit_rows
+from graphgoblin.encoders.sketch import sketches
+from graphgoblin.graph import Graph, Indices, Matrix, Sparse, Task
 from graphgoblin.operators import Step, heat, page_rank, walk
 
 _NEIGHBOURS = 12
@@ -28,12 +27,11 @@ def descriptions(task: Task, nodes: Indices, random: np.random.Generator) -> lis
         directions = leading_directions(partial(operator.apply, graph), start, _WIDTH)
         parts.append(unit_rows(directions[rows]))
 
-    if task.features is not None:
-        features: Columns | None = Columns.of(task.features[region])
-    else:
-        features = task.shards and task.shards.map(getitem, [region] * len(task.shards.blocks))
-    if features is not None:
-        signal = sketch(features, graph.size, _WIDTH, random).columns.rows()
+    features = None if task.features is None else task.features[region]
+    for sketch in (
+        () if features is None else sketches(features, task.blocks, _WIDTH, random).values()
+    ):
+        signal = sketch(features)
         for operator in (walk(0), walk(1, step), page_rank(0.8, step, tolerance=1e-2)):
             sums = operator.apply(graph, np.hstack([signal, np.ones_like(degrees)]))[rows]
             parts.append(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-3))

@@ -39,8 +39,6 @@ def degrees(task: Task) -> Vector:
 
 
 def _featureless(task: Task) -> Vector:
-    if task.shards is not None:
-        return task.shards.total(_has_values) == 0
     return np.ones(task.graph.size, bool) if task.features is None else ~_has_values(task.features)
 
 

@@ -152,17 +152,16 @@ class Evaluation:
             "label_propagation": scored("label propagation", task, validation.label_propagation),
             "boosted_trees": None,
         }
-        if task.features is not None or task.shards is not None:
+        if task.features is not None:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method
             )
-        if task.shards is None:
-            report("boosted trees: deriving their columns")
-            try:
-                trees = BoostedTrees(task, self._job.settings.seed)
-                found["boosted_trees"] = scored("boosted trees", task, trees)
-            except InputError as error:
-                self._notes.append(str(error))
+        report("boosted trees: deriving their columns")
+        try:
+            trees = BoostedTrees(task, self._job.settings.seed)
+            found["boosted_trees"] = scored("boosted trees", task, trees)
+        except InputError as error:
+            self._notes.append(str(error))
         return found
 
     def _hits_among(self, counts: Vector) -> Vector:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from graphgoblin import advice, io, methods
-from graphgoblin.advice.batch import LARGEST_BATCH
 from graphgoblin.api.options import Request, checked_settings, fields_of, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Task
@@ -52,9 +51,7 @@ class Job:
         with showing_progress() if arguments.get("progress") else nullcontext():
             report("reading the input")
             with hardware(settings):
-                dataset = (
-                    shards.load_sharded(*given) if settings.client else _load_here(*given, encoding)
-                )
+                dataset = _load_here(*given, encoding)
             job = cls(dataset, method, settings, request, input_paths(arguments))
             job._check()
             yield job
@@ -79,17 +76,9 @@ class Job:
             return advice.assess(task, inference, self.settings.seed, self.dataset.task.labelled)
 
     def findings(self, task: Task, inference: Inference, assessment: advice.Assessment) -> Findings:
-        """It uses the shards up, so that a result neither needs the cluster nor burdens it."""
         settings, coverage = self.settings, self.request.coverage
         parts = self.dataset, task, inference, assessment, self.method, settings.seed
-        findings = _Findings(*parts, coverage, self.per_class, settings.threads)
-        if task.shards is None:
-            return findings
-        with hardware(settings):
-            findings = replace(findings, batch=findings.label_next(LARGEST_BATCH))
-            findings.uninformed  # noqa: B018, as it is kept once it has been read
-        task.shards.blocks.clear()
-        return findings
+        return _Findings(*parts, coverage, self.per_class, settings.threads)
 
     @property
     def per_class(self) -> bool:
@@ -120,13 +109,11 @@ class Job:
 @dataclass(frozen=True, eq=False)
 class _Findings(Findings):
     threads: int | None = None
-    batch: Indices | None = None
-    """The nodes to label next, if they had to be chosen while a cluster held the features."""
 
     def label_next(self, count: int = BATCH) -> Indices:
         advice.check_batch(count)
         with thread_limit(self.threads):
-            return super().label_next(count) if self.batch is None else self.batch[:count]
+            return super().label_next(count)
 
 
 def plain(task: Task) -> Task:

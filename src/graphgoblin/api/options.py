@@ -10,8 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from graphgoblin.auto.budget import EFFORTS
 from graphgoblin.errors import InputError
-from graphgoblin.experts.budget import EFFORTS
 from graphgoblin.inference import Settings
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily

@@ -9,25 +9,26 @@ from pathlib import Path
 import numpy as np
 from scipy.special import log_softmax
 
+from graphgoblin import auto
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.benchmarks.parts import Row, run_parts
 from graphgoblin.benchmarks.protocol import Protocol, Split
-from graphgoblin.experts.candidate import Family
-from graphgoblin.experts.workspace import Workspace
+from graphgoblin.combiners.mixer import mixture
 from graphgoblin.graph import Graph, Matrix, Task
 from graphgoblin.inference import Settings
-from graphgoblin.methods.auto import RECIPE, auto
-from graphgoblin.mixers.network import mixture
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes
 from graphgoblin.training.episodes import Episode, generated
+from graphgoblin.views.backend import Backend
 from graphgoblin.weights import storage
 
 UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 _LABELS_A_CLASS = (1, 2, 5, 20, 100)
 _SEEDS = 3
 _GENERATED = 200
+_ROUNDS = {"trees": "trees 1", "depth": "trees 2"}
+"""Fields of the budget, and a family that is tried only if they are above 0."""
 # Such families stand in for one another, so that none is missed alone.
 _OVERLAPPING = ["walk, heat, PageRank", "directed, links", "links, propagation, label context"]
 
@@ -66,29 +67,35 @@ def mixer(folder: Path) -> Iterator[Row]:
 
 def mixings(episode: Episode) -> dict[str, Matrix]:
     """The logits of the nodes that `episode` asks about."""
-    unit, stack = episode.unit.astype(np.float32), episode.panel.stack
-    stacked = np.tensordot(stack.weights, unit, 1)
-    mixed = mixture(storage.tensors_for("auto", None), episode.panel, episode.log_prior)
+    scores, records = episode.scores.astype(np.float32), episode.records
+    mixed = mixture(storage.tensors_for("auto", None), records)
     return {
-        "stack": stacked + stacked @ stack.transfer + stack.bias + episode.log_prior,
-        "mixer": mixed.logits(unit, episode.degrees),
+        "stack": np.tensordot(records.stack.weights, scores, 1)
+        + records.stack.bias
+        + records.log_prior,
+        "mixer": mixed.scores(scores, episode.degrees),
     }
 
 
 def _without(split: Split, names: str) -> tuple[float, float, list[str]]:
-    """The accuracy in percent, the processor time, and the families that were on offer."""
-    offered: list[Family] = []
-
-    def others(workspace: Workspace) -> list[Family]:
-        offered.extend(family for kind in RECIPE for family in kind(workspace))
-        return [family for family in offered if family.name not in names.split(", ")]
-
-    graph = Graph(split.task.graph.adjacency, split.task.graph.directed)  # Without cached views.
+    """The accuracy in percent, the processor time, and the parts that were on offer."""
+    task, left_out = split.task, names.split(", ")
+    graph = Graph(task.graph.adjacency, task.graph.directed)  # Without its cached links.
     start = time.process_time()
     with thread_limit():
-        inference = auto(replace(split.task, graph=graph), Settings(), [others])
+        backend = Backend(graph, task.features)
+        plan = auto.Plan(backend, task.labelled, task.target, (), None, Settings())
+        offered = [family.name for family in plan.families]
+        plan.families = [family for family in plan.families if family.name not in left_out]
+        plan.budget = replace(plan.budget, **{name: 0 for name in _ROUNDS if name in left_out})
+        inference = auto.fit(plan)
+    offered += [
+        name
+        for name, family in _ROUNDS.items()
+        if family in {each.family for each in inference.trials}
+    ]
     right = inference.predictions[split.scored].argmax(axis=1) == split.truth
-    return 100 * right.mean(), time.process_time() - start, [family.name for family in offered]
+    return 100 * right.mean(), time.process_time() - start, offered
 
 
 def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
@@ -99,7 +106,7 @@ def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
     task = Task(
         benchmark.graph, benchmark.features, labelled, Classes(classes[labelled], classes.max() + 1)
     )
-    return Episode.of(task, classes, seed, asked=len(classes))
+    return Episode.of(task, classes, seed)
 
 
 def _compared(title: str, episodes: list[Episode]) -> Row:

@@ -10,11 +10,11 @@ import typer
 from scipy import sparse
 
 from graphgoblin import methods, synthetic
+from graphgoblin.auto.memory import held_bytes, working_bytes
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.graph import Features, Graph, Task
 from graphgoblin.inference import Settings
-from graphgoblin.methods.memory import held_bytes, working_bytes
 
 _THREADS = 2
 _WORDS_A_NODE = 50

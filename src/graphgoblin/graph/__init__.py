@@ -2,14 +2,12 @@
 
 from graphgoblin.arrays import Features, Indices, Matrix, Sparse, Vector, dense
 from graphgoblin.graph.blocks import Block
-from graphgoblin.graph.columns import Columns
 from graphgoblin.graph.graph import Direction, Graph
 from graphgoblin.graph.schema import NodeType, Relation, Schema
 from graphgoblin.graph.task import Task
 
 __all__ = [
     "Block",
-    "Columns",
     "Direction",
     "Features",
     "Graph",

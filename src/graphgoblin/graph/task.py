@@ -11,7 +11,6 @@ from scipy import sparse
 from graphgoblin.arrays import Features, Indices, Matrix, Vector
 from graphgoblin.errors import InputError
 from graphgoblin.graph.blocks import Block
-from graphgoblin.graph.columns import Columns
 from graphgoblin.graph.graph import Graph
 from graphgoblin.graph.schema import Schema
 from graphgoblin.targets import Target
@@ -30,8 +29,6 @@ class Task:
     """What the columns of `features` are, in order. Without any, nothing is known of them."""
     schema: Schema | None = None
     """Other types of node, and edges that have types or columns. `graph` joins the target's."""
-    shards: Columns | None = None
-    """In place of `features`, where those are spread over a cluster. Only `auto` reads them."""
 
     def __post_init__(self) -> None:
         if self.features is not None:

@@ -4,20 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from graphgoblin import auto
+from graphgoblin.auto.memory import affordable
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Task
+from graphgoblin.graph import Indices, Task
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.methods.auto import auto
 from graphgoblin.methods.hardware import hardware
-from graphgoblin.methods.memory import affordable
 from graphgoblin.published.goblin import goblin
 from graphgoblin.published.graphany import VARIANTS, graphany
 from graphgoblin.published.trained import BASELINES, baseline
 from graphgoblin.published.ts_gnn import NETWORKS, ts_gnn
+from graphgoblin.views.backend import Backend
 from graphgoblin.weights import storage
 
+
+def _auto(task: Task, settings: Settings) -> Inference:
+    backend = Backend(task.graph, task.features)
+    return auto.fit(
+        auto.Plan(backend, task.labelled, task.target, task.blocks, task.schema, settings)
+    )
+
+
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
-    "auto": auto,
+    "auto": _auto,
     "goblin": goblin,
     **{name: partial(graphany, name) for name in VARIANTS},
     **{name: partial(ts_gnn, name) for name in NETWORKS},
@@ -47,9 +56,27 @@ def resolve(name: str, settings: Settings) -> str:
 def run(name: str, task: Task, settings: Settings) -> Inference:
     name = resolve(name, settings)
     task.target.check()
-    if name != "auto" and task.shards is not None:
-        raise InputError(f"The method '{name}' cannot read features on a cluster. Use 'auto'.")
     settings, notes = affordable(task, settings) if name == "auto" else (settings, ())
-    with hardware(settings, task.graph):
+    with hardware(settings):
         inference = METHODS[name](task, settings)
     return replace(inference, notes=(*notes, *inference.notes)) if notes else inference
+
+
+def fit(task: Task, settings: Settings) -> Inference:
+    """Its `model` can be applied to other graphs."""
+    return run("auto", task, settings)
+
+
+def apply(
+    model: auto.Model,
+    task: Task,
+    settings: Settings,
+    origin: Indices | None,
+    asked: Indices | None = None,
+) -> Inference:
+    """See `auto.apply`."""
+    with hardware(settings):
+        backend = Backend(task.graph, task.features)
+        return auto.apply(
+            model, backend, task.labelled, task.target, task.schema, origin, settings, asked
+        )

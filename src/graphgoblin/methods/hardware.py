@@ -3,24 +3,18 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from graphgoblin.graph import Graph
 from graphgoblin.inference import Settings
 from graphgoblin.operators.device import Device, device
-from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.extra import require
 from graphgoblin.runtime.threads import thread_limit
 
 
 @contextmanager
-def hardware(settings: Settings, graph: Graph | None = None) -> Iterator[None]:
-    """Run the body where `settings` say. A cluster's workers keep the `graph` meanwhile."""
+def hardware(settings: Settings) -> Iterator[None]:
+    """Run the body where `settings` say."""
     with thread_limit(settings.threads), ExitStack() as undo:
         if settings.device != "cpu":
             undo.callback(device.reset, device.set(gpu(settings.device)))
-        if settings.client is not None:
-            from graphgoblin.runtime.dask_cluster import DaskCluster
-
-            undo.callback(cluster.reset, cluster.set(DaskCluster(settings.client, graph)))
         yield
 
 

@@ -253,8 +253,6 @@ def percent(probability: float) -> str:
 
 
 def _feature_count(task: Task) -> int:
-    if task.shards is not None:
-        return task.shards.width
     return 0 if task.features is None else task.features.shape[1]
 
 

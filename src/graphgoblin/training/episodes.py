@@ -7,37 +7,38 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin import synthetic
-from graphgoblin.experts.budget import Budget
-from graphgoblin.experts.workspace import Workspace
+from graphgoblin.auto.model import centred_logs
+from graphgoblin.auto.plan import Plan
+from graphgoblin.combiners.mixer import Records
+from graphgoblin.combiners.records import records
 from graphgoblin.graph import Indices, Matrix, Task, Vector
-from graphgoblin.methods.auto import degree_cue, search
-from graphgoblin.mixers.panel import Judge, Panel
+from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_limit
-
-_ASKED = 256
+from graphgoblin.views.backend import Backend
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    panel: Panel
-    log_prior: Vector
-    unit: Matrix
-    """The members' evidence for the nodes that are asked about, shape (members, nodes, classes)."""
+    records: Records
+    scores: Matrix
+    """Of the nodes that are asked about, shape (experts, nodes, classes)."""
     degrees: Vector
     answers: Indices
 
     @classmethod
-    def of(cls, task: Task, classes: Indices, seed: int, asked: int = _ASKED) -> Episode:
+    def of(cls, task: Task, classes: Indices, seed: int) -> Episode:
         """Search `task`, and ask about unlabelled nodes whose entry in `classes` is not −1."""
+        backend = Backend(task.graph, task.features)
         with thread_limit():
-            workspace = Workspace(task, Budget(), seed)
-            labels, probe = workspace.labels, workspace.probe
-            judge = Judge(*search(workspace), labels)
-            panel = judge.panel(labels.scored)
-        rows = len(labels) + np.flatnonzero(classes[probe[len(labels) :]] >= 0)[:asked]
-        unit = judge.unit[np.ix_(panel.members, rows)].astype(np.float16)
-        nodes = probe[rows]
-        return cls(panel, labels.log_prior, unit, degree_cue(task.graph)[nodes], classes[nodes])
+            plan = Plan(backend, task.labelled, task.target, (), None, Settings(seed))
+            split = plan.split()
+            attempts, candidates, _ = plan.search(split)
+            found = records(candidates, split.labels, split.labels.scored)
+        nodes = split.space.probe[split.layout.scored][: split.compared]
+        rows = np.flatnonzero(classes[nodes] >= 0)
+        scores = np.stack([each.scores[rows] for each in attempts]).astype(np.float16)
+        degrees = centred_logs(backend.degrees()[nodes[rows]], plan.mean_log_degree)
+        return cls(found, scores, degrees, classes[nodes[rows]])
 
 
 def generated(seed: int) -> Episode:

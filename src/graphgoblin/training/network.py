@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import torch
 
+from graphgoblin.combiners.mixer import SHAPES, mixture
 from graphgoblin.graph import Matrix, Task
-from graphgoblin.mixers.network import SHAPES, mixture
 from graphgoblin.runtime.progress import listening, report
 from graphgoblin.runtime.threads import parallel_map, thread_limit
 from graphgoblin.training import episodes
@@ -64,8 +64,8 @@ def _initial(name: str, random: np.random.Generator) -> torch.Tensor:
 
 def _loss(tensors: dict[str, torch.nn.Parameter], episode: Episode) -> torch.Tensor:
     """Cross-entropy as a share of a blind guess's, so that many classes do not drown few."""
-    unit, degrees = torch.tensor(episode.unit).float(), torch.tensor(episode.degrees)
-    logits = mixture(tensors, episode.panel, episode.log_prior, torch).logits(unit, degrees, torch)
+    scores, degrees = torch.tensor(episode.scores).float(), torch.tensor(episode.degrees)
+    logits = mixture(tensors, episode.records, torch).scores(scores, degrees, torch)
     loss = torch.nn.functional.cross_entropy(logits, torch.tensor(episode.answers).long())
     # The root keeps tasks that are nearly solved in play: there, halving the errors matters too.
     return (loss / np.log(logits.shape[1]) + 0.01).sqrt()

@@ -1,0 +1,165 @@
+"""An attempt is one expert, fitted, with a held-out score for each label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, Budget
+from graphgoblin.graph import Features, Indices, Matrix
+from graphgoblin.learners.designs import Design, Head, Layout, Leading
+from graphgoblin.learners.ridge import kernel_ridge, ridge
+from graphgoblin.learners.scoring import FAINTEST, Labels, Score
+from graphgoblin.runtime.progress import report
+from graphgoblin.views.view import Expert, View
+from graphgoblin.views.workspace import Workspace
+
+Learner = Callable[[Features, Layout], Design]
+
+_MOST_KERNEL_VALUES = 1e9
+
+
+def _nowhere(point: Hashable) -> Sequence[Hashable]:
+    return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Experts whose views differ in a *point*: any hashable value, such as some parameters."""
+
+    name: str
+    view: Callable[..., View]
+    learner: Learner | None
+    """None where the view's rows are scores as they stand."""
+    starts: Sequence[Hashable] = (None,)
+    around: Callable[..., Sequence[Hashable]] = _nowhere
+    """The points to try next, if this one is the family's best and shows promise."""
+    title: str = "{}"
+    """Makes an expert's name of its view's."""
+    places: int = 3
+    """How many of its experts the combiner is offered."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """What one fit works with: the labels of the workspace's visible folds."""
+
+    space: Workspace
+    rows: Indices
+    """Their positions among the probe's labelled nodes."""
+    labels: Labels
+    budget: Budget
+    seed: int
+
+    def first(self, count: int) -> Split:
+        """For a pilot, when no fold is hidden."""
+        space = replace(self.space, stop=self.space.sampled + count)
+        return replace(self, space=space, rows=self.rows[:count], labels=self.labels[:count])
+
+    @cached_property
+    def compared(self) -> int:
+        """How many sampled nodes are scored, ahead of the labelled ones."""
+        return min(self.space.sampled, COMPARED_NODES)
+
+    @cached_property
+    def layout(self) -> Layout:
+        sampled, affordable = self.space.sampled, _MOST_KERNEL_VALUES / self.space.backend.size
+        most = min(self.budget.kernel_labels, max(int(affordable), FEW_LABELS))
+        return Layout(
+            slice(sampled - self.compared, None), slice(sampled, sampled + most), self.seed
+        )
+
+    @cached_property
+    def folds(self) -> Indices:
+        return self.space.shown.folds[self.rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    family: Family
+    point: Hashable
+    view: View
+    head: Callable[[], Head]
+    """Most attempts lose, so their heads are never built."""
+    scale: float
+    scores: Matrix
+    """For the compared nodes and then the labelled ones, at a mean square of 1.
+
+    No row depends on that node's own label.
+    """
+    score: Score
+
+    @classmethod
+    def of(
+        cls,
+        family: Family,
+        point: Hashable,
+        view: View,
+        head: Callable[[], Head],
+        scores: Matrix,
+        split: Split,
+    ) -> Attempt:
+        scale = 1 / max(float(np.sqrt(np.vdot(scores, scores) / scores.size)), FAINTEST)
+        scores = np.multiply(scores, scale, dtype=np.float32)
+        score = split.labels.score(scores[split.compared + split.rows], least_spread=1)
+        return cls(family, point, view, head, scale, scores, score)
+
+    @property
+    def name(self) -> str:
+        return self.family.title.format(self.view.name)
+
+    @cached_property
+    def expert(self) -> Expert:
+        return Expert(self.view, self.head(), self.name, self.scale)
+
+
+def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Attempt:
+    report(f"trying experts: {family.name}")
+    view, learner = family.view(point), family.learner
+    if learner is None:
+        fixed = Leading(split.labels.contrast.shape[1])
+        scores = fixed(view.rows(split.space)[split.layout.scored])
+        return Attempt.of(family, point, view, lambda: fixed, scores, split)
+    if view.reads != "labels":
+        return Attempt.of(family, point, view, *_leave_one_out(view, learner, split, tune), split)
+
+    def learn(rows: Matrix, fitted: Indices) -> Head:
+        design = learner(rows, split.layout)
+        values = design.values[split.compared + split.rows[fitted]]
+        return design.head(ridge(values, split.labels[fitted], 2.0, tune=tune).head, fitted)
+
+    rows = view.rows(split.space)
+    head = learn(rows, np.arange(len(split.rows)))
+    scores = head(rows[split.layout.scored])
+    # A node's label is an input in its neighbours' rows, where leaving its own row out would not
+    # hide it. So each fold is scored by a fit for which that fold's labels were never there.
+    for fold in np.unique(split.folds):
+        hidden, fitted = split.rows[split.folds == fold], np.flatnonzero(split.folds != fold)
+        blind = learn(view.rows(split.space.hiding(fold)), fitted)
+        scores[split.compared + hidden] = blind(rows[split.space.sampled + hidden])
+    return Attempt.of(family, point, view, lambda: head, scores, split)
+
+
+def _leave_one_out(
+    view: View, learner: Learner, split: Split, tune: bool
+) -> tuple[Callable[[], Head], Matrix]:
+    space = split.space
+
+    def prepare() -> Design:
+        return learner(view.rows(space), split.layout)
+
+    refitted = len(space.shown.nodes) <= FEW_LABELS
+    design: Design = space.cached((view, learner), prepare) if refitted else prepare()
+    values, rows, finish = design.values, split.rows, design.head
+    if design.dual:
+        rows = rows[rows < values.shape[1]]
+        values = values if len(rows) == values.shape[1] else values[:, rows]
+    solve = kernel_ridge if design.dual else ridge
+    labels = split.labels if len(rows) == len(split.rows) else split.labels[: len(rows)]
+    fit = solve(values[split.compared + rows], labels, tune=tune)
+    scores, linear = fit.head(values), fit.head
+    scores[split.compared + rows] = fit.held_out
+    return lambda: finish(linear, rows), scores

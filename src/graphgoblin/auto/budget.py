@@ -1,0 +1,79 @@
+"""Bounds on work. They count operations and not seconds, so results are reproducible."""
+
+from dataclasses import dataclass
+
+FEW_LABELS = 400
+"""Up to this many, each fold is predicted by a whole fit of its own, and no trees are grown."""
+SAMPLED_NODES = 1536
+"""Unlabelled nodes that show how a view's rows vary."""
+COMPARED_NODES = 384
+"""Those of them on which the experts' agreement is measured."""
+SKETCHED_NODES = 50_000
+LARGE_GRAPH = 100_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    fitted_labels: int = 32768
+    kernel_labels: int = 3000
+    pilot_labels: int = 512
+    """With many more labels, every candidate is first fitted on this many."""
+    promotions: int = 8
+    """How many candidates are then fitted on all labels, with their penalty tuned."""
+    sketch_width: int = 128
+    hop_pairs: float = 3e7
+    """Pairs of nodes that a pass over hop shells may visit, unless `hop_ball` allows more."""
+    hop_ball: int = 1500
+    """Nodes that it may visit from each node."""
+    most_hops: int = 24
+    refinements: int = 12
+    trees: int = 400
+    depth: int = 4
+    """Further rounds of trees, each on the last round's predictions."""
+    paths: int = 160
+    path_edges: float = 2e8
+    """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""
+
+
+EFFORTS = {
+    "fast": Budget(
+        fitted_labels=2048,
+        kernel_labels=1000,
+        pilot_labels=256,
+        promotions=4,
+        sketch_width=56,
+        hop_pairs=3e6,
+        hop_ball=700,
+        most_hops=16,
+        refinements=4,
+        trees=100,
+        depth=0,
+        paths=40,
+        path_edges=2e7,
+    ),
+    "default": Budget(),
+    "thorough": Budget(
+        fitted_labels=131072,
+        kernel_labels=6000,
+        pilot_labels=2048,
+        promotions=14,
+        hop_pairs=3e8,
+        hop_ball=10_000,
+        most_hops=48,
+        refinements=30,
+        trees=1000,
+        depth=8,
+        paths=600,
+        path_edges=2e9,
+    ),
+}
+
+
+def fold_count(labels: int) -> int:
+    """With very few labels, hiding a fifth of them would make the estimate too low."""
+    return min(labels, 10) if labels <= 50 else 5
+
+
+def most_experts(nodes: int) -> int:
+    """Applying an expert takes passes over the graph, which on a large one is most of the work."""
+    return 12 if nodes < LARGE_GRAPH else 4

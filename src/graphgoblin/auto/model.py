@@ -1,0 +1,93 @@
+"""A model: sketches, experts and combiners. It is plain data, and is applied to a workspace."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgoblin.auto.spreads import Spreads
+from graphgoblin.combiners.combiner import Combiner
+from graphgoblin.encoders.sketch import Sketch
+from graphgoblin.graph import Indices, Matrix, Vector
+from graphgoblin.learners.links import Link
+from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.stored import stored
+from graphgoblin.views.backend import Signal
+from graphgoblin.views.view import Expert, View
+from graphgoblin.views.workspace import Workspace
+
+_BLIND_SHARE = 0.25
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Some experts, and how they are combined."""
+
+    experts: tuple[Expert, ...]
+    ranges: tuple[float, ...]
+    combiner: Combiner
+
+    def predict(self, space: Workspace, mean_log_degree: float) -> Signal:
+        def combined(degrees: Matrix, *scores: Matrix) -> Matrix:
+            scaled = [each * scale for scale, each in zip(scales, scores, strict=True)]
+            return combiner(
+                np.stack(scaled, dtype=np.float32), centred_logs(degrees, mean_log_degree)
+            )
+
+        scales, combiner, signals = [each.scale for each in self.experts], self.combiner, []
+        for expert in self.experts:
+            report(f"applying {expert.name} to every node")
+            signals.append(expert.apply(space))
+        return space.backend.map(combined, space.backend.degrees(), *signals)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Model:
+    sketches: dict[str, Sketch]
+    link: Link
+    """How views of the labels encode them."""
+    ensembles: dict[str, Ensemble]
+    """By what a graph has to offer: "nodes", "labels" or "features". See `views.view.Need`."""
+    mean_log_degree: float
+    spreads: Spreads | None = None
+
+    def predict(self, space: Workspace, offer: str) -> Signal:
+        """A node with no label within reach is answered by the experts that need none."""
+        backend, shown, ensemble = space.backend, space.shown, self.ensembles[offer]
+        predictions = ensemble.predict(space, self.mean_log_degree)
+        hops = reach([each.view for each in ensemble.experts], ensemble.combiner)
+        if hops is None or space.schema or "features" not in self.ensembles:
+            return predictions
+        reached = backend.reached(shown.nodes[shown.mask], hops)
+        if isinstance(reached, np.ndarray) and reached.all():
+            return predictions
+        fallback = self.ensembles["features"].predict(space, self.mean_log_degree)
+        return backend.map(np.where, reached, predictions, fallback)
+
+    def held_out(self, space: Workspace, offer: str, rows: Indices, predictions: Signal) -> Matrix:
+        """For those of the shown labels, which took no part in the fit: each with its fold hidden."""
+        nodes, folds = space.shown.nodes[rows], space.shown.folds[rows]
+        held_out = np.array(space.backend.rows(predictions, nodes))
+        if any(each.view.needs != "features" for each in self.ensembles[offer].experts):
+            for fold in np.unique(folds):
+                blind = self.predict(space.hiding(fold), offer)
+                held_out[folds == fold] = space.backend.rows(blind, nodes[folds == fold])
+        return held_out
+
+
+def reach(views: Sequence[View], combiner: Combiner) -> int | None:
+    """The hops from a label beyond which much of the weight is blind; None if little of it is."""
+    weights = combiner.mixture.weights * np.array([view.needs != "features" for view in views])
+    if weights.sum() <= _BLIND_SHARE * combiner.mixture.weights.sum():
+        return None
+    pairs = zip(views, weights, strict=True)
+    return int(max(view.reach for view, weight in pairs if weight >= weights.max() / 4))
+
+
+def centred_logs(degrees: Matrix, mean: float) -> Vector:
+    """What the mixer's gates read of a node's degree."""
+    return np.clip(np.log1p(degrees[:, 0]) - np.float32(mean), -3, 3)

@@ -1,0 +1,153 @@
+"""The families of paths over types. Short paths are all tried, and promising ones grow further."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from graphgoblin.auto.attempts import Family
+from graphgoblin.auto.budget import Budget
+from graphgoblin.graph import Schema, Vector
+from graphgoblin.learners import designs
+from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_size
+from graphgoblin.views.view import View
+from graphgoblin.views.workspace import Workspace
+
+_LONGEST_START, _LONGEST = 4, 6
+_FEWEST_PATHS = 12
+_MOST_IDENTITIES = 128
+_LEAST_COVERAGE = 0.02
+"""A path is dropped if it leads anywhere from under this share of the labelled nodes."""
+
+Point = tuple[Path, bool]
+"""A path, and whether it ends in the last relation's own columns."""
+
+
+def families(space: Workspace, schema: Schema, budget: Budget) -> Iterator[Family]:
+    paths = Paths(space, schema)
+    starts = paths.shortest(budget)
+
+    def around_features(point: Point) -> list[Point]:
+        path, on_edges = point
+        weighted = [(each, on_edges) for each in paths.weighted(path)]
+        return weighted + [each for longer in paths.longer(path) for each in paths.points(longer)]
+
+    def around_labels(path: Path) -> list[Path]:
+        longer = [each for one in paths.longer(path) for each in (one, *paths.longer(one))]
+        return [*paths.weighted(path), *filter(paths.returns, longer)]
+
+    # An amount can matter where the bare relation does not, so short paths start weighted too.
+    starts += [each for path in starts if len(path) <= 2 for each in paths.weighted(path)]
+    points = [point for path in starts for point in paths.points(path)]
+    view = cache(paths.features)
+    yield Family("paths", view, designs.covariance_ridge, points, around_features, places=8)
+    if returning := list(filter(paths.returns, starts)):
+        yield Family(
+            "labels along paths", cache(paths.labels), None, returning, around_labels, places=5
+        )
+
+
+class Paths:
+    """The paths that start at the target's type."""
+
+    def __init__(self, space: Workspace, schema: Schema) -> None:
+        self._space, self._schema = space, schema
+        self._hops = [
+            Hop(relation.name, reverse)
+            for relation in schema.relations
+            for reverse in (False, True)[: 1 + relation.directed]
+            if len(relation.starts)
+        ]
+        self._ends = {hop: hop.ends(schema) for hop in self._hops}
+        self._rivals = Counter(self._ends.values())
+
+    def shortest(self, budget: Budget) -> list[Path]:
+        """Breadth first and, at one length, those first that lead anywhere from the most nodes."""
+        found: list[Path] = []
+        level: list[Path] = [()]
+        crossed = 0
+        for _ in range(_LONGEST_START):
+            grown = [each for path in level for each in self.longer(path)]
+            level = []
+            for path in sorted(grown[: 4 * budget.paths], key=self._coverage, reverse=True):
+                crossed += sum(hop.matrix(self._space).nnz for hop in path)
+                spent = crossed > budget.path_edges and len(found) >= _FEWEST_PATHS
+                if spent or len(found) == budget.paths:
+                    return found
+                if self._coverage(path) >= _LEAST_COVERAGE:
+                    found.append(path)
+                    level.append(path)
+        return found
+
+    def longer(self, path: Path) -> list[Path]:
+        if len(path) == _LONGEST:
+            return []
+        hops = (hop for hop in self._hops if self._ends[hop][0] == self._end(path))
+        return [(*path, hop) for hop in hops if not (path and self._only_returns(path[-1], hop))]
+
+    def weighted(self, path: Path) -> list[Path]:
+        """With one more of its hops weighted by a column of its relation."""
+        return [
+            (*path[:place], replace(hop, weighting=name), *path[place + 1 :])
+            for place, hop in enumerate(path)
+            for name, _ in hop.of(self._schema).weightings
+            if hop.weighting is None
+        ]
+
+    def returns(self, path: Path) -> bool:
+        return self._end(path) == self._schema.target
+
+    def points(self, path: Path) -> list[Point]:
+        has_columns = f"relation:{path[-1].relation}" in self._space.sketches
+        return [(path, False), (path, True)][: 1 + has_columns]
+
+    def features(self, point: Point) -> View:
+        path, on_edges = point
+        if on_edges:
+            relation = path[-1].relation
+            return PathFeatures(
+                f"{self._name(path)}: columns of {relation}", path, f"relation:{relation}"
+            )
+        end = self._end(path)
+        block = "X" if self.returns(path) else f"type:{end}"
+        if block in self._space.sketches:
+            return PathFeatures(self._name(path), path, block)
+        size = type_size(self._space, end)
+        few = size <= _MOST_IDENTITIES and not self.returns(path)
+        return PathFeatures(self._name(path), path, None, size * few)
+
+    def labels(self, path: Path) -> View:
+        return PathLabels(f"labels by {self._name(path)}", path)
+
+    def _end(self, path: Path) -> str:
+        return self._ends[replace(path[-1], weighting=None)][1] if path else self._schema.target
+
+    def _name(self, path: Path) -> str:
+        """A relation is named only where the types leave it in doubt."""
+        words = [self._schema.target]
+        for hop in path:
+            start, end = ends = self._ends[replace(hop, weighting=None)]
+            back = "reversed " * (hop.reverse and (start == end or self._rivals[ends] > 1))
+            notes = [back + hop.relation] * (self._rivals[ends] > 1)
+            notes += [f"by {hop.weighting}"] * bool(hop.weighting)
+            words.append(f"{end} ({', '.join(notes)})" if notes else end)
+        return " → ".join(words)
+
+    def _only_returns(self, last: Hop, hop: Hop) -> bool:
+        """As from a customer's orders to their customer."""
+        undoes = hop.relation == last.relation and hop.reverse != last.reverse
+        return undoes and np.diff(hop.matrix(self._space).indptr).max() <= 1
+
+    def _coverage(self, path: Path) -> float:
+        return float(self._leads_anywhere(path)[self._space.probe[self._space.sampled :]].mean())
+
+    def _leads_anywhere(self, path: Path) -> Vector:
+        def flags() -> Vector:
+            matrix = path[0].matrix(self._space)
+            if len(path) == 1:
+                return np.diff(matrix.indptr) > 0
+            return matrix @ self._leads_anywhere(path[1:]).astype(np.float32) > 0
+
+        return self._space.cached(("leads anywhere", path), flags)

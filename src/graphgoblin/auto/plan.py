@@ -1,0 +1,151 @@
+"""All that is settled before any label's value is read: the folds, the probe and the families."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from graphgoblin.auto import families, paths
+from graphgoblin.auto.attempts import Attempt, Family, Split
+from graphgoblin.auto.budget import EFFORTS, FEW_LABELS, SAMPLED_NODES, SKETCHED_NODES, fold_count
+from graphgoblin.auto.geometry import Geometry
+from graphgoblin.auto.joint import joint_attempts
+from graphgoblin.auto.model import centred_logs
+from graphgoblin.auto.search import ranked, search
+from graphgoblin.combiners.records import Candidate
+from graphgoblin.encoders.sketch import Sketch, sketches
+from graphgoblin.graph import Block, Indices, Schema, Vector
+from graphgoblin.inference import Settings
+from graphgoblin.learners.links import link_for
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.runtime.progress import report
+from graphgoblin.targets import Classes, Target
+from graphgoblin.views.backend import Backend
+from graphgoblin.views.structure import Degrees
+from graphgoblin.views.workspace import Shown, Workspace
+
+
+class Plan:
+    """Shared by the final fit and by those that hide a fold."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        labelled: Indices,
+        target: Target,
+        blocks: Sequence[Block],
+        schema: Schema | None,
+        settings: Settings,
+    ) -> None:
+        self.settings, self.budget = settings, EFFORTS[settings.effort]
+        draws = self._random("labels").permutation(len(labelled))
+        self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
+        """Positions in `labelled`, shuffled so that a pilot can take the first few."""
+        self.target, nodes = target[self.order], labelled[self.order]
+        self.fitted = min(len(nodes), max(self.budget.fitted_labels, 40 * target.width))
+        self.folds = draws[self.order] % fold_count(len(nodes))
+
+        sample = _unlabelled(backend.size, labelled, SAMPLED_NODES, self._random("probe"))
+        probe = np.concatenate([sample, nodes[: self.fitted]])
+        report("sketching the features")
+        found = self._sketches(backend, probe, blocks, schema)
+        self.space = Workspace(
+            backend, found, schema, None, self._shown(nodes, None), probe, len(sample)
+        )
+        self.geometry = Geometry(backend, labelled, self.budget, self._random("ruler"))
+        self.degrees = Degrees.of(backend, probe)
+        degrees = backend.rows(backend.degrees(), probe)
+        self.mean_log_degree = float(np.log1p(degrees[: max(len(sample), SAMPLED_NODES)]).mean())
+        self.log_degrees = centred_logs(degrees[len(sample) :], self.mean_log_degree)
+        """Of the fitted nodes."""
+        report("propagating features and labels")
+        self.families = [
+            *self._families(),
+            *(families.custom(self.space, each) for each in settings.operators),
+        ]
+
+    def split(self, hidden: int | None = None) -> Split:
+        """The labels outside that fold. Nothing that a fit on them reads depends on the others."""
+        rows = np.flatnonzero(self.folds[: self.fitted] != hidden)
+        shown = self._shown(self.space.shown.nodes, hidden)
+        labels = Labels(self.target[rows], shown.link)
+        return Split(
+            replace(self.space, shown=shown), rows, labels, self.budget, self.settings.seed
+        )
+
+    def search(self, split: Split) -> tuple[list[Attempt], list[Candidate], list[Attempt]]:
+        """The best attempts of each family, the same as a combiner sees them, and all attempts."""
+        whole, pilots = search(self.families, split)
+        whole += list(joint_attempts(whole, pilots, split, self.degrees))
+        tries = Counter(each.family for each in whole + pilots)
+        best = [each for rank, each in ranked(whole) if rank < each.family.places]
+        candidates = [
+            Candidate(
+                each.scores[split.compared + split.rows],
+                each.scores[: max(split.compared, 256)],
+                each.score,
+                each.view.reads,
+                self.geometry.range(each.view),
+                tries[each.family],
+            )
+            for each in best
+        ]
+        return best, candidates, whole + pilots
+
+    def _families(self) -> Iterator[Family]:
+        space, geometry = self.space, self.geometry
+        yield from families.diffusion(space)
+        yield from families.hops(space, geometry)
+        yield from families.structure(space, self.degrees, self._random("position"))
+        yield from families.interactions(space, self.degrees)
+        yield from families.labels(space, geometry)
+        if space.schema:
+            yield from paths.families(space, space.schema, self.budget)
+
+    def _shown(self, nodes: Indices, hidden: int | None) -> Shown:
+        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted] != hidden)])
+        visible = tuple(fold for fold in range(self.folds.max() + 1) if fold != hidden)
+        return Shown(nodes, link.encode(self.target), link, self.folds, visible)
+
+    def _sketches(
+        self, backend: Backend, probe: Indices, blocks: Sequence[Block], schema: Schema | None
+    ) -> dict[str, Sketch]:
+        width, random = max(self.budget.sketch_width, 2 * self.target.width), self._random("sketch")
+        found = {}
+        if backend.features is not None:
+            rows = backend.rows(backend.features, _sample(backend.size, random, probe))
+            found = sketches(rows, blocks, width, random)
+        for kind, holders in (
+            (("type", schema.types), ("relation", schema.relations)) if schema else ()
+        ):
+            for holder in holders:
+                if holder.features is not None and holder.features.shape[0]:
+                    rows = holder.features[_sample(holder.features.shape[0], random, probe[:0])]
+                    if sketch := sketches(rows, holder.blocks, width, random, apart=False).get("X"):
+                        found[f"{kind}:{holder.name}"] = sketch
+        return found
+
+    def _random(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that one does not shift another."""
+        return np.random.default_rng([self.settings.seed, *purpose.encode()])
+
+
+def _chances(target: Target) -> Vector:
+    """With many labels, those of a rare class come early, so that a pilot or a kernel has some."""
+    if not isinstance(target, Classes) or len(target) <= FEW_LABELS:
+        return np.ones(len(target))
+    return np.maximum(len(target) / (4 * target.width * target.sizes[target.values]), 1)
+
+
+def _unlabelled(size: int, labelled: Indices, count: int, random: np.random.Generator) -> Indices:
+    ranks = random.choice(size - len(labelled), min(count, size - len(labelled)), replace=False)
+    return ranks + np.searchsorted(labelled - np.arange(len(labelled)), ranks, "right")
+
+
+def _sample(size: int, random: np.random.Generator, including: Indices) -> Indices:
+    if size <= SKETCHED_NODES:
+        return np.arange(size)
+    return np.union1d(random.choice(size, SKETCHED_NODES, replace=False), including)

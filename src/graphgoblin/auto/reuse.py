@@ -1,0 +1,83 @@
+"""Apply a fitted model: to the same graph, to a grown one, or to another."""
+
+import numpy as np
+
+from graphgoblin import inference as results
+from graphgoblin.auto.budget import SAMPLED_NODES, fold_count
+from graphgoblin.auto.model import Model
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices, Matrix, Schema
+from graphgoblin.inference import Inference, Settings
+from graphgoblin.learners.links import Softmax
+from graphgoblin.targets import Target
+from graphgoblin.views.backend import Backend, Signal
+from graphgoblin.views.workspace import Shown, Workspace
+
+
+def apply(
+    model: Model,
+    backend: Backend,
+    labelled: Indices,
+    target: Target,
+    schema: Schema | None,
+    origin: Indices | None,
+    settings: Settings,
+    asked: Indices | None = None,
+) -> Inference:
+    """`origin` is each node's number in the fitted graph or −1, and None for another graph.
+
+    Only the labels at the positions `asked` get held-out rows; by default, all do.
+    """
+    offer = "features" if not len(labelled) else "labels" if origin is None else "nodes"
+    if offer not in model.ensembles:
+        raise InputError("This model reads nothing but the labels around a node. Give some labels.")
+    link = model.link
+    folds = np.random.default_rng(settings.seed).permutation(len(labelled)) % max(
+        fold_count(len(labelled)), 1
+    )
+    shown = Shown(labelled, link.encode(target), link, folds, tuple(np.unique(folds).tolist()))
+    space = Workspace(backend, model.sketches, schema, origin, shown)
+    predictions = model.predict(space, offer)
+    held_out = np.array(backend.rows(predictions, labelled))
+    asked = np.arange(len(labelled)) if asked is None else asked
+    held_out[asked] = model.held_out(space, offer, asked, predictions)
+    spreads = model.spreads and model.spreads.apply(space, predictions)
+    return inference(model, offer, space, predictions, held_out, spreads, settings)
+
+
+def inference(
+    model: Model,
+    offer: str,
+    space: Workspace,
+    predictions: Signal,
+    held_out: Matrix,
+    spreads: Signal | None,
+    settings: Settings,
+) -> Inference:
+    backend, ensemble = space.backend, model.ensembles[offer]
+    if settings.balanced and isinstance(model.link, Softmax):
+        # Bayes' rule, with the predicted frequencies of the classes replaced by equal ones.
+        sample = np.arange(0, backend.size, backend.size // (64 * SAMPLED_NODES) + 1)
+        frequencies = np.maximum(backend.rows(predictions, sample).mean(axis=0), 1e-12)
+
+        def balanced(rows: Matrix) -> Matrix:
+            return rows / frequencies / (rows / frequencies).sum(axis=1, keepdims=True)
+
+        predictions, held_out = backend.map(balanced, predictions), balanced(held_out)
+    weights = ensemble.combiner.mixture.weights.astype(float) + 1e-30
+    experts = tuple(
+        results.Expert(expert.name, weight, hops, expert.view.operators)
+        for expert, weight, hops in zip(
+            ensemble.experts, (weights / weights.sum()).tolist(), ensemble.ranges, strict=True
+        )
+    )
+    if isinstance(spreads, np.ndarray):
+        spreads = spreads[:, 0]
+    return Inference(predictions, held_out, experts, (), (), spreads, model)
+
+
+def with_rows(backend: Backend, signal: Signal, nodes: Indices, rows: Matrix) -> Signal:
+    """The signal, but for those positive `rows`."""
+    return backend.map(
+        lambda old, new: np.where(new > 0, new, old), signal, backend.scatter(nodes, rows)
+    )

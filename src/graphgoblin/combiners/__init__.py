@@ -1,0 +1,1 @@
+"""Combiners: from the experts' scores to one calibrated answer."""

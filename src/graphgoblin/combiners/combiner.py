@@ -1,0 +1,56 @@
+"""A combiner: which experts count, how they are mixed, and how that becomes a prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgoblin.combiners.mixer import GATE_INPUTS, Mixture, mixture
+from graphgoblin.combiners.records import Candidate, records, stacked
+from graphgoblin.graph import Indices, Matrix, Vector
+from graphgoblin.learners.links import Link
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.runtime.stored import stored
+
+_LEAST_SHARE = 0.015
+"""A lighter expert is dropped, since it would cost as much to apply as the others."""
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Combiner:
+    members: Indices
+    """Positions among the experts that it was offered, the heaviest first."""
+    mixture: Mixture
+    link: Link
+
+    def __call__(self, scores: Matrix, degrees: Vector) -> Matrix:
+        """Predictions from the members' scores, shape (members, nodes, outputs)."""
+        return self.link.predictions(self.mixture.scores(scores, degrees))
+
+
+def combine(
+    candidates: Sequence[Candidate],
+    labels: Labels,
+    rows: Indices,
+    degrees: Vector,
+    tensors: Mapping[str, Matrix],
+    most: int,
+) -> Combiner:
+    """Fit to the labels in `rows`. The mixer knows classes only; other targets take the stack."""
+    if labels.log_prior is None:
+        stack = stacked(candidates, labels, rows)
+        mixed = Mixture(stack.weights, np.zeros((len(candidates), GATE_INPUTS)), stack.bias)
+    else:
+        mixed = mixture(tensors, records(candidates, labels, rows))
+    order = np.argsort(-mixed.weights, kind="stable")[:most]
+    total = mixed.weights.sum()
+    kept = order[mixed.weights[order] >= min(_LEAST_SHARE * total, mixed.weights.max())]
+    weights = mixed.weights[kept] * (total / max(mixed.weights[kept].sum(), 1e-30))
+    mixed = Mixture(*(each.astype(np.float32) for each in (weights, mixed.gates[kept], mixed.bias)))
+    scores = mixed.scores(
+        np.stack([candidates[each].held_out[rows] for each in kept]), degrees[rows]
+    )
+    return Combiner(kept, mixed, labels.link.calibrated(scores, labels.target[rows]))

@@ -1,0 +1,55 @@
+"""Leading eigenvectors of a kernel over the nodes, by randomised subspace iteration."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.graph import Features, Matrix
+from graphgoblin.operators import gram, multiply
+
+_OVERSAMPLING = 8
+
+
+def principal_axes(rows: Features, width: int, random: np.random.Generator) -> Matrix:
+    """V, shape (columns, at most `width`), such that centred rows V are the leading components."""
+    rank = min(width + _OVERSAMPLING, *rows.shape)
+    columns = sparse.csr_array(rows.T) if sparse.issparse(rows) else rows.T
+    # Starting among the nodes, not the columns, makes the order of the columns immaterial.
+    start = random.standard_normal((rows.shape[0], rank), np.float32)
+    basis, _, rotation = _nystrom(lambda basis: multiply(rows, multiply(columns, basis)), start)
+    return multiply(multiply(columns, basis), rotation[:, :width])
+
+
+def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix, width: int) -> Matrix:
+    """Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal."""
+    _, image, rotation = _nystrom(kernel, start)
+    return multiply(image, rotation[:, :width])
+
+
+def unit_rows(rows: Matrix) -> Matrix:
+    """Scale each row to length 1, in place."""
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
+    return rows
+
+
+def _nystrom(kernel: Callable[[Matrix], Matrix], start: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """A basis B, its image K B, and the R for which K B R holds the directions, largest first."""
+    image = _centred(kernel(_centred(start)))
+    basis = _centred(multiply(image, _whitening(gram(image, image))))
+    image = _centred(kernel(basis))
+    whitening = _whitening(gram(basis, image))
+    directions = np.linalg.eigh(whitening.T @ gram(image, image) @ whitening)[1][:, ::-1]
+    return basis, image, (whitening @ directions).astype(np.float32)
+
+
+def _centred(columns: Matrix) -> Matrix:
+    columns -= columns.mean(axis=0, dtype=float).astype(np.float32)
+    return columns
+
+
+def _whitening(gram: Matrix) -> Matrix:
+    """W with Wᵀ gram W = I, but for zero columns in the directions that rounding has swamped."""
+    values, vectors = np.linalg.eigh((gram + gram.T) / 2)
+    resolved = values > max(1e-6 * values[-1], 1e-20)
+    return (vectors * resolved / np.sqrt(np.where(resolved, values, 1))).astype(np.float32)

@@ -1,1 +1,0 @@
-"""Each module offers `families(workspace)`: those of its kind that apply to the task."""

@@ -1,0 +1,1 @@
+"""Learners: from rows and labels to a head, with held-out scores."""

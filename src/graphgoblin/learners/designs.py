@@ -1,0 +1,210 @@
+"""The closed-form learners. Each is a way to make a design matrix for the one ridge solver.
+
+A design needs no labels, so one serves every fit that hides some of them. It is made from the
+rows of some sampled nodes, which show how the inputs vary, followed by the labelled nodes' rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.graph import Features, Indices, Matrix, Sparse, Vector, dense
+from graphgoblin.learners.ridge import Linear
+from graphgoblin.runtime.stored import stored
+
+_COVARIANCE_ROWS = 2048
+_RANDOM_FEATURES = 448
+_OUTLIER = 5
+# From about this density on, BLAS beats a sparse product.
+_DENSE_ENOUGH = 0.03
+
+
+class Head(Protocol):
+    def __call__(self, rows: Features) -> Matrix:
+        """The scores of those rows, shape (rows, outputs)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    values: Matrix
+    """A row for each scored row. If `dual`, a column for each fitted row."""
+    dual: bool
+    head: Callable[[Linear, Indices], Head]
+    """From a ridge fit to those labelled rows, the head that takes the rows as they were given."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    scored: slice
+    """The rows that the design is for."""
+    fitted: slice
+    """The labelled rows that a kernel may compare the others with."""
+    seed: int
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Standardises columns, and clips outliers."""
+
+    centre: Vector
+    scale: Vector
+
+    @classmethod
+    def fit(cls, rows: Matrix) -> Scaler:
+        spread = rows.std(axis=0)
+        return cls(rows.mean(axis=0), (spread > 1e-5) / np.maximum(spread, 1e-5))
+
+    def __call__(self, rows: Features) -> Matrix:
+        return np.clip((rows - self.centre) * self.scale, -_OUTLIER, _OUTLIER)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class RandomReluFeatures:
+    """[x | max(x directions − biases, 0)] for standardised x."""
+
+    scaler: Scaler
+    directions: Matrix
+    biases: Vector
+
+    def __call__(self, rows: Features) -> Matrix:
+        rows = self.scaler(rows)
+        return np.hstack([rows, np.maximum(rows @ self.directions - self.biases, 0)])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class LaplacianKernel:
+    """exp(−2 r) or, if `smooth`, exp(−2 r²), where r is 1 for a typical pair of rows."""
+
+    scaler: Scaler
+    fitted: Matrix
+    smooth: bool
+
+    def __call__(self, rows: Features) -> Matrix:
+        # In float64, or cancellation would blur the cusp that tells twins from near-twins.
+        points, others = (self._points(each) for each in (rows, self.fitted))
+        others = np.column_stack([-2 * others[:, :-2], others[:, -1], others[:, -2]])
+        values = np.abs(points @ others.T, dtype=np.float32)
+        if not self.smooth:
+            np.sqrt(values, out=values)
+        values *= -2
+        return np.exp(values, out=values)
+
+    def _points(self, rows: Features) -> Matrix:
+        points = self.scaler(rows) / np.sqrt(2.0 * rows.shape[1], dtype=float)
+        return np.column_stack([points, np.square(points).sum(axis=1), np.ones(len(points))])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class CosineKernel:
+    """cosine + cosine⁴ of sparse unit rows: rows that nearly coincide count for much more."""
+
+    columns: Sparse
+    """The fitted rows, transposed."""
+
+    def __call__(self, rows: Features) -> Matrix:
+        values = rows @ self.columns
+        values.data += np.square(np.square(values.data))
+        return dense(values)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Leading:
+    """The head that learns nothing, for a view whose first columns are scores already."""
+
+    width: int
+
+    def __call__(self, rows: Features) -> Matrix:
+        return dense(rows)[:, : self.width]
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """The head that is linear in a transform of the rows."""
+
+    lift: Scaler | RandomReluFeatures | LaplacianKernel | CosineKernel
+    linear: Linear
+
+    def __call__(self, rows: Features) -> Matrix:
+        return self.linear(self.lift(rows))
+
+
+def covariance_ridge(rows: Features, layout: Layout) -> Design:
+    """Weights are drawn a priori from N(0, Σ), where Σ is the rows' covariance.
+
+    Classes tend to differ along the directions in which all nodes differ most, and with few
+    labels this prior is worth a point or two of accuracy.
+    """
+    centred = rows[:_COVARIANCE_ROWS] - rows[:_COVARIANCE_ROWS].mean(axis=0)
+    covariance = (centred.T @ centred).astype(float)
+    covariance /= np.trace(covariance) + 1e-30
+    covariance.flat[:: len(covariance) + 1] += 2e-6
+    root = np.linalg.cholesky(covariance).astype(np.float32)
+    return Design(
+        rows[layout.scored] @ root, False, lambda fit, _: Linear(root @ fit.weights, fit.offset)
+    )
+
+
+def standard_ridge(rows: Features, layout: Layout) -> Design:
+    """For columns in unlike units."""
+    scaler = Scaler.fit(dense(rows))
+    return Design(scaler(rows[layout.scored]), False, lambda fit, _: Lifted(scaler, fit))
+
+
+def wide_ridge(rows: Features, layout: Layout) -> Design:
+    """For rows as they are, which may be sparse and have more columns than there are labels."""
+    rows, fitted = rows[layout.scored], rows[layout.fitted]
+    if rows.shape[1] <= fitted.shape[0]:
+        return Design(dense(rows), False, lambda fit, _: fit)
+    if rows.size > _DENSE_ENOUGH * rows.shape[0] * rows.shape[1]:
+        values = dense(rows) @ dense(fitted).T
+    else:
+        values = dense(rows @ fitted.T)
+    return Design(values, True, lambda fit, at: Linear(fitted[at].T @ fit.weights, fit.offset))
+
+
+def random_relu(rows: Features, layout: Layout) -> Design:
+    """Each feature reads at most three columns.
+
+    Like shallow trees, such features find interactions without mixing in the idle columns, and
+    their cost, unlike a kernel's, is linear in the labels.
+    """
+    random, scaler = np.random.default_rng(layout.seed), Scaler.fit(dense(rows))
+    directions = np.zeros((rows.shape[1], _RANDOM_FEATURES), np.float32)
+    chosen = random.integers(rows.shape[1], size=(3, _RANDOM_FEATURES))
+    directions[chosen, np.arange(_RANDOM_FEATURES)] = random.standard_normal(chosen.shape)
+    directions /= np.linalg.norm(directions, axis=0)
+    knots = scaler(rows[random.integers(rows.shape[0], size=_RANDOM_FEATURES)])
+    lift = RandomReluFeatures(scaler, directions, np.einsum("hc,ch->h", knots, directions))
+    return Design(lift(rows[layout.scored]), False, lambda fit, _: Lifted(lift, fit))
+
+
+def laplacian_kernel(rows: Features, layout: Layout, smooth: bool = False) -> Design:
+    fitted = dense(rows[layout.fitted])
+    scaler = Scaler.fit(fitted)
+    values = LaplacianKernel(scaler, fitted, smooth)(rows[layout.scored])
+    return Design(
+        values, True, lambda fit, at: Lifted(LaplacianKernel(scaler, fitted[at], smooth), fit)
+    )
+
+
+def gaussian_kernel(rows: Features, layout: Layout) -> Design:
+    return laplacian_kernel(rows, layout, smooth=True)
+
+
+def cosine_kernel(rows: Features, layout: Layout) -> Design:
+    fitted = rows[layout.fitted]
+    values = CosineKernel(sparse.csr_array(fitted.T))(rows[layout.scored])
+    return Design(
+        values, True, lambda fit, at: Lifted(CosineKernel(sparse.csr_array(fitted[at].T)), fit)
+    )

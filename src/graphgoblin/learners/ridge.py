@@ -1,0 +1,146 @@
+"""Ridge regression on the labels' contrast, with its exact leave-one-out scores.
+
+A fit has an unpenalised intercept. Its *score* is what it predicts beyond the mean label.
+With hat matrix H, leaving row i out turns its residual r_i into r_i / (1 − H_ii).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgoblin.graph import Features, Matrix, Vector, dense
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.operators.device import device, multiply
+from graphgoblin.runtime.stored import stored
+
+# Penalties are multiples of the rows' mean squared distance from their centre.
+_RATIO = 4.0
+_SMALLEST, _LARGEST = 1e-3, 200.0
+# A step along the penalty path must gain this many nats, so that few labels keep the default.
+_STEP_COST = 0.7
+_PILOT_ROWS = 700
+# Rows that differ by less than this share of their squared length differ by rounding alone.
+_RESOLUTION = 1e-5
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """The head that scores a row as row @ weights − offset."""
+
+    weights: Matrix
+    offset: Vector
+
+    def __call__(self, rows: Features) -> Matrix:
+        product = (
+            rows @ self.weights if isinstance(rows, np.ndarray) else multiply(rows, self.weights)
+        )
+        return product - self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    head: Linear
+    held_out: Matrix
+    """Each fitted row's score, from the fit to all the others."""
+    penalty: float
+
+
+def ridge(rows: Features, labels: Labels, penalty: float = 0.5, *, tune: bool = True) -> Fit:
+    """Fit in the primal or the dual, whichever is smaller, tuning the penalty from `penalty`."""
+    rows = dense(rows)
+    count = len(rows)
+    centre = rows.mean(axis=0, dtype=float).astype(np.float32)
+    centred = rows - centre
+    scale = float(np.vdot(centred, centred)) / count
+    if scale <= _RESOLUTION**2 * float(centre @ centre) + 1e-12:
+        return _constant(rows.shape[1], labels, penalty)
+    if count < rows.shape[1]:
+        fit = _dual(centred @ centred.T, scale, labels, penalty, tune)
+        weights = centred.T @ fit.head.weights
+        return Fit(Linear(weights, centre @ weights), fit.held_out, fit.penalty)
+    gram = device.get().gram(centred, centred)
+    targets = labels.contrast - labels.contrast.mean(axis=0)
+    moments = centred.T @ targets
+
+    def solve(penalty: float) -> Fit:
+        root = _inverse_root(gram, penalty * scale)[0].astype(np.float32)
+        whitened = centred @ root.T
+        leverages = 1 / count + np.einsum("ij,ij->i", whitened, whitened)
+        weights = root.T @ (root @ moments)
+        held_out = _held_out(targets, targets - centred @ weights, 1 - leverages)
+        return Fit(Linear(weights, centre @ weights), held_out, penalty)
+
+    return _tuned(solve, labels, penalty) if tune else solve(penalty)
+
+
+def kernel_ridge(kernel: Matrix, labels: Labels, penalty: float = 0.5, *, tune: bool = True) -> Fit:
+    """The dual fit. A row to score holds a node's kernel values with the fitted nodes."""
+    count = len(labels)
+    if tune and count > 1.5 * _PILOT_ROWS:
+        pilot = slice(_PILOT_ROWS)  # Each penalty costs count³, so choose it on fewer rows.
+        penalty = kernel_ridge(kernel[pilot, pilot], labels[pilot], penalty).penalty
+        tune = False
+    centre = kernel.mean(axis=1, dtype=float).astype(np.float32)
+    gram = kernel - centre
+    gram -= (centre - centre.mean())[:, None]
+    scale = float(np.trace(gram)) / count
+    if scale <= 100 * _RESOLUTION * float(np.trace(kernel)) / count:
+        return _constant(count, labels, penalty)
+    fit = _dual(gram, scale, labels, penalty, tune)
+    return Fit(Linear(fit.head.weights, centre @ fit.head.weights), fit.held_out, fit.penalty)
+
+
+def _dual(gram: Matrix, scale: float, labels: Labels, penalty: float, tune: bool) -> Fit:
+    """From the inner products of centred rows. The head has no offset yet."""
+    targets = labels.contrast - labels.contrast.mean(axis=0)
+
+    def solve(penalty: float) -> Fit:
+        root, shift = _inverse_root(gram, penalty * scale)
+        weights = root.T @ (root @ targets)
+        weights -= weights.mean(axis=0)  # Zero but for rounding, which the kernel would amplify.
+        remainders = shift * np.einsum("ij,ij->j", root, root) - 1 / len(gram)
+        held_out = _held_out(targets, shift * weights, remainders)
+        return Fit(Linear(weights, np.zeros(0)), held_out, penalty)
+
+    return _tuned(solve, labels, penalty) if tune else solve(penalty)
+
+
+def _tuned(solve: Callable[[float], Fit], labels: Labels, penalty: float) -> Fit:
+    """Follow the penalty path for as long as the leave-one-out loss falls enough."""
+    best = solve(penalty)
+    best_gain = labels.score(best.held_out).gain
+    for ratio in (1 / _RATIO, _RATIO):
+        while _SMALLEST <= best.penalty * ratio <= _LARGEST:
+            fit = solve(best.penalty * ratio)
+            gain = labels.score(fit.held_out).gain
+            if gain < best_gain + _STEP_COST:
+                break
+            best, best_gain = fit, gain
+        if best.penalty != penalty:
+            break
+    return best
+
+
+def _constant(width: int, labels: Labels, penalty: float) -> Fit:
+    zeros = np.zeros_like(labels.contrast)
+    head = Linear(np.zeros((width, zeros.shape[1]), np.float32), zeros[0])
+    return Fit(head, zeros, penalty)
+
+
+def _held_out(targets: Matrix, residuals: Matrix, one_minus_leverages: Vector) -> Matrix:
+    """The prediction without row i, less the mean label without row i."""
+    count = len(targets)
+    errors = residuals / np.maximum(one_minus_leverages, 1e-7)[:, None]
+    return targets * (count / (count - 1)) - errors
+
+
+def _inverse_root(gram: Matrix, shift: float) -> tuple[Matrix, float]:
+    """The lower-triangular R with RᵀR = (gram + shift I)⁻¹, and the shift that it took."""
+    while True:
+        shifted = gram.copy()
+        shifted.flat[:: len(gram) + 1] += shift
+        if (root := device.get().inverse_root(shifted)) is not None:
+            return root, shift
+        shift *= 10  # Rounding outweighed the shift.

@@ -1,0 +1,123 @@
+"""How well held-out scores predict labels, once they are multiplied by their best factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graphgoblin.arrays import Indices, Matrix, Vector
+from graphgoblin.learners.links import Link, Softmax, link_for
+from graphgoblin.runtime.compiler import kernel
+from graphgoblin.targets import Target
+
+FAINTEST = 0.01
+"""Scores are never magnified as if their spread were less, since rounding would then look real."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Both vectors have an entry for each label, which is 0 if the label is not scored."""
+
+    factor: float
+    gains: Vector
+    """Log-likelihood over that of the prior alone, in nats."""
+    merits: Vector
+    """Their mean is the accuracy or, under squared error, R²."""
+
+    @cached_property
+    def gain(self) -> float:
+        return float(self.gains.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A target as learners see it."""
+
+    target: Target
+    link: Link
+
+    @classmethod
+    def of(cls, target: Target) -> Labels:
+        return cls(target, link_for(target))
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __getitem__(self, rows: Vector | slice) -> Labels:
+        return Labels(self.target[rows], self.link)
+
+    @cached_property
+    def contrast(self) -> Matrix:
+        """What least squares fits, shape (labels, outputs)."""
+        return self.link.contrast(self.link.encode(self.target) - self.link.mean)
+
+    @cached_property
+    def log_prior(self) -> Vector | None:
+        """Of the classes, or None where the loss is the squared error."""
+        return self.link.log_prior if isinstance(self.link, Softmax) else None
+
+    @cached_property
+    def scored(self) -> Indices:
+        """Rows worth scoring. Without its only label, a class cannot be predicted at all."""
+        if isinstance(self.link, Softmax):
+            return np.flatnonzero(self.link.sizes[self.target.values] > 1)
+        return np.arange(len(self))
+
+    def score(self, held_out: Matrix, least_spread: float = FAINTEST) -> Score:
+        if self.log_prior is None:
+            return _by_squared_error(held_out, self.contrast, least_spread)
+        classes = self.target.values.astype(np.int64, copy=False)
+        held_out = np.ascontiguousarray(held_out, np.float32)
+        return Score(
+            *_by_log_loss(held_out, classes, self.scored, self.log_prior, float(least_spread))
+        )
+
+
+def _by_squared_error(scores: Matrix, truth: Matrix, least_spread: float) -> Score:
+    squares = max(float(np.vdot(scores, scores)), least_spread**2 * scores.size)
+    factor = max(float(np.vdot(scores, truth)) / squares, 0)
+    before, after = (
+        np.square(each).sum(axis=1) + 1e-6 for each in (truth, truth - factor * scores)
+    )
+    merits = (before - after) / before.mean()
+    # Under Gaussian noise, whose variance is fitted too. Rows share the total by their merits.
+    rate = truth.shape[1] / 2 * np.log(before.mean() / after.mean()) / max(merits.mean(), 1e-9)
+    return Score(factor, rate * merits, merits)
+
+
+@kernel
+def _by_log_loss(
+    scores: Matrix, classes: Vector, rows: Vector, log_prior: Vector, least_spread: float
+) -> tuple[float, Vector, Vector]:
+    """Newton's method on t in softmax(t × scores / spread + log prior), with t ≥ 0."""
+    width = scores.shape[1]
+    gains, right = np.zeros(len(scores)), np.zeros(len(scores))
+    squares = 0.0
+    for row in rows:
+        for column in range(width):
+            squares += scores[row, column] ** 2
+    spread = max(np.sqrt(squares / max(len(rows) * width, 1)), least_spread)
+    factor, cost = 1.0, 0.02  # The cost on t² keeps it finite where the labels are separable.
+    for _ in range(12):
+        slope, curvature, scale = -cost * factor, cost, np.float32(factor / spread)
+        for row in rows:
+            top, best = np.float32(-np.inf), 0
+            for column in range(width):
+                logit = scale * scores[row, column] + log_prior[column]
+                if logit > top:
+                    top, best = logit, column
+            total = first = second = 0.0
+            for column in range(width):
+                value = scores[row, column]
+                odds = np.exp(scale * value + log_prior[column] - top)
+                total, first, second = total + odds, first + odds * value, second + odds * value**2
+            own = scores[row, classes[row]]
+            gains[row], right[row] = scale * own - top - np.log(total), best == classes[row]
+            slope += (own - first / total) / spread
+            curvature += max(second / total - (first / total) ** 2, 0) / spread**2
+        if slope**2 < 0.02 * curvature * (1 + len(rows) / 300) or (factor < 0.01 and slope < 0):
+            break
+        factor = min(max(factor + slope / curvature, factor / 8), factor * 3)
+    return factor / spread, gains, right

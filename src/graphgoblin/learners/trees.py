@@ -1,0 +1,81 @@
+"""Gradient-boosted trees on binned columns, with a vector of outputs in each leaf.
+
+All classes or tags share each tree, so forty of them cost little more than one. A tree is a heap:
+node i tests one column, and its children are 2i + 1 and 2i + 2.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgoblin.graph import Features, Matrix, Vector
+from graphgoblin.learners import _boosting
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.runtime.stored import stored
+
+_BINS = 48
+_PATIENCE = 20
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The head that sums a leaf of each tree. A row goes right where it exceeds the threshold."""
+
+    columns: Matrix
+    thresholds: Matrix
+    """Both have shape (trees, 2^depth − 1)."""
+    leaves: Matrix
+    """Shape (trees, 2^depth, outputs)."""
+
+    def __call__(self, rows: Features) -> Matrix:
+        rows = np.ascontiguousarray(rows, np.float32)
+        return _boosting.predict(rows, self.columns, self.thresholds, self.leaves)
+
+    @classmethod
+    def mean(cls, forests: Sequence[Forest]) -> Forest:
+        return cls(
+            np.concatenate([forest.columns for forest in forests]),
+            np.concatenate([forest.thresholds for forest in forests]),
+            np.concatenate([forest.leaves for forest in forests]) / np.float32(len(forests)),
+        )
+
+
+def boosted_trees(rows: Matrix, labels: Labels, seed: int, most: int) -> Forest:
+    """At most `most` trees. An eighth of the rows is kept aside, to say when to stop."""
+    count, width = rows.shape
+    edges = _bin_edges(rows)
+    bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
+    if labels.log_prior is None:
+        truth, start = labels.contrast, np.zeros(labels.contrast.shape[1], np.float32)
+    else:
+        truth, start = labels.target.matrix, labels.log_prior
+    random = np.random.default_rng(seed)
+    depth = int(np.clip(np.log2(count) - 6, 3, 6))
+    offered = np.argsort(random.random((most, width)), axis=1)[:, : max(width // 3, min(width, 6))]
+    columns, cuts, leaves = _boosting.boost(
+        bins,
+        np.ascontiguousarray(truth, np.float32),
+        start,
+        labels.log_prior is not None,
+        random.permutation(count),
+        count - count // 8,
+        np.ascontiguousarray(offered),
+        depth,
+        _BINS,
+        0.1,
+        _PATIENCE,
+    )
+    return Forest(columns, edges[columns, cuts], leaves)
+
+
+def _bin_edges(rows: Matrix) -> Vector:
+    """Shape (columns, bins): quantiles, and then infinity, which sends every row left."""
+    sample = np.sort(rows[:: len(rows) // 2000 + 1], axis=0)
+    places = np.arange(1, _BINS) * (len(sample) - 1) // _BINS
+    # Just above a value, so that its twins fall on one side whatever their rounding.
+    edges = sample[places] + 1e-5 * (sample[-1] - sample[0])
+    return np.vstack([edges, np.full(rows.shape[1], np.inf)]).T.astype(np.float32, order="C")

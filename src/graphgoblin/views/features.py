@@ -1,0 +1,183 @@
+"""Views of the features: as they are, and as operators spread them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgoblin.graph import Matrix
+from graphgoblin.learners.designs import Head
+from graphgoblin.learners.ridge import Linear
+from graphgoblin.operators import Operator, Shells, walk
+from graphgoblin.runtime.stored import stored
+from graphgoblin.views.backend import Backend, Signal
+from graphgoblin.views.similar import similar_rows
+from graphgoblin.views.view import Source, View, side_by_side
+from graphgoblin.views.workspace import Workspace
+
+
+@stored
+@dataclass(frozen=True)
+class Filtered(View):
+    """S X or, if `averaged`, S X / S 1, side by side for each operator S."""
+
+    name: str
+    operators: tuple[Operator, ...]
+    terms: int
+    """The length of the table from which its whole family takes its rows."""
+    block: str = "X"
+    width: int | None = None
+    """Only so many of the block's leading columns."""
+    averaged: bool = True
+    similar: bool = False
+    """Along links between similar rows, in place of the graph's."""
+
+    def rows(self, space: Workspace) -> Matrix:
+        sums = (each.from_table(self._table(space, each)) for each in self.operators)
+        return side_by_side(*(self._finish(each)[:, : self.width] for each in sums))
+
+    def source(self, space: Workspace) -> Source:
+        def spread(operator: Operator) -> Signal:
+            signal = _with_ones(space, self.block, self.width)
+            return self._backend(space).apply(operator, signal)
+
+        key = self.block, self.width, self.similar
+        signals = [
+            space.cached((each, key), lambda each=each: spread(each)) for each in self.operators
+        ]
+        return lambda *sums: side_by_side(*map(self._finish, sums)), signals
+
+    def apply(self, space: Workspace, head: Head) -> Signal:
+        if not isinstance(head, Linear):
+            return super().apply(space, head)
+        backend, sums = self._backend(space), []
+        # S (X W) has a column for each output, where S X has one for each feature.
+        shares = np.split(head.weights, len(self.operators))
+        for operator, weights in zip(self.operators, shares, strict=True):
+            projected = backend.map(
+                lambda rows, weights=weights: _append_ones(rows[:, : len(weights)] @ weights),
+                space.block(self.block),
+            )
+            sums.append(backend.apply(operator, projected))
+        return backend.map(lambda *rows: sum(map(self._finish, rows)) - head.offset, *sums)
+
+    def _table(self, space: Workspace, operator: Operator) -> Matrix:
+        # A search from a node costs as much for each node; a product serves all nodes at once.
+        searched = isinstance(operator.basis, Shells)
+        nodes, width = (space.nodes, self.width) if searched else (space.probe, None)
+
+        def tabulate() -> Matrix:
+            backend = self._backend(space)
+            if searched:
+                return backend.table(
+                    Shells(), _with_ones(space, self.block, width), nodes, self.terms
+                )
+            signals = space.block(self.block), _with_ones(space, None, 0)
+            parts = [backend.table(operator.basis, each, nodes, self.terms) for each in signals]
+            return np.concatenate(parts, axis=2)
+
+        key = operator.basis, self.terms, self.block, width, self.similar, len(nodes)
+        return space.cached(key, tabulate)[:, : space.stop]
+
+    def _backend(self, space: Workspace) -> Backend:
+        if not self.similar:
+            return space.backend
+        return space.cached(
+            ("similar", self.block),
+            lambda: Backend(
+                similar_rows(space.backend.rows(space.block(self.block), space.numbers())), None
+            ),
+        )
+
+    def _finish(self, sums: Matrix) -> Matrix:
+        return means(sums) if self.averaged else sums[:, :-1]
+
+
+@stored
+@dataclass(frozen=True)
+class Own(View):
+    """A node's own leading columns."""
+
+    block: str = "X"
+    width: int | None = None
+    operators = (walk(0),)
+
+    @property
+    def name(self) -> str:
+        return "I" if self.block == "X" else self.block
+
+    def source(self, space: Workspace) -> Source:
+        return lambda rows: rows[:, : self.width], [space.block(self.block)]
+
+
+@stored
+@dataclass(frozen=True)
+class FullRank(View):
+    """Every word or column of a node, where the sketch kept only their components."""
+
+    name = "I at full rank"
+    operators = (walk(0),)
+
+    def source(self, space: Workspace) -> Source:
+        return space.sketches["X"].components[-1].weighting, [space.backend.features]
+
+
+@stored
+@dataclass(frozen=True)
+class Extremes(View):
+    """The least and the greatest of each leading column among a node's neighbours."""
+
+    width: int
+    name = "least, most"
+    operators = (walk(1),)
+
+    def source(self, space: Workspace) -> Source:
+        def extremes() -> Signal:
+            leading = space.backend.map(lambda rows: rows[:, : self.width], space.block("X"))
+            return space.backend.extremes(leading)
+
+        return side_by_side, [space.cached(self, extremes)]
+
+
+@stored
+@dataclass(frozen=True)
+class FarBands(View):
+    """Where distances are long, as on roads, the outer bands' means and sizes place a node."""
+
+    operators: tuple[Operator, ...]
+    width: int
+    name = "far bands"
+
+    @property
+    def reads(self) -> str:
+        return "features" if self.width else "structure"
+
+    def source(self, space: Workspace) -> Source:
+        graph, signal = space.graph, _with_ones(space, "X" if self.width else None, self.width)
+        signal = np.ascontiguousarray(space.backend.rows(signal, slice(None)))
+
+        def describe(nodes: Matrix) -> Matrix:
+            shells = Shells().table(graph, signal, nodes, self.operators[-1].terms)
+            sums = [band.from_table(shells) for band in self.operators]
+            return np.hstack(
+                [part for each in sums for part in (means(each), np.log1p(each[:, -1:]))]
+            )
+
+        return describe, [space.numbers()]
+
+    def rows(self, space: Workspace) -> Matrix:
+        return space.cached((self, space.stop), lambda: View.rows(self, space))
+
+
+def means(sums: Matrix) -> Matrix:
+    """Weighted sums whose last column sums ones, as weighted means; 0 where nothing was summed."""
+    return sums[..., :-1] / np.maximum(sums[..., -1:], 1e-3)
+
+
+def _with_ones(space: Workspace, block: str | None, width: int | None) -> Signal:
+    """A block's leading columns, and a column of ones that sums the operator's weights."""
+    signal = space.block(block) if block else space.backend.degrees()
+    return space.backend.map(lambda rows: _append_ones(rows[:, :width]), signal)
+
+
+def _append_ones(rows: Matrix) -> Matrix:
+    return np.hstack([rows, np.ones((len(rows), 1), np.float32)])

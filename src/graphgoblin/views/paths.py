@@ -1,0 +1,181 @@
+"""Views along paths of relations, such as author → paper → conference.
+
+A path is followed from its far end, one sparse product a hop. No product of two relations is
+formed, so a hub costs only its own edges.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.graph import Indices, Matrix, Relation, Schema, Sparse
+from graphgoblin.operators import multiply
+from graphgoblin.operators.neighbours import extremes
+from graphgoblin.runtime.stored import stored
+from graphgoblin.views.backend import Signal
+from graphgoblin.views.labels import Spread
+from graphgoblin.views.view import Source, View, side_by_side
+from graphgoblin.views.workspace import Workspace
+
+SUMMARISED = 16
+"""Of a type's own columns, this many get sums and extremes beside their means."""
+_SHIFT = 10  # Above any sketched value, so that the 0 of "no neighbour" is below them all.
+
+
+@stored
+@dataclass(frozen=True)
+class Hop:
+    """One relation, followed forwards, in reverse or, if it has no direction, both ways."""
+
+    relation: str
+    reverse: bool
+    weighting: str | None = None
+
+    def of(self, schema: Schema) -> Relation:
+        return next(each for each in schema.relations if each.name == self.relation)
+
+    def ends(self, schema: Schema) -> tuple[str, str]:
+        relation = self.of(schema)
+        return (
+            (relation.target, relation.source)
+            if self.reverse
+            else (relation.source, relation.target)
+        )
+
+    def matrix(self, space: Workspace, *, to_edges: bool = False) -> Sparse:
+        """From the nodes at its start to those at its end or, with `to_edges`, to the edges."""
+        return space.cached((self, to_edges), lambda: self._matrix(space, to_edges))
+
+    def _matrix(self, space: Workspace, to_edges: bool) -> Sparse:
+        assert space.schema is not None
+        relation = self.of(space.schema)
+        starts, ends = (relation.starts, relation.ends)[:: -1 if self.reverse else 1]
+        shape = [type_size(space, name) for name in self.ends(space.schema)]
+        weights = np.ones(len(starts), np.float32)
+        if self.weighting:
+            weights = dict(relation.weightings)[self.weighting].astype(np.float32)
+        columns = np.arange(len(starts), dtype=starts.dtype) if to_edges else ends
+        shape[1] = len(starts) if to_edges else shape[1]
+        if not relation.directed:
+            columns = np.concatenate([columns, columns if to_edges else starts])
+            starts, weights = np.concatenate([starts, ends]), np.tile(weights, 2)
+        matrix = sparse.csr_array((weights, (starts, columns)), tuple(shape))
+        matrix.eliminate_zeros()
+        return matrix
+
+
+Path = tuple[Hop, ...]
+
+
+@stored
+@dataclass(frozen=True)
+class PathFeatures(View):
+    """What lies at the end of a path: the mean of its columns, and the log count of the ways there.
+
+    The user's own columns also give sums and extremes.
+    """
+
+    name: str
+    path: Path
+    block: str | None
+    """The sketch of the last type's columns, or of the last relation's."""
+    identities: int = 0
+    """In its place, a flag for each of the last type's nodes, where there are just so many."""
+    width: int | None = None
+    operators = ()
+
+    @property
+    def needs(self) -> str:
+        return "nodes" if self.identities else "features"
+
+    @property
+    def reads(self) -> str:
+        return "features" if self.block or self.identities else "structure"
+
+    @property
+    def hops(self) -> int:
+        return len(self.path)
+
+    def source(self, space: Workspace) -> Source:
+        return side_by_side, [space.cached(self, lambda: self._summary(space, None))]
+
+    def rows(self, space: Workspace) -> Matrix:
+        return space.cached((self, "probe"), lambda: self._summary(space, space.probe))[
+            : space.stop
+        ]
+
+    def _summary(self, space: Workspace, nodes: Indices | None) -> Matrix:
+        on_edges = (self.block or "").startswith("relation:")
+        matrices = [hop.matrix(space) for hop in self.path[:-1]]
+        matrices.append(self.path[-1].matrix(space, to_edges=on_edges))
+        matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
+        size = matrices[-1].shape[1]
+        columns, narrow = np.eye(size, self.identities, dtype=np.float32), 0
+        if self.block:
+            columns = typed_block(space, self.block)[:, : self.width]
+            narrow = min(space.sketches[self.block].narrow, SUMMARISED)
+        columns = np.hstack([columns, np.ones((size, 1), np.float32)])
+        own = np.hstack([columns[:, :narrow], columns[:, -1:]])
+        means, sums = _follow(matrices, columns, _mean), _follow(matrices, own, multiply)
+        parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
+        if narrow:
+            shifted = _SHIFT + np.hstack([own[:, :-1], -own[:, :-1]])
+            greatest = _follow(matrices, shifted, _greatest)
+            parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
+        return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
+
+
+@stored
+@dataclass(frozen=True)
+class PathLabels(Spread):
+    """The labels at the end of a path that returns to the target's type."""
+
+    name: str
+    path: Path
+    operators = ()
+    doubt = 0.3
+    reach = 1 << 30
+
+    @property
+    def hops(self) -> int:
+        return len(self.path)
+
+    def spread(self, space: Workspace, signal: Signal) -> Signal:
+        return _follow([hop.matrix(space) for hop in self.path], signal, _mean)
+
+
+def type_size(space: Workspace, name: str) -> int:
+    assert space.schema is not None
+    return next((each.size for each in space.schema.types if each.name == name), space.backend.size)
+
+
+def typed_block(space: Workspace, name: str) -> Matrix:
+    """The sketched columns of the target's type, of "type:NAME" or of "relation:NAME"."""
+    kind, _, own = name.partition(":")
+    if space.schema is None or not own:
+        return space.block(name)
+    holders = space.schema.types if kind == "type" else space.schema.relations
+    features = next(each.features for each in holders if each.name == own)
+    return space.cached(name, lambda: space.sketches[name](features))
+
+
+def _follow(
+    matrices: list[Sparse], signal: Matrix, step: Callable[[Sparse, Matrix], Matrix]
+) -> Matrix:
+    for matrix in reversed(matrices):
+        signal = step(matrix, signal)
+    return signal
+
+
+def _mean(matrix: Sparse, signal: Matrix) -> Matrix:
+    sums = multiply(matrix, signal)
+    sums /= np.maximum(matrix.sum(axis=1), 1e-30)[:, None]
+    return sums
+
+
+def _greatest(matrix: Sparse, signal: Matrix) -> Matrix:
+    return extremes(matrix, signal)[:, signal.shape[1] :]

@@ -1,0 +1,112 @@
+"""A view gives each node a row. An expert is a view, and a head that scores those rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from graphgoblin.graph import Features
+from graphgoblin.learners.designs import Head
+from graphgoblin.operators import Operator
+from graphgoblin.runtime.stored import stored
+from graphgoblin.views.backend import Signal
+from graphgoblin.views.workspace import Workspace
+
+Need = Literal["features", "labels", "nodes"]
+NEEDS: tuple[Need, ...] = ("features", "labels", "nodes")
+"""What a graph must have for a view to be of use there: the same columns; some labels too; or
+the very nodes that were fitted."""
+
+Source = tuple[Callable[..., Features], Sequence[Signal]]
+"""Some signals, and the function from their rows at any nodes to the view's."""
+
+
+class View:
+    """Each kind is a frozen dataclass, which holds no graph."""
+
+    name: Any
+    operators: Any
+    """What it reads the graph through. Its range is the mean of theirs."""
+    needs: Any = "features"
+    reads: Any = "features"
+    """One of "features", "structure" and "labels"."""
+    reach: Any = 0
+    """Unless it needs features alone: the most hops from which a label can inform it."""
+
+    def source(self, space: Workspace) -> Source:
+        raise NotImplementedError
+
+    def rows(self, space: Workspace) -> Features:
+        """At the probe's nodes. No node's row depends on its own label."""
+        describe, signals = self.source(space)
+        return describe(*(space.backend.rows(signal, space.nodes) for signal in signals))
+
+    def apply(self, space: Workspace, head: Head) -> Signal:
+        """The scores of all nodes."""
+        describe, signals = self.source(space)
+        return space.backend.map(lambda *rows: head(describe(*rows)), *signals)
+
+
+@stored
+@dataclass(frozen=True)
+class Joined(View):
+    """Dense views side by side."""
+
+    parts: tuple[View, ...]
+
+    @property
+    def name(self) -> str:
+        return " | ".join(part.name for part in self.parts)
+
+    @property
+    def operators(self) -> tuple[Operator, ...]:
+        return tuple(dict.fromkeys(each for part in self.parts for each in part.operators))
+
+    @property
+    def needs(self) -> Need:
+        return max((part.needs for part in self.parts), key=NEEDS.index)
+
+    @property
+    def reads(self) -> str:
+        kinds = {part.reads for part in self.parts}
+        return next(kind for kind in ("labels", "features", "structure") if kind in kinds)
+
+    @property
+    def reach(self) -> int:
+        return max(part.reach for part in self.parts)
+
+    def source(self, space: Workspace) -> Source:
+        functions, signals = zip(*(part.source(space) for part in self.parts), strict=True)
+        spans = list(pairwise(accumulate(map(len, signals), initial=0)))
+
+        def describe(*rows: Features) -> Features:
+            parts = zip(functions, spans, strict=True)
+            return side_by_side(*(function(*rows[low:high]) for function, (low, high) in parts))
+
+        return describe, [signal for group in signals for signal in group]
+
+    def rows(self, space: Workspace) -> Features:
+        return side_by_side(*(part.rows(space) for part in self.parts))
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Expert:
+    view: View
+    head: Head
+    name: str
+    scale: float = 1.0
+    """What gives its scores a mean square of 1."""
+
+    def apply(self, space: Workspace) -> Signal:
+        """The head's scores for all nodes, not yet scaled."""
+        labels = (space.shown.key, space.shown.visible) if self.view.reads == "labels" else None
+        return space.cached((self, labels), lambda: self.view.apply(space, self.head))
+
+
+def side_by_side(*rows: Any) -> Features:
+    return rows[0] if len(rows) == 1 else np.hstack(rows, dtype=np.float32)

@@ -1,0 +1,85 @@
+"""What views are computed from: a graph, its sketched features, and the labels that are shown."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from graphgoblin.encoders.sketch import Sketch
+from graphgoblin.graph import Graph, Indices, Matrix, Schema, Vector
+from graphgoblin.learners.links import Link
+from graphgoblin.runtime.threads import computed_once
+from graphgoblin.views.backend import Backend, Signal
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """Labels dealt into folds, of which views may read the `visible` ones."""
+
+    nodes: Indices
+    matrix: Matrix
+    """As `link` encodes them."""
+    link: Link
+    folds: Indices
+    visible: tuple[int, ...]
+
+    @cached_property
+    def mask(self) -> Vector:
+        return np.isin(self.folds, self.visible)
+
+    @cached_property
+    def key(self) -> int:
+        """Equal for two fits that encode the labels alike, and so can share their propagation."""
+        return zlib.crc32(np.ascontiguousarray(self.matrix))
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """A copy with other labels or a shorter probe shares the cache."""
+
+    backend: Backend
+    sketches: Mapping[str, Sketch]
+    schema: Schema | None
+    origin: Indices | None
+    """Each node's number in the graph that was fitted, or −1; None if this is that graph."""
+    shown: Shown
+    probe: Indices = field(default_factory=lambda: np.zeros(0, int))
+    """During a fit, the nodes whose rows are asked for: `sampled` unlabelled ones, then labelled."""
+    sampled: int = 0
+    stop: int | None = None
+    """A pilot fit asks for only so many of them."""
+    cached: Callable[..., Any] = field(default_factory=computed_once)
+    """`cached(key, compute)`. Neither may hold a workspace, or its memory would outlive a run."""
+
+    @property
+    def graph(self) -> Graph:
+        assert self.backend.graph is not None
+        return self.backend.graph
+
+    @property
+    def nodes(self) -> Indices:
+        return self.probe[: self.stop]
+
+    @property
+    def folds(self) -> Indices:
+        """The fold of each of `nodes`, or −1. The probe's labelled nodes lead `shown.nodes`."""
+        labelled = self.shown.folds[: len(self.nodes) - self.sampled]
+        return np.concatenate([np.full(self.sampled, -1), labelled])
+
+    def hiding(self, fold: int) -> Workspace:
+        visible = tuple(each for each in self.shown.visible if each != fold)
+        return replace(self, shown=replace(self.shown, visible=visible))
+
+    def block(self, name: str) -> Signal:
+        """The features under the sketch of that name."""
+        backend = self.backend
+        return self.cached(name, lambda: backend.map(self.sketches[name], backend.features))
+
+    def numbers(self) -> Signal:
+        """Each node's own number, for a view that works its rows out on demand."""
+        return np.arange(self.backend.size)
