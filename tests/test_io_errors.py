@@ -14,6 +14,7 @@ from io_support import load, save, save_book
 from scipy import sparse
 
 from graphgoblin import InputError
+from graphgoblin.io import Tables
 from graphgoblin.io.limits import LIMITS
 
 EDGES = "source,target\na,b\nb,c\nc,d\n"
@@ -208,12 +209,6 @@ def test_an_attribute_that_repeats_cannot_be_the_id(tmp_path):
         load(path, ENDS, id="town")
 
 
-def test_a_heterogeneous_graph_is_refused():
-    geometric = pytest.importorskip("torch_geometric.data")
-    with pytest.raises(InputError, match="to_homogeneous"):
-        load(geometric.HeteroData(), ENDS)
-
-
 @pytest.mark.parametrize("unit", LIMITS)
 def test_each_limit_refuses_with_its_remedy(monkeypatch, edges, tmp_path, unit):
     given = (
@@ -226,10 +221,20 @@ def test_each_limit_refuses_with_its_remedy(monkeypatch, edges, tmp_path, unit):
     if unit == "bytes of arrays":
         np.save(tmp_path / "graph.npy", MATRIX.toarray())
         given = tmp_path / "graph.npy", ENDS
-    load(*given)
+    options = {}
+    if unit == "rows":
+        given = Tables({"nodes": given[2]}), LABELS
+    if unit in ("types", "relations"):
+        typed = pl.DataFrame({"source": ["a", "d"], "target": ["x", "x"], "type": ["p", "q"]})
+        kinds = pl.DataFrame({"id": list("adx"), "kind": list("uuv")})
+        given, options = (
+            (typed, {"a": 0, "d": 1}, kinds),
+            {"node_type": "kind", "edge_type": "type"},
+        )
+    load(*given, **options)
     monkeypatch.setitem(LIMITS, unit, (1, "Use less."))
     with pytest.raises(InputError, match=f"more than 1 {unit} in .*, the limit. Use less"):
-        load(*given)
+        load(*given, **options)
 
 
 def test_a_small_file_cannot_unpack_past_the_limit(monkeypatch, tmp_path):

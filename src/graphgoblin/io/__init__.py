@@ -4,5 +4,6 @@ from graphgoblin.io.dataset import Column, Dataset
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.loading import load
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.related import Tables, as_tables
 
-__all__ = ["Column", "Dataset", "Encoding", "ReadOptions", "load"]
+__all__ = ["Column", "Dataset", "Encoding", "ReadOptions", "Tables", "as_tables", "load"]

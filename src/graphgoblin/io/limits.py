@@ -7,6 +7,9 @@ from graphgoblin.errors import InputError
 LIMITS = {
     "nodes": (100_000_000, "Keep the part of the graph around the nodes that matter."),
     "edges": (2_000_000_000, "Keep the part of the graph around the nodes that matter."),
+    "rows": (2_000_000_000, "Keep the rows around those that are predicted."),
+    "types": (1_000, "Merge rare types, or name another column of types."),
+    "relations": (5_000, "Merge rare types, or name another column of types."),
     "classes": (5_000, "Merge rare classes, or name another label column."),
     "feature values": (4_000_000_000, "Leave columns out, or pass a sparse matrix."),
     "bytes of text": (4 * 2**30, "Save it as Parquet or .npz."),

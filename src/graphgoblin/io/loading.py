@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphgoblin.errors import InputError
-from graphgoblin.io import files
+from graphgoblin.io import files, related
 from graphgoblin.io.assembly import assemble
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES, from_node_table, with_ids
@@ -47,17 +47,31 @@ def load(
             for role, rows in others.items()
             if rows is not None
         }
-        if graph is None:
-            network, options = _without_edges(given, options, log)
-        else:
-            tables = [rows for rows in given.values() if isinstance(rows, Table)]
-            network = masked(read_graph(graph, tables, options, log), given, options, log)
-        return assemble(network, given, options, log, encoding)
+        return _assembled(graph, given, related.as_fitted(options, encoding), log, encoding)
     except MemoryError as error:
         raise InputError(
             "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
             "leave columns out, or use a larger machine."
         ) from error
+
+
+def _assembled(
+    graph: Any,
+    given: dict[Role, Table | Array],
+    options: ReadOptions,
+    log: Log,
+    encoding: Encoding | None,
+) -> Dataset:
+    if typed := related.read_typed(graph, given, options, log, encoding):
+        return related.assemble_typed(typed, log, encoding)
+    if graph is None:
+        network, options = _without_edges(given, options, log)
+    else:
+        tables = [rows for rows in given.values() if isinstance(rows, Table)]
+        network = masked(read_graph(graph, tables, options, log), given, options, log)
+    if typed := related.from_network(network, given, options, log, encoding):
+        return related.assemble_typed(typed, log, encoding)
+    return assemble(network, given, options, log, encoding)
 
 
 def _without_edges(

@@ -1,0 +1,66 @@
+"""Which columns are keys: as given, else as declared, else as names and values make plain."""
+
+from collections.abc import Mapping
+
+from graphgoblin.errors import InputError
+from graphgoblin.io.log import Log
+from graphgoblin.io.related import inference
+from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Key, Primary, find, require, split
+from graphgoblin.wording import option, shown
+
+
+def find_keys(
+    frames: Frames, catalog: Catalog, given: Mapping[str, str], primary: Primary, log: Log
+) -> tuple[Primary, list[Key]]:
+    """Each table's primary key, if it has one, and the foreign keys. `primary` are those given."""
+    declared = {name: key for name, key in catalog.primary.items() if key and name in frames}
+    primary = inference.primary_keys(frames) | declared | primary
+    keys = {(key.table, key.columns): key for key in _declared(catalog, frames, primary)}
+    for child, parent in given.items():
+        key = _given(child, parent, frames, primary, catalog.name)
+        keys[key.table, key.columns] = key
+        primary.setdefault(key.parent, key.parent_columns)
+    taken = {(table, column) for table, columns in keys for column in columns}
+    inferred = inference.foreign_keys(frames, primary, taken, log)
+    if inferred:
+        log.notes.append(
+            f"Inferred from names and values: {', '.join(map(str, inferred))}. "
+            f"Correct a key with {KEYS}, or give it to {option('ignore')}."
+        )
+    return primary, [*keys.values(), *inferred]
+
+
+def _declared(catalog: Catalog, frames: Frames, primary: Primary) -> list[Key]:
+    """Those whose tables and columns were read. SQLite lets them be spelled in any letter case."""
+    keys = []
+    for key in catalog.keys:
+        parent = find(key.parent, frames)
+        if key.table in frames and parent:
+            wanted = key.parent_columns or primary.get(parent, ())
+            own = tuple(filter(None, (find(c, frames[key.table].columns) for c in key.columns)))
+            other = tuple(filter(None, (find(c, frames[parent].columns) for c in wanted)))
+            if len(own) == len(other) == len(key.columns):
+                keys.append(Key(key.table, own, parent, other))
+    return keys
+
+
+def _given(child: str, parent: str, frames: Frames, primary: Primary, source: str) -> Key:
+    def resolved(path: str) -> tuple[str, tuple[str, ...]]:
+        table, column = split(path, frames)
+        if table is None:
+            table = require(str(path).partition(".")[0], frames, "table", source)
+            if path is not parent or table not in primary:
+                raise InputError(f"The key {shown(path)} names no column. Write it as {KEYS}.")
+            return table, primary[table]
+        columns = frames[table].columns
+        parts = [column] if column in columns else column.split("+")
+        return table, tuple(
+            require(part, columns, "column", f"the table {table}") for part in parts
+        )
+
+    key = Key(*resolved(child), *resolved(parent))
+    if len(key.columns) != len(key.parent_columns):
+        raise InputError(f"The key {key} is uneven. Give as many columns on either side.")
+    if (key.table, key.columns) == (key.parent, key.parent_columns):
+        raise InputError(f"The key {key} refers to itself. Give the column that it refers to.")
+    return key

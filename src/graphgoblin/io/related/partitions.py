@@ -1,0 +1,305 @@
+"""The nodes of one graph, divided into types. The target's type is the one with labels."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices
+from graphgoblin.io import names
+from graphgoblin.io.assembly import keyed_tables
+from graphgoblin.io.edgeless import NO_EDGES
+from graphgoblin.io.joining import Keyed, all_nodes, row_ids, row_of_each
+from graphgoblin.io.labels import called_label, label_columns
+from graphgoblin.io.labels.cells import known_cells
+from graphgoblin.io.limits import check_size
+from graphgoblin.io.log import Log
+from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.related.inference import short_name
+from graphgoblin.io.related.layout import Layout
+from graphgoblin.io.related.matching import key_values
+from graphgoblin.io.related.typed import Given, Nodes, Typed
+from graphgoblin.io.sources import Array
+from graphgoblin.io.table import Table
+from graphgoblin.io.values import as_column, places_in
+from graphgoblin.wording import counted, listed, option, shown
+
+_UNTYPED = "(no type)"
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    typed: Typed
+    """Without its links."""
+    names: list[str]
+    types: tuple[Any, Any]
+    """For either end of the edges, its place in `names`: one for all edges, or one for each."""
+    ends: tuple[Indices, Indices]
+    """Either end of the edges, numbered within its type."""
+
+
+def type_names(column: pl.Series) -> pl.Series:
+    return key_values(column.to_frame("type"), ("type",)).cast(pl.String).fill_null(_UNTYPED)
+
+
+def undivided(network: Network, edges: Edges, given: Given, options: ReadOptions) -> Partition:
+    typed = Typed(network, given, options, Layout("node"), (), ())
+    return Partition(typed, ["node"], (0, 0), (edges.sources, edges.targets))
+
+
+class _Described:
+    """A graph's nodes, and the tables that describe them."""
+
+    def __init__(self, network: Network, given: Given, options: ReadOptions, log: Log) -> None:
+        self.network, self.options, self.log = network, options, log
+        self.tables = keyed_tables(given, network, options, log)
+        self.own = [Keyed(network.attributes, network.ids)] if network.attributes else []
+        self.described = [rows for role, rows in self.tables.items() if role != "label"]
+        lists = [(rows.table.name, rows.ids) for rows in self.described]
+        self.array, self.array_ids = network.features, network.ids
+        if "feature" in given:
+            self.array = None
+        if isinstance(array := given.get("feature"), Array):
+            height, listing = array.values.shape[0], self.tables.get("node")
+            self.array = array.values
+            self.array_ids = row_ids(array.name, height, network, listing, log)
+            lists.append((array.name, self.array_ids))
+        self.nodes = all_nodes(network, lists, log)
+
+    def labelled(self) -> Indices:
+        """The places of the nodes that have a label."""
+        dedicated = "label" in self.tables
+        holders = [self.tables["label"]] if dedicated else self.described + self.own
+        rows, columns = label_columns(holders, self.options, None, dedicated=dedicated)  # type: ignore[misc]
+        return known_cells(rows, columns, self.nodes, self.options, Log()).places
+
+    def divided(
+        self, edges: Edges, titles: list[str], codes: Indices, layout: Layout, column: str | None
+    ) -> Partition:
+        """`codes` has each node's place in `titles`. `column` gave them, and is no feature."""
+        order = np.argsort(codes, kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(codes, minlength=len(titles)))[:-1])
+        numbers = np.empty(len(codes), np.int32)
+        numbers[order] = np.concatenate([np.arange(len(each)) for each in members])
+        target = titles.index(layout.target)
+        types = [
+            Nodes(title, len(each), self._columns(title, each, column), self._array(each))
+            for title, each in zip(titles, members, strict=True)
+            if title != layout.target
+        ]
+        ids = self.nodes[members[target]]
+
+        def of_target(rows: Keyed) -> Table:
+            places = places_in(self.nodes, rows.ids)
+            frame = rows.table.frame.drop(
+                {*filter(None, [column])} - {rows.key or ""}, strict=False
+            )
+            if rows.key is None:
+                frame = frame.select(as_column(rows.ids).alias("id"), pl.all().exclude("id"))
+            return replace(rows.table, frame=frame.filter((places < 0) | (codes[places] == target)))
+
+        given: Given = {role: of_target(rows) for role, rows in self.tables.items()}
+        attributes = None
+        if self.own:
+            attributes = replace(
+                self.own[0].table, frame=self._gathered(self.own[0], members[target])
+            )
+            attributes = replace(
+                attributes, frame=attributes.frame.drop(filter(None, [column]), strict=False)
+            )
+        network = replace(
+            self.network,
+            ids=ids,
+            attributes=attributes,
+            features=self._array(members[target]),
+            modes=None,
+        )
+        places = places_in(self.nodes, self.network.ids)
+        ends = places[edges.sources], places[edges.targets]
+        typed = Typed(network, given, self.options, layout, types, ())
+        return Partition(
+            typed, titles, (codes[ends[0]], codes[ends[1]]), (numbers[ends[0]], numbers[ends[1]])
+        )
+
+    def _gathered(self, rows: Keyed, members: Indices) -> pl.DataFrame:
+        places = row_of_each(self.nodes, rows, [])[members]
+        return rows.table.frame.select(pl.all().gather(pl.Series(places).replace(-1, None)))
+
+    def _columns(self, title: str, members: Indices, column: str | None) -> Table:
+        """The columns in which some node of this type has a value."""
+        options, columns = self.options, []
+        for rows in self.described + self.own:
+            roles = [options.label, options.names, options.time, options.group, *options.ignore]
+            taken = {*map(rows.table.find, roles), *called_label(rows.table), column}
+            frame = self._gathered(rows, members)
+            columns += [frame[name] for name in rows.others if name not in taken]
+        return Table.of(title, ((each.name, each) for each in columns if each.count()))
+
+    def _array(self, members: Indices) -> Any:
+        if self.array is None:
+            return None
+        places = places_in(self.array_ids, self.nodes[members])
+        found = np.flatnonzero(places >= 0)
+        shape = len(members), len(self.array_ids)
+        picks = sparse.csr_array((np.ones(len(found), np.float32), (found, places[found])), shape)
+        return picks @ self.array
+
+
+def by_column(
+    network: Network,
+    edges: Edges,
+    given: Given,
+    options: ReadOptions,
+    fitted: Layout | None,
+    log: Log,
+) -> Partition:
+    graph = _Described(network, given, options, log)
+    tables = [*graph.described, *graph.own]
+    if not tables:
+        raise InputError(
+            f"There is no column {shown(options.node_type)} of types, as the nodes have no "
+            f"columns. Give a table with a row for each node to {option('nodes')}."
+        )
+    assert options.node_type is not None
+    rows = next((each for each in tables if each.table.find(options.node_type)), tables[0])
+    column = rows.table.require(options.node_type, "node_type")
+    log.used(rows.table.name, column, "node type")
+    try:
+        places = row_of_each(graph.nodes, rows, [column])
+    except InputError as error:
+        raise InputError(
+            f"{error} If each type has its own ids, give a table for each type, as Tables."
+        ) from None
+    values = type_names(rows.table.frame[column].gather(pl.Series(places).replace(-1, None)))
+    titles = sorted({*values.unique(), *([fitted.target] if fitted else [])})
+    check_size(rows.table.name, len(titles), "types")
+    codes = values.cast(pl.Enum(titles)).to_physical().to_numpy().astype(np.int32)
+    target = fitted.target if fitted else _labelled_type(titles, codes[graph.labelled()])
+    return graph.divided(edges, titles, codes, Layout(target, node_type=column), column)
+
+
+def _labelled_type(titles: list[str], codes: Indices) -> str:
+    sizes = np.bincount(codes, minlength=len(titles))
+    if np.count_nonzero(sizes) > 1:
+        found = [f"{sizes[code]:,} of {shown(titles[code])}" for code in np.flatnonzero(sizes)]
+        raise InputError(
+            f"Nodes of several types have labels: {', '.join(found[:6])}. One type is predicted, "
+            "so keep the labels of that type only."
+        )
+    return titles[int(sizes.argmax())]
+
+
+def by_side(
+    network: Network,
+    edges: Edges,
+    given: Given,
+    options: ReadOptions,
+    fitted: Layout | None,
+    log: Log,
+) -> Partition:
+    """Edges start at nodes of one type, and end at nodes of the other."""
+    ends = edges.sources, edges.targets
+    sides = network.modes or [np.flatnonzero(np.bincount(end)) for end in ends]
+    titles = [short_name(name) for name in edges.end_names]
+    if titles[0] == titles[1] or all(map(str.isdecimal, titles)):
+        titles = ["source", "target"]
+    if fitted is not None and fitted.side is not None:
+        titles = [fitted.target, fitted.types[0].name][:: -1 if fitted.side else 1]
+    if len(np.intersect1d(sides[0], sides[1], assume_unique=True)) == 0:
+        graph = _Described(network, given, options, log)
+        codes = np.full(len(graph.nodes), -1)
+        for code, members in enumerate(sides):
+            codes[places_in(graph.nodes, network.ids[members])] = code
+        if fitted is None:
+            known = codes[graph.labelled()]
+        side = titles.index(fitted.target if fitted else _labelled_type(titles, known[known >= 0]))
+        codes[codes < 0] = side
+        parts = graph.divided(edges, titles, codes, Layout(titles[side], side=side), None)
+    elif network.attributes is not None and network.modes is None:
+        raise InputError(
+            f"Cannot tell the two sides of {network.name}, since some nodes are at both ends of "
+            f"edges. Name the attribute that tells them apart with {option('node_type')}."
+        )
+    else:
+        halves = [
+            replace(network, ids=network.ids[side], edges=NO_EDGES, attributes=None, modes=None)
+            for side in sides
+        ]
+        # `id` may name the labelled end of the edges, and no column of the other tables.
+        named = _end_named(options.id, edges, titles)
+        if named is not None:
+            options = replace(options, id=None)
+        if fitted is not None and fitted.side is not None:
+            named = fitted.side
+        side = (
+            _labelled_side(halves, edges, titles, given, options, log) if named is None else named
+        )
+        given, other = _other_side(halves[1 - side], 1 - side, edges, titles, given)
+        typed = Typed(halves[side], given, options, Layout(titles[side], side=side), [other], ())
+        starts, stops = (
+            places_in(*pair).astype(np.int32) for pair in zip(sides, ends, strict=True)
+        )
+        parts = Partition(typed, titles, (0, 1), (starts, stops))
+    log.notes.append(
+        f"{network.name} is bipartite: its {counted(len(sides[side]), 'node')} at the "
+        f"{shown(titles[side])} end are predicted, and the {len(sides[1 - side]):,} at the "
+        f"{shown(titles[1 - side])} end are of another type."
+    )
+    return parts
+
+
+def _other_side(
+    half: Network, side: int, edges: Edges, titles: list[str], given: Given
+) -> tuple[Given, Nodes]:
+    """The unlabelled side. It takes the features if their column of ids is named for it."""
+    table = Table(titles[side], pl.DataFrame())
+    if isinstance(features := given.get("feature"), Table):
+        with suppress(InputError):
+            rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
+            if _end_named(rows.key or "", edges, titles) == side:
+                places = pl.Series(places_in(rows.ids, half.ids)).replace(-1, None)
+                frame = rows.table.frame.select(rows.others).select(pl.all().gather(places))
+                table = Table(rows.table.name, frame)
+                given = {role: each for role, each in given.items() if role != "feature"}
+    return given, Nodes(titles[side], len(half.ids), table)
+
+
+def _end_named(column: Any, edges: Edges, titles: list[str]) -> int | None:
+    """The end of the edges that is called as `column` is."""
+    for side, spellings in enumerate(zip(edges.end_names, titles, strict=True)):
+        if names.plain(column) in map(names.plain, spellings) and not str(column).isdecimal():
+            return side
+    return None
+
+
+def _labelled_side(
+    halves: list[Network],
+    edges: Edges,
+    titles: list[str],
+    given: Given,
+    options: ReadOptions,
+    log: Log,
+) -> int:
+    """The side that the labels' column of ids is named for, else the one that fits their ids."""
+    given = {role: rows for role, rows in given.items() if role != "feature"}
+    fits = [(0.0, False), (0.0, False)]
+    for side, half in enumerate(halves):
+        with suppress(InputError):
+            tables = list(keyed_tables(given, half, options, Log()).values())[::-1]
+            for rows in tables:
+                if (named := _end_named(rows.key or "", edges, titles)) is not None:
+                    return named
+            found = [np.mean(places_in(half.ids, rows.ids) >= 0) for rows in tables]
+            whole = any(len(rows.ids) == len(half.ids) for rows in tables)
+            fits[side] = (float(sum(found)), whole)
+    if fits[0] == fits[1] and given:
+        log.warnings.append(
+            f"The labels' ids fit both ends of the bipartite edges, {listed(titles)}, and were "
+            f"taken as {shown(titles[0])}. Confirm or correct that by giving one to {option('id')}."
+        )
+    return int(fits[1] > fits[0])

@@ -1,0 +1,88 @@
+"""A few non-negative weights for each edge, from the edges' columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Literal
+
+import numpy as np
+
+from graphgoblin.graph import Block, Vector, dense
+from graphgoblin.io import names
+from graphgoblin.io.related.columns import EncodedRows
+from graphgoblin.runtime.stored import stored
+
+MOST = 6
+_VALUES = 3
+"""A category lends this many of its commonest values."""
+_TIMES = {"time", "timestamp", "date", "datetime", "ts", "year", "at"}
+
+
+@stored
+@dataclass(frozen=True)
+class Weighting:
+    name: str
+    column: str
+    form: Literal["above 0", "below 0", "recency", "indicator"]
+    half_life: float = 0.0
+    """For recency, in the column's unit."""
+    place: int = 0
+    """For an indicator, its column among the edges' features."""
+
+
+def choose(rows: EncodedRows, weight: str | None) -> tuple[Weighting, ...]:
+    """Every column has its first weighting before any has its second. `weight` leads."""
+    starts = np.cumsum([0, *(block.width for block in rows.blocks)]).tolist()
+    offers = []
+    for encoder in sorted(rows.encoders, key=lambda each: (each.name != weight, each.name)):
+        own = [
+            pair for pair in zip(rows.blocks, starts, strict=False) if pair[0].name == encoder.name
+        ]
+        is_measure = any(block.kind == "measure" for block, _ in own)
+        offers.append(chain(_of_numbers(encoder.name, rows) if is_measure else (), _of_values(own)))
+    return tuple(filter(None, chain.from_iterable(zip_longest(*offers))))[:MOST]
+
+
+def _of_numbers(name: str, rows: EncodedRows) -> Iterator[Weighting]:
+    values = rows.numbers(name)
+    if name in rows.dates or _TIMES & {*names.words(name)[-1:]}:
+        first, last = _quantiles(values, [0.01, 0.99])
+        if last > first:
+            yield Weighting(f"recent {name}", name, "recency", half_life=float(last - first) / 4)
+    elif np.nanmin(values) >= 0:
+        yield Weighting(name, name, "above 0")
+    else:
+        yield Weighting(f"{name} below 0", name, "below 0")
+        if np.nanmax(values) > 0:
+            yield Weighting(f"{name} above 0", name, "above 0")
+
+
+def _of_values(blocks: list[tuple[Block, int]]) -> Iterator[Weighting]:
+    for block, start in blocks:
+        if block.kind == "flag" and not block.parts:
+            yield Weighting(block.name, block.name, "indicator", place=start)
+        # The codes of a quantity, such as a rating from -10 to 10, say less than its size does.
+        is_quantity = block.width > 6 and any(other.kind == "measure" for other, _ in blocks)
+        if block.kind == "category" and not is_quantity:
+            for place, value in enumerate(block.parts[:_VALUES], start):
+                yield Weighting(f"{block.name} is {value}", block.name, "indicator", place=place)
+
+
+def weigh(weighting: Weighting, rows: EncodedRows) -> Vector:
+    """A float32 for each edge. A gap weighs nothing."""
+    if weighting.form == "indicator":
+        assert rows.features is not None
+        return dense(rows.features[:, [weighting.place]])[:, 0]
+    values = rows.numbers(weighting.column)
+    if weighting.form == "below 0":
+        values = -values
+    elif weighting.form == "recency" and not np.isnan(values).all():
+        # From this data's own latest day, but not from a stray one in the year 9999.
+        (latest,) = _quantiles(values, [0.99])
+        values = np.exp2(np.minimum(values - latest, 0) / weighting.half_life)
+    return np.fmin(np.fmax(values, 0), 1e30).astype(np.float32)
+
+
+def _quantiles(values: Vector, levels: list[float]) -> Vector:
+    present = values[~np.isnan(values)]
+    return np.quantile(present[:: 1 + len(present) // 1_000_000], levels)

@@ -1,0 +1,307 @@
+"""Related tables: their sources, their keys, and what is said of bad ones."""
+
+import shutil
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from numpy.testing import assert_allclose, assert_array_equal
+
+from graphgoblin.errors import InputError
+from graphgoblin.graph import dense
+from graphgoblin.io import ReadOptions, Tables, as_tables, load
+from graphgoblin.synthetic.shop import shop
+
+SHOP = shop(200, known=0.8).tables
+SHOP["customers"] = SHOP["customers"].drop("value", "name")
+
+
+def read(tables, label="customers.fraud", keys=None, encoding=None, **options):
+    options = ReadOptions(label=label, **options)
+    return load(Tables(tables, keys), options=options, encoding=encoding)
+
+
+def changed(table, *columns, **named):
+    return SHOP | {table: SHOP[table].with_columns(*columns, **named)}
+
+
+def relations(dataset):
+    return {each.name: each for each in dataset.task.schema.relations}
+
+
+def joins(dataset):
+    return {name: (each.source, each.target) for name, each in relations(dataset).items()}
+
+
+def outline(dataset):
+    """Everything of a schema that a fitted model relies on."""
+    schema = dataset.task.schema
+    return (
+        [(each.name, each.blocks, each.features.shape[1]) for each in schema.types],
+        [
+            (each.name, each.source, each.target, each.blocks, [w for w, _ in each.weightings])
+            for each in schema.relations
+        ],
+        dataset.task.blocks,
+    )
+
+
+def assert_same(one, other):
+    assert list(map(str, one.nodes)) == list(map(str, other.nodes))
+    assert_array_equal(one.task.labelled, other.task.labelled)
+    assert outline(one) == outline(other)
+    for first, second in zip(one.task.schema.relations, other.task.schema.relations, strict=True):
+        assert_array_equal([first.starts, first.ends], [second.starts, second.ends])
+        assert_allclose(dense(first.features), dense(second.features), atol=1e-5)
+
+
+def test_a_table_with_two_keys_is_a_relation_with_columns():
+    dataset = read(SHOP)
+    schema, orders = dataset.task.schema, relations(dataset)["orders"]
+    assert schema.target == "customers"
+    assert [(each.name, each.size) for each in schema.types] == [("products", 40)]
+    assert_array_equal(dataset.nodes[orders.starts], SHOP["orders"]["customer_id"])
+    assert_array_equal(SHOP["products"]["id"][orders.ends], SHOP["orders"]["product_id"])
+    assert {block.name for block in orders.blocks} == {"quantity", "payment", "date"}
+    assert {block.name for block in dataset.task.blocks} == {"region", "age"}
+    assert dataset.task.graph.edge_count == 0
+    assert "orders.customer_id → customers.id, orders.product_id → products.id" in dataset.notes[0]
+    assert dataset.warnings == ()
+
+
+def test_the_order_of_the_targets_rows_does_not_matter():
+    shuffled = SHOP["customers"].sample(fraction=1, shuffle=True, seed=0)
+    assert_same(read(SHOP | {"customers": shuffled}), read(SHOP))
+
+
+def test_every_kind_of_source_gives_the_same(tmp_path):
+    for ending in ("csv", "parquet"):
+        (tmp_path / ending).mkdir()
+        for name, frame in SHOP.items():
+            getattr(frame, f"write_{ending}")(tmp_path / ending / f"{name}.{ending}")
+    (tmp_path / "csv/README.md").write_text("No table.")
+    with xlsxwriter.Workbook(tmp_path / "shop.xlsx") as book:
+        for name, frame in SHOP.items():
+            frame.write_excel(book, name)
+        book.add_worksheet("Sheet4")
+    paths = {name: tmp_path / f"csv/{name}.csv" for name in SHOP}
+    frames = {name: frame.to_pandas() for name, frame in SHOP.items()}
+    frames["products"] = frames["products"].set_index("id")
+    for source in (tmp_path / "csv", tmp_path / "parquet", tmp_path / "shop.xlsx"):
+        assert_same(load(source, "customers.fraud"), read(SHOP))
+    for source in (paths, frames):
+        assert_same(read(source), read(SHOP))
+
+
+def test_what_holds_one_graph_is_not_taken_for_tables(tmp_path):
+    for part in range(2):
+        SHOP["orders"].write_parquet(tmp_path / f"{part}.parquet")
+    assert as_tables(tmp_path) == tmp_path
+    SHOP["orders"].write_excel(tmp_path / "graph.xlsx", "edges")
+    assert as_tables(tmp_path / "graph.xlsx", label="fraud") == tmp_path / "graph.xlsx"
+    shutil.copy(tmp_path / "graph.xlsx", tmp_path / "0.xlsx")
+    with pytest.raises(InputError, match=r"Both 0\.parquet and 0\.xlsx would be the table 0"):
+        read(tmp_path)
+
+
+def test_a_table_that_is_referred_to_is_a_type_and_its_keys_are_relations():
+    returns = pl.DataFrame({"OrderID": [3, 5, 5], "reason": ["late", "late", "broken"]})
+    dataset = read(SHOP | {"returns": returns})
+    assert joins(dataset) == {
+        "customer": ("orders", "customers"),
+        "product": ("orders", "products"),
+        "order": ("returns", "orders"),
+    }
+    assert relations(dataset)["order"].ends.tolist() == [2, 4, 4]
+
+
+def test_rows_are_not_lost_for_a_key_that_is_mostly_empty():
+    seldom = pl.when(pl.col("id") % 10 == 0).then("product_id")
+    dataset = read(changed("orders", product_id=seldom))
+    assert [len(each.starts) for each in relations(dataset).values()] == [2000, 200]
+
+
+def test_keys_to_the_same_table_and_two_keys_to_one_table():
+    tables = changed("customers", referrer=pl.when(pl.col("id") > 1).then(pl.col("id") - 1))
+    tables["gifts"] = pl.DataFrame({"giver": [5, 6], "taker": [9, 9]})
+    tables["twins"] = pl.DataFrame({"customer1_id": [20], "customer2_id": [30]})
+    keys = {"customers.referrer": "customers", "gifts.giver": "customers.id"}
+    dataset = read(tables, keys=keys | {"Gifts.Taker": "Customers.ID"})
+    found = relations(dataset)
+    assert [found[name].directed for name in ("referrer", "gifts", "twins")] == [True, True, False]
+    pairs = set(
+        zip(*(dataset.nodes[end] for end in dataset.task.graph.adjacency.nonzero()), strict=True)
+    )
+    assert pairs == {(n, n - 1) for n in range(2, 201)} | {(5, 9), (6, 9), (20, 30), (30, 20)}
+    assert "referrer" not in {block.name for block in dataset.task.blocks}
+
+
+@pytest.mark.parametrize(
+    ("key", "column"),
+    [
+        *(("id", name) for name in ("CustomerID", "customer", "billing_customer_id", "buyer_id")),
+        ("customer_no", "customer_no"),
+        ("account", "account"),
+        ("CustomerKey", "customerkey"),
+    ],
+)
+def test_keys_are_inferred_from_usual_names(key, column):
+    tables = SHOP | {
+        "customers": SHOP["customers"].rename({"id": key}),
+        "orders": SHOP["orders"].rename({"customer_id": column}),
+    }
+    assert_same(read(tables), read(SHOP))
+
+
+def test_tables_may_share_their_id():
+    tables = {
+        name: frame.rename({"product_id": "sku"}, strict=False) for name, frame in SHOP.items()
+    }
+    tables["products"] = tables["products"].rename({"id": "sku"})
+    tables["stock"] = pl.DataFrame({"sku": [3, 1], "count": [0, 12]})
+    assert joins(read(tables)) == {
+        "orders": ("customers", "products"),
+        "sku": ("stock", "products"),
+    }
+
+
+def test_text_keys_are_inferred_from_their_values():
+    orders = SHOP["orders"].with_columns(customer_id=pl.format("C{}", "customer_id"))
+    tables = changed("customers", id=pl.format("C{}", "id"))
+    dataset = read(tables | {"orders": orders.rename({"customer_id": "who"})})
+    assert_array_equal(dataset.nodes[relations(dataset)["orders"].starts], orders["customer_id"])
+
+
+def test_numbers_that_merely_lie_among_the_ids_are_no_keys():
+    dataset = read(changed("customers", orders=pl.col("age"), store_id=pl.col("id") % 7 + 1))
+    assert joins(dataset) == {"orders": ("customers", "products")}
+    assert any("'store_id' of customers looks like a key" in note for note in dataset.notes)
+
+
+def test_keys_match_as_integers_floats_or_text():
+    for kind in (pl.Float64, pl.String, pl.UInt16):
+        assert_same(read(changed("orders", pl.col("customer_id").cast(kind))), read(SHOP))
+    assert_same(read(changed("orders", customer_id=pl.format("{}.0", "customer_id"))), read(SHOP))
+
+
+def test_options_name_a_column_with_its_table_or_in_the_targets():
+    tables = changed("customers", name=pl.format("Shopper {}", "id"), login=pl.col("id") * 7)
+    ignore = ["age", "orders.payment", "logs"]
+    dataset = read(tables | {"logs": "absent.csv"}, names="customers.name", ignore=ignore)
+    assert dataset.names[0] == "Shopper 1"
+    assert {block.name for block in dataset.task.blocks} == {"region", "login"}
+    assert {block.name for block in relations(dataset)["orders"].blocks} == {"quantity", "date"}
+    assert_same(read(SHOP, "fraud"), read(SHOP))
+    dataset = read(tables, id="customers.login", keys={"orders.customer_id": "customers.id"})
+    assert_array_equal(
+        dataset.nodes[relations(dataset)["orders"].starts], 7 * SHOP["orders"]["customer_id"]
+    )
+
+
+def test_labels_may_come_from_elsewhere():
+    dataset = load(Tables(SHOP), {3: "a", 7: "b"}, options=ReadOptions(id="products.id"))
+    assert dataset.task.schema.target == "products"
+    assert dataset.nodes[dataset.task.labelled].tolist() == [3, 7]
+
+
+def test_keys_without_a_match_are_counted():
+    lost = pl.when(pl.col("id") <= 3).then(999).otherwise("customer_id")
+    dataset = read(changed("orders", customer_id=lost))
+    orders = relations(dataset)["orders"]
+    assert "customers.id has no match in 3 of 2,000 rows, such as 999." in dataset.warnings[0]
+    assert_array_equal(dict(orders.weightings)["quantity"], SHOP["orders"]["quantity"][3:])
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "message"),
+    [
+        (changed("products", pl.col("id").clip(2)), {}, r"products\.id repeats: 2 is in 2 rows"),
+        (changed("customers", pl.col("id").clip(2)), {}, r"customers\.id repeats"),
+        (changed("customers", pl.col("id").replace(4, None)), {}, "missing in 1 row"),
+        (SHOP, {"label": "clients.fraud"}, "no table 'clients'.*'customers', 'products'"),
+        (SHOP, {"label": "customers.churn"}, "'churn'.*'fraud'"),
+        (SHOP, {"label": None}, "Cannot tell which of the tables"),
+        (SHOP, {"keys": {"order.customer_id": "customers.id"}}, "no table 'order'"),
+        (SHOP, {"keys": {"orders.buyer": "customers.id"}}, "no column 'buyer' in the table orders"),
+        (SHOP, {"keys": {"orders.payment": "customers.id"}}, "No value of the key orders.payment"),
+        (SHOP, {"keys": {"orders": "customers.id"}}, "names no column"),
+        (SHOP, {"keys": {"orders.id+date": "customers.id"}}, "as many columns"),
+        (SHOP, {"ignore": "orders.price"}, "no column 'price' in orders"),
+        (SHOP, {"ignore": "orders"}, "No key links 'products' to customers"),
+        (SHOP, {"names": "products.category"}, "takes a column of customers"),
+        (SHOP, {"bipartite": True}, "is for one graph"),
+        (SHOP | {"customers": SHOP["customers"].clear()}, {}, "no rows in customers"),
+        ({}, {}, "no tables"),
+    ],
+)
+def test_bad_input_gets_a_message(tables, options, message):
+    with pytest.raises(InputError, match=message):
+        read(tables, **options)
+
+
+def test_a_table_that_nothing_links_to_is_left_out():
+    dataset = read(SHOP | {"weather": pl.DataFrame({"day": ["mon", "tue"], "rain": [1.5, 0]})})
+    assert dataset.warnings[0].startswith("No key links 'weather' to customers, so it was left out")
+    assert_same(dataset, read(SHOP))
+
+
+def test_a_column_of_another_table_that_gives_the_label_away():
+    labels = SHOP["customers"].select(customer_id="id", fraud=pl.col("id") % 3 == 0)
+    tables = changed("customers", fraud=labels["fraud"])
+    assert read(tables).warnings == ()
+    orders = SHOP["orders"].join(labels.rename({"fraud": "blocked"}), "customer_id")
+    risks = labels.select("customer_id", score=pl.col("fraud") + pl.col("customer_id") / 500)
+    for extra, start in [
+        ({"orders": orders}, "The column 'blocked' of orders gives the label away"),
+        ({"risks": risks}, "The column 'score' of risks gives the label away"),
+        ({"bans": labels.filter("fraud").drop("fraud")}, "Having a row in bans gives the label"),
+    ]:
+        (warning,) = read(tables | extra).warnings
+        assert warning.startswith(start)
+
+
+def test_rows_dated_after_the_targets_may_tell_the_future():
+    later = (SHOP["orders"]["date"] > date(2024, 12, 1)).sum()
+    (warning,) = read(changed("customers", checked=date(2024, 12, 1))).warnings
+    assert f"'date' of orders, {later} of 2,000" in warning
+    assert "may tell the future" in warning
+    assert read(changed("customers", checked=pl.lit("2025-01-01"))).warnings == ()
+
+
+def test_new_data_is_read_as_the_fitted_data_was(tmp_path):
+    fitted = read(SHOP)
+    assert_same(read(SHOP, None, encoding=fitted.encoding), fitted)
+    new = shop(60, seed=1).tables
+    new["customers"] = new["customers"].drop("fraud")
+    new["orders"] = new["orders"].filter(pl.col("payment") == "invoice")
+    dataset = read(new, None, encoding=fitted.encoding)
+    assert outline(dataset) == outline(fitted)
+    weightings = dict(relations(dataset)["orders"].weightings)
+    assert weightings["payment is card"].sum() == 0
+    assert weightings["payment is invoice"].all()
+
+    for name, frame in new.items():
+        (frame if name == "customers" else frame.clear()).write_csv(tmp_path / f"{name}.csv")
+    dataset = read(tmp_path, None, encoding=fitted.encoding)
+    assert outline(dataset) == outline(fitted)
+    assert relations(dataset)["orders"].features.shape[0] == 0
+    with pytest.raises(InputError, match=r"no table 'orders'.*when the model was fitted"):
+        read({name: new[name] for name in ("customers", "products")}, None, None, fitted.encoding)
+
+
+def test_the_shop_is_seeded_and_its_answers_follow_paths():
+    made = shop(3000, seed=1)
+    assert all(made.tables[name].equals(t) for name, t in shop(3000, seed=1).tables.items())
+    orders = made.tables["orders"].join(made.answers, left_on="customer_id", right_on="id")
+    orders = orders.join(made.tables["products"], left_on="product_id", right_on="id")
+    others = (pl.col("fraud").sum() - pl.col("fraud")) / pl.len()
+    means = (
+        orders.with_columns(others=others.over("product_id"))
+        .group_by("customer_id")
+        .agg(pl.col("price").log().mean(), pl.col("others").max(), pl.col("fraud", "value").first())
+    )
+    assert 0.02 < means["fraud"].mean() < 0.06
+    assert np.corrcoef(means["price"], means["value"])[0, 1] > 0.9
+    assert np.corrcoef(means["others"], means["fraud"])[0, 1] > 0.3
