@@ -18,7 +18,7 @@ from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.views.features import Extremes, FarBands, Own
 from graphgoblin.views.labels import LabelBands, Propagated
 from graphgoblin.views.paths import PathFeatures, PathLabels
-from graphgoblin.views.predictions import Predictions
+from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.structure import Degrees, Position, Role
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -151,6 +151,6 @@ def _rounds(base: Joined, split: Split, to_beat: float) -> Iterator[Attempt]:
             return
         previous = tried.score.gain
         view, *chains = (
-            Joined((*base.parts, Predictions(Expert(each, head, ""), narrow)))
+            Joined((*base.parts, EarlierRound(Expert(each, head, ""), narrow)))
             for each, head in zip([view, *chains], [mean, *forests], strict=True)
         )

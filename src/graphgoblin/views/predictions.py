@@ -18,7 +18,7 @@ _MOST_PRODUCTS = 16
 
 @stored
 @dataclass(frozen=True)
-class Predictions(LabelView):
+class EarlierRound(LabelView):
     """[z | P z̃ | P² z̃], where z is the prediction, and z̃ has the shown labels in its place.
 
     With one output there is room for X ⊙ P z̃ too, as its mean and extremes over the neighbours:
