@@ -216,6 +216,12 @@ def test_a_column_that_was_not_the_label_is_not_taken_for_it_later():
     assert len(later(first, NODES, "label").task.labelled) == 40
 
 
+def test_a_feature_named_like_labels_stays_one_when_labels_come_apart():
+    nodes = NODES.rename({"label": "tier", "city": "class"})
+    first = load(None, "tier", nodes=nodes)
+    assert np.array_equal(features_of(later(first, nodes, {1: "tin"})), features_of(first))
+
+
 def is_plain(value):
     if type(value) in STORED.values():
         return all(is_plain(getattr(value, field.name)) for field in fields(value))

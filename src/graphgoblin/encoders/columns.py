@@ -134,13 +134,14 @@ def _for_numbers(values: Vector, reading: Reading) -> tuple[str, list[Encoder]]:
         return (use if gaps else f"left out: {'constant' if len(present) else 'empty'}"), gaps
     if is_flag:
         return use, [*gaps, Flag()]
-    if use == "number" and not (distinct % 1).any():
-        if len(distinct) == len(present) and np.ptp(distinct) == len(distinct) - 1 > 20:
+    if reading.content == "number" and not (distinct % 1).any():
+        in_turn = len(distinct) == len(present) and np.ptp(distinct) == len(distinct) - 1 > 20
+        if in_turn and not reading.unit:
             return "left out: another id", []
         # Whole numbers that repeat this often may be codes, whose order means nothing.
         if 2 < len(distinct) <= min(len(present) / 10, 100):
             codes = Categories.fit(pl.Series(present))
-            use = f"number, and category ({len(distinct)} values)"
+            use = f"{use}, and category ({len(distinct)} values)"
             return use, [*gaps, codes, Measure.fit(values)]
     return use, [*gaps, Measure.fit(values)]
 
@@ -179,7 +180,7 @@ def _stacked(lists: pl.Series) -> Matrix | None:
     items = lists.drop_nulls().explode()
     items = items.cast(pl.String) if items.dtype in (pl.Categorical, pl.Enum) else items
     numbers = items.cast(pl.Float32, strict=False)
-    if numbers.count() < items.count():
+    if not 0 < numbers.count() == items.count():
         return None
     matrix = np.full((len(lists), lengths[0]), np.nan, np.float32)
     matrix[lists.is_not_null().to_numpy()] = _finite(numbers).reshape(len(lengths), -1)

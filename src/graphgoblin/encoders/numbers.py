@@ -48,10 +48,11 @@ class Measure:
         return Block(name, "measure", 1)
 
     def apply(self, values: Vector) -> Matrix:
-        scaled = np.nan_to_num(values - self.median) / self.deviation
-        scaled = np.arcsinh(scaled) if self.long_tails else scaled
-        standard = np.clip((scaled - self.mean) / self.spread, -_FARTHEST, _FARTHEST)
-        return np.reshape(standard, (-1, 1)).astype(np.float32)
+        with np.errstate(over="ignore"):
+            scaled = np.nan_to_num(values[:, None] - self.median) / self.deviation
+            scaled = np.arcsinh(scaled) if self.long_tails else scaled
+            standard = (scaled - self.mean) / self.spread
+        return np.asarray(standard.clip(-_FARTHEST, _FARTHEST), np.float32)
 
 
 @stored

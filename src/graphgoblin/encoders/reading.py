@@ -13,6 +13,7 @@ from graphgoblin.runtime.stored import stored
 Content = Literal["number", "flag", "date", "time", "code", "text", "list"]
 
 _NUMBERS = rf"^[\[(]?\s*(?:{NUMBER}(?:[,;|\s]+{NUMBER})*)?[,\s]*[\])]?$"
+_FEW = 20
 _GLANCE = 2000
 """What does not fit this many cells, spread over a column, is not tried on the rest."""
 
@@ -79,10 +80,12 @@ def _recognise_text(text: pl.Series) -> tuple[Reading, Parsed]:
     glance = present.sample(_GLANCE, seed=0) if len(present) > 10 * _GLANCE else None
     for content, parse in parsers.items():
         if (glance is None or parse(glance)) and (parsed := parse(text)):
+            if parsed.unit and parsed.values.count() < len(present) and text.n_unique() <= _FEW:
+                break  # 3G, 4G and Wi-Fi lose nothing as categories.
             return Reading(content, parsed.style, parsed.unit), parsed
     if text.str.contains(_NUMBERS).all() or parsing.are_lists(text):
         return Reading("list"), Parsed(_lists(text))
-    mixed = present.str.contains(r"^[\d.,]+ \p{L}+$").all() and present.n_unique() > 20
+    mixed = present.str.contains(r"^[\d.,]+ \p{L}+$").all() and text.n_unique() > _FEW
     return Reading("text"), Parsed(text, "has numbers in several units, read as text" * mixed)
 
 
@@ -119,7 +122,7 @@ def _numbers(column: pl.Series) -> pl.Series:
 def _text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.List:
         return column.cast(pl.List(pl.String)).list.join(" ")
-    text = column.cast(pl.String)
+    text = column.dt.to_string() if column.dtype == pl.Duration else column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 

@@ -78,7 +78,13 @@ def assemble(
         described += own
         if network.features is not None:
             arrays.append((Array(network.name, network.features), network.ids))
-    usable = [roles.features(rows, label if rows is holder else [], labels) for rows in described]
+    # A table apart from the labels' may hold them too. After a fit, its columns are settled.
+    usable = [
+        roles.features(rows, label, None)
+        if rows is holder
+        else roles.features(rows, [], None if encoding else labels)
+        for rows in described
+    ]
     encoded = _encoded(usable, arrays, nodes, options, log, encoding)
     if "feature" in given and not encoded.columns and not encoding:
         log.warnings.append(f"Nothing in {given['feature'].name} could be used as a feature.")

@@ -95,11 +95,11 @@ def _nearest(points: Matrix) -> Indices:
     """
     if len(points) < 2:
         return np.empty((2, 0), int)
+    points = points / (np.abs(points).max() or 1)
     spots, first, spot, crowds = np.unique(
         points, axis=0, return_index=True, return_inverse=True, return_counts=True
     )
-    extent = np.abs(points).max() or 1
-    jitter = np.random.default_rng(0).normal(scale=1e-12 * extent, size=points.shape)
+    jitter = np.random.default_rng(0).normal(scale=1e-12, size=points.shape)
     ends = _others(points + jitter, np.arange(len(points)))
     starts = np.broadcast_to(np.arange(len(points))[:, None], ends.shape)
     links = [np.stack([starts.ravel(), ends.ravel()])]

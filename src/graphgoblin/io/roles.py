@@ -27,11 +27,11 @@ class Roles:
     options: ReadOptions
     log: Log
 
-    def features(self, rows: Keyed, label: list[str], labels: Labels) -> Table:
-        """The columns that may be features, in node order. The `label` ones gave the `labels`."""
+    def features(self, rows: Keyed, label: list[str], labels: Labels | None) -> Table:
+        """The columns but `label` that may be features, in node order, and are not `labels`."""
         table, options = rows.table, self.options
         uses = {table.find(name): "left out: ignored" for name in options.ignore}
-        if not label and len(labels.labelled):
+        if labels:
             named = None if is_number(str(options.label)) else table.find(options.label)
             alike = {named, *called_label(table)} - {*map(table.find, options.coordinates or ())}
             uses |= dict.fromkeys(alike, "left out: named like the labels")
@@ -39,7 +39,7 @@ class Roles:
         others = [name for name in rows.others if name not in label]
         kept = []
         for column in self._in_node_order(rows, [name for name in others if name not in uses]):
-            if label or not labels.are_in(column):
+            if not (labels and labels.are_in(column)):
                 kept.append(column)
                 continue
             uses[column.name] = "left out: the labels again"
@@ -58,6 +58,7 @@ class Roles:
                 self._aside(rows.table),
                 "left out: in the label table, not the node table",
             )
+            uses[rows.table.find(self.options.time)] = "time"
             for name in (name for name in rows.others if name not in label):
                 self.log.used(rows.table.name, name, uses.get(name, other))
 
@@ -65,7 +66,7 @@ class Roles:
         """The column that the option `flag` names, as text or None for each node."""
         if (wanted := getattr(self.options, flag)) is None:
             return None
-        cells = self._column(wanted, flag)
+        cells = self._column(wanted, flag).to_list()
         return objects(None if cell is None or cell != cell else as_text(cell) for cell in cells)
 
     def times(self) -> Vector | None:
@@ -73,17 +74,15 @@ class Roles:
             return None
         column = self._column(self.options.time, "time")
         found = recognise(typed(column))
-        values = None if found is None else found[1].values
-        if found and found[0].content == "code":  # Such as the months 01 to 12.
-            values = found[1].values.cast(pl.Float64)
-        if found is None or values is None or values.dtype != pl.Float64 or not values.count():
+        # Months such as 01 to 12 are read as codes.
+        if found is None or found[0].content in ("text", "list") or not found[1].values.count():
             raise InputError(
                 f"The column {shown(column.name)} holds no dates, times or numbers. Give "
                 f"{option('time')} one that does, with dates such as 2024-01-31."
             )
-        if found[1].doubt:
-            self.log.warnings.append(f"The times in {shown(column.name)}: it {found[1].doubt}.")
-        return values.to_numpy()
+        if doubt := found[1].doubt:
+            self.log.warnings.append(f"The column of times {shown(column.name)} {doubt}. Check it.")
+        return found[1].values.cast(pl.Float64, strict=False).to_numpy()
 
     def coordinates(self, wanted: Sequence[str | int] | None) -> list[pl.Series]:
         wanted = [wanted] if isinstance(wanted, str | int) else wanted
@@ -108,4 +107,4 @@ class Roles:
             table = replace(table, frame=table.frame.select(columns).filter(known))
             rows = Keyed(table, rows.ids[known])
         order = pl.Series(row_of_each(self.nodes, rows, columns)).replace(-1, None)
-        return [table.frame[name].gather(order) for name in columns]
+        return table.frame[columns][order].get_columns() if columns else []

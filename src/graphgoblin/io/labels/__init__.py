@@ -31,6 +31,8 @@ def read_labels(
 ) -> Labels:
     """Several `columns` are a 0/1 matrix, and none a list of the positive nodes."""
     cells = known_cells(rows, columns, nodes, options, log)
+    if (encoding.task if encoding else options.task) == Classes.task and are_tags(cells):
+        cells = only_tags(cells)
     if len(cells.places) == 0 and encoding:
         return no_labels(encoding)
     if len(cells.places) == 0:
@@ -42,7 +44,6 @@ def read_labels(
         return read_tags(cells, encoding, log, asked=options.task is not None)
     if task == Numbers.task:
         return read_numbers(cells, log, later=encoding is not None)
-    cells = only_tags(cells) if are_tags(cells) else cells
     return later_classes(cells, encoding) if encoding else read_classes(cells, options, log)
 
 

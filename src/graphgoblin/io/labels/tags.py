@@ -109,7 +109,7 @@ def _matrix(lengths: Indices, items: pl.Series, cells: Cells) -> Matrix | None:
     faulty = ~(((matrix == 0) | (matrix == 1)).all(axis=1) | np.isnan(matrix).all(axis=1))
     if not faulty.any():
         return matrix
-    if cells.column.dtype != pl.Array and not (matrix % 1).any():
+    if cells.column.dtype != pl.Array and (matrix == matrix.round()).all():
         return None  # Lists of as many tags each, which are numbers.
     row = int(faulty.argmax())
     raise InputError(
