@@ -2,7 +2,7 @@
 
 import tracemalloc
 from collections import namedtuple
-from dataclasses import fields
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from graphgoblin import InputError, io
-from graphgoblin.runtime.stored import STORED
+from graphgoblin.api import model_file
 
 SIZE = 60
 RANDOM = np.random.default_rng(0)
@@ -222,15 +222,6 @@ def test_a_feature_named_like_labels_stays_one_when_labels_come_apart():
     assert np.array_equal(features_of(later(first, nodes, {1: "tin"})), features_of(first))
 
 
-def is_plain(value):
-    if type(value) in STORED.values():
-        return all(is_plain(getattr(value, field.name)) for field in fields(value))
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in "biuf"
-    plain = (type(None), bool, int, float, str)
-    return all(map(is_plain, value)) if type(value) is tuple else type(value) in plain
-
-
 @pytest.mark.parametrize(
     "classes",
     [
@@ -241,11 +232,13 @@ def is_plain(value):
         [date(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC), time(8, 7), timedelta(-1, 0, 1)],
     ],
 )
-def test_the_encoding_is_plain_data_and_gives_the_classes_back(classes):
+def test_a_stored_encoding_gives_the_same_features_and_classes(tmp_path, classes):
     first = load(None, dict(enumerate(classes)), nodes=NODES, task="classification")
-    assert is_plain(first.encoding)
-    assert sorted(map(repr, first.encoding.class_values.tolist())) == sorted(map(repr, classes))
-    assert first.encoding.class_values.tolist() == first.classes.tolist()
+    model_file.write(first.encoding, tmp_path / "stored")
+    stored = replace(first, encoding=model_file.read(tmp_path / "stored", io.Encoding))
+    again = later(stored, NODES, dict(enumerate(classes)))
+    assert repr(labels_of(again)) == repr(dict(enumerate(classes)))
+    assert np.array_equal(features_of(again), features_of(first))
 
 
 def test_a_class_of_a_type_of_the_user_comes_back_as_its_plain_kind():

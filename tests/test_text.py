@@ -121,6 +121,12 @@ def test_a_missing_extra_is_named(monkeypatch):
         load(None, nodes=NODES, text_model=MODEL)
 
 
+def test_too_many_texts_are_refused_before_the_model_is_loaded(monkeypatch):
+    monkeypatch.setattr("graphgoblin.encoders.embedding.MOST_TEXTS", 2)
+    with pytest.raises(InputError, match="more than 2 different texts in 'text', the limit"):
+        Embedder("absent")(NODES["text"])
+
+
 def test_a_text_model_without_text_is_warned_of():
     dataset = load(None, nodes=NODES.with_columns(text="id"), text_model=MODEL)
     assert "No column of the nodes is free text" in dataset.warnings[0]

@@ -18,10 +18,11 @@ from graphgoblin.graph import Block, Matrix, Vector
 from graphgoblin.runtime.extra import require
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
-from graphgoblin.wording import option
+from graphgoblin.wording import option, shown
 
 _PROBE = "A goblin walks along the edges of a graph."
 _BATCH = 256
+MOST_TEXTS = 5_000_000
 
 
 @dataclass(eq=False)
@@ -41,6 +42,11 @@ class Embedder:
     def __call__(self, text: pl.Series) -> Matrix:
         """A row of unit length for each text, and of zeros for a gap."""
         distinct = text.drop_nulls().unique().sort()
+        if len(distinct) > MOST_TEXTS:
+            raise InputError(
+                f"There are more than {MOST_TEXTS:,} different texts in {shown(text.name)}, the "
+                f"limit. Leave out {option('text_model')}, or give embeddings as features."
+            )
         # Texts of like length share a batch, which saves padding.
         new = sorted((one for one in distinct if one not in self._known), key=len)
         for start in range(0, len(new), _BATCH):
