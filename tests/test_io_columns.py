@@ -125,9 +125,15 @@ def test_a_key_is_a_category_and_no_quantity(name, kind):
     assert "100" in dataset.task.blocks[0].parts
 
 
-@pytest.mark.parametrize("name", ["paid", "max bid", "humid"])
-def test_a_word_that_ends_in_id_is_no_key(name):
+@pytest.mark.parametrize("name", ["unpaid", "invalid", "humid", "price_mid", "lines of code"])
+def test_a_name_that_only_ends_as_a_key_does_is_a_quantity(name):
     assert uses_of(with_columns(**{name: cycled(range(100, 120))}))[name] == "number"
+
+
+def test_a_declared_category_is_believed():
+    grades = pl.Series(cycled(map(str, range(20))), dtype=pl.Categorical)
+    dataset = load(CHAIN, CLASSES, nodes=pl.DataFrame({"id": range(SIZE), "grade": grades}))
+    assert uses_of(dataset)["grade"] == "category (20 values)"
 
 
 def test_an_outlier_does_not_flatten_the_other_values():

@@ -147,12 +147,18 @@ def test_a_comma_is_part_of_a_tag_where_each_row_has_one():
     assert tags_of(load(CHAIN, labels, task="multilabel"))[0] == {"Rock, hard", "Folk"}
 
 
+def test_a_node_table_may_repeat_a_node_for_each_tag():
+    nodes = pl.DataFrame({"id": [0, 0, 1], "age": [3.5, 3.5, 9], "label": ["a", "b", "a"]})
+    dataset = load(None, nodes=nodes, id="id", task="multilabel")
+    assert tags_of(dataset) == {0: {"a", "b"}, 1: {"a"}}
+
+
 def test_the_tags_of_a_matrix_are_its_columns():
     expected = {0: {0, 1}, 1: {2}, 2: set(), 4: {1}}
     assert tags_of(load(CHAIN, MATRIX)) == expected
     assert tags_of(load(CHAIN, {node: MATRIX[node].tolist() for node in TAGS})) == expected
     whole = tags_of(load(CHAIN, sparse.csr_array(np.nan_to_num(MATRIX))))
-    assert whole == dict.fromkeys(range(SIZE), set()) | expected
+    assert whole == {node: set() for node in range(SIZE)} | expected
     assert tags_of(load(CHAIN, cells([3, 5], [5, 8]))) == {0: {3, 5}, 1: {5, 8}}
 
 
@@ -202,6 +208,12 @@ def test_only_positives_may_be_known(labels, positive, classes):
     assert dataset.classes.tolist() == classes
     assert labels_of(dataset) == {3: classes[1], 7: classes[1]}
     assert (dataset.positive, dataset.only_positives) == (1, True)
+
+
+@pytest.mark.parametrize("text", ["id\n3\n7\n", "3\n7\n"])
+def test_a_file_of_ids_lists_the_positives(tmp_path, text):
+    dataset = load(CHAIN, save(tmp_path / "flagged.csv", text), positive="fraud")
+    assert labels_of(dataset) == {3: "fraud", 7: "fraud"}
 
 
 HAS = np.random.default_rng(1).random((SIZE, 3)) < 0.4

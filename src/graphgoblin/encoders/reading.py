@@ -54,14 +54,14 @@ class Reading:
 
 def recognise(column: pl.Series, *, key: bool = False) -> tuple[Reading, Parsed] | None:
     """How to read `column`, and what that gives. The whole numbers of a `key` are codes."""
-    column = _plain(column)
+    declared, column = column.dtype in (pl.Categorical, pl.Enum), _plain(column)
     if column.dtype == pl.Object or column.dtype == pl.Binary or _is_deep(column.dtype):
         return None
     content = _stored_as(column.dtype)
     if key and content in ("number", "text") and column.dtype != pl.Boolean:
         whole = _text(column).str.contains(r"^-?\d+(\.0*)?$").all()
         content = "code" if whole and column.drop_nulls().n_unique() > 2 else content
-    if content == "text":
+    if content == "text" and not declared:
         return _recognise_text(column)
     parsed = Reading(content).read(column)
     return (Reading(content), parsed) if parsed else None

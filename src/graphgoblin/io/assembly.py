@@ -18,7 +18,7 @@ from graphgoblin.io.encoding import Encoding, packed
 from graphgoblin.io.features import FeatureSet, encode_array, encode_tables
 from graphgoblin.io.header import settle
 from graphgoblin.io.joining import Keyed, all_nodes, keyed, row_ids, strangers
-from graphgoblin.io.labels import label_columns, no_labels, read_labels
+from graphgoblin.io.labels import label_columns, read_labels
 from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
@@ -44,15 +44,7 @@ def assemble(
     tables = keyed_tables(given, network, options, log)
     own = [Keyed(network.attributes, network.ids)] if network.attributes else []
     _check_names(options, network, [*tables.values(), *own])
-    if (
-        network.renumbered
-        and tables
-        and not any("0" in map(str, rows.ids) for rows in tables.values())
-    ):
-        log.warnings.append(
-            f"The first row of {network.name} is node 0, which no other input has. "
-            "If their ids count from 1, take 1 from each."
-        )
+    _check_numbering(network, list(tables.values()), log)
     label_table = tables.pop("label", None)
     described = list(tables.values())
     arrays = []
@@ -60,17 +52,12 @@ def assemble(
         height = array.values.shape[0]
         arrays.append((array, row_ids(array.name, height, network, tables.get("node"), log)))
     lists = [(rows.table.name, rows.ids) for rows in described]
-    nodes = all_nodes(network, lists + [(array.name, ids) for array, ids in arrays], log)
+    nodes = _nodes(network, lists + [(array.name, ids) for array, ids in arrays], label_table, log)
 
-    if len(nodes) == 0:
-        raise InputError(f"There are no nodes in {network.name}. Check that it is the right graph.")
-    if label_table:
-        name, ids = label_table.table.name, label_table.ids
-        strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
     holders = [label_table] if label_table else described + own
     found = label_columns(holders, options, encoding, dedicated=label_table is not None)
-    labels = read_labels(*found, nodes, options, log, encoding) if found else no_labels(encoding)  # type: ignore[arg-type]
     holder, label = found or (None, [])
+    labels = read_labels(holder, label, nodes, options, log, encoding)
     roles = Roles([*described, *own], label_table, nodes, options, log)
 
     # Features that are given take the place of those that the graph carries.
@@ -118,9 +105,20 @@ def assemble(
         warnings=tuple(log.warnings),
         encoding=encoding,
         positive=labels.positive,
-        only_positives=encoding.only_positives
-        and (labels.only_positives or not len(labels.target)),
+        only_positives=encoding.only_positives and bool(np.all(task.targets == labels.positive)),
     )
+
+
+def _nodes(
+    network: Network, lists: list[tuple[str, Vector]], label_table: Keyed | None, log: Log
+) -> Vector:
+    nodes = all_nodes(network, lists, log)
+    if len(nodes) == 0:
+        raise InputError(f"There are no nodes in {network.name}. Check that it is the right graph.")
+    if label_table:
+        name, ids = label_table.table.name, label_table.ids
+        strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
+    return nodes
 
 
 def _encoded(
@@ -205,6 +203,14 @@ def _label_cells(array: Array) -> pl.Series:
         return pl.Series(rows.astype(np.float32))
     except (TypeError, ValueError):  # Names of tags, as many for each node.
         return as_column(rows.tolist())
+
+
+def _check_numbering(network: Network, tables: list[Keyed], log: Log) -> None:
+    if network.renumbered and tables and not any("0" in map(str, rows.ids) for rows in tables):
+        log.warnings.append(
+            f"The first row of {network.name} is node 0, which no other input has. "
+            "If their ids count from 1, take 1 from each."
+        )
 
 
 def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:

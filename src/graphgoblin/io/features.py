@@ -27,9 +27,10 @@ _WIDE = 32
 """This many columns of numbers are one block, such as an embedding or a bag of words."""
 _LARGE = 2**24
 """A dense array of more values than this is not copied, even if it is mostly zeros."""
-_KEY_WORDS = {"key", "fk", "code", "zip", "zipcode", "postcode"}
-_ENDS_AS_A_KEY = re.compile(r"(?<![abov])(?<!ac|al|ip|ol|gr|ap|qu|lu)(?<!hum)id$")
-"""As "userid" does, and "paid", "valid" and "humid" do not."""
+_KEY = re.compile(
+    r"\b(key|fk|uid|(?<!of )code|zip|zipcode|postcode)$|\w{4}(?<![abov])(?<!ac|al|ip|ol|gr|qu)id$"
+)
+"""The end of a key's name: "store code" and "userid", but not "lines of code" or "unpaid"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +130,7 @@ def _tell(table: str, name: str, encoded: Encoded, log: Log) -> None:
 
 
 def _is_key(name: str) -> bool:
-    last = (names.words(name) or [""])[-1]
-    return names.is_id(name) or last in _KEY_WORDS or _ENDS_AS_A_KEY.search(last) is not None
+    return names.is_id(name) or _KEY.search(" ".join(names.words(name))) is not None
 
 
 def typed(column: pl.Series) -> pl.Series:

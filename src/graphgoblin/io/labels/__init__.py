@@ -16,25 +16,31 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 from graphgoblin.wording import listed, option, shown
 
-__all__ = ["Labels", "called_label", "label_columns", "no_labels", "read_labels"]
+__all__ = ["Labels", "called_label", "label_columns", "read_labels"]
 
 TASKS = (Classes.task, Numbers.task, Tags.task)
 
 
 def read_labels(
-    rows: Keyed,
+    rows: Keyed | None,
     columns: list[str],
     nodes: Vector,
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None = None,
 ) -> Labels:
-    """Several `columns` are a 0/1 matrix, and none a list of the positive nodes."""
+    """Several `columns` are a 0/1 matrix, and none a list of the positive nodes.
+
+    After a fit, there may be no `rows`.
+    """
+    if rows is None:
+        assert encoding
+        return _no_labels(encoding)
     cells = known_cells(rows, columns, nodes, options, log)
     if (encoding.task if encoding else options.task) == Classes.task and are_tags(cells):
         cells = only_tags(cells)
     if len(cells.places) == 0 and encoding:
-        return no_labels(encoding)
+        return _no_labels(encoding)
     if len(cells.places) == 0:
         raise InputError(
             f"No node has a label in {cells.where}. Label at least one node of each class."
@@ -47,7 +53,7 @@ def read_labels(
     return later_classes(cells, encoding) if encoding else read_classes(cells, options, log)
 
 
-def no_labels(encoding: Encoding) -> Labels:
+def _no_labels(encoding: Encoding) -> Labels:
     none, classes = np.empty(0, int), encoding.class_values
     targets: dict[str, Target] = {
         Classes.task: Classes(none, len(classes)),

@@ -16,9 +16,9 @@ from graphgoblin.wording import counted, listed, option, shown
 
 def are_continuous(cells: Cells, log: Log) -> bool:
     """Whether the labels are fractions, other than a few that repeat as classes do."""
-    if (parsed := _parsed(cells.column)) is None:
+    if (parsed := _parsed(typed(cells.column).unique())) is None:
         return False
-    distinct, count = parsed.values.drop_nulls().unique().sort().to_numpy(), parsed.values.count()
+    distinct, count = parsed.values.drop_nulls().unique().sort().to_numpy(), len(cells.column)
     if not (distinct[np.isfinite(distinct)] % 1).any():
         return False
     continuous = len(distinct) > min(20, max(count / 2, 4))

@@ -36,7 +36,7 @@ def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool)
     has = np.zeros((len(labelled), len(tags)), bool)
     has[places[rows], codes] = True
     if bare := np.count_nonzero(~has.any(axis=1)):
-        log.notes.append(f"In {cells.where}, {counted(bare, 'node')} are known to have no tag.")
+        log.notes.append(f"Took {counted(bare, 'node')} in {cells.where} as known to have no tag.")
     if not encoding:
         Tags(has).check()
         if twins := lookalikes(tags):
