@@ -76,8 +76,8 @@ class Gaps:
         return Block(name, "flag", 1, ("missing",))
 
     def apply(self, values: Vector | Matrix) -> Matrix:
-        gaps = np.isnan(values)
-        return (gaps if gaps.ndim == 1 else gaps.any(axis=1)).astype(np.float32)[:, None]
+        gaps = np.isnan(values[:, None] if values.ndim == 1 else values)
+        return np.asarray(gaps.any(axis=1, keepdims=True), np.float32)
 
 
 @stored
