@@ -10,7 +10,9 @@ def shop(size=400, seed=0):
     segment, age = random.integers(3, size=size), random.normal(size=size)
     starts, ends = random.integers(size, size=(2, 12 * size))
     kept = (segment[starts] == segment[ends]) | (random.random(len(starts)) < 0.05)
-    likes = np.column_stack([segment == 0, age > 0.5, (segment == 1) & (age < 0)])
+    likes = np.column_stack(
+        [segment == 0, age + 0.3 * random.normal(size=size) > 0.5, (segment == 1) & (age < 0)]
+    )
     customers = {
         "id": np.arange(size),
         "person": [f"Person {node}" for node in range(size)],

@@ -144,6 +144,33 @@ def test_weights_are_read_from_the_named_file(command, tables):
     assert command(f"{PREDICT} --weights nodes.csv")[0] == 2
 
 
+def test_a_model_is_fitted_and_used(command, tables):
+    expected = command(f"{PREDICT} --probabilities")[1]
+    assert "Estimated accuracy" in command("fit edges.csv --nodes nodes.csv -o m.goblin")[1]
+    write("later.csv", [row[:3] for row in tables["nodes.csv"]])
+    line = "predict edges.csv --nodes later.csv --model m.goblin"
+    assert command(f"{line} --probabilities")[:2] == (0, expected)
+    assert "settles --positive" in command(f"{line} --positive -1")[2]
+    assert "also an input" in command("fit edges.csv --nodes nodes.csv -o nodes.csv")[2]
+
+
+def test_keys_join_a_folder_of_tables(command, tables):
+    Path("shop").mkdir()
+    write("shop/people.csv", tables["nodes.csv"])
+    write("shop/calls.csv", [("caller", "called"), *tables["edges.csv"][1:]])
+    keys = "--key calls.caller=people.id --key calls.called=people.id"
+    line = f"predict shop --label people.label {keys}"
+    status, out, _ = command(line)
+    assert (status, {row[0] for row in read(out)[1:]}) == (0, set(IDS))
+    assert "also an input" in command(f"{line} -o shop/calls.csv")[2]
+    assert "FROM=TO" in command(f"{line} --key calls.caller")[2]
+
+
+def test_a_table_alone_is_linked_by_its_coordinates(command, tables):
+    line = "predict --nodes nodes.csv --coordinates age,height -o out.csv --json"
+    assert json.loads(command(line)[1])["edges"] > len(IDS)
+
+
 def test_the_version_is_the_packages(command):
     version = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text("utf-8"), re.M)[1]
     assert command("--version") == (0, f"graphgoblin {version}\n", "")

@@ -1,4 +1,4 @@
-"""The paper's tasks, as plain values that `predict` takes."""
+"""The paper's tasks and a generated shop, as plain values that `predict` takes."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -16,8 +16,9 @@ from graphgoblin.graph import Features, Graph, Indices, Sparse
 from graphgoblin.io.bare import read_bare
 from graphgoblin.io.network import Edges
 from graphgoblin.synthetic.eccentricity import eccentricities, quantiles, road_lengths
+from graphgoblin.synthetic.shop import shop
 
-__all__ = ["Problem", "eccentricity_classes", "hop_sign", "load"]
+__all__ = ["Problem", "eccentricity_classes", "hop_sign", "load", "shop"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

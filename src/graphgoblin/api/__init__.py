@@ -5,6 +5,7 @@ from graphgoblin.api.model import Model, fit, load
 from graphgoblin.api.prediction import predict
 from graphgoblin.api.ranges import Range, measure_range
 from graphgoblin.api.result import Result
+from graphgoblin.io import Tables
 from graphgoblin.operators.custom import OperatorFamily
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "OperatorFamily",
     "Range",
     "Result",
+    "Tables",
     "evaluate",
     "fit",
     "load",

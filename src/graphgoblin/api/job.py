@@ -53,7 +53,7 @@ class Job:
             with hardware(settings):
                 dataset = _load_here(*given, encoding)
             job = cls(dataset, method, settings, request, input_paths(arguments))
-            job._check()
+            job._check(options)
             yield job
 
     def task(self) -> Task:
@@ -85,13 +85,12 @@ class Job:
         """Always in a ranking, whose label sets could otherwise do without the positive class."""
         return self.request.per_class or self.dataset.positive is not None
 
-    def _check(self) -> None:
+    def _check(self, options: io.ReadOptions) -> None:
         task, request = self.dataset.task, self.request
-        if self.method != "auto" and (
-            task.target.task != Classes.task or (task.schema and task.schema.types)
-        ):
+        typed = options.edge_type is not None or (task.schema and task.schema.types)
+        if self.method != "auto" and (typed or task.target.task != Classes.task):
             raise InputError(
-                f"The method '{self.method}' predicts classes on a graph with one type of node. "
+                f"The method '{self.method}' takes classes, and one type of node and edge. "
                 "For numbers, tags, types or related tables, use 'auto'."
             )
         if self.settings.balanced and task.target.task != Classes.task:

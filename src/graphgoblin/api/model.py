@@ -18,7 +18,7 @@ from graphgoblin.api.options import Column, checked_settings, fields_of
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Task, Vector
-from graphgoblin.inference import Inference
+from graphgoblin.inference import Inference, Settings
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.values import as_text
 from graphgoblin.operators.custom import OperatorFamily
@@ -121,9 +121,7 @@ class Model:
         with Job.reading(arguments | {"model": self._path}, self._fitted.encoding) as job:
             origin = self._fitted.graph.origin(job.dataset)
             job, task = self._labelled(job, origin)
-            inference = methods.apply(self._fitted.method, plain(task), job.settings, origin)
-            if origin is not None:
-                inference = self._with_held_out(task, inference, origin)
+            inference = self._inferred(task, job.settings, origin)
             if self._can_assess(task):
                 assessment = job.assess(task, inference)
             else:
@@ -162,16 +160,9 @@ class Model:
             options["source"] = options["target"] = None
         if not any(map(is_table, ("nodes", "labels", "features"))):
             options["id"] = None
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return (
-            arguments
-            | options
-            | given
-            | {
-                "ignore": arguments["ignore"] or options["ignore"],
-                **{name: arguments[name] or options[name] for name in ("per_class", "bipartite")},
-            }
-        )
+        return arguments | {
+            name: value for name, value in options.items() if _left_out(name, arguments.get(name))
+        }
 
     def _labelled(self, job: Job, origin: Indices | None) -> tuple[Job, Task]:
         """The job with every label that is known of its graph, and the task to show."""
@@ -192,11 +183,15 @@ class Model:
             target = job.request.applied_to(target)
         return job, replace(task, target=target)
 
-    def _with_held_out(self, task: Task, inference: Inference, origin: Indices) -> Inference:
-        """The model has seen the fit's labels, so only the fit's own predictions hid them."""
-        held = self._fitted.assessment.held
-        nodes = inverse(origin, len(self._fitted.graph.ids))[self._fitted.labelled]
-        held, nodes = held[nodes >= 0], nodes[nodes >= 0]
+    def _inferred(self, task: Task, settings: Settings, origin: Indices | None) -> Inference:
+        fitted = self._fitted
+        if origin is None:
+            return methods.apply(fitted.method, plain(task), settings, None)
+        nodes = inverse(origin, len(fitted.graph.ids))[fitted.labelled]
+        held, nodes = fitted.assessment.held[nodes >= 0], nodes[nodes >= 0]
+        new = np.flatnonzero(~np.isin(task.labelled, nodes))
+        inference = methods.apply(fitted.method, plain(task), settings, origin, new)
+        # The model has seen the fit's labels, so only the fit's own predictions hid them.
         held_out, spreads = inference.held_out.copy(), inference.spreads
         held_out[np.searchsorted(task.labelled, nodes)] = held.matrix
         if spreads is not None:
@@ -210,6 +205,10 @@ class Model:
         except InputError:
             return False
         return len(task.labelled) >= min(_ENOUGH_LABELS, len(self._fitted.labelled))
+
+
+def _left_out(name: str, value: Any) -> bool:
+    return not value if name in ("ignore", "per_class") else value is None
 
 
 def _merged(task: Task, fitted: Fitted, origin: Indices, kept: Vector) -> Task:
@@ -306,7 +305,7 @@ def fit(
 def _remembered(arguments: dict[str, Any], job: Job) -> dict[str, Any]:
     """How the data is laid out and what is wanted of it, but not how one file was written."""
     options, settings = io.ReadOptions(**fields_of(io.ReadOptions, arguments)), job.settings
-    layout = ["id", "source", "target", "weight", "directed", "bipartite", "node_type", "edge_type"]
+    layout = "id", "source", "target", "weight", "directed"
     marks = options.unlabelled
     return {name: getattr(options, name) for name in layout} | {
         # The encoding knows which columns are features, but weights are found anew.

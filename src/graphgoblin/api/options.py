@@ -1,6 +1,7 @@
 """The options on how to run, from what users may type to `Settings`."""
 
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -13,6 +14,7 @@ from typing import Any
 from graphgoblin.auto.budget import EFFORTS
 from graphgoblin.errors import InputError
 from graphgoblin.inference import Settings
+from graphgoblin.io import Tables
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily
 from graphgoblin.targets import Ranking
@@ -72,10 +74,13 @@ def fields_of(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def input_paths(arguments: Mapping[str, Any]) -> list[Path]:
     """The files that a call may read, which no output may replace."""
-    given = map(arguments.get, ("graph", "labels", "features", "nodes", "weights", "model"))
-    return [
-        Path(path).expanduser().absolute() for path in given if isinstance(path, str | PathLike)
-    ]
+    given = list(map(arguments.get, ("graph", "labels", "features", "nodes", "weights", "model")))
+    if isinstance(tables := given[0], Tables):
+        given += tables.source.values() if isinstance(tables.source, Mapping) else [tables.source]
+    names = [os.path.expanduser(name) for name in given if isinstance(name, str | PathLike)]  # noqa: PTH111
+    # Unlike those of Path, these tests take any text, such as a URL or a column's name.
+    paths = [Path(name).absolute() for name in names if os.path.exists(name)]  # noqa: PTH110
+    return paths + [file for path in paths if path.is_dir() for file in path.iterdir()]
 
 
 def _seed(seed: Any) -> int:

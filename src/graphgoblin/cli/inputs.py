@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import graphgoblin as gg
 from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.extra import require
@@ -132,7 +133,8 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(*, scheduler: str | None, key: list[str] | None, **inputs: Any) -> None:
-        inputs["graph"] = _graph(inputs["graph"], key)
+        if key:
+            inputs["graph"] = _tables(inputs["graph"], key)
         if columns := inputs["coordinates"]:
             inputs["coordinates"] = [name.strip() for each in columns for name in each.split(",")]
         with nullcontext() if scheduler is None else _client(scheduler) as client:
@@ -164,8 +166,14 @@ def check_outputs(
     drafts.check_outputs(named, input_paths(inputs))
 
 
-def _graph(text: str | None, keys: list[str] | None) -> Any:
-    return text and Path(text)
+def _tables(text: str | None, keys: list[str]) -> Any:
+    """GRAPH with its keys. Without any, the reader tells related tables from a graph."""
+    if text is None:
+        raise InputError("--key joins tables. Give their folder, workbook or database as GRAPH.")
+    pairs = [[end.strip() for end in key.split("=")] for key in keys]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError("Write a key as FROM=TO, such as --key orders.customer_id=customers.id.")
+    return gg.Tables(text, dict(pairs))
 
 
 def _client(address: str) -> Any:
