@@ -10,12 +10,14 @@ from graphgoblin.graph import Features, Graph, Indices, Matrix, Vector
 from graphgoblin.operators import _traversal
 from graphgoblin.operators.operator import Operator
 from graphgoblin.runtime.cluster import cluster
+from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 UNREACHED = -1
 _Visits = tuple[Vector, Vector, Vector]
 
 
+@stored
 @dataclass(frozen=True)
 class Shells:
     """B_k[u, v] = 1 where v is exactly k hops from u."""

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from graphgoblin.graph import Features, Graph, Indices, Matrix
+from graphgoblin.runtime.stored import stored
 
 
 class Basis(Protocol):
@@ -26,6 +27,7 @@ class Basis(Protocol):
         """Σ_k coefficients[k] × B_k[nodes, :], shape (len(nodes), N)."""
 
 
+@stored
 @dataclass(frozen=True)
 class Operator:
     name: str

@@ -12,6 +12,7 @@ from graphgoblin.graph import Features, Graph, Indices, Matrix, dense
 from graphgoblin.operators.device import Walker, device, multiply
 from graphgoblin.operators.operator import Operator
 from graphgoblin.operators.step import Step
+from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 _BLOCK_COLUMNS = 32
@@ -75,12 +76,14 @@ class _Polynomials:
         return device.get().walker(self.step.on(graph, transposed=transposed), precision)
 
 
+@stored
 class Powers(_Polynomials):
     """B_k = M^k."""
 
     growth, memory = 1, 0
 
 
+@stored
 class Chebyshev(_Polynomials):
     """B_k = T_k(M). The step must be undirected."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphgoblin.graph import Direction, Graph, Sparse, Vector
 from graphgoblin.graph.graph import pattern
+from graphgoblin.runtime.stored import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Transition:
     entry: Vector
 
 
+@stored
 @dataclass(frozen=True)
 class Step:
     """M = D⁻¹ A or, if `symmetric`, D^-½ A D^-½. A node without neighbours has a zero row."""
