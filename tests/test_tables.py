@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from graphgoblin.errors import InputError
 from graphgoblin.graph import dense
 from graphgoblin.io import ReadOptions, Tables, as_tables, load
+from graphgoblin.io.related import columns
+from graphgoblin.io.related.matching import rows_named
 from graphgoblin.synthetic.shop import shop
 
 SHOP = shop(200, known=0.8).tables
@@ -23,8 +25,8 @@ def read(tables, label="customers.fraud", keys=None, encoding=None, **options):
     return load(Tables(tables, keys), options=options, encoding=encoding)
 
 
-def changed(table, *columns, **named):
-    return SHOP | {table: SHOP[table].with_columns(*columns, **named)}
+def changed(table, *expressions, **named):
+    return SHOP | {table: SHOP[table].with_columns(*expressions, **named)}
 
 
 def relations(dataset):
@@ -241,6 +243,44 @@ def test_bad_input_gets_a_message(tables, options, message):
         read(tables, **options)
 
 
+def test_a_row_that_is_no_data_draws_a_warning():
+    total = pl.DataFrame({"id": ["Total"], "price": [812.5]})
+    products = pl.concat([SHOP["products"], total], how="diagonal_relaxed")
+    (warning,) = read(SHOP | {"products": products}).warnings
+    assert "products.id are numbers, but for 'Total'" in warning
+
+
+def test_copied_rows_of_a_link_table_draw_a_warning():
+    (warning,) = read(SHOP | {"orders": pl.concat([SHOP["orders"], SHOP["orders"][:3]])}).warnings
+    assert "orders.id repeats in 3 rows" in warning
+
+
+def test_the_label_is_never_a_key():
+    tables = changed("customers", tier_id=pl.col("fraud")) | {"tiers": pl.DataFrame({"id": [0, 1]})}
+    for keys in (None, {"customers.tier_id": "tiers.id"}):
+        dataset = read(tables, "customers.tier_id", keys, ignore="fraud")
+        assert list(relations(dataset)) == ["orders"]
+
+
+def test_an_empty_table_keeps_its_keys():
+    assert joins(read(SHOP | {"orders": SHOP["orders"].clear()})) == joins(read(SHOP))
+
+
+@pytest.mark.parametrize("scale", [1, 3, 10**15, -1])
+def test_matching_agrees_with_a_dictionary(scale):
+    ids = pl.Series(np.random.default_rng(0).permutation(50) + 5) * scale
+    wanted = pl.Series([None, -(2**63), 2**63 - 1, *(np.arange(-9, 70) * scale).tolist()])
+    rows = {key: row for row, key in enumerate(ids)}
+    assert rows_named(ids, wanted).tolist() == [rows.get(key, -1) for key in wanted]
+
+
+def test_many_rows_are_encoded_in_batches(monkeypatch):
+    whole = read(SHOP)
+    monkeypatch.setattr(columns, "_BATCH", 700)
+    assert_same(read(SHOP, encoding=whole.encoding), whole)
+    assert relations(read(SHOP))["orders"].features.shape[0] == 2000
+
+
 def test_a_table_that_nothing_links_to_is_left_out():
     dataset = read(SHOP | {"weather": pl.DataFrame({"day": ["mon", "tue"], "rain": [1.5, 0]})})
     assert dataset.warnings[0].startswith("No key links 'weather' to customers, so it was left out")
@@ -253,10 +293,12 @@ def test_a_column_of_another_table_that_gives_the_label_away():
     assert read(tables).warnings == ()
     orders = SHOP["orders"].join(labels.rename({"fraud": "blocked"}), "customer_id")
     risks = labels.select("customer_id", score=pl.col("fraud") + pl.col("customer_id") / 500)
+    tiered = tables["customers"].with_columns(tier_id=pl.col("fraud").cast(int))
     for extra, start in [
         ({"orders": orders}, "The column 'blocked' of orders gives the label away"),
         ({"risks": risks}, "The column 'score' of risks gives the label away"),
-        ({"bans": labels.filter("fraud").drop("fraud")}, "Having a row in bans gives the label"),
+        ({"bans": labels.filter("fraud").drop("fraud")}, "Having a link in bans.customer_id"),
+        ({"customers": tiered, "tiers": pl.DataFrame({"id": [0, 1]})}, "The key to tiers gives"),
     ]:
         (warning,) = read(tables | extra).warnings
         assert warning.startswith(start)

@@ -44,7 +44,9 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
     )
     if not encoding:
         rows = {nodes.name: rows for nodes, rows in types}, {one.name: r for one, _, r in relations}
-        warn_of_giveaways(replace(dataset.task, schema=schema), *rows, log)
+        warn_of_giveaways(
+            replace(dataset.task, schema=schema), *rows, log, keys=bool(typed.layout.tables)
+        )
         if typed.layout.tables:
             warn_of_later_rows(schema, typed.network, places, *rows, log)
     if dataset.task.schema:  # Links between near nodes.

@@ -74,9 +74,11 @@ def _in_batches(
 ) -> Features:
     parts: list[Any] = []
     for frame in table.frame.iter_slices(_BATCH):
-        parts.append(
-            encode_tables([replace(table, frame=frame)], Log(), encoders, embedder).features
-        )
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), "csr", np.float32)
-    return np.concatenate(list(map(dense, parts)), dtype=np.float32)
+        part: Any = encode_tables([replace(table, frame=frame)], Log(), encoders, embedder).features
+        if sparse.issparse(parts[0] if parts else part):
+            part = sparse.csr_array(part, dtype=np.float32)
+            part.indices, part.indptr = sparse.safely_cast_index_arrays(part)
+            parts.append(part)
+        else:
+            parts.append(dense(part).astype(np.float32, copy=False))
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)

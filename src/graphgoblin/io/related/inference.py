@@ -3,13 +3,12 @@
 from collections.abc import Callable, Collection
 from functools import cache
 
-import numpy as np
 import polars as pl
 
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.related.catalog import KEYS, Frames, Key, Primary
-from graphgoblin.io.related.matching import key_values, rows_named
+from graphgoblin.io.related.matching import key_values
 from graphgoblin.wording import listed, shown
 
 _ID_WORDS = {"id", "key", "uuid", "pk", "fk"}
@@ -93,7 +92,7 @@ def foreign_keys(
 
     @cache
     def ids(table: str) -> pl.Series:
-        return key_values(frames[table], primary[table]).drop_nulls().unique()
+        return key_values(frames[table], primary[table])
 
     keys = []
     for table, frame in frames.items():
@@ -158,14 +157,17 @@ def _refer(
     words = _words(values.name)
     numbers = values.cast(pl.Float64, strict=False)
     is_plain = named and (bool(_CODE_WORDS & {*words}) or words == _words(key))
-    if len(values) < (1 if named else 5):
+    if len(values) < 5 and not named:
         return False
-    if not numbers.has_nulls() and not is_plain:
-        if not (named or _like_key(values.name) or _ROLES & {*words[-1:]}):
-            return False
-        among = ids(parent).cast(pl.Float64, strict=False)
-        if among.is_between(numbers.min(), numbers.max()).sum() < 0.8 * len(among):
-            return False
-    if len(ids(parent)) == 0:
+    if not (numbers.has_nulls() or named or _like_key(values.name) or _ROLES & {*words[-1:]}):
+        return False
+    among = ids(parent)
+    if len(values) == 0 or len(among) == 0:
         return is_plain
-    return bool(np.mean(rows_named(ids(parent), values) >= 0) > (0.5 if named else 0.95))
+    if not numbers.has_nulls() and not is_plain:
+        within = among.cast(pl.Float64, strict=False).is_between(numbers.min(), numbers.max())
+        if within.sum() < 0.8 * len(among):
+            return False
+    wanted = values.cast(among.dtype, strict=False).drop_nulls()
+    found = among.filter(among.is_in(wanted.implode())).n_unique() if len(wanted) else 0
+    return found > (0.5 if named else 0.95) * len(values)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from graphgoblin.errors import InputError
+from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.related import inference
 from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Key, Primary, find, require, split
@@ -14,12 +15,14 @@ def find_keys(
 ) -> tuple[Primary, list[Key]]:
     """Each table's primary key, if it has one, and the foreign keys. `primary` are those given."""
     declared = {name: key for name, key in catalog.primary.items() if key and name in frames}
-    primary = inference.primary_keys(frames) | declared | primary
+    settled = declared | primary
+    primary = inference.primary_keys(frames) | settled
     keys = {(key.table, key.columns): key for key in _declared(catalog, frames, primary)}
     for child, parent in given.items():
         key = _given(child, parent, frames, primary, catalog.name)
         keys[key.table, key.columns] = key
-        primary.setdefault(key.parent, key.parent_columns)
+        if key.parent not in settled and not any(map(names.is_id, primary.get(key.parent, ()))):
+            primary[key.parent] = key.parent_columns
     taken = {(table, column) for table, columns in keys for column in columns}
     inferred = inference.foreign_keys(frames, primary, taken, log)
     if inferred:

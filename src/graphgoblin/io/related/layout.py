@@ -49,3 +49,10 @@ class Layout:
     """If the input was bipartite, the end of an edge at which the target's type is: 0 or 1."""
     node_type: str | None = None
     edge_type: str | None = None
+
+    def key_columns(self, table: TableLayout) -> dict[str, str]:
+        """The use of each column of `table` that names rows."""
+        keys = [key for each in self.tables for key in each.keys]
+        ids = [name for key in keys if key.parent == table.name for name in key.parent_columns]
+        uses = dict.fromkeys([*table.primary, *ids], "id")
+        return uses | {name: f"key to {key.parent}" for key in table.keys for name in key.columns}

@@ -35,8 +35,11 @@ def _one_step(
                     yield types[there], nodes, others
 
 
-def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log) -> None:
-    """Each column is judged by its mean over a node's rows, among the nodes that have any."""
+def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys: bool) -> None:
+    """Each column is judged by its mean over a node's rows, among the nodes that have any.
+
+    With `keys`, the links were columns too, and are judged as well.
+    """
     assert task.schema is not None
     random = np.random.default_rng(0)
     known = np.sort(random.permutation(len(task.labelled))[:_SAMPLE])
@@ -57,16 +60,24 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log) -> None:
         owners = places[nodes[pairs]]
         counts = np.bincount(owners, minlength=len(sample))
         has_row = counts > 0
-        if others is None and gives_away(has_row.astype(float), labelled, target):
-            warn(f"Having a row in {rows.table.name}")
         kept = has_row[labelled]
-        if rows.features is None or not kept.any() or _varies(target[kept]) != _varies(target):
+        if keys and others is None and gives_away(has_row.astype(float), labelled, target):
+            warn(f"Having a link in {rows.table.name}")
+        if not kept.any() or _varies(target[kept]) != _varies(target):
+            continue
+        among = (np.cumsum(has_row) - 1)[labelled[kept]]
+        if keys and others is not None and counts.max() == 1:
+            # Shuffled, since the order of the rows is no evidence.
+            rank = np.unique(others[pairs], return_inverse=True)[1][np.argsort(owners)]
+            if gives_away(random.permutation(len(pairs))[rank], among, target[kept]):
+                warn(f"The key to {rows.table.name}")
+        if rows.features is None:
             continue
         mean = sparse.csr_array(
             (1 / counts[owners], (owners, np.arange(len(pairs)))), (len(sample), len(pairs))
         )[has_row]
         features = rows.features[pairs if others is None else others[pairs]]
-        among, start = (np.cumsum(has_row) - 1)[labelled[kept]], 0
+        start = 0
         for block in rows.blocks:
             if block.kind in ("measure", "flag", "category"):
                 means = dense(mean @ features[:, start : start + min(block.width, _WIDEST)])

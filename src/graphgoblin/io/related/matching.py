@@ -1,9 +1,14 @@
 """The rows that the values of a key refer to, however the two tables store them."""
 
+import numpy as np
 import polars as pl
 
+from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
+from graphgoblin.io.log import Log
+from graphgoblin.io.related.catalog import KEYS, Key
 from graphgoblin.io.values import as_ids, as_text
+from graphgoblin.wording import counted, listed, option, shown
 
 
 def key_values(frame: pl.DataFrame, columns: tuple[str, ...]) -> pl.Series:
@@ -29,6 +34,72 @@ def rows_named(ids: pl.Series, wanted: pl.Series) -> Indices:
     """The place of each of `wanted` among `ids`, which are distinct, or -1."""
     if ids.dtype != wanted.dtype:
         ids, wanted = ids.cast(pl.String), wanted.cast(pl.String)
+    elif ids.dtype == pl.Int64 and ids.count() == len(ids) > 0:
+        numbers = ids.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < 4 * len(ids) and -(2**62) < low < 2**62:  # A lookup beats a hash join.
+            rows = np.full(high - low + 3, -1, np.int32)
+            rows[numbers - (low - 1)] = np.arange(len(ids), dtype=np.int32)
+            return rows[(wanted.clip(low - 1, high + 1) - (low - 1)).fill_null(0).to_numpy()]
     index = ids.to_frame("key").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
     found = wanted.to_frame("key").join(index, "key", "left", maintain_order="left")
     return found["row"].fill_null(-1).to_numpy()
+
+
+def distinct_ids(
+    frame: pl.DataFrame, table: str, columns: tuple[str, ...], whole: bool
+) -> pl.Series:
+    """The values that name the rows of `table`. Every row has one if they are to be `whole`."""
+    values, title = key_values(frame, columns), f"{table}.{'+'.join(columns)}"
+    if whole and values.has_nulls():
+        raise InputError(
+            f"The primary key {title} is missing in {counted(values.null_count(), 'row')}, such as "
+            f"{listed(frame.row(values.is_null().arg_true()[0]))}. Complete or remove them."
+        )
+    if (present := values.drop_nulls()).n_unique() < len(present):
+        repeated = present.filter(present.is_duplicated())
+        raise InputError(
+            f"The primary key {title} repeats: {shown(repeated[0])} is in "
+            f"{counted((present == repeated[0]).sum(), 'row')}. Keep one row for each, or name "
+            f"another column with {option('id')} or {KEYS}."
+        )
+    return values
+
+
+def matched(key: Key, ids: pl.Series, values: pl.Series, log: Log, *, later: bool) -> Indices:
+    """The row that each of `values` refers to, or -1. In `later` data none need match."""
+    rows = rows_named(ids, values)
+    lost = values.filter(rows < 0).drop_nulls()
+    examples = listed(lost.head(100).unique(maintain_order=True).to_list(), 3)
+    if len(lost) == values.count() > 0 < len(ids) and not later:
+        raise InputError(
+            f"No value of the key {key} has a match: {examples} are not among "
+            f"{listed(ids.head(4).to_list(), 3)}. Spell them alike, or correct the key."
+        )
+    if len(lost):
+        log.warnings.append(
+            f"The key {key} has no match in {len(lost):,} of {counted(len(values), 'row')}, such "
+            f"as {examples}. Those links were left out."
+        )
+    if values.has_nulls():
+        log.notes.append(f"The key {key.title} is empty in {counted(values.null_count(), 'row')}.")
+    return rows
+
+
+def warn_of_odd_ids(frame: pl.DataFrame, table: str, columns: tuple[str, ...], log: Log) -> None:
+    """Of a primary key that nothing need refer to, so that no fault in it is an error."""
+    values, title = key_values(frame, columns).drop_nulls(), f"{table}.{'+'.join(columns)}"
+    if values.dtype == pl.String:
+        words = values.filter(values.cast(pl.Float64, strict=False).is_null())
+        if 0 < len(words) <= min(2, len(values) / 5):
+            log.warnings.append(
+                f"The ids in {title} are numbers, but for {listed(words.to_list())}. If that is a "
+                "total, a note or a second header, remove its row."
+            )
+    rising = values.dtype == pl.Int64 and (values.diff() > 0).all()
+    if not rising and (repeats := len(values) - values.n_unique()):
+        log.warnings.append(
+            f"The primary key {title} repeats in {counted(repeats, 'row')}, such as "
+            f"{shown(values.filter(values.is_duplicated())[0])}. Every row was kept: remove those "
+            "that are copies."
+        )

@@ -210,6 +210,11 @@ def by_side(
         titles = ["source", "target"]
     if fitted is not None and fitted.side is not None:
         titles = [fitted.target, fitted.types[0].name][:: -1 if fitted.side else 1]
+    # `id` may name the labelled end of the edges, and no column of the other tables.
+    named = _end_named(options.id, edges, titles)
+    tables = [rows for rows in given.values() if isinstance(rows, Table)]
+    if named is not None and not any(table.find(options.id) for table in tables):
+        options = replace(options, id=None)
     if len(np.intersect1d(sides[0], sides[1], assume_unique=True)) == 0:
         graph = _Described(network, given, options, log)
         codes = np.full(len(graph.nodes), -1)
@@ -230,10 +235,6 @@ def by_side(
             replace(network, ids=network.ids[side], edges=NO_EDGES, attributes=None, modes=None)
             for side in sides
         ]
-        # `id` may name the labelled end of the edges, and no column of the other tables.
-        named = _end_named(options.id, edges, titles)
-        if named is not None:
-            options = replace(options, id=None)
         if fitted is not None and fitted.side is not None:
             named = fitted.side
         side = (
