@@ -1,6 +1,6 @@
 """A benchmark in named parts, each of which yields the rows of one Markdown table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -13,18 +13,20 @@ Row = dict[str, str]
 Part = Callable[[Path], Iterable[Row]]
 
 
-def run_parts(parts: Mapping[str, Part]) -> None:
-    """Run those that the command line names."""
+def run_parts(parts: Mapping[str, Part], on_request: Collection[str] = ()) -> None:
+    """Run those that the command line names or else all, but for those `on_request`."""
+    usual = [name for name in parts if name not in on_request]
+    default = "all" + f" but {' and '.join(on_request)}" * bool(on_request)
 
     def main(
         folder: Annotated[Path, typer.Argument(help="A folder of graphs, or of jobs.")] = Path(),
         part: Annotated[
-            list[str] | None, typer.Option(help=f"{', '.join(parts)}. Default: all.")
+            list[str] | None, typer.Option(help=f"{', '.join(parts)}. Default: {default}.")
         ] = None,
     ) -> None:
         if unknown := set(part or ()) - set(parts):
             raise typer.BadParameter(f"No part {min(unknown)}. Choose from: {', '.join(parts)}.")
-        for name in part or parts:
+        for name in part or usual:
             try:
                 print_table(parts[name](folder))
             except InputError as error:

@@ -81,9 +81,9 @@ def _jobs(
     output: Path,
 ) -> None:
     from graphgoblin.benchmarks.jobs import runs, table
-    from graphgoblin.benchmarks.jobs.folder import find
+    from graphgoblin.benchmarks.jobs.folder import find_jobs
     from graphgoblin.benchmarks.parts import print_table
 
-    jobs = runs.with_text_model(find(folder, names), text_model)
+    jobs = runs.with_text_model(find_jobs(folder, names), text_model)
     methods = methods or ["auto", runs.TREES]
     print_table(table.rows(runs.run_all(jobs, methods, split, seeds, output), methods))

@@ -73,9 +73,11 @@ def holds_jobs(folder: Path) -> bool:
     return any(folder.glob("*/job.json"))
 
 
-def find(folder: Path, names: Sequence[str] = ()) -> list[Job]:
+def find_jobs(folder: Path, names: Sequence[str] = ()) -> list[Job]:
     """The jobs and groups in `names` or, without any, all jobs, group by group."""
     jobs = [Job.read(path.parent) for path in sorted(folder.glob("*/job.json"))]
+    if not jobs:
+        raise InputError(f"No folder in {folder} has a job.json. Give a folder of jobs.")
     groups, present = sorted({job.group for job in jobs}), [job.path.name for job in jobs]
     if unknown := [name for name in names if name not in groups + present]:
         raise InputError(

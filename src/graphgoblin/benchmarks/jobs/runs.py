@@ -61,7 +61,7 @@ def run_all(
                 description = {**setting, "method": method, "seed": seed}
                 if (result := stored.get(description)) is None:
                     try:
-                        result = measure(job, method, seed, answers)
+                        result = measure_job(job, method, seed, answers)
                     except InputError as error:
                         outcome.refusals.append(f"{method} refused {job.path.name}: {error}")
                         break
@@ -72,7 +72,7 @@ def run_all(
         yield outcome
 
 
-def measure(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Result:
+def measure_job(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Result:
     warm_up(method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         output = _trees(job, seed) if method == TREES else _public(job, method, seed)
@@ -95,7 +95,7 @@ def _public(job: Job, method: str, seed: int) -> Output:
     )
     classes = result.classes if job.metric == "macro_ap" else np.zeros(0)
     estimate = result.metrics.get(METRICS[job.metric])
-    return Output(result.nodes, classes, values, estimate and float(estimate[0]))
+    return Output(result.nodes, classes, values, estimate.value if estimate else None)
 
 
 def _trees(job: Job, seed: int) -> Output:

@@ -16,7 +16,7 @@ METRICS = {
     "macro_ap": "macro_average_precision",
     "r2": "r2",
 }
-"""From the name in job.json to that in a result's `metrics`."""
+"""From the name in job.json to that in a result's `metrics`, if that has it."""
 
 
 @dataclass(frozen=True, eq=False)
