@@ -274,11 +274,21 @@ def test_matching_agrees_with_a_dictionary(scale):
     assert rows_named(ids, wanted).tolist() == [rows.get(key, -1) for key in wanted]
 
 
-def test_many_rows_are_encoded_in_batches(monkeypatch):
-    whole = read(SHOP)
-    monkeypatch.setattr(columns, "_BATCH", 700)
-    assert_same(read(SHOP, encoding=whole.encoding), whole)
-    assert relations(read(SHOP))["orders"].features.shape[0] == 2000
+@pytest.mark.parametrize("kind", [None, pl.String])
+def test_a_long_table_is_encoded_by_its_distinct_values(monkeypatch, kind):
+    orders = SHOP["orders"].with_columns(
+        pl.col("date").dt.month_start(),
+        pl.col("quantity", "payment").shift(2),
+        amount=pl.col("id").sin(),
+    )
+    tables = SHOP | {"orders": orders.cast(kind) if kind else orders}
+    whole = read(tables)
+    monkeypatch.setattr(columns, "_SAMPLE", 700)
+    dataset = read(tables, encoding=whole.encoding)
+    assert_same(dataset, whole)
+    weightings = (dict(relations(each)["orders"].weightings) for each in (dataset, whole))
+    np.testing.assert_equal(*weightings)
+    assert relations(read(tables))["orders"].features.shape[0] == 2000
 
 
 def test_a_table_that_nothing_links_to_is_left_out():

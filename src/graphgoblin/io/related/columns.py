@@ -9,13 +9,14 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.encoders import ColumnEncoder, Embedder
-from graphgoblin.graph import Block, Features, Vector, dense
+from graphgoblin.graph import Block, Features, Indices, Vector, dense
 from graphgoblin.io.features import encode_array, encode_tables, typed
 from graphgoblin.io.log import Log
+from graphgoblin.io.related.matching import rows_named
 from graphgoblin.io.table import Table
 
-_BATCH = 500_000
-"""Encoders are fitted on about this many rows, and applied to this many at a time."""
+_SAMPLE = 200_000
+"""Encoders are fitted on at most this many rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +29,11 @@ class EncodedRows:
     def numbers(self, name: str) -> Vector:
         """A column of numbers or dates as it was read, not standardised, with NaN for gaps."""
         reading = next(each.reading for each in self.encoders if each.name == name)
-        column = self.table.find(name)
-        parsed = reading and column and reading.read(typed(self.table.frame[column]))
-        values = parsed.values.to_numpy() if parsed else np.full(self.table.frame.height, np.nan)
-        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+        column = typed(self.table.frame[self.table.find(name) or name])
+        cells, places = _few(column) if column.dtype == pl.String else (column, slice(None))
+        parsed = reading.read(cells) if reading else None
+        values = parsed.values.to_numpy() if parsed else np.full(len(cells), np.nan)
+        return np.where(np.isinf(values), np.nan, values)[places]
 
     @property
     def dates(self) -> list[str]:
@@ -52,33 +54,62 @@ def encode_rows(
     if size == 0:
         columns = [name for each in by_name or () for name in each.sources]
         table = replace(table, frame=pl.DataFrame(schema=columns))
-    batched = size > _BATCH and array is None and bool(table)
-    sample = replace(table, frame=table.frame.sample(_BATCH, seed=0)) if batched else table
+    is_long = size > _SAMPLE and array is None and bool(table)
+    sample = table
+    if is_long:
+        sample = replace(table, frame=table.frame.sample(_SAMPLE, seed=0))
+        log.notes.append(f"What is said of the columns of {table.name} is of {_SAMPLE:,} rows.")
     found = encode_tables([sample], log, by_name, embedder)
     if for_array or (fitted is None and array is not None):
-        array = np.zeros((size, 0)) if array is None else array
         if size == 0 and for_array:
             array = np.zeros((0, for_array.encoders[-1].width))  # type: ignore[union-attr]
+        array = np.zeros((size, 0)) if array is None else array
         found += encode_array(array, table.name, np.arange(size), size, log, for_array)
     features = found.features
-    if batched and features is not None:
-        features = _in_batches(table, found.encoders, embedder)
+    if is_long and features is not None:
+        parts = [_applied(encoder, table, embedder) for encoder in found.encoders]
+        if sparse.issparse(features):
+            features = sparse.hstack(list(map(_compressed, parts)), "csr")
+        else:
+            features = np.hstack(list(map(dense, parts)))
     elif features is not None:
-        features = sparse.csr_array(features) if sparse.issparse(features) else features
-        features = features.astype(np.float32, copy=False)
+        features = _single(features)
     return EncodedRows(table, found.encoders, features, found.blocks)
 
 
-def _in_batches(
-    table: Table, encoders: Sequence[ColumnEncoder], embedder: Embedder | None
-) -> Features:
-    parts: list[Any] = []
-    for frame in table.frame.iter_slices(_BATCH):
-        part: Any = encode_tables([replace(table, frame=frame)], Log(), encoders, embedder).features
-        if sparse.issparse(parts[0] if parts else part):
-            part = sparse.csr_array(part, dtype=np.float32)
-            part.indices, part.indptr = sparse.safely_cast_index_arrays(part)
-            parts.append(part)
-        else:
-            parts.append(dense(part).astype(np.float32, copy=False))
-    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+def _applied(encoder: ColumnEncoder, table: Table, embedder: Embedder | None) -> Features:
+    places: Indices | slice = slice(None)
+    if encoder.reading and (name := table.find(encoder.name)):
+        cells, places = _few(table.frame[name])
+        table = replace(table, frame=cells.to_frame())
+    features = encode_tables([table], Log(), [encoder], embedder).features
+    assert features is not None
+    return _single(features) if isinstance(places, slice) else _single(features)[places]
+
+
+def _few(column: pl.Series) -> tuple[pl.Series, Indices | slice]:
+    """Cells that stand for a long column of few values, and the place of each row among them."""
+    plain = column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Date)
+    if len(column) <= _SAMPLE or not plain:
+        return column, slice(None)
+    sample = column.sample(_SAMPLE // 2, seed=0)
+    if sample.n_unique() > len(sample) / 10:
+        return column, slice(None)
+    distinct = column.drop_nulls().unique()
+    places = rows_named(distinct.to_physical(), column.to_physical())
+    # The sample keeps a stray value as rare as it is, and a gap has the place -1.
+    return pl.concat([distinct, sample]).extend_constant(None, 1), places
+
+
+def _single(features: Features) -> Features:
+    """As float32, with indices as narrow as they can be."""
+    return (
+        _compressed(features)
+        if sparse.issparse(features)
+        else features.astype(np.float32, copy=False)
+    )
+
+
+def _compressed(features: Features) -> Features:
+    matrix = sparse.csr_array(features, dtype=np.float32)
+    return sparse.csr_array((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)

@@ -34,7 +34,8 @@ def rows_named(ids: pl.Series, wanted: pl.Series) -> Indices:
     """The place of each of `wanted` among `ids`, which are distinct, or -1."""
     if ids.dtype != wanted.dtype:
         ids, wanted = ids.cast(pl.String), wanted.cast(pl.String)
-    elif ids.dtype == pl.Int64 and ids.count() == len(ids) > 0:
+    elif ids.dtype in (pl.Int32, pl.Int64) and ids.count() == len(ids) > 0:
+        ids, wanted = ids.cast(pl.Int64), wanted.cast(pl.Int64)
         numbers = ids.to_numpy()
         low, high = int(numbers.min()), int(numbers.max())
         if high - low < 4 * len(ids) and -(2**62) < low < 2**62:  # A lookup beats a hash join.
