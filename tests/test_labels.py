@@ -130,6 +130,7 @@ def test_tags_need_no_flag(labels):
         "0,folk | jazz|\n1,rock\n2,[]\n3,NA\n4,jazz",
         '0,"jazz, folk"\n1,rock\n2,[]\n4,jazz',
         "0,\"['jazz', 'folk']\"\n1,['rock']\n2,[]\n4,['jazz']",
+        "0,\"['jazz', 'folk']\"\n1,rock\n2,[]\n4,jazz",
         "0,['jazz' 'folk']\n1,['rock']\n2,[]\n4,['jazz']",
         '0,"[""jazz"",""folk""]"\n1,"[""rock""]"\n2,[]\n4,"[""jazz""]"',
         "0,\"{'jazz', 'folk'}\"\n1,{'rock'}\n2,set()\n4,{'jazz'}",
@@ -140,6 +141,12 @@ def test_tags_need_no_flag(labels):
 def test_tags_in_a_file(tmp_path, rows):
     path = save(tmp_path / "tags.csv", "id,genres\n" + rows)
     assert tags_of(load(CHAIN, path, task="multilabel")) == TAGS
+
+
+def test_none_for_tags_reads_two_ways():
+    dataset = load(CHAIN, cells("a;b", "b", "None"), task="multilabel")
+    assert tags_of(dataset) == {0: {"a", "b"}, 1: {"b"}}
+    assert "'None' in the labels was taken as no label" in dataset.warnings[0]
 
 
 def test_a_comma_is_part_of_a_tag_where_each_row_has_one():

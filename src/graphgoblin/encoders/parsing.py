@@ -88,9 +88,8 @@ def parse_quantities(text: pl.Series, style: str = "", unit: str = "") -> Parsed
     if units.count() == 0:
         return None
     unit = unit or units.drop_nulls().mode().sort()[0]
-    return (parsed := parse_numbers(_without(unit, units, text), style)) and replace(
-        parsed, unit=unit
-    )
+    parsed = parse_numbers(_without(unit, units, text), style)
+    return parsed and replace(parsed, unit=unit)
 
 
 def _without(unit: str, units: pl.Series, text: pl.Series) -> pl.Series:
@@ -173,12 +172,12 @@ def parse_lists(text: pl.Series, separators: str = ";|,") -> pl.Series:
             items = text.str.extract_all(_QUOTED)
             return items.list.eval(pl.element().str.slice(1).str.head(-1))
         separators = ",;|"
-    text = text.str.replace(r"^\[\]$", "")
+    text = text.str.replace(r"^\[(.*)\]$", "${1}")
     used = (mark for mark in separators if text.str.contains(mark, literal=True).any())
     spaced = text.str.contains(rf"^(\s*{NUMBER}(\s+{NUMBER})*\s*)?$").all()
     mark = next(used, r"\s" if spaced else r"\n")
-    items = text.str.extract_all(f"[^{mark}]+").list.eval(pl.element().str.strip_chars(' \t"'))
-    return items.list.eval(pl.element().filter(pl.element() != ""))
+    item = pl.element().str.strip_chars(' \t"').str.replace(r"^'(.*)'$", "${1}")
+    return text.str.extract_all(f"[^{mark}]+").list.eval(item.filter(item != ""))
 
 
 def _days(text: pl.Series, formats: list[str]) -> pl.Series:

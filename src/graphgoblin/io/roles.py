@@ -54,11 +54,8 @@ class Roles:
 
     def account_for_label_table(self, label: list[str]) -> None:
         if rows := self.label_table:
-            uses, other = (
-                self._aside(rows.table),
-                "left out: in the label table, not the node table",
-            )
-            uses[rows.table.find(self.options.time)] = "time"
+            uses = self._aside(rows.table) | {rows.table.find(self.options.time): "time"}
+            other = "left out: in the label table, not the node table"
             for name in (name for name in rows.others if name not in label):
                 self.log.used(rows.table.name, name, uses.get(name, other))
 

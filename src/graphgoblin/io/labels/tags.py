@@ -27,6 +27,12 @@ def are_tags(cells: Cells) -> bool:
 
 
 def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool) -> Labels:
+    if cells.column.dtype == pl.String and (gaps := with_gaps(cells.column).is_null()).any():
+        log.warnings.append(
+            f"{shown(cells.column.filter(gaps)[0])} in {cells.where} was taken as no label. To "
+            f"confirm that, give it to {option('unlabelled')}. For no tags, write []."
+        )
+        cells = cells.keeping(~gaps.to_numpy())
     cells, tags, rows, codes = _pairs(cells)
     if encoding:
         known = encoding.class_values
@@ -61,13 +67,12 @@ def only_tags(cells: Cells) -> Cells:
 
 
 def _pairs(cells: Cells) -> tuple[Cells, Vector, Indices, Indices]:
-    """The cells that are no gaps, the tags, and for each use of a tag its cell and its number."""
+    """The cells but rows of gaps, the tags, and for each use of a tag its cell and its number."""
     column = cells.column
     if column.dtype == pl.String:
-        cells = cells.keeping(with_gaps(column).is_not_null().to_numpy())
         # Where each row has one tag, a comma is part of its name.
         repeated = len(np.unique(cells.places)) < len(cells.places)
-        column = parse_lists(cells.column.str.strip_chars(), ";|" if repeated else ";|,")
+        column = parse_lists(column.str.strip_chars(), ";|" if repeated else ";|,")
     lengths, items = _items(column)
     if (matrix := _matrix(lengths, items, cells)) is not None:
         known = ~np.isnan(matrix[:, 0])
