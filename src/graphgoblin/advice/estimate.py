@@ -13,6 +13,7 @@ from graphgoblin.targets.statistics import kish
 
 # Each label helps to predict the others, so held-out errors vary more than independent ones.
 _CORRELATION = 1.25
+_UNMATCHED_LOSS = 0.4
 
 
 @stored
@@ -33,9 +34,7 @@ class Assessment:
     @property
     def baseline(self) -> dict[str, float]:
         """The metrics of a prediction that is the same for every node."""
-        matrix = np.broadcast_to(self.target.baseline, self.held.matrix.shape)
-        found = measure(self.target, replace(self.held, matrix=matrix))
-        return {name: each.value for name, each in found.items()}
+        return _blind(self.target, self.held)
 
 
 def assess(
@@ -52,6 +51,13 @@ def assess(
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
     new = everyone[others] if len(others) else None
     estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
+    if shift.unmatched:
+        # No weights can speak for those nodes, so allow that they lose part of the lead.
+        for name, blind in _blind(task.target, held).items():
+            value, low, high = estimates[name]
+            loss = _UNMATCHED_LOSS * shift.unmatched * (blind - value)
+            ends = low + min(loss, 0), high + max(loss, 0)
+            estimates[name] = Estimate(value, *ends)
     return Assessment(task.target, held, dict(estimates), shift.differences)
 
 
@@ -66,3 +72,10 @@ def measure(
 def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
     """Each of the target's metrics by name, the leading one first."""
     return assess(task, inference).metrics
+
+
+def _blind(target: Target, held: Predictions) -> dict[str, float]:
+    matrix = np.broadcast_to(target.baseline, held.matrix.shape)
+    return {
+        name: each.value for name, each in measure(target, replace(held, matrix=matrix)).items()
+    }

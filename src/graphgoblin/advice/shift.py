@@ -28,6 +28,8 @@ class Shift:
     weights: Vector
     """One for each label, with mean 1."""
     differences: tuple[str, ...] = ()
+    unmatched: float = 0
+    """The share of the other nodes that are unlike nearly every labelled one."""
 
 
 def find_shift(task: Task, seed: int) -> Shift:
@@ -51,9 +53,13 @@ def find_shift(task: Task, seed: int) -> Shift:
                 differing[name] = ranks[:, found]
         if not differing:
             return Shift(np.ones(len(labelled)))
-        odds = _odds(np.hstack(list(differing.values())), is_other)[~is_other]
+        odds, theirs = np.split(
+            _odds(np.hstack(list(differing.values())), is_other), [len(labelled)]
+        )
     weights = np.clip(odds / odds.mean(), 1e-3, _HEAVIEST)
-    return Shift(weights / weights.mean(), tuple(differing))
+    return Shift(
+        weights / weights.mean(), tuple(differing), float(np.mean(theirs > np.quantile(odds, 0.98)))
+    )
 
 
 def _remoteness(

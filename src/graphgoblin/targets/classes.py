@@ -18,6 +18,7 @@ from graphgoblin.targets.statistics import Estimate, Statistic
 
 # In the estimate, the method's own confidence counts for as much as this many held-out labels.
 _CONFIDENCE_LABELS = 20
+_OVERCONFIDENT_LABELS = 10
 
 
 @stored
@@ -87,11 +88,21 @@ class Classes(Base):
         `answers` are the values decided from `held`, and `inflation` multiplies each variance.
         """
         right = answers == self.values
-        accuracy = Statistic.ratio(right, 1, held.weights)
-        if new is not None:
-            confidence = self.decide(held, new).columns(new.matrix)["confidence"]
-            accuracy = accuracy.toward(float(confidence.mean()), _CONFIDENCE_LABELS)
-        return {"accuracy": accuracy.estimate(inflation)}
+        if new is None:
+            return {"accuracy": Statistic.ratio(right, 1, held.weights).estimate(inflation)}
+        # Hidden, a class's only label is always missed. A few such stand for classes that no
+        # label has yet; many mean that one of each was labelled on purpose.
+        alone = self.sizes[self.values] == 1
+        accuracy = Statistic.ratio(right, np.where(alone, 1 - alone.mean(), 1), held.weights)
+        before = np.average(held.matrix[np.arange(len(self)), answers], weights=held.weights)
+        after = self.decide(held, new).columns(new.matrix)["confidence"].mean(dtype=float)
+        # From few labels the method is too sure of itself, and the more so the nearer to chance.
+        chance = 1 / np.count_nonzero(self.sizes)
+        lead = max(after - chance, 0) / (1 - chance)
+        belief = chance + (1 - chance) * lead ** (1 + _OVERCONFIDENT_LABELS / len(self))
+        # The new nodes may be harder than the held-out ones, but are predicted from more labels.
+        moved = replace(accuracy, value=accuracy.value + after - before)
+        return {"accuracy": accuracy.estimate(inflation, moved.toward(belief, _CONFIDENCE_LABELS))}
 
     def regions(
         self, held: Predictions, new: Predictions, coverage: float, per_class: bool, seed: int

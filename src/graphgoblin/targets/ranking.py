@@ -79,15 +79,15 @@ class Ranking(Classes):
         curve, k = self.curve(held), self._k(len(scores))
         top = curve.top(k / len(scores))
         precision = Statistic.ratio(top * curve.truth, top, held.weights)
-        if new is not None:
-            precision = precision.toward(float(np.partition(scores, -k)[-k:].mean()), _SCORE_LABELS)
-        statistics = {
-            "average_precision": curve.average_precision(),
-            "auc": curve.auc(),
-            f"precision_at_{k}": precision,
-            f"recall_at_{k}": Statistic.ratio(top * curve.truth, curve.truth, held.weights),
+        recall = Statistic.ratio(top * curve.truth, curve.truth, held.weights)
+        belief = float(np.partition(scores, -k)[-k:].mean())
+        centre = None if new is None else precision.toward(belief, _SCORE_LABELS)
+        found = {
+            "average_precision": curve.average_precision().estimate(inflation),
+            "auc": curve.auc().estimate(inflation),
+            f"precision_at_{k}": precision.estimate(inflation, centre),
+            f"recall_at_{k}": recall.estimate(inflation),
         }
-        found = {name: each.estimate(inflation) for name, each in statistics.items()}
         return found | super().metrics(held, answers, new, inflation)
 
     def doubt(self, new: Predictions) -> Vector:

@@ -52,12 +52,15 @@ class Statistic:
         count = size**2 / sum(1 / each for each in counts) if counts else 0
         return cls(sum(values) / size, influence / size, float(count))
 
-    def estimate(self, inflation: float) -> Estimate:
-        """As for a share: Jeffreys' interval, with the variance multiplied by `inflation`."""
-        value, count = float(np.clip(self.value, 0, 1)), max(self.count, 1e-3)
-        variance = self.influence @ self.influence
+    def estimate(self, inflation: float, centre: float | None = None) -> Estimate:
+        """As for a share: Jeffreys' interval, with the variance multiplied by `inflation`.
+
+        It lies around `centre`, if more is known of the share than these labels tell.
+        """
+        count, variance = max(self.count, 1e-3), self.influence @ self.influence
         # The trials that give this variance. Where all labels agree, and it is 0, their number.
-        trials = (value * (1 - value) + 1 / count) / (variance + 1 / count**2) / inflation
+        trials = (self.value * (1 - self.value) + 1 / count) / (variance + 1 / count**2) / inflation
+        value = float(np.clip(self.value if centre is None else centre, 0, 1))
         low, high = betaincinv(value * trials + 0.5, (1 - value) * trials + 0.5, [0.025, 0.975])
         return Estimate(value, min(float(low), value), max(float(high), value))
 
@@ -68,10 +71,9 @@ class Statistic:
         reach = stdtrit(max(kish(squares), 2), 0.975) * np.sqrt(inflation * squares.sum())
         return Estimate(self.value, *(self.value * np.exp([-reach, reach])).tolist())
 
-    def toward(self, belief: float, strength: float) -> Statistic:
-        """With a prior `belief` that is worth `strength` labels."""
-        value = (self.count * self.value + strength * belief) / (self.count + strength)
-        return replace(self, value=value)
+    def toward(self, belief: float, strength: float) -> float:
+        """The value, given a prior `belief` that is worth `strength` labels."""
+        return (self.count * self.value + strength * belief) / (self.count + strength)
 
 
 def kish(weights: Vector) -> float:
