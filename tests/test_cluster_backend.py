@@ -31,7 +31,7 @@ def client(tmp_path_factory):
 @pytest.fixture(params=["plain", "directed and weighted"])
 def both(request, client, monkeypatch):
     """The two backends. A partition has three chunks, and an exchange takes two turns."""
-    monkeypatch.setattr(layout, "_CHUNK_BYTES", 500)
+    monkeypatch.setattr(layout, "CHUNK_BYTES", 500)
     monkeypatch.setattr(backend, "_EXCHANGED_VALUES", 1)
     plain = request.param == "plain"
     graph = Graph.from_edges(*ENDS, SIZE, weights=None if plain else WEIGHTS, directed=not plain)
@@ -54,7 +54,7 @@ def test_rows_and_facts_agree(both):
         assert getattr(both[0], name) == getattr(both[1], name)
     assert_array_equal(both[1].rows(both[1].features, NODES), X[NODES])
     words = sparse.csr_array(X * (X > 1))
-    assert_array_equal(both[1].rows(both[1].spread(words), NODES).toarray(), words[NODES].toarray())
+    assert_array_equal(both[1].rows(both[1].features.layout.send(words), NODES).toarray(), words[NODES].toarray())
     assert_same(both, lambda on: on.map(np.multiply, on.features, on.degrees("in", weighted=True)))
     assert_same(both, lambda on: on.degrees())
     assert_same(both, lambda on: on.scatter(NODES[2:], X[:4]))

@@ -28,7 +28,7 @@ class Settings:
     device: str = "cpu"
     """For `auto`: or a CUDA device, as torch names it."""
     client: Any = None
-    """For `auto`: a `distributed.Client`, whose workers then hold the features."""
+    """For `auto`: a `distributed.Client`, whose workers then share the work."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def _with_neighbours(links: Sparse, nodes: Indices, random: np.random.Generator)
     starts, degrees = links.indptr[nodes], links.indptr[nodes + 1] - links.indptr[nodes]
     offsets = (np.arange(_NEIGHBOURS) + random.random((len(nodes), 1))) / _NEIGHBOURS
     places = starts[:, None] + (offsets * degrees[:, None]).astype(int)
-    return np.union1d(nodes, links.indices[places[degrees > 0]])
+    return np.union1d(nodes, links.indices[places[degrees > 0].ravel()])
 
 
 def _waves(columns: Matrix, random: np.random.Generator) -> Matrix:

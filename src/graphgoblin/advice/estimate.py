@@ -38,9 +38,16 @@ class Assessment:
 
 
 def assess(
-    task: Task, inference: Inference, seed: int = 0, known: Indices | None = None
+    task: Task,
+    inference: Inference,
+    seed: int = 0,
+    known: Indices | None = None,
+    new: Predictions | None = None,
 ) -> Assessment:
-    """`known` are the labelled nodes whose labels are no mere assumption: by default, all."""
+    """`known` are the labelled nodes whose labels are no mere assumption: by default, all.
+
+    `new` may stand for the predictions of the others, where those are not in this process.
+    """
     known = task.labelled if known is None else known
     everyone = Predictions.of(inference.predictions, inference.spreads)
     others = np.delete(np.arange(task.graph.size), known)
@@ -49,7 +56,7 @@ def assess(
     held = replace(held, weights=shift.weights)
     # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
-    new = everyone[others] if len(others) else None
+    new = everyone[others] if new is None and len(others) else new
     estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
     if shift.unmatched:
         # No weights can speak for those nodes, so allow that they lose part of the lead.

@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from graphgoblin.graph import Features, Task, Vector
+from graphgoblin.views.backend import Backend
 
 
 def uninformed(task: Task) -> Vector:
@@ -14,6 +15,8 @@ def uninformed(task: Task) -> Vector:
         blank &= degrees(task) == 0  # Any link may lead to another type's features.
     if not blank.any():
         return blank
+    if task.spread:
+        return blank & ~Backend.of(task).reached(task.labelled, task.graph.size)[:][:, 0]
     links = task.graph.links()
     # SciPy would copy the values to float64 and never read them. The links are symmetric, so
     # their strong components will do, and those need no transposed copy either.
@@ -39,6 +42,9 @@ def degrees(task: Task) -> Vector:
 
 
 def _featureless(task: Task) -> Vector:
+    if task.spread and task.features is not None:
+        backend = Backend.of(task)
+        return ~backend.map(lambda rows: _has_values(rows)[:, None], backend.features)[:][:, 0]
     return np.ones(task.graph.size, bool) if task.features is None else ~_has_values(task.features)
 
 

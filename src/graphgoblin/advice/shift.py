@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from graphgoblin.advice.reach import degrees
-from graphgoblin.graph import Features, Graph, Indices, Matrix, Task, Vector, dense
+from graphgoblin.graph import Features, Indices, Matrix, Task, Vector, dense
 from graphgoblin.operators import walk
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.views.backend import Backend
 
 _SAMPLE = 3000
 _FALSE_ALARMS = 0.007  # For each of the three tests.
@@ -43,7 +44,10 @@ def find_shift(task: Task, seed: int) -> Shift:
         traits = {
             "their number of links": (degrees(task)[nodes, None], 1),
             # Two labels that are near one another count twice, which doubles the variance.
-            "their distance to a label": (_remoteness(task.graph, labelled, nodes, random), 2),
+            "their distance to a label": (
+                _remoteness(Backend.of(task), labelled, nodes, random),
+                2,
+            ),
             "their features": (_summary(task.features, nodes, random), 1),
         }
         differing = {}
@@ -63,19 +67,17 @@ def find_shift(task: Task, seed: int) -> Shift:
 
 
 def _remoteness(
-    graph: Graph, labelled: Indices, nodes: Indices, random: np.random.Generator
+    backend: Backend, labelled: Indices, nodes: Indices, random: np.random.Generator
 ) -> Matrix:
     """Hops to the nearest label outside a node's own fold, less the chance to walk to one."""
     folds = random.integers(_FOLDS, size=len(nodes))
-    chances = np.zeros((graph.size, _FOLDS), np.float32)
-    chances[labelled] = folds[: len(labelled), None] != np.arange(_FOLDS)
-    remoteness, reached = np.full(len(nodes), np.inf), 0
-    for hop in range(np.clip(_EDGE_VISITS // (graph.links().nnz + graph.size), 2, 30)):
-        chances = np.maximum(chances, walk(1).apply(graph, chances))
+    chances = backend.scatter(labelled, folds[: len(labelled), None] != np.arange(_FOLDS))
+    remoteness = np.full(len(nodes), np.inf)
+    for hop in range(np.clip(_EDGE_VISITS // (backend.entries + backend.size), 2, 30)):
+        chances = backend.map(np.maximum, chances, backend.apply(walk(1), chances))
         found = chances[nodes, folds].astype(float)
         remoteness = np.where(np.isinf(remoteness) & (found > 0), hop - found, remoteness)
-        reached, before = int(np.count_nonzero(chances)), reached
-        if reached == before or np.isinf(remoteness).mean() < 0.02:
+        if np.isinf(remoteness).mean() < 0.02:
             break
     return remoteness[:, None]
 

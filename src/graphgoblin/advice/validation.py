@@ -12,6 +12,7 @@ from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
 from graphgoblin.operators import Operator, Powers, Step
 from graphgoblin.runtime.progress import listening, report
 from graphgoblin.targets import Target
+from graphgoblin.views.backend import Backend
 
 _SPREADING = Operator(
     "label spreading", Powers(Step(symmetric=True, weighted=True)), tuple(0.9 ** np.arange(50))
@@ -97,10 +98,14 @@ def constant(task: Task) -> Matrix:
 def label_propagation(task: Task) -> Matrix:
     """The mean of the labels, weighted by Σ_k (0.9 D^-½ A D^-½)^k (Zhou et al. 2004)."""
     baseline, width = task.target.baseline, task.target.width
-    seeds = np.zeros((task.graph.size, width + 1), np.float32)
-    seeds[task.labelled, :width], seeds[task.labelled, width] = task.target.matrix - baseline, 1
-    sums, weights = np.hsplit(_SPREADING.apply(task.graph, seeds), [width])
-    return baseline + np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
+
+    def mean(rows: Matrix) -> Matrix:
+        sums, weights = np.hsplit(rows, [width])
+        return baseline + np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
+
+    backend, ones = Backend.of(task), np.ones(len(task.labelled))
+    seeds = backend.scatter(task.labelled, np.column_stack([task.target.matrix - baseline, ones]))
+    return backend.map(mean, backend.apply(_SPREADING, seeds))
 
 
 def without_edges(task: Task) -> Task:

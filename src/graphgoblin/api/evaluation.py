@@ -156,6 +156,9 @@ class Evaluation:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method
             )
+        if task.spread:
+            self._notes.append("The boosted trees run on one machine only, and were left out.")
+            return found
         report("boosted trees: deriving their columns")
         try:
             trees = BoostedTrees(task, self._job.settings.seed)

@@ -14,7 +14,7 @@ from graphgoblin.api.options import Request, checked_settings, fields_of, input_
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Task
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.io import shards
+from graphgoblin.io import zarr_arrays
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.report.findings import BATCH, Findings
@@ -35,6 +35,9 @@ class Job:
     settings: Settings
     request: Request
     inputs: list[Path]
+    output: Path | None = None
+    """The folder for a cluster's workers to write the predictions into."""
+    probabilities: bool = False
 
     @classmethod
     @contextmanager
@@ -48,11 +51,18 @@ class Job:
         request = Request(**fields_of(Request, arguments))
         options = io.ReadOptions(**fields_of(io.ReadOptions, arguments))
         given = arguments["graph"], arguments["labels"], arguments["features"], options
+        inputs, output = input_paths(arguments), arguments.get("output")
+        if output is not None:
+            output = _checked_output(Path(output), settings, inputs)
         with showing_progress() if arguments.get("progress") else nullcontext():
             report("reading the input")
             with hardware(settings):
-                dataset = _load_here(*given, encoding)
-            job = cls(dataset, method, settings, request, input_paths(arguments))
+                if settings.client is None:
+                    dataset = _load_here(*given, encoding)
+                else:
+                    dataset = _cluster().load(settings.client, *given, encoding)
+            probabilities = bool(arguments.get("probabilities"))
+            job = cls(dataset, method, settings, request, inputs, output, probabilities)
             job._check(options)
             yield job
 
@@ -72,13 +82,23 @@ class Job:
 
     def assess(self, task: Task, inference: Inference) -> advice.Assessment:
         report("estimating how good the answers are")
+        seed, known = self.settings.seed, self.dataset.task.labelled
         with thread_limit(self.settings.threads):
-            return advice.assess(task, inference, self.settings.seed, self.dataset.task.labelled)
+            new = task.spread and _cluster().unlabelled(task, inference, known, seed)
+            return advice.assess(task, inference, seed, known, new)
 
-    def findings(self, task: Task, inference: Inference, assessment: advice.Assessment) -> Findings:
+    def findings(
+        self, task: Task, inference: Inference, assessment: advice.Assessment, whole: bool = True
+    ) -> Findings:
+        """Unless they are to be `whole`, a cluster sums its predictions up and keeps none."""
         settings, coverage = self.settings, self.request.coverage
         parts = self.dataset, task, inference, assessment, self.method, settings.seed
-        return _Findings(*parts, coverage, self.per_class, settings.threads)
+        findings = _Findings(*parts, coverage, self.per_class, settings.threads)
+        if task.spread is None:
+            return findings
+        if whole and self.output is None:
+            return _cluster().gathered(findings)
+        return _cluster().written(findings, self.output, self.probabilities)
 
     @property
     def per_class(self) -> bool:
@@ -93,6 +113,10 @@ class Job:
                 f"The method '{self.method}' takes classes, and one type of node and edge. "
                 "For numbers, tags, types or related tables, use 'auto'."
             )
+        if self.probabilities and self.output is None:
+            raise InputError("`probabilities` is for an `output`. Here, give it to `result.save`.")
+        if self.probabilities:
+            self.task().target.require("probabilities")
         if self.settings.balanced and task.target.task != Classes.task:
             raise InputError(f"{option('balanced')} is for classes. Leave it out.")
         for name in ("top", "precision", "recall"):
@@ -134,12 +158,28 @@ def with_negatives(task: Task, positive: int, seed: int) -> Task:
     return replace(task, labelled=labelled, target=Classes(values[labelled], 2))
 
 
+def _cluster() -> Any:
+    from graphgoblin import cluster  # It imports Dask, which is an extra.
+
+    return cluster
+
+
+def _checked_output(output: Path, settings: Settings, inputs: list[Path]) -> Path:
+    if settings.client is None:
+        raise InputError(
+            "An `output` is a folder for a cluster's workers to write. Without a `client`, use "
+            "`result.save`."
+        )
+    _cluster().check_folder(output := output.expanduser().absolute(), inputs)
+    return output
+
+
 @uses_polars
 def _load_here(
     graph: Any, labels: Any, features: Any, options: io.ReadOptions, encoding: Encoding | None
 ) -> io.Dataset:
-    if path := shards.zarr_path(features):
-        features = shards.whole_zarr(path)
+    if path := zarr_arrays.zarr_path(features):
+        features = zarr_arrays.whole_zarr(path)
     return io.load(graph, labels, features, options=options, encoding=encoding)
 
 

@@ -16,6 +16,7 @@ from graphgoblin.api.fingerprint import Fingerprint, inverse
 from graphgoblin.api.job import Job, plain, warn
 from graphgoblin.api.options import Column, checked_settings, fields_of
 from graphgoblin.api.result import Result
+from graphgoblin.api.written import result_of
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Task, Vector
 from graphgoblin.inference import Inference, Settings
@@ -110,6 +111,9 @@ class Model:
         threads: int | None = None,
         memory: str | int | None = None,
         device: str = "cpu",
+        client: Any = None,
+        output: str | PathLike[str] | None = None,
+        probabilities: bool = False,
         progress: bool = False,
     ) -> Result:
         """Answer for every node of `graph`, with or without labels there.
@@ -132,7 +136,7 @@ class Model:
                 job = _told(job, warnings=[_BORROWED])
             findings = job.findings(task, inference, assessment)
         warn(findings.warnings)
-        return Result(findings, job.inputs)
+        return result_of(findings, job.inputs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all. It holds ids, labels and some features."""
@@ -274,16 +278,16 @@ def fit(
 ) -> Model:
     """Do the work of `predict`, whose arguments these are, and keep what it finds as a model."""
     arguments = dict(locals())
-    if methods.resolve(method, checked_settings(weights=weights)) != "auto" or client is not None:
+    if methods.resolve(method, checked_settings(weights=weights)) != "auto":
         raise InputError(
-            "Only the method 'auto', on one machine, makes a model. Leave the method, its weights "
-            "or the cluster out, or use `predict`."
+            "Only the method 'auto' makes a model. Leave the method or its weights out, or use "
+            "`predict`."
         )
     with Job.reading(arguments) as job:
         shown = job.task()
         inference = methods.fit(plain(shown), job.settings)
-        findings = job.findings(shown, inference, job.assess(shown, inference))
-        summary = Result(findings, job.inputs).summary()
+        findings = job.findings(shown, inference, job.assess(shown, inference), whole=False)
+        summary = result_of(findings, job.inputs).summary()
     summary["top_suspects"] = []
     if summary["ranking"]:
         summary["ranking"]["top"] = []
@@ -294,7 +298,7 @@ def fit(
         _remembered(arguments, job),
         Fingerprint.of(job.dataset, job.settings.seed),
         shown.labelled,
-        findings.known[shown.labelled],
+        np.isin(shown.labelled, job.dataset.task.labelled),
         findings.assessment,
         json.dumps(summary),
     )

@@ -7,6 +7,7 @@ from typing import Any
 from graphgoblin.api.job import Job, warn
 from graphgoblin.api.options import Column
 from graphgoblin.api.result import Result
+from graphgoblin.api.written import result_of
 from graphgoblin.operators.custom import OperatorFamily
 
 
@@ -52,6 +53,8 @@ def predict(
     memory: str | int | None = None,
     device: str = "cpu",
     client: Any = None,
+    output: str | PathLike[str] | None = None,
+    probabilities: bool = False,
     progress: bool = False,
 ) -> Result:
     """Answer for every node of `graph`, from the answers that are known.
@@ -102,6 +105,9 @@ def predict(
         memory: For "auto": a limit, such as "8GiB" or a number of bytes. By default, what is free.
         device: For "auto": "cpu", "cuda" or "cuda:N".
         client: For "auto": a Dask client, whose workers then share the work.
+        output: With a client: a folder for the workers to write the answers into, as Parquet. The
+            result then lacks what has a row for every node.
+        probabilities: Give that output a column for each class.
         progress: Show on standard error what a long run is doing.
 
     Raises:
@@ -112,4 +118,4 @@ def predict(
         inference = job.infer(shown)
         findings = job.findings(shown, inference, job.assess(shown, inference))
     warn(findings.warnings)
-    return Result(findings, job.inputs)
+    return result_of(findings, job.inputs)

@@ -71,8 +71,8 @@ def inference(
             ensemble.experts, (weights / weights.sum()).tolist(), ensemble.ranges, strict=True
         )
     )
-    if isinstance(spreads, np.ndarray):
-        spreads = spreads[:, 0]
+    if spreads is not None:
+        spreads = backend.rows(spreads, slice(None))[:, 0]
     return Inference(predictions, held_out, experts, (), (), spreads, model)
 
 

@@ -120,7 +120,7 @@ def _inputs(
     ] = None,
     device: Annotated[str, Option(metavar="NAME", help="cpu, or cuda for a GPU.")] = "cpu",
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Spread the features over a Dask cluster.")
+        str | None, Option(metavar="ADDRESS", help="Spread the graph over a Dask cluster.")
     ] = None,
 ) -> None:
     """Only its signature is used."""

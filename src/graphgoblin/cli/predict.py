@@ -27,7 +27,10 @@ def predict(
     output: Annotated[
         Path | None,
         file_option(
-            "A .csv, .xlsx, .parquet or .jsonl file. Default: print CSV.", "--output", "-o"
+            "A .csv, .xlsx, .parquet or .jsonl file; with --scheduler, also a folder. "
+            "Default: print CSV.",
+            "--output",
+            "-o",
         ),
     ] = None,
     probabilities: Annotated[
@@ -54,7 +57,12 @@ def predict(
         from graphgoblin.report.page import PAGE_ENDINGS
         from graphgoblin.report.summary import prediction_text
 
-        tables = [(path, TABLE_ENDINGS) for path in (output, suspects, next_)]
+        file = output
+        if output and inputs["client"] and (output.is_dir() or not output.suffix):
+            if report:
+                raise InputError("A report needs all answers in one place. Give -o a file.")
+            file, inputs = None, inputs | {"output": output, "probabilities": probabilities}
+        tables = [(path, TABLE_ENDINGS) for path in (file, suspects, next_)]
         check_outputs([*tables, (report, PAGE_ENDINGS)], inputs | {"model": model})
         check_batch(batch)
         result = gg.predict(**inputs) if model is None else _with_model(model, inputs)
@@ -66,7 +74,10 @@ def predict(
             if neutralise:
                 table, changes = neutralised(table, "the output")
                 summary["warnings"] += changes
-        if output or suspects or next_ or report:
+        if "output" in inputs:
+            if suspects or next_:
+                result.save(suspects=suspects, next=next_, batch=batch, neutralise=neutralise)
+        elif output or suspects or next_ or report:
             result.save(
                 output,
                 probabilities=probabilities,
@@ -87,8 +98,7 @@ def _with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
     taken, usual = signature(gg.Model.predict).parameters, signature(gg.predict).parameters
     for name, value in inputs.items():
         if name not in taken and value != usual[name].default:
-            flag = "scheduler" if name == "client" else name
-            raise InputError(f"A model settles --{flag} when it is fitted. Leave it out here.")
+            raise InputError(f"A model settles --{name} when it is fitted. Leave it out here.")
     return gg.load(path).predict(**{name: inputs[name] for name in inputs.keys() & taken})
 
 

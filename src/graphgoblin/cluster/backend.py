@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 from distributed import Future
-from scipy import sparse
 
-from graphgoblin.cluster.layout import Chunks, grouped
+from graphgoblin.cluster.layout import Layout, Rows, located
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.series import Series
 from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Sparse, dense
@@ -26,10 +25,10 @@ _FEWEST_COLUMNS = 8
 
 
 class PartitionedBackend(Backend):
-    """A signal is `Chunks`, or an array on the driver, which is sent when it is used."""
+    """A signal is `Rows`, or an array on the driver, which is sent when it is needed."""
 
     def __init__(
-        self, partitioned: PartitionedGraph, features: Chunks | None, graph: Graph | None = None
+        self, partitioned: PartitionedGraph, features: Rows | None, graph: Graph | None = None
     ) -> None:
         """`graph` is the same graph, if the driver has it anyway."""
         self.graph, self.features = graph, features
@@ -39,118 +38,111 @@ class PartitionedBackend(Backend):
         self._partitioned, self._layout = partitioned, partitioned.layout
         self._workers = partitioned.layout.workers
         self._series = cache(partial(Series, partitioned))
+        self._degrees: dict[int, Rows] = {}
         # One exchange at a time, however many threads the driver has, bounds a worker's memory.
         self._exchanging = threading.Lock()
 
-    def map(self, function: Callable[..., Matrix], *signals: Signal) -> Chunks:
-        shared = [self._workers.put(0, function)] * len(self._layout.chunks)
-        chunks = (self.spread(signal).futures for signal in signals)
-        return self._layout.signal(self._layout.each_chunk(_map, shared, *chunks))
+    def map(self, function: Callable[..., Matrix], *signals: Signal) -> Signal:
+        if not any(isinstance(signal, Rows) for signal in signals):
+            return super().map(function, *signals)  # The function may hold the whole graph.
+        chunks = [self._spread(signal).futures for signal in signals]
+        return self._layout.signal(self._layout.each(_map, self._workers.put(0, function), *chunks))
 
-    def rows(self, signal: Signal, nodes: Indices | slice) -> Any:
-        if not isinstance(signal, Chunks):
-            return signal[nodes]
-        if isinstance(nodes, slice):
-            return stacked(self._workers.fetch(signal.futures))[nodes]
-        positions, rows = _located(nodes, self._layout.chunks)
-        parts = self._workers.fetch(self._layout.each_chunk(_rows, signal.futures, rows))
-        return stacked(parts)[np.argsort(np.concatenate(positions))]
-
-    def scatter(self, nodes: Indices, rows: Matrix) -> Chunks:
-        layout = self._layout
-        positions, places = _located(nodes, layout.chunks)
+    def scatter(self, nodes: Indices, rows: Matrix) -> Rows:
+        positions, within = located(nodes, self._layout.chunks)
         values = [rows[each] for each in positions]
-        return layout.signal(layout.each_chunk(_scatter, np.diff(layout.bounds), places, values))
+        return self._layout.signal(self._layout.each(_scatter, self._layout.chunks, within, values))
 
-    def degrees(self, direction: Direction = "both", *, weighted: bool = False) -> Chunks:
+    def degrees(self, direction: Direction = "both", *, weighted: bool = False) -> Rows:
         links = self._partitioned.links(direction, weighted=weighted)
-        return self._joined([self._layout.each_partition(_degrees, links)])
+        if id(links) not in self._degrees:
+            self._degrees[id(links)] = self._joined([self._layout.each(_degrees, links.futures)])
+        return self._degrees[id(links)]
 
     def apply(self, operator: Operator, signal: Signal) -> Signal:
         if not isinstance(operator.basis, Powers | Chebyshev):
             assert self.graph is not None
-            return operator.apply(self.graph, self.rows(signal, slice(None)))
-        series = self._series(operator.basis)
-        return self._joined(
-            self._exchanged(signal, partial(series.combine, coefficients=operator.coefficients))
-        )
+            return operator.apply(self.graph, signal[:])
+        work = partial(self._series(operator.basis).combine, coefficients=operator.coefficients)
+        return self._joined(self._exchanged(signal, work))
 
     def table(self, basis: Basis, signal: Signal, nodes: Indices, terms: int) -> Matrix:
         if not isinstance(basis, Powers | Chebyshev):
             assert self.graph is not None
-            return basis.table(self.graph, self.rows(signal, slice(None)), nodes, terms)
-        positions, rows = _located(nodes, self._layout.partitions)
-        work = partial(self._series(basis).table, rows=rows, terms=terms)
+            return basis.table(self.graph, signal[:], nodes, terms)
+        positions, within = located(nodes, self._layout.partitions)
+        work = partial(self._series(basis).table, rows=within, terms=terms)
+        order = np.argsort(np.concatenate(positions))
         tables = [
-            np.concatenate(self._workers.fetch(parts), axis=1)
+            np.concatenate(self._workers.fetch(parts), axis=1)[:, order]
             for parts in self._exchanged(signal, work)
         ]
-        return np.concatenate(tables, axis=2)[:, np.argsort(np.concatenate(positions))]
+        return np.concatenate(tables, axis=2)
 
-    def extremes(self, signal: Signal) -> Chunks:
-        links = self._partitioned.links()
+    def extremes(self, signal: Signal) -> Rows:
+        links = self._partitioned.links().futures
 
         def work(columns: list[Future]) -> list[Future]:
-            return self._layout.each_partition(_extremes, links, [columns] * len(links))
+            return self._layout.each(_extremes, links, [columns] * len(links))
 
         return self._joined(self._exchanged(signal, work), halves=True)
 
-    def reached(self, sources: Indices, hops: int) -> Chunks:
-        layout, links = self._layout, self._partitioned.links()
-        sizes = [rows.stop - rows.start for rows in layout.partitions]
-        places = _located(sources, layout.partitions)[1]
-        flags = layout.each_partition(_flagged, sizes, places)
+    def reached(self, sources: Indices, hops: int) -> Signal:
+        if self.graph is not None:
+            return Backend(self.graph, None).reached(sources, hops)
+        layout, links = self._layout, self._partitioned.links().futures
+        flags = layout.each(_flagged, layout.partitions, located(sources, layout.partitions)[1])
         count = len(sources)
         for _ in range(hops):
-            flags = layout.each_partition(_widened, links, flags, [flags] * len(flags))
-            before = count
-            count = sum(self._workers.fetch(layout.each_partition(np.count_nonzero, flags)))
+            flags = layout.each(_widened, links, flags, [flags] * len(flags))
+            before, count = count, sum(layout.fetch_each(np.count_nonzero, flags))
             if count in (before, self.size):
                 break
         return self._joined([flags])
 
-    def spread(self, signal: Signal) -> Chunks:
-        return signal if isinstance(signal, Chunks) else self._layout.send(signal)
+    def _spread(self, signal: Signal) -> Rows:
+        return signal if isinstance(signal, Rows) else self._layout.send(signal)
 
     def _exchanged(
         self, signal: Signal, work: Callable[[list[Future]], list[Future]]
     ) -> list[list[Future]]:
         """`work` on a few columns after another. It takes and gives a value a partition."""
-        layout, signal = self._layout, self.spread(signal)
+        layout, signal = self._layout, self._spread(signal)
         owned = [layout.owned(signal.futures, each) for each in range(len(layout.partitions))]
         width = max(_EXCHANGED_VALUES // self.size // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
         outcomes = []
         for columns in blocks(signal.shape[1], width):
             with self._exchanging:
-                outcomes.append(work(layout.each_partition(_cut, owned, [columns] * len(owned))))
+                outcomes.append(work(layout.each(_cut, owned, columns)))
                 self._workers.wait(outcomes[-1])
         return outcomes
 
-    def _joined(self, outcomes: list[list[Future]], halves: bool = False) -> Chunks:
+    def _joined(self, outcomes: list[list[Future]], halves: bool = False) -> Rows:
         """The signal whose columns are those of `outcomes`, which have a block a partition."""
-        layout, chunks = self._layout, []
-        for chunk, rows in enumerate(layout.chunks):
-            owner = layout.owner(chunk)
-            start = layout.partitions[owner].start
-            parts = [outcome[owner] for outcome in outcomes]
-            within = slice(rows.start - start, rows.stop - start)
-            chunks.append(self._workers.submit(owner, _join, parts, within, halves))
-        return layout.signal(chunks)
+        layout = self._layout
+        owners = list(map(layout.owner, range(len(layout.chunks))))
+        parts = [[outcome[owner] for outcome in outcomes] for owner in owners]
+        starts = [layout.partitions[owner].start for owner in owners]
+        return layout.signal(layout.each(_join, parts, layout.chunks, starts, halves))
 
 
-def stacked(parts: list[Features]) -> Features:
-    """One below another."""
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), "csr")
-    return np.concatenate(parts)
+class Spread:
+    """A task's graph and features on the workers, as `Task.spread`. It sends what they lack."""
 
+    def __init__(self, layout: Layout, graph: Any, features: Any) -> None:
+        self.layout, self._given = layout, graph
+        self._graph = PartitionedGraph.send(layout, graph) if isinstance(graph, Graph) else graph
+        is_there = features is None or isinstance(features, Rows)
+        self._features = features if is_there else layout.send(features)
 
-def _located(nodes: Indices, ranges: list[slice]) -> tuple[list[Indices], list[Indices]]:
-    """For each range, the positions in `nodes` of those in it, and their rows within it."""
-    positions = grouped(nodes, ranges)
-    return positions, [
-        nodes[each] - rows.start for each, rows in zip(positions, ranges, strict=True)
-    ]
+    def __call__(self, graph: Any, features: Any) -> PartitionedBackend:
+        """The backend of that task, or of one made from it, as by taking its edges out."""
+        same = graph is self._given
+        return PartitionedBackend(
+            self._graph if same else PartitionedGraph.send(self.layout, graph),
+            None if features is None else self._features,
+            graph if isinstance(self._given, Graph) else None,
+        )
 
 
 def _map(function: Callable[..., Matrix], *chunks: Features) -> Matrix:
@@ -158,18 +150,14 @@ def _map(function: Callable[..., Matrix], *chunks: Features) -> Matrix:
     return np.concatenate(parallel_map(lambda rows: function(*(x[rows] for x in chunks)), cuts))
 
 
-def _rows(chunk: Features, rows: Indices) -> Features:
-    return chunk[rows]
-
-
-def _scatter(size: int, rows: Indices, values: Matrix) -> Matrix:
-    chunk = np.zeros((size, values.shape[1]), np.float32)
-    chunk[rows] = values
-    return chunk
+def _scatter(chunk: slice, rows: Indices, values: Matrix) -> Matrix:
+    signal = np.zeros((chunk.stop - chunk.start, values.shape[1]), np.float32)
+    signal[rows] = values
+    return signal
 
 
 def _degrees(links: Sparse) -> Matrix:
-    return links.sum(axis=1, dtype=float).astype(np.float32)[:, None]
+    return links.sum(axis=1).astype(np.float32)[:, None]
 
 
 def _cut(chunks: list[Features], columns: slice) -> Matrix:
@@ -180,15 +168,16 @@ def _extremes(links: Sparse, columns: list[Matrix]) -> Matrix:
     return extremes(links, np.concatenate(columns))
 
 
-def _flagged(size: int, rows: Indices) -> Matrix:
-    return np.bincount(rows, minlength=size)[:, None] > 0
+def _flagged(partition: slice, rows: Indices) -> Matrix:
+    return np.bincount(rows, minlength=partition.stop - partition.start)[:, None] > 0
 
 
 def _widened(links: Sparse, own: Matrix, flags: list[Matrix]) -> Matrix:
     return own | (multiply(links, np.concatenate(flags, dtype=np.float32)) > 0)
 
 
-def _join(parts: list[Matrix], rows: slice, halves: bool) -> Matrix:
+def _join(parts: list[Matrix], chunk: slice, start: int, halves: bool) -> Matrix:
     """With `halves`, the first half of each part's columns comes before any second half."""
+    rows = slice(chunk.start - start, chunk.stop - start)
     cuts = [np.hsplit(part[rows], 2 if halves else 1) for part in parts]
     return np.hstack([cut for half in zip(*cuts, strict=True) for cut in half])

@@ -8,15 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from operator import getitem
 from typing import Any
 
 import numpy as np
 from distributed import Future
+from scipy import sparse
 
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.graph import Features, Indices
 
-_CHUNK_BYTES = 32 * 2**20
+CHUNK_BYTES = 32 * 2**20
 
 
 class Layout:
@@ -24,12 +26,9 @@ class Layout:
         """`row_bytes` is what a node's features take."""
         self.workers, self.size = workers, size
         count = min(len(workers), size)
-        self._each = int(
-            np.clip(np.ceil(size * row_bytes / count / _CHUNK_BYTES), 1, size // count)
-        )
-        self.bounds = np.arange(count * self._each + 1) * size // (count * self._each)
-        self.chunks = [slice(*ends) for ends in pairwise(self.bounds.tolist())]
-        self.partitions = [slice(*ends) for ends in pairwise(self.bounds[:: self._each].tolist())]
+        self._each = int(np.clip(np.ceil(size * row_bytes / count / CHUNK_BYTES), 1, size // count))
+        bounds = np.arange(count * self._each + 1) * size // (count * self._each)
+        self.chunks, self.partitions = ranges(bounds), ranges(bounds[:: self._each])
 
     def owner(self, chunk: int) -> int:
         return chunk // self._each
@@ -38,47 +37,71 @@ class Layout:
         """Of something for each chunk, what belongs to that partition."""
         return chunks[partition * self._each : (partition + 1) * self._each]
 
-    def each_chunk(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
-        """`function` for each chunk, by its owner. Each of `arguments` has an item a chunk."""
+    def each(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
+        """`function` for each chunk or each partition, by its owner.
+
+        An argument that is a list has an item for each call. Any other goes to all of them.
+        """
+        (count,) = {len(items) for items in arguments if isinstance(items, list)}
         return [
-            self.workers.submit(self.owner(chunk), function, *items)
-            for chunk, items in enumerate(zip(*arguments, strict=True))
+            self.workers.submit(
+                index * len(self.partitions) // count,
+                function,
+                *(items[index] if isinstance(items, list) else items for items in arguments),
+            )
+            for index in range(count)
         ]
 
-    def each_partition(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
-        """Likewise for each partition."""
-        return [
-            self.workers.submit(partition, function, *items)
-            for partition, items in enumerate(zip(*arguments, strict=True))
-        ]
+    def fetch_each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return self.workers.fetch(self.each(function, *arguments))
 
-    def signal(self, chunks: list[Future]) -> "Chunks":
+    def signal(self, chunks: list[Future]) -> "Rows":
         """Waiting keeps the driver from running ahead, and piling up arrays on the workers."""
         self.workers.wait(chunks)
-        return Chunks(self, chunks)
+        return Rows(self, self.chunks, chunks)
 
-    def send(self, matrix: Features) -> "Chunks":
-        owners = map(self.owner, range(len(self.chunks)))
-        parts = (matrix[rows] for rows in self.chunks)
-        return self.signal(list(map(self.workers.put, owners, parts)))
+    def send(self, matrix: Features) -> "Rows":
+        put, chunks = self.workers.put, enumerate(self.chunks)
+        return self.signal([put(self.owner(chunk), matrix[rows]) for chunk, rows in chunks])
 
 
 @dataclass(frozen=True, eq=False)
-class Chunks:
-    """A dense or sparse matrix with a row for each node, on the workers."""
+class Rows:
+    """A dense or sparse array on the workers. Indexing it fetches some of its rows."""
 
     layout: Layout
+    ranges: list[slice]
     futures: list[Future]
 
+    def __len__(self) -> int:
+        return int(self.ranges[-1].stop)
+
     @cached_property
-    def shape(self) -> tuple[int, int]:
-        workers = self.layout.workers
-        (first,) = workers.fetch([workers.submit(0, np.shape, self.futures[0])])
-        return self.layout.size, first[1]
+    def shape(self) -> tuple[int, ...]:
+        (first,) = self.layout.fetch_each(np.shape, self.futures[:1])
+        return len(self), *first[1:]
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, tuple):
+            return self[rows[0]][np.arange(len(rows[0])), rows[1]]
+        if isinstance(rows, slice):
+            return _stacked(self.layout.workers.fetch(self.futures))[rows]
+        positions, within = located(rows, self.ranges)
+        parts = self.layout.fetch_each(getitem, self.futures, within)
+        return _stacked(parts)[np.argsort(np.concatenate(positions))]
 
 
-def grouped(nodes: Indices, ranges: list[slice]) -> list[Indices]:
-    """For each of the consecutive `ranges`, the positions in `nodes` of those that lie in it."""
-    which = np.searchsorted([rows.stop for rows in ranges], nodes, side="right")
-    sizes = np.bincount(which, minlength=len(ranges))
-    return np.split(np.argsort(which, kind="stable"), np.cumsum(sizes)[:-1])
+def ranges(bounds: Indices) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(bounds.tolist())]
+
+
+def located(numbers: Indices, cuts: list[slice]) -> tuple[list[Indices], list[Indices]]:
+    """For each range, the positions in `numbers` of those in it, and their offsets within it."""
+    which = np.searchsorted([cut.stop for cut in cuts], numbers, side="right")
+    sizes = np.bincount(which, minlength=len(cuts))
+    positions: list[Any] = np.split(np.argsort(which, kind="stable"), np.cumsum(sizes)[:-1])
+    return positions, [numbers[at] - cut.start for at, cut in zip(positions, cuts, strict=True)]
+
+
+def _stacked(parts: list[Features]) -> Features:
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)

@@ -1,15 +1,15 @@
 """The adjacency, of which each worker holds the rows of its own nodes."""
 
 from dataclasses import dataclass
-from itertools import repeat
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from distributed import Future
 from scipy import sparse
 
-from graphgoblin.cluster.layout import Layout
-from graphgoblin.graph import Direction, Graph, Sparse
+from graphgoblin.cluster.layout import Layout, Rows, ranges
+from graphgoblin.graph import Direction, Graph, Indices, Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,6 @@ class Partition:
         return sum(each.data.nbytes + each.indices.nbytes + each.indptr.nbytes for each in matrices)
 
     def links(self, direction: Direction, weighted: bool, loops: bool) -> Sparse:
-        """These rows of `Graph.links`, with the self-loops if `loops`."""
         links = self.outgoing
         if self.incoming is not None and direction != "out":
             links = self.incoming if direction == "in" else links + self.incoming
@@ -40,39 +39,63 @@ class Partition:
         )
 
 
+class SparseRows(Rows):
+    """A CSR matrix on the workers, with what it takes to draw a sample of its entries."""
+
+    @cached_property
+    def indptr(self) -> Indices:
+        return np.cumsum(np.concatenate([[0], *self.layout.fetch_each(_counts, self.futures)]))
+
+    @property
+    def nnz(self) -> int:
+        return int(self.indptr[-1])
+
+    @property
+    def indices(self) -> Rows:
+        bounds = self.indptr[[0, *(rows.stop for rows in self.ranges)]]
+        return Rows(self.layout, ranges(bounds), self.layout.each(getattr, self.futures, "indices"))
+
+
 class PartitionedGraph:
-    """It has the facts of a `Graph`, whose edges are elsewhere."""
+    """It has the facts of a `Graph`, and its rows on request."""
 
     def __init__(self, layout: Layout, partitions: list[Future]) -> None:
         self.layout, self.size, self._partitions = layout, layout.size, partitions
-        facts = layout.workers.fetch(layout.each_partition(_facts, partitions))
+        facts = layout.fetch_each(_facts, partitions)
         directed, weighted, stored, loops, self.entries = np.sum(facts, axis=0).tolist()
         self.directed, self.weighted = bool(directed), bool(weighted)
         self.edge_count = stored if directed else (stored + loops) // 2
-        self._links: dict[tuple[Direction, bool, bool], list[Future]] = {}
+        self._links: dict[tuple[Direction, bool, bool], SparseRows] = {}
 
     @classmethod
     def send(cls, layout: Layout, graph: Graph) -> "PartitionedGraph":
         transpose = graph.adjacency.T.tocsr() if graph.directed else None
-        partitions = (
-            Partition(
-                rows.start, graph.adjacency[rows], None if transpose is None else transpose[rows]
+
+        def sent(worker: int, rows: slice) -> Future:
+            incoming = None if transpose is None else transpose[rows]
+            return layout.workers.put(
+                worker, Partition(rows.start, graph.adjacency[rows], incoming)
             )
-            for rows in layout.partitions
-        )
-        return cls(layout, [layout.workers.put(*each) for each in enumerate(partitions)])
+
+        return cls(layout, [sent(*each) for each in enumerate(layout.partitions)])
+
+    @property
+    def adjacency(self) -> SparseRows:
+        return self.links("out", weighted=True, loops=True)
 
     def links(
         self, direction: Direction = "both", *, weighted: bool = False, loops: bool = False
-    ) -> list[Future]:
-        """Each partition's `Partition.links`."""
+    ) -> SparseRows:
+        """As `Graph.links`, with the self-loops if `loops`."""
         key = (direction if self.directed else "out", weighted and self.weighted, loops)
         if key not in self._links:
-            arguments = (repeat(each, len(self._partitions)) for each in key)
-            self._links[key] = self.layout.each_partition(
-                Partition.links, self._partitions, *arguments
-            )
+            futures = self.layout.each(Partition.links, self._partitions, *key)
+            self._links[key] = SparseRows(self.layout, self.layout.partitions, futures)
         return self._links[key]
+
+
+def _counts(links: Sparse) -> Indices:
+    return np.diff(links.indptr)
 
 
 def _facts(partition: Partition) -> tuple[Any, ...]:

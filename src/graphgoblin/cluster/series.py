@@ -37,17 +37,13 @@ class Series:
         step: Step = basis.step
         self._layout, self._growth, self._memory = graph.layout, basis.growth, basis.memory
         self._submit = graph.layout.workers.submit
-        links = graph.links(step.direction, weighted=step.weighted, loops=step.loops == "stored")
+        stored = step.loops == "stored"
+        self._links = graph.links(step.direction, weighted=step.weighted, loops=stored).futures
         loop = 0.0
         if step.loops == "added":
-            totals = graph.layout.workers.fetch(graph.layout.each_partition(_totals, links))
-            weight, count = np.sum(totals, axis=0)
+            weight, count = np.sum(self._layout.fetch_each(_totals, self._links), axis=0)
             loop = weight / count if count else 1.0
-        self._links = links
-        self._factors = [
-            self._submit(partition, _factors, rows, loop, step.symmetric)
-            for partition, rows in enumerate(links)
-        ]
+        self._factors = self._layout.each(_factors, self._links, loop, step.symmetric)
 
     def combine(self, signal: list[Future], coefficients: tuple[float, ...]) -> list[Future]:
         """Σ_k c_k B_k signal, by Clenshaw's recurrence."""
@@ -59,8 +55,7 @@ class Series:
             plus = [(keep, other), (coefficients[index], base)]
             other, keep = total, factor * self._memory
             total, factor = self._advance(total, factor * growth, plus), 1.0
-        factors = [factor] * len(total)
-        return self._layout.each_partition(_read, self._factors, total, factors, signal)
+        return self._layout.each(_read, self._factors, total, factor, signal)
 
     def table(self, signal: list[Future], rows: list[Indices], terms: int) -> list[Future]:
         """For each partition, (B_k signal)[its `rows`] for each k below `terms`."""
@@ -71,12 +66,12 @@ class Series:
             if index:
                 growth, keep = (self._growth, self._memory) if index > 1 else (1, 0)
                 term, other = self._advance(term, growth, [(keep, other)]), term
-            tables = self._layout.each_partition(_append, tables, self._factors, term, wanted)
+            tables = self._layout.each(_append, tables, self._factors, term, wanted)
         return tables
 
     def _load(self, signal: list[Future], terms: int) -> list[Future]:
         least = np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else np.float32)
-        return self._layout.each_partition(_load, self._factors, signal, [least] * len(signal))
+        return self._layout.each(_load, self._factors, signal, least)
 
     def _advance(
         self, term: list[Future], factor: float, plus: list[tuple[float, list[Future]]]

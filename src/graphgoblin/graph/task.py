@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -29,9 +30,14 @@ class Task:
     """What the columns of `features` are, in order. Without any, nothing is known of them."""
     schema: Schema | None = None
     """Other types of node, and edges that have types or columns. `graph` joins the target's."""
+    spread: Any = None
+    """On a cluster, what makes a backend of `graph` and `features`.
+
+    If only the workers have those, they are stand-ins, which give facts and chosen rows.
+    """
 
     def __post_init__(self) -> None:
-        if self.features is not None:
+        if self.features is not None and self.spread is None:
             object.__setattr__(self, "features", _checked(self.features, self.graph.size))
 
     @property

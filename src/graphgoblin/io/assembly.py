@@ -46,11 +46,13 @@ def assemble(
     _check_names(options, network, [*tables.values(), *own])
     _check_numbering(network, list(tables.values()), log)
     label_table = tables.pop("label", None)
+    joined: dict[str, Vector] = {role: rows.ids for role, rows in tables.items()}
     described = list(tables.values())
     arrays = []
     if isinstance(array := given.get("feature"), Array):
         height = array.values.shape[0]
-        arrays.append((array, row_ids(array.name, height, network, tables.get("node"), log)))
+        joined["feature"] = row_ids(array.name, height, network, tables.get("node"), log)
+        arrays.append((array, joined["feature"]))
     lists = [(rows.table.name, rows.ids) for rows in described]
     nodes = _nodes(network, lists + [(array.name, ids) for array, ids in arrays], label_table, log)
 
@@ -104,6 +106,7 @@ def assemble(
         notes=tuple(log.notes),
         warnings=tuple(log.warnings),
         encoding=encoding,
+        row_ids=joined,
         positive=labels.positive,
         only_positives=encoding.only_positives and bool(np.all(task.targets == labels.positive)),
     )

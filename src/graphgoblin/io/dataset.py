@@ -1,6 +1,7 @@
 """What `load` returns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from graphgoblin.graph import Task, Vector
@@ -46,3 +47,5 @@ class Dataset:
     """For each node, a number or NaN. A date is in seconds since 1970."""
     groups: Vector | None = None
     """For each node, text or None."""
+    row_ids: Mapping[str, Vector] = field(default_factory=dict)
+    """The id that each row of the "node" table and of the "feature" table or array stands for."""

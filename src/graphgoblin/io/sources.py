@@ -40,6 +40,8 @@ class Array:
 
 def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log) -> Network:
     """`others` are the user's other tables, which tell ids from names of columns."""
+    if isinstance(source, Network):  # Its edges were read by a cluster's workers.
+        return source
     mentions, content = _mentions(others), _graph_content(source, options, log)
     if isinstance(content, Arrays):
         content = matrices.as_table(content, options) or matrices.from_arrays(content, options, log)

@@ -19,7 +19,7 @@ from graphgoblin.weights import storage
 
 
 def _auto(task: Task, settings: Settings) -> Inference:
-    backend = Backend(task.graph, task.features)
+    backend = Backend.of(task)
     return auto.fit(
         auto.Plan(backend, task.labelled, task.target, task.blocks, task.schema, settings)
     )
@@ -56,7 +56,8 @@ def resolve(name: str, settings: Settings) -> str:
 def run(name: str, task: Task, settings: Settings) -> Inference:
     name = resolve(name, settings)
     task.target.check()
-    settings, notes = affordable(task, settings) if name == "auto" else (settings, ())
+    here = name == "auto" and task.spread is None  # On a cluster, Dask's own limits apply.
+    settings, notes = affordable(task, settings) if here else (settings, ())
     with hardware(settings):
         inference = METHODS[name](task, settings)
     return replace(inference, notes=(*notes, *inference.notes)) if notes else inference
@@ -76,7 +77,7 @@ def apply(
 ) -> Inference:
     """See `auto.apply`."""
     with hardware(settings):
-        backend = Backend(task.graph, task.features)
+        backend = Backend.of(task)
         return auto.apply(
             model, backend, task.labelled, task.target, task.schema, origin, settings, asked
         )

@@ -9,7 +9,6 @@ from scipy import sparse
 from graphgoblin.graph import Features, Graph, Indices, Matrix, Vector
 from graphgoblin.operators import _traversal
 from graphgoblin.operators.operator import Operator
-from graphgoblin.runtime.cluster import cluster
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 
@@ -35,15 +34,13 @@ class Shells:
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
         # Sources that lie close together share most of their search.
         order = sparse.csgraph.reverse_cuthill_mckee(graph.links(), symmetric_mode=True)
-        parts = cluster.get().map(
-            _combine,
-            (order[part] for part in blocks(len(order), max(len(order) // 64, 256))),
-            graph=graph,
-            signal=np.ascontiguousarray(signal),
-            coefficients=coefficients.astype(signal.dtype),
+        signal, coefficients = np.ascontiguousarray(signal), coefficients.astype(signal.dtype)
+        parts = parallel_map(
+            lambda part: _combine(order[part], graph, signal, coefficients),
+            blocks(len(order), max(len(order) // 64, 256)),
         )
         out = np.empty(signal.shape, signal.dtype)
-        out[order] = np.vstack(cluster.get().fetch(parts))
+        out[order] = np.vstack(parts)
         return out
 
     def rows(self, graph: Graph, nodes: Indices, coefficients: Matrix) -> Matrix:

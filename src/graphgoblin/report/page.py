@@ -16,6 +16,7 @@ from graphgoblin.report.summary import (
     region_sentences,
     summarise,
 )
+from graphgoblin.targets.base import UnavailableError
 from graphgoblin.wording import counted
 
 PAGE_ENDINGS = (".html", ".htm")
@@ -86,7 +87,10 @@ def _headlines(findings: Findings, summary: Summary) -> Markup:
 
 
 def _prediction(findings: Findings, summary: Summary) -> list[Markup]:
-    picture, shown = charts.graph_picture(findings)
+    try:
+        picture, shown = charts.graph_picture(findings)
+    except UnavailableError:
+        picture, shown = tag("p", "The graph stayed on the cluster."), summary["nodes"]
     sample = f"A sample of {shown:,} of the {summary['nodes']:,} nodes. " * (
         shown < summary["nodes"]
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix
+from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Task
 from graphgoblin.operators import Basis, Operator
 from graphgoblin.operators.neighbours import extremes, hops_to_nearest
 from graphgoblin.runtime.threads import blocks, parallel_map
@@ -30,6 +30,10 @@ class Backend:
         """The work of one step: each edge counts at both its ends."""
         self._graph = graph
 
+    @classmethod
+    def of(cls, task: Task) -> "Backend":
+        return (task.spread or cls)(task.graph, task.features)
+
     def map(self, function: Callable[..., Matrix], *signals: Signal) -> Signal:
         """The dense signal whose rows are `function` of those of `signals`, a block at a time."""
         first, *rest = blocks(self.size, _ROWS)
@@ -45,7 +49,7 @@ class Backend:
         parallel_map(fill, rest)
         return out
 
-    def rows(self, signal: Signal, nodes: Indices) -> Any:
+    def rows(self, signal: Signal, nodes: Indices | slice) -> Any:
         """Those rows, in this process."""
         return signal[nodes]
 

@@ -31,8 +31,13 @@ def read_arrow(file: File) -> Table:
 
 def scan_parquet(path: Path) -> pl.LazyFrame:
     """The rows, with pandas' index as a column."""
+    return pl.concat(scan_parts(path), how="diagonal_relaxed")
+
+
+def scan_parts(path: Path) -> list[pl.LazyFrame]:
+    """Those of each file."""
     if not path.is_dir():
-        return _part(path)
+        return [_part(path)]
     # Spark, Dask and Arrow skip names that begin so, such as _SUCCESS and _temporary.
     inside = (part.relative_to(path) for part in sorted(path.rglob("*")) if part.is_file())
     parts = [part for part in inside if not any(name[0] in "._" for name in part.parts)]
@@ -42,11 +47,10 @@ def scan_parquet(path: Path) -> pl.LazyFrame:
         )
     # A folder called "year=2024" holds a column.
     keys = [dict(name.split("=", 1) for name in part.parent.parts if "=" in name) for part in parts]
-    scans = [
+    return [
         _part(path / part).with_columns(**{key: _key(value) for key, value in pairs.items()})
         for part, pairs in zip(parts, keys, strict=True)
     ]
-    return pl.concat(scans, how="diagonal_relaxed")
 
 
 def _key(value: str) -> pl.Expr:

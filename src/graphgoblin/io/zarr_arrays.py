@@ -19,7 +19,7 @@ def zarr_path(source: Any) -> Path | None:
         return None
     path = Path(os.path.expanduser(source))  # noqa: PTH111, as Path's fails on an unknown user
     named = any(part.lower().endswith(".zarr") for part in path.parts)
-    return path.absolute() if named and os.path.isdir(path) else None
+    return path.absolute() if named and os.path.isdir(path) else None  # noqa: PTH112
 
 
 def open_zarr(path: Path) -> Any:
