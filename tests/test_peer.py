@@ -75,6 +75,22 @@ def test_related_tables_are_aggregated(cause):
     assert np.mean(found.argmax(axis=1) == truth[KNOWN:]) > 0.9
 
 
+def test_the_labels_that_share_a_small_group_are_not_drowned_by_a_large_one():
+    rows = np.arange(SIZE)
+    users, truth = rows % 100, RANDOM.integers(2, size=100)[rows % 100]
+    shops = RANDOM.integers(3, size=SIZE)
+    schema = Schema(
+        "review",
+        (NodeType("user", 100), NodeType("shop", 3)),
+        (
+            Relation("by", "review", "user", rows, users),
+            Relation("of", "review", "shop", rows, shops),
+        ),
+    )
+    found = hidden_predictions(EDGELESS, None, Classes(truth, 2), schema)
+    assert np.mean(found.argmax(axis=1) == truth[KNOWN:]) > 0.95
+
+
 def test_a_node_s_own_label_never_reaches_its_row():
     task = Task(GRAPH, None, np.arange(KNOWN), Numbers(RANDOM.random(KNOWN)))
     trees, folds = BoostedTrees(task), np.arange(KNOWN) % 5

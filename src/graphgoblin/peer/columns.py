@@ -57,10 +57,10 @@ def aggregates(task: Task, own: Matrix, seed: int) -> Iterator[Matrix]:
         yield from _linked(task.schema, own, seed)
 
 
-def merged_links(task: Task) -> Sparse:
-    """All types and relations as one undirected graph, with the target's nodes first."""
+def merged_links(task: Task) -> list[Sparse]:
+    """Graphs on the nodes of all types, the target's first: of all edges, and of each key's."""
     if task.schema is None:
-        return task.graph.links()
+        return [task.graph.links()]
     sizes = {task.schema.target: task.graph.size} | {
         each.name: each.size for each in task.schema.types
     }
@@ -69,8 +69,14 @@ def merged_links(task: Task) -> Sparse:
         (each.starts + first[each.source], each.ends + first[each.target])
         for each in task.schema.relations
     ]
-    starts, ends = map(np.concatenate, zip(*edges, strict=True))
-    return Graph.from_edges(starts, ends, sum(sizes.values())).links()
+    keys = [
+        pairs
+        for each, pairs in zip(task.schema.relations, edges[1:], strict=True)
+        if task.schema.target in (each.source, each.target) and len(edges) > 2
+    ]
+    merged = [np.concatenate(side) for side in zip(*edges, strict=True)]
+    size = sum(sizes.values())
+    return [Graph.from_edges(starts, ends, size).links() for starts, ends in (merged, *keys)]
 
 
 def spectral_embedding(links: Sparse, seed: int) -> Matrix:

@@ -41,7 +41,7 @@ class BoostedTrees:
         self._seed = seed % 2**31
         self._reduce = Reduction.fit(task.features, task.blocks, self._seed)
         self._links = merged_links(task)
-        self._embedding = spectral_embedding(self._links, self._seed)[: task.graph.size]
+        self._embedding = spectral_embedding(self._links[0], self._seed)[: task.graph.size]
         self._table = self._flattened(task)
 
     def __call__(self, task: Task) -> Matrix:
@@ -70,11 +70,13 @@ class BoostedTrees:
     def _target_means(self, task: Task, folds: Indices) -> Matrix:
         """A labelled node sees the other folds' labels, and any other node all of them."""
         nodes, targets = task.labelled, task.target.matrix
-        means = target_means(self._links, nodes, targets)[: task.graph.size]
-        for fold in np.unique(folds):
-            shown, hidden = folds != fold, nodes[folds == fold]
-            means[hidden] = target_means(self._links, nodes[shown], targets[shown])[hidden]
-        return means
+        size, parts = task.graph.size, []
+        for links in self._links:
+            parts.append(means := target_means(links, nodes, targets)[:size])
+            for fold in np.unique(folds):
+                shown, hidden = folds != fold, nodes[folds == fold]
+                means[hidden] = target_means(links, nodes[shown], targets[shown])[hidden]
+        return np.hstack(parts)
 
 
 def _folds(target: Classes | Numbers, seed: int) -> Indices:
