@@ -1,0 +1,5 @@
+"""Why a node got its answer: its score, as a sum over columns, neighbours and known labels."""
+
+from graphgoblin.explanations.records import Explanation, Reason, Source
+
+__all__ = ["Explanation", "Reason", "Source"]
