@@ -1,5 +1,7 @@
 """A table with a row for each edge."""
 
+import ast
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -14,7 +16,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import Table, from_records
 from graphgoblin.io.values import as_ids, as_text, numbered
 
 _DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
@@ -30,8 +32,11 @@ def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
             "columns, separated by a comma, tab, semicolon, bar or space, or by what you give to "
             f"{option('separator')}."
         )
+    table = _with_attributes(table)
     source, target = _ends(table, options)
     table, lone = _with_one_neighbour(table, source, target, log)
+    if lone is None:
+        table, lone = _with_one_neighbour(table, target, source, log)
     frame = table.frame
     ends = [as_ids(frame[source]), as_ids(frame[target])]
     # A CSV reader makes integers of one column, and text of the other if it has a word in it.
@@ -72,6 +77,37 @@ def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
         log.notes.append(f"The edges have a direction, as {table.name} says.")
         edges = edges.directed_where(directed, table.name, log)
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
+
+
+def _with_attributes(table: Table) -> Table:
+    """A last column of dictionaries, as NetworkX gives edges, becomes a column for each key."""
+    *others, last = table.frame.get_columns()
+    if last.dtype == pl.String and last.head(100).str.contains(r"^\{('.*)?\}$").all(
+        ignore_nulls=False
+    ):
+        parsed = {text: _dictionary(text, table.name) for text in last.unique()}
+        rows = list(map(parsed.__getitem__, last))
+    elif last.dtype == pl.Object and all(isinstance(cell, dict) for cell in last):
+        rows = last.to_list()
+    else:
+        return table
+    titles = ["source", "target"] if table.form == "unnamed" else table.frame.columns
+    if table.form == "unnamed" and len(others) == 3 and others[2].dtype.is_integer():
+        titles.append("key")  # Of a multigraph.
+    if len(others) > len(titles):
+        raise InputError(f"The ids in {table.name} hold its separator. Write it with another.")
+    attributes = from_records(table.name, rows, {"weight": 1.0}).frame.to_dict().items()
+    return Table.of(table.name, [*zip(titles, others, strict=False), *attributes])
+
+
+def _dictionary(text: str | None, name: str) -> dict[str, object]:
+    try:
+        return dict(ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text or "{}")))
+    except (SyntaxError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot read the attributes {shown(text)} in {name}. Write the edges with "
+            "networkx.to_pandas_edgelist."
+        ) from error
 
 
 def refuse_node_table(table: Table, options: ReadOptions) -> None:

@@ -15,7 +15,7 @@ from graphgoblin.io.table import Table
 
 _TOP = 20
 """A header is looked for in this many rows."""
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\W*$"
 )
 
@@ -60,7 +60,7 @@ def _above_footer(
     """Without the last rows, if they are totals or remarks."""
     for _ in range(min(5, cells.height - 2)):
         first, *rest = filled = [cell for cell in cells.row(-1) if cell is not None]
-        total = _TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)
+        total = TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)
         remark = not rest and cells.width > 1 and re.search(r": |( \S+){4}", first)
         if not (total or remark) or is_node(first):
             break

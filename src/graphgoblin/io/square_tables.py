@@ -10,13 +10,16 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
-from graphgoblin.io.header import trimmed
-from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.header import TOTAL, trimmed
+from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.matrices import Arrays, from_arrays
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
+
+_Layout = tuple[list[str] | None, pl.Series | None, pl.DataFrame]
+"""The names of the columns, the names of the rows, and the entries."""
 
 
 def from_square_table(
@@ -31,7 +34,9 @@ def from_square_table(
     for columns, rows, body in _layouts(table):
         if (values := _numbers(body)) is None or (columns and names.usual_ends(columns)):
             continue
-        if told or _is_plain(columns, rows, values, table):
+        if told or _is_plain(columns, rows, values):
+            if len(body) < table.frame.height - 1:
+                log.notes.append(f"Skipped the titles or totals of {table.name}.")
             return _network(table.name, columns, rows, values, mentions, options, log)
     if told:
         raise InputError(
@@ -41,26 +46,41 @@ def from_square_table(
     return None
 
 
-def _layouts(table: Table) -> list[tuple[list[str] | None, pl.Series | None, pl.DataFrame]]:
-    """The names of columns, the names of rows and the rest, for each way to see the table."""
+def _layouts(table: Table) -> list[_Layout]:
+    """The ways to see the table as a matrix."""
     frame, header = table.frame, table.frame.columns
     if table.form == "cells":
         frame = trimmed(frame, table.name)
         full = (sum(map(bool, row)) > frame.width / 2 for row in frame.head(20).iter_rows())
         frame = frame[next((place for place, found in enumerate(full) if found), 0) :]
         header = [cell or "" for cell in frame.row(0)]
-    below = frame[1:] if table.form == "cells" else frame
-    layouts: list[tuple[list[str] | None, pl.Series | None, pl.DataFrame]] = []
+    layouts: list[_Layout] = []
     if table.form != "named" and frame.height == frame.width and all(header):
         layouts.append((None, None, frame))
-    if table.form != "unnamed" and below.height == below.width and all(header):
-        layouts.append((header, None, below))
-    first = below.to_series()
-    if table.form != "unnamed" and not first.has_nulls() and all(header[1:]):
-        layouts.append((header[1:], as_ids(first), below[:, 1:]))
+    below = frame[1:] if table.form == "cells" else frame
+    if table.form != "unnamed" and below.height:
+        if below.height == below.width and all(header):
+            layouts.append((header, None, below))
+        # The names of rows come first, or under no name, or last as Parquet has pandas' index.
+        for place in {header.index("")} if "" in header else (0, len(header) - 1):
+            columns, rows = header[:place] + header[place + 1 :], below.to_series(place)
+            if all(columns) and not rows.has_nulls() and (place == 0 or _are_named(rows, columns)):
+                layouts.append(_without_totals(columns, as_ids(rows), below.drop(rows.name)))
     if table.form != "named" and frame.height == frame.width - 1 and header[0]:
         layouts.append((None, frame.to_series(), frame[:, 1:]))
     return layouts
+
+
+def _are_named(rows: pl.Series, columns: list[str]) -> bool:
+    return set(map(as_text, rows)) == set(columns)
+
+
+def _without_totals(columns: list[str], rows: pl.Series, body: pl.DataFrame) -> _Layout:
+    if TOTAL.match(as_text(rows[-1])) or rows[-1:].to_list() == columns[-1:] == ["All"]:
+        rows, body = rows[:-1], body[:-1]
+    if TOTAL.match(columns[-1]) or (columns[-1] == "All" and "All" not in map(as_text, rows)):
+        columns, body = columns[:-1], body[:, :-1]
+    return columns, rows, body
 
 
 def _numbers(body: pl.DataFrame) -> Matrix | None:
@@ -82,9 +102,7 @@ def _numbers(body: pl.DataFrame) -> Matrix | None:
     return values.to_numpy().reshape(body.width, body.height).T
 
 
-def _is_plain(
-    columns: list[str] | None, rows: pl.Series | None, values: Matrix, table: Table
-) -> bool:
+def _is_plain(columns: list[str] | None, rows: pl.Series | None, values: Matrix) -> bool:
     """Whether a table of edges could hardly look so."""
     height, width = values.shape
     if columns and rows is not None:
@@ -121,13 +139,19 @@ def _network(
     spelled = {as_text(row): row for row in rows}
     # R makes "X1" of the name 1, and "Ann.Lee" of "Ann Lee".
     respelled = square and all(
-        column.endswith(re.sub(r"\W", ".", row)) or re.fullmatch(r"[VX]\d+", column)
+        names.plain(column).removeprefix("x") == names.plain(row).removeprefix("x")
+        or re.fullmatch(r"[VX]\d+", column)
         for column, row in zip(columns or [], spelled, strict=False)
     )
     if respelled and set(columns or []) != set(spelled):
         others = rows
     else:
         others = as_column(spelled.get(column, column) for column in columns or [])
+        if square and (odd := [column for column in columns or [] if column not in spelled]):
+            log.warnings.append(
+                f"{name} is square, but no row is called {listed(odd, 3)} as a column is, so "
+                "those were read as further nodes. If they are not, spell the names alike."
+            )
     if len(spelled) < len(rows) or len(set(others)) < len(others):
         raise InputError(f"Two rows or columns of {name} have one name. Give each node its own.")
     ids, (starts, stops) = numbered(rows, others)

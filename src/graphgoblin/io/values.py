@@ -86,7 +86,8 @@ def as_ids(column: pl.Series) -> pl.Series:
 
 def as_whole_numbers(text: pl.Series) -> pl.Series | None:
     """`text` respelled, if it is all whole numbers and some are spelled as floats: 7.0, 1e+05."""
-    floats = text.str.contains(r"^(0|[1-9]\d*)[.,]0+$|^\d(\.\d+)?e\+\d\d$")
+    floats = text.str.contains(r"^(0|[1-9]\d*)[.,]0+$|^\d(\.\d+)?[eE]\+\d\d$")
+    floats &= ~text.str.contains(r"^\d\.\d{4}[1-9][eE]\+(0[6-9]|[1-9])")  # Rounded to six digits.
     if not floats.any() or not (floats | text.str.contains(_COUNT)).all():
         return None
     whole = as_ids(text.str.replace(",", ".").cast(pl.Float64))

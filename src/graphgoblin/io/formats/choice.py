@@ -48,7 +48,7 @@ FORMATS: dict[str, tuple[Callable[[File], Content], str, str]] = {
     "pajek": (pajek.read, "net paj pajek", r"(?i:(%.*\n|\s)*\*(vertices +\d|network\b))"),
     "konect": (konect.read, "", r"% *(sym|asym|bip) +\w+ *\n"),
     "gdf": (gdf.read, "gdf", r"(?i:nodedef>)"),
-    "neo4j": (neo4j.read, "", r'"?_id"?,"?_labels"?,.*_start"?,"?_end\b'),
+    "neo4j": (neo4j.read, "", r"(?i:(.*\n){0,9}(?=.*\b_id\b)(?=.*\b_start\b)(?=.*\b_end\b))"),
     "adjlist": (adjacency_list.read, "adjlist adj", ""),
     "lgl": (adjacency_list.read_lgl, "lgl", ""),
     "sif": (adjacency_list.read_sif, "sif", ""),

@@ -26,7 +26,7 @@ def read_parquet(file: File) -> Table:
 
 
 def read_arrow(file: File) -> Table:
-    return Table(file.name, pl.read_ipc(files.binary(file.path)).rename(_INDEXES, strict=False))
+    return Table(file.name, _index_first(pl.read_ipc(files.binary(file.path)).lazy()).collect())
 
 
 def scan_parquet(path: Path) -> pl.LazyFrame:
@@ -65,7 +65,15 @@ def _part(path: Path) -> pl.LazyFrame:
         # An evenly spaced index is stored as its bounds alone. They outlive a filter of the rows.
         if isinstance(index, dict):
             name, bounds = index["name"], (index["start"], index["stop"], index["step"])
-            if len(range(*bounds)) == height and (name or bounds != (0, height, 1)):
+            telling = bounds != (0, height, 1) or (name and names.is_id(str(name)))
+            if telling and len(range(*bounds)) == height:
                 name = names.INDEX if name is None or name in rows.collect_schema() else str(name)
-                rows = rows.select(pl.int_range(*bounds).alias(name), pl.all())
-    return rows.rename(_INDEXES, strict=False)
+                rows = rows.with_columns(pl.int_range(*bounds).alias(name))
+    return _index_first(rows)
+
+
+def _index_first(rows: pl.LazyFrame) -> pl.LazyFrame:
+    rows = rows.rename(_INDEXES, strict=False)
+    return rows.select(
+        pl.selectors.by_name(names.INDEX, require_all=False), pl.exclude(names.INDEX)
+    )

@@ -1,12 +1,10 @@
 """Delimited text to a grid of cells, all text. `header` finds the table in the grid."""
 
-import ast
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
 
 import polars as pl
@@ -17,7 +15,7 @@ from graphgoblin.io import files, names
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_memory
 from graphgoblin.io.log import counted, option, shown
-from graphgoblin.io.table import Table, from_records
+from graphgoblin.io.table import Table
 
 _SAMPLE = 200
 """The separator and the width are found from this many rows."""
@@ -27,7 +25,8 @@ _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": "
 _COMMENT = re.compile(r"[#%]([ #%]|$)|// ")
 """Surely not a row, unlike "#python,#data"."""
 _QUOTED = re.compile(r'(?<![^\t;|, \n])"[^"]*(?:""[^"]*)*"(?![^\t;|, \n])')
-_ATTRIBUTES = r"(#.*\n|\n)*.+[\t;|, ]\"?\{('.*)?\}\"? *(\n|$)"
+_DICTIONARY = re.compile(r"(?<=[\t;|, ])\{('.*)?\}(?=[\t;|, ]*$)", re.MULTILINE)
+"""networkx.write_edgelist ends each line with the edge's attributes, and does not quote them."""
 
 
 def read(file: File) -> Table:
@@ -37,10 +36,11 @@ def read(file: File) -> Table:
 def parse(text: str, file: File) -> Table:
     # SNAP begins its files so.
     directed = True if re.match(r"# Directed graph\b", text) else None
+    if text.startswith("```"):  # As it is copied from a page of Markdown.
+        text = text.partition("\n")[2].rstrip().removesuffix("```")
     text, separator = _with_separator(text, file)
-    # networkx.write_edgelist ends each line with a dictionary of the edge's attributes.
-    if file.role == "edge" and re.match(_ATTRIBUTES, text[:4096]):
-        return _with_attributes(text, separator, file)
+    if file.role == "edge" and _DICTIONARY.search(text, 0, 4096):
+        text = _DICTIONARY.sub(lambda found: '"' + found[0].replace('"', '""') + '"', text)
     if separator == " " and _has(text, "  ", "\t", " \n", "\n "):
         text = _single_spaced(text)
     elif separator != " " and _has(text, f'{separator} "'):
@@ -88,7 +88,7 @@ def _with_separator(text: str, file: File) -> tuple[str, str]:
         text, given = text[hint.end() :], given or hint[1]
     if given and given in text[: 2**20]:
         return (text, given) if len(given.encode()) == 1 else (text.replace(given, "\x1f"), "\x1f")
-    lines = [re.sub(r"\{'.*\}$", "q", line) for line in _first_lines(text, file)]
+    lines = [_DICTIONARY.sub("_", line) for line in _first_lines(text, file)]
     holding = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
     marks = [mark for mark in _SEPARATORS if holding[mark] > len(lines) / 2]
     if len(marks) > 1:
@@ -101,26 +101,6 @@ def _with_separator(text: str, file: File) -> tuple[str, str]:
     alone = file.role != "edge" and files.ending(file.path) == ".csv" and " " not in lines[0]
     spaced = sum(len(line.split()) > 1 for line in lines) > 1.5 * max(holding.values())
     return text, " " if spaced and not (marks or alone) else max(holding, key=holding.__getitem__)
-
-
-def _with_attributes(text: str, separator: str, file: File) -> Table:
-    @cache
-    def parsed(pairs: str) -> dict[str, object]:
-        return dict(
-            ast.literal_eval("{" + re.sub(r"np\.\w+\(([^()]*)\)", r"\1", pairs.rstrip('" ')))
-        )
-
-    lines = [line.partition("{") for line in text.split("\n") if _is_row(line)]
-    ends = "\n".join(line[0].rstrip(f'"{separator}') for line in lines)
-    cells = _cells(ends, separator, file)
-    if cells.width != 2:
-        raise InputError(
-            f"The ids in {file.name} hold its separator, {separator!r}. Write it with another "
-            "delimiter, such as a tab."
-        )
-    others = from_records(file.name, [parsed(line[2]) for line in lines], {"weight": 1.0}).frame
-    columns = zip(("source", "target", *others.columns), (*cells, *others), strict=True)
-    return Table.of(file.name, columns)
 
 
 def _marked_lines(text: str) -> Iterator[tuple[int, int]]:

@@ -20,6 +20,8 @@ def read(file: File) -> Arrays:
     top = _TOP.match(text)
     assert top is not None
     banner, body = (top[1] or "").lower().strip(), text[top.end() :].rstrip().replace(",", " ")
+    if not body:
+        raise ValueError("it is empty")
     first, second, *_ = (line.split() for line in [*body.split("\n", 2)[:2], ""])
     if "array" not in banner and not _is_sizes(first, second, body, bool(banner)):
         body, second = f"{_sizes(body, file)}\n{body}", first
@@ -38,7 +40,10 @@ def _is_sizes(first: list[str], second: list[str], body: str, banner: bool) -> b
     """Whether the first line gives rows, columns and entries, rather than an entry."""
     if len(first) != 3 or not all(map(str.isdecimal, first)):
         return False
-    return banner or len(second) == 2 or int(first[2]) == len(re.findall(r"\n *\d", body))
+    within = banner and all(
+        int(one) <= int(size) for one, size in zip(second, first[:2], strict=False)
+    )
+    return within or len(second) == 2 or int(first[2]) == len(re.findall(r"\n *\d", body))
 
 
 def _sizes(body: str, file: File) -> str:

@@ -1,28 +1,30 @@
 """Neo4j's export of a whole graph as one CSV: the rows of nodes, then those of edges."""
 
+from typing import Any
+
 import polars as pl
 
 from graphgoblin.io.attributed import Records
 from graphgoblin.io.formats import delimited
 from graphgoblin.io.formats.file import File
-from graphgoblin.io.table import Table
+from graphgoblin.io.header import settle
+from graphgoblin.io.log import listed
 
 
 def read(file: File) -> Records:
-    cells = delimited.read(file).frame
-    cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
-    header, rows = cells.row(0), cells[1:]
-    # The nodes' columns come first, and a property may have a column on either side.
-    start = header.index("_start")
-    nodes, edges = (
-        Table.of(file.name, zip(header[side], rows[:, side], strict=True)).frame
-        for side in (slice(start), slice(start, None))
-    )
+    table = settle(delimited.read(file), lambda _: False, file.options, file.log, edges=False)
+    own = {name: name.lower() for name in table.frame.columns if name.startswith("_")}
+    frame, is_edge = table.frame.rename(own), pl.col("_id").is_null()
+    edges = frame.filter(is_edge)
+    if (broken := edges.filter(pl.any_horizontal(pl.col("_start", "_end").is_null()))).height:
+        raise ValueError(f"the row {listed(broken.row(0))} has neither an id nor two ends")
     return Records(
         file.name,
-        [(row.pop("_id"), row) for row in nodes.drop_nulls("_id").to_dicts()],
-        [
-            (row.pop("_start"), row.pop("_end"), row, None)
-            for row in edges.drop_nulls("_start").to_dicts()
-        ],
+        [(row.pop("_id"), row) for row in _rows(frame.filter(~is_edge))],
+        [(row.pop("_start"), row.pop("_end"), row, None) for row in _rows(edges)],
     )
+
+
+def _rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    """Without the columns of the other kind of row."""
+    return pl.DataFrame([column for column in frame if column.count()]).to_dicts()

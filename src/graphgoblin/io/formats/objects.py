@@ -88,10 +88,6 @@ def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table |
             "Give those, or a mapping from each node to its neighbours."
         )
     columns = rows if len(rows) == 2 and len(rows[0]) > 3 else list(zip(*rows, strict=True))
-    if len(columns) == 3 and isinstance(columns[2][0], Mapping):  # As in G.edges(data=True).
-        others = from_records(name, list(columns[2]), {"weight": 1.0}).frame.to_dict()
-        ends = zip(("source", "target"), map(column, columns), strict=False)
-        return Table.of(name, [*ends, *others.items()])
     return Table.of(name, enumerate(map(column, columns), 1), "unnamed")
 
 
@@ -114,5 +110,5 @@ def _is_sequence(row: Any) -> bool:
     return isinstance(row, list | tuple) or np.ndim(row) == 1
 
 
-def _text(cell: Any) -> str | None:
-    return None if cell is None else as_text(cell)
+def _text(cell: Any) -> Any:
+    return cell if cell is None or isinstance(cell, dict) else as_text(cell)
