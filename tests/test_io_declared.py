@@ -1,6 +1,7 @@
 """What a file declares is believed, in each format as the field's tools write it."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from io_support import edges_of, labels_of, load, save, uses_of
 
 from graphgoblin import InputError
 from graphgoblin.io import ReadOptions
+from graphgoblin.io.formats import FORMATS
 from graphgoblin.io.log import Log
 from graphgoblin.io.sources import read_graph
 
@@ -63,8 +65,12 @@ FILES = [
     ("g.sif", "b pp a c\n", PATH, False),
     ("g.sif", "a\tbinds to\tb\nb\tpd\tc\nc\n", PATH, False),
     ("g.tgf", "1 a\n2 b\n3 c\n#\n1 2 knows well\n2 3\n", PATH, False),
+    ("g.txt", "1 a\n2 b\n3 c\n#\n1 2\n2 3\n", PATH, False),
+    ("g.adjlist", "a\tb\nb\ta,c\n", PATH, False),
+    ("g.csv", ",a,b,c,Total\na,0,4,0,4\nb,4,0,1,5\nc,0,1,0,1\nTotal,4,5,1,10\n", WEIGHTED, False),
+    ("g.csv", "```csv\nfrom,to\na,b\nb,c\n```\n", PATH, False),
     ("g.adjlist", "a: b\nb: a c\n", PATH, False),
-    ("g.adj", "a;b\nb;a;c\n", PATH, False),
+    ("g.adjlist", "a;b\nb;a;c\n", PATH, False),
     (
         "g.gdf",
         "nodedef>name VARCHAR,label VARCHAR\na,'Lee, A'\nb,x\nc,x\n"
@@ -213,7 +219,7 @@ def test_a_folder_of_parts_gives_its_partitions_as_columns(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "called"),
     [
-        ("g.txt", "DL N=3\nformat = edgelist1\ndata:\n1 2\n", "UCINET"),
+        ("g.txt", "DL N=3\nformat = edgelist1\ndata:\n1 2\n", "UCINET's DL"),
         ("g.txt", "digraph G {\n a -> b\n}\n", "DOT"),
         ("g.txt", "c A graph\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
         ("g.csv", "<!DOCTYPE html>\n<html>", "a web page"),
@@ -246,7 +252,7 @@ def test_a_mask_hides_the_other_labels_wherever_they_are_given(data):
         dataset = load(data, mask="train_mask", **given)
         assert (labels_of(dataset), dataset.warnings) == ({0: 0, 1: 1}, ())
     assert labels_of(load(data, mask="test_mask:2")) == {0: 0, 3: 1}
-    with pytest.raises(InputError, match="2 splits. Name one, such as 'test_mask:1'"):
+    with pytest.raises(InputError, match=r"2 splits. Name one, such as 'test_mask:1'"):
         load(data, mask="test_mask")
     with pytest.raises(InputError, match="one of: 'train_mask', 'test_mask'"):
         load(data, mask="train")
@@ -266,3 +272,10 @@ def test_an_edge_index_alone(data):
     dataset = load(data.edge_index, [0, None, None, 1, None], np.eye(5))
     assert list(edges_of(dataset)) == [(0, 1), (1, 2), (2, 3)]
     assert (len(dataset.nodes), dataset.task.graph.directed) == (5, True)
+
+
+def test_the_manual_and_the_message_list_every_format(tmp_path):
+    manual = (Path(__file__).parents[1] / "docs" / "inputs.md").read_text("utf-8")
+    with pytest.raises(InputError, match="There is no format 'dot'") as refusal:
+        load(save(tmp_path / "g.txt", "a b"), ENDS, format="dot")
+    assert all(f"`{name}`" in manual and name in str(refusal.value) for name in FORMATS)

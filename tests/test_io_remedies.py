@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from io_support import edges_of, labels_of, load, save
 
@@ -50,6 +51,21 @@ DOUBTS = [
     (lines([("a", "b", "tied"), *ALL_PAIRS]), "every pair", "--weight", {"weight": "tied"}, RING),
     (lines([(0, 1), *RING]), "pandas' numbering", "--header", {"header": True}, RING),
     (lines([(20, 12), *RING]), "counts of", "--no-header", {"header": False}, [(20, 12), *RING]),
+    (
+        lines([("pupil", "one", "two"), *EVEN]),
+        "adjacency list",
+        "--format adjlist --header",
+        {"format": "adjlist", "header": True},
+        RING + CHORDS,
+    ),
+    (
+        lines([(u, "pp", v) for u, v in RING], " "),
+        "kind of edge",
+        "--format sif",
+        {"format": "sif"},
+        RING,
+    ),
+    (lines([(50, 70), *RING]), "holds counts", "--header", {"header": True}, RING),
     (lines(RING, "::"), "no edges", "--separator", {"separator": "::"}, RING),
     (
         lines([("user", "item"), *RING]),
@@ -70,6 +86,17 @@ def test_a_remedy_works(tmp_path, text, cause, remedy, options, expected):
     assert remedy in message
     dataset = load(path, LABELS, **options)
     assert (pairs_of(dataset), dataset.warnings) == (set(map(frozenset, expected)), ())
+
+
+def test_a_cross_table_is_a_matrix_although_its_rows_and_columns_differ():
+    sources, targets = np.array([*RING[:11], *CHORDS[:6]]).T
+    assert pairs_of(load(pd.crosstab(sources, targets), LABELS)) == set(
+        map(frozenset, RING[:11] + CHORDS[:6])
+    )
+
+
+def test_ends_that_are_only_0_and_1_are_refused(tmp_path):
+    assert "only 0 and 1" in said(save(tmp_path / "g.txt", lines(np.eye(9, 4, dtype=int))), LABELS)
 
 
 def test_a_matrix_that_is_not_square(tmp_path):
@@ -136,6 +163,7 @@ def test_rows_in_node_order(tmp_path, first, header):
     [
         "age,id,label\n#N/A,1,x\n20,2,\n21,3,\n#DIV/0!,7,y\n",
         "#Row\tGene\tlabel\n900\t1\tx\n901\t7\ty\n",
+        "id,age,label\n,years,\n1,20,x\n2,21,\n7,22,y\n",
         "gene status\n1 x\n7 y\n1 x\n",
         "id,spend,label\n1,5,x\n7,6,y\nGrand Total,11,\n",
         "label\tage\n1\tx\t20\n7\ty\t30\n",

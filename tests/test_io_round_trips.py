@@ -1,4 +1,4 @@
-"""Random graphs, written by the field's tools, come back with their edges, weights and direction."""
+"""Random graphs, written by the field's tools, keep their nodes, edges, weights and direction."""
 
 import json
 import warnings
@@ -139,7 +139,7 @@ OBJECTS = {
     "igraph": (igraph.Graph.from_networkx, ""),
     "rustworkx": (rustworkx.networkx_converter, ""),
     "rustworkx, attributes": (lambda graph: rustworkx.networkx_converter(graph, True), ""),
-    "edge view": (lambda graph: graph.edges, "direction lone weights"),
+    "edge view": (lambda graph: graph.edges, "direction lone"),
     "with data": (lambda graph: graph.edges(data=True), "direction lone"),
     "triples": (lambda graph: frame(graph).to_records(index=False).tolist(), "direction lone"),
     "records": (lambda graph: frame(graph).to_records(index=False), "direction lone"),

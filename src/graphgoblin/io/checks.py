@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import GAPS
+from graphgoblin.encoders.parsing import GAPS, is_number
+from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.log import Log, counted, listed, option, shown
@@ -17,12 +18,12 @@ _NO_NODE = objects(
 
 
 def check(network: Network, mentions: Mentions, options: ReadOptions, log: Log) -> None:
-    """Warn of each doubt, with its likely cause and the remedy."""
+    """Tell each doubt, with its likely cause and the remedy."""
     if not isinstance(edges := network.edges, Edges) or len(edges.sources) == 0:
         return
     doubts = [_no_node(network, edges, mentions), _all_pairs(network, edges)]
     if options.header is None:
-        doubts.append(_numbered_header(network, edges, mentions))
+        doubts.append(_first_row(network, edges, mentions))
     if not network.ordered and network.modes is None:
         if options.format != "edges":
             doubts += [_zeros_and_ones(network, edges), _adjacency_list(network, edges)]
@@ -48,17 +49,24 @@ def _no_node(network: Network, edges: Edges, mentions: Mentions) -> str | None:
     return None
 
 
-def _numbered_header(network: Network, edges: Edges, mentions: Mentions) -> str | None:
-    first = network.ids[[edges.sources[0], edges.targets[0]]].tolist()
-    if first != ["0", "1"] or edges.end_names != ("1", "2") or len(edges.sources) <= 10:
+def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None:
+    """Without a header, a first row of numbers that nothing else has may be no edge."""
+    places = [edges.sources[0], edges.targets[0]]
+    first = network.ids[places].tolist()
+    if edges.end_names != ("1", "2") or len(edges.sources) <= 10 or not isinstance(first[0], str):
         return None
-    node = edges.sources[0]
-    if node in edges.sources[1:] or node in edges.targets or mentions(objects(["0"])):
+    unknown = [
+        is_number(node)
+        and not (place in edges.sources[1:] or place in edges.targets[1:])
+        and not mentions(objects([node]))
+        for place, node in zip(places, map(str, first), strict=True)
+    ]
+    if not all(unknown) and not (unknown[0] and first == ["0", "1"]):
         return None
     return (
-        f"The first row of {network.name}, 0 and 1, was read as an edge, but nothing else has a "
-        "node 0. If it is pandas' numbering of the columns, say --header (header=True in Python). "
-        "If not, --no-header."
+        f"The first row of {network.name}, {listed(first)}, was read as an edge, but nothing else "
+        f"has the node {shown(first[0])}. If it holds counts, or pandas' numbering of the columns, "
+        "say --header (header=True in Python). If it is an edge, say --no-header."
     )
 
 
@@ -86,6 +94,12 @@ def _all_pairs(network: Network, edges: Edges) -> str | None:
 def _zeros_and_ones(network: Network, edges: Edges) -> str | None:
     if len(edges.sources) < 5 or not edges.attributes.width:
         return None
+    if len(network.ids) == 2 and set(map(as_text, network.ids)) == {"0", "1"}:
+        raise InputError(
+            f"The ends of the edges in {network.name} are only 0 and 1. If it is an adjacency "
+            "matrix, complete it, or name its rows and columns. If it is not, name the ends with "
+            f"{option('source')} and {option('target')}."
+        )
     for name, end in zip(edges.end_names, (edges.sources, edges.targets), strict=True):
         used = np.flatnonzero(np.bincount(end))
         if len(used) == 2 and set(map(as_text, network.ids[used])) == {"0", "1"}:

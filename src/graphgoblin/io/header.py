@@ -15,9 +15,6 @@ from graphgoblin.io.table import Table
 
 _TOP = 20
 """A header is looked for in this many rows."""
-TOTAL = re.compile(
-    r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\W*$"
-)
 
 Row = tuple[str | None, ...]
 
@@ -51,6 +48,9 @@ def settle(
         cells = trimmed(cells[place:], name)
     if headed is False:
         return replace(Table.of(name, enumerate(cells, 1), "unnamed"), directed=table.directed)
+    if cells.height > 3 and _are_units(cells):
+        log.notes.append(f"Skipped the row of units under the header of {name}.")
+        cells = pl.concat([cells[:1], cells[2:]])
     return replace(_under_header(cells, name), directed=table.directed)
 
 
@@ -60,7 +60,7 @@ def _above_footer(
     """Without the last rows, if they are totals or remarks."""
     for _ in range(min(5, cells.height - 2)):
         first, *rest = filled = [cell for cell in cells.row(-1) if cell is not None]
-        total = TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)
+        total = names.TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)
         remark = not rest and cells.width > 1 and re.search(r": |( \S+){4}", first)
         if not (total or remark) or is_node(first):
             break
@@ -71,6 +71,19 @@ def _above_footer(
     return cells
 
 
+def _are_units(cells: pl.DataFrame) -> bool:
+    """Whether the second row has words above numbers, and nothing else."""
+    row = cells.row(1)
+    filled = [place for place, cell in enumerate(row) if cell is not None]
+    words = [str(row[place]).lower() for place in filled]
+    if any(re.match(r"\W*\d", word) for word in words) or set(words) <= GAPS - {"-"}:
+        return False
+    # A word above a column of ids may be an id itself.
+    ids = [place for place in filled if names.is_id(cells[0, place] or "") or place == 0]
+    named = any(str(row[place]).isalnum() for place in ids)
+    return not named and all(_are_numbers(cells[2:1000, place]) for place in filled)
+
+
 def _not_an_edge(cells: pl.DataFrame, is_node: Callable[[str], bool]) -> str | None:
     """What a first row of whole numbers is, if the rest of the file shows it to be no edge."""
     row = [cell for cell in cells.row(0) if cell is not None]
@@ -79,13 +92,17 @@ def _not_an_edge(cells: pl.DataFrame, is_node: Callable[[str], bool]) -> str | N
     ends = pl.concat(cells[1:, :2].get_columns())
     unknown = [cell for cell in row[:2] if not (ends == cell).any() and not is_node(cell)]
     if len(row) > 1 and row == list(map(str, range(cells.width))):
-        return "pandas' numbering of the columns" if len(unknown) == 2 else None
+        # Among fractions, pandas would have written a weight of 2 as 2.0.
+        fractions = len(row) > 2 and cells[1:, 2].str.contains(r"[.e]").all()
+        return "pandas' numbering of the columns" if len(unknown) == 2 or fractions else None
     *nodes, count = map(int, row[:3])
     if len(row) == 1:
         return "a count" if count in (cells.height - 1, ends.n_unique()) or unknown else None
-    if count != cells.height - 1 or not (unknown or len(row) != cells.width):
+    # An undirected edge may be listed in both directions.
+    if cells.height - 1 not in (count, 2 * count) or sum(nodes) < ends.n_unique():
         return None
-    return "counts of nodes and edges" if sum(nodes) >= ends.n_unique() else None
+    exact = nodes[0] == ends.n_unique() > 5
+    return "counts of nodes and edges" if unknown or exact or len(row) != cells.width else None
 
 
 def trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -158,7 +175,8 @@ class _Grid:
             for place, cell in enumerate(row)
         )
         in_turn = row[:10] == tuple(map(str, range(len(row[:10]))))
-        if (indexed and not repeated) or (in_turn and (len(row) > 5 or not _are_numbers(below[0]))):
+        words = not all(map(_are_numbers, below))
+        if (indexed and not repeated) or (in_turn and len(row) > 1 and (len(row) > 5 or words)):
             return True
         data = self.is_data(row)
         if self.name_count(row) > data:

@@ -198,6 +198,11 @@ def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Ve
                 f"Kept {counted(len(extra), 'node')} of {name} not in {network.name}: "
                 f"{listed(extra, 3)}."
             )
+            if totals := [node for node in extra[:100] if names.TOTAL.match(as_text(node))]:
+                log.warnings.append(
+                    f"{shown(totals[0])} in {name} has no edge, and was read as a node. "
+                    "If it is a row of totals, remove it."
+                )
             nodes = np.concatenate([nodes, extra])
     check_size(network.name, len(nodes), "nodes")
     if network.from_file or (not network.ordered and nodes is not network.ids):

@@ -12,10 +12,22 @@ ENDS += [("sender", "receiver"), ("sender", "recipient"), ("ego", "alter"), ("pa
 WEIGHTS = {"weight", "weights", "edgeweight", "w", "strength", "count"}
 IDS = {"id", "node", "nodeid", "nodes", "vertex", "name", "key"}
 LABELS = {"label", "labels", "class", "classes", "nodelabel", "nodelabels", "target", "y"}
+TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average)\W*$")
 KNOWN = {name for pair in ENDS for name in pair} | WEIGHTS | IDS | LABELS
 _ROLES = {name for pair in ENDS for name in pair} | {"start", "end", "left", "right", "first"}
 _ROLES |= {"second", "buyer", "seller", "payer", "payee", "caller", "callee", "winner", "loser"}
-_ROLES |= {"home", "away", "lender", "borrower", "rater", "ratee", "importer", "exporter"}
+_ROLES |= {
+    "home",
+    "away",
+    "lender",
+    "borrower",
+    "rater",
+    "ratee",
+    "importer",
+    "exporter",
+    "row",
+    "col",
+}
 """Parts that things of one kind play."""
 _RELATIVES = {"friend", "follower", "followee", "followed", "following", "neighbor", "neighbour"}
 _RELATIVES |= {"manager", "boss", "supervisor", "parent", "child", "other", "related", "contact"}
@@ -78,4 +90,5 @@ def name_two_kinds(first: str, second: str) -> bool:
         for name in (first, second)
     )
     alike = one & two or (one & _ROLES and two & _ROLES) or (one | two) & _RELATIVES
-    return bool(one and two and not alike)
+    endings = {word[-6:] for word in one} & {word[-6:] for word in two}  # As in "PULocationID".
+    return bool(one and two and not alike and not endings)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import is_number, parse_numbers, with_gaps
+from graphgoblin.encoders.parsing import is_number, parse_booleans, parse_numbers, with_gaps
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
@@ -100,7 +100,7 @@ def read_weights(
         column = pl.Series(column.name, [as_text(value) for value in column])
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         text = with_gaps(column.cast(pl.String, strict=False))
-        parsed = parse_numbers(text)
+        parsed = parse_numbers(text) or parse_booleans(text)
         values = parsed.values if parsed else text.cast(pl.Float64, strict=False)
         if parsed and parsed.doubt:
             log.warnings.append(f"The column {shown(column.name)} of {name} {parsed.doubt}.")

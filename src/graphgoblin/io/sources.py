@@ -86,8 +86,10 @@ def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:
         and not isinstance(source, bytes)
         and not hasattr(source, "read")
     ):
-        # NetworkX's view of edges is a mapping, from each pair to its attributes.
-        return graphs.from_collection(list(source) if callable(source) else source, "the edges")
+        # NetworkX's view of edges gives their attributes when it is called.
+        return graphs.from_collection(
+            source(data=True) if callable(source) else source, "the edges"
+        )
     raise InputError(
         f"Cannot read edges from a {type(source).__name__}. Give a path, a data frame, a list of "
         "pairs, a matrix, or a graph of NetworkX, igraph, rustworkx or PyG."

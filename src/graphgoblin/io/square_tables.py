@@ -1,6 +1,7 @@
 """Tables that are matrices: a row and a column for each node, named or not."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
-from graphgoblin.io.header import TOTAL, trimmed
+from graphgoblin.io.header import trimmed
 from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.matrices import Arrays, from_arrays
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
@@ -37,7 +38,7 @@ def from_square_table(
         if told or _is_plain(columns, rows, values):
             if len(body) < table.frame.height - 1:
                 log.notes.append(f"Skipped the titles or totals of {table.name}.")
-            return _network(table.name, columns, rows, values, mentions, options, log)
+            return _network(table, columns, rows, values, mentions, options, log)
     if told:
         raise InputError(
             f"{table.name} is not a matrix of numbers, square or with a name for each row and "
@@ -59,7 +60,7 @@ def _layouts(table: Table) -> list[_Layout]:
         layouts.append((None, None, frame))
     below = frame[1:] if table.form == "cells" else frame
     if table.form != "unnamed" and below.height:
-        if below.height == below.width and all(header):
+        if below.height == below.width and all(header) and not _counts_up(below.to_series()):
             layouts.append((header, None, below))
         # The names of rows come first, or under no name, or last as Parquet has pandas' index.
         for place in {header.index("")} if "" in header else (0, len(header) - 1):
@@ -71,14 +72,21 @@ def _layouts(table: Table) -> list[_Layout]:
     return layouts
 
 
+def _counts_up(column: pl.Series) -> bool:
+    """Whether the column holds rising whole numbers, as ids are and a node's ties are not."""
+    texts = list(map(as_text, column))
+    rising = all(map(str.isdecimal, texts)) and texts == sorted(set(texts), key=int)
+    return rising and len(texts) > 3
+
+
 def _are_named(rows: pl.Series, columns: list[str]) -> bool:
     return set(map(as_text, rows)) == set(columns)
 
 
 def _without_totals(columns: list[str], rows: pl.Series, body: pl.DataFrame) -> _Layout:
-    if TOTAL.match(as_text(rows[-1])) or rows[-1:].to_list() == columns[-1:] == ["All"]:
+    if names.TOTAL.match(as_text(rows[-1])) or rows[-1:].to_list() == columns[-1:] == ["All"]:
         rows, body = rows[:-1], body[:-1]
-    if TOTAL.match(columns[-1]) or (columns[-1] == "All" and "All" not in map(as_text, rows)):
+    if names.TOTAL.match(columns[-1]) or (columns[-1] == "All" and "All" not in map(as_text, rows)):
         columns, body = columns[:-1], body[:, :-1]
     return columns, rows, body
 
@@ -111,7 +119,7 @@ def _is_plain(columns: list[str] | None, rows: pl.Series | None, values: Matrix)
             return False
         shared = len(set(texts) & set(columns))
         words = rows.dtype == pl.String and rows.cast(pl.Float64, strict=False).has_nulls()
-        if shared == height == width > 2 or (words and 2 * shared > width):
+        if shared == height == width > 2 or ((words or width > 4) and 2 * shared > width):
             return True
         if height != width:
             return bool(words and width > 3 and np.isin(values, (0, 1)).all())
@@ -122,7 +130,7 @@ def _is_plain(columns: list[str] | None, rows: pl.Series | None, values: Matrix)
 
 
 def _network(
-    name: str,
+    table: Table,
     columns: list[str] | None,
     rows: pl.Series | None,
     values: Matrix,
@@ -130,10 +138,15 @@ def _network(
     options: ReadOptions,
     log: Log,
 ) -> Network:
+    name, from_file = table.name, table.form == "cells"
     square = values.shape[0] == values.shape[1]
-    if rows is None and columns in (None, list(map(str, range(len(values))))):
-        log.notes.append(f"Read {name} as an adjacency matrix, whose nodes are numbered from 0.")
-        return from_arrays(Arrays(name, {"A": values}), options, log)
+    numbers = list(map(str, range(len(values) + 1)))
+    if rows is None and columns in (None, numbers[:-1]):
+        if mentions(objects(numbers[1:])) <= mentions(objects(numbers[:-1])):
+            log.notes.append(f"Read {name} as an adjacency matrix, with nodes numbered from 0.")
+            network = from_arrays(Arrays(name, {"A": values}), options, log)
+            return replace(network, renumbered=columns is None and from_file)
+        columns = numbers[1:]
     if rows is None:
         rows, columns = pl.Series(_ids(columns or [], mentions), dtype=pl.String), None
     spelled = {as_text(row): row for row in rows}
@@ -169,7 +182,7 @@ def _network(
     places = np.argsort(order)
     # A symmetric matrix of directed edges is an undirected graph.
     edges = Edges(places[ends[0]], places[ends[1]], weights, options.directed is not False)
-    return Network(name, ids[order], edges, from_file=rows.dtype == pl.String)
+    return Network(name, ids[order], edges, from_file=from_file)
 
 
 def _ids(columns: list[str], mentions: Mentions) -> Vector:

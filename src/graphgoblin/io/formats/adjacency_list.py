@@ -11,14 +11,14 @@ from graphgoblin.io.formats.file import File
 def read(file: File) -> Records:
     """Each line has a node and then its neighbours."""
     lines, records = file.lines(comment=("#", "%")), Records(file.name, listed=False)
-    separator = file.options.separator or next(
-        (mark for mark in "\t;," if any(mark in line for line in lines[:200])), None
-    )
     if not any(line.endswith("}") for line in lines[:200]):
-        for line in lines:
-            node, *others = _words(
-                re.sub(r"^(\S+):(\s|$)", rf"\1{separator or ' '}", line), separator
-            )
+        rows = [re.sub(r"^([^\s,;]+):(\s|$)", "\\1\t", line) for line in lines]
+        # Spaces separate too, unless a node's own name has one.
+        starts = (re.match(r"[^\t,;]*(?=[\t,;])", row) for row in rows)
+        spaced = any(start and " " in start[0].strip() for start in starts)
+        marks = re.escape(file.options.separator or "") or (r"[\t,;]" if spaced else r"[\s,;]")
+        for row in filter(None, (_words(row, marks) for row in rows[bool(file.options.header) :])):
+            node, *others = row
             records.nodes.append((node, {}))
             records.edges += [(node, other, {}, None) for other in others]
         return records
@@ -47,7 +47,7 @@ def read_lgl(file: File) -> Records:
 def read_sif(file: File) -> Records:
     """Each line has a node, a kind of interaction, and any number of other nodes."""
     lines, records = file.lines(comment="# "), Records(file.name, listed=False)
-    separator = "\t" if any("\t" in line for line in lines) else None
+    separator = "\t" if any("\t" in line for line in lines) else " "
     for line in lines:
         node, *rest = _words(line, separator)
         if len(rest) == 1:
@@ -72,5 +72,5 @@ def read_tgf(file: File) -> Records:
     )
 
 
-def _words(line: str, separator: str | None) -> list[str]:
-    return [word for part in line.split(separator) if (word := part.strip(' "'))]
+def _words(line: str, separator: str) -> list[str]:
+    return [word for part in re.split(separator, line) if (word := part.strip(' "'))]

@@ -49,17 +49,23 @@ FORMATS: dict[str, tuple[Callable[[File], Content], str, str]] = {
     "konect": (konect.read, "", r"% *(sym|asym|bip) +\w+ *\n"),
     "gdf": (gdf.read, "gdf", r"(?i:nodedef>)"),
     "neo4j": (neo4j.read, "", r"(?i:(.*\n){0,9}(?=.*\b_id\b)(?=.*\b_start\b)(?=.*\b_end\b))"),
-    "adjlist": (adjacency_list.read, "adjlist adj", ""),
+    "adjlist": (adjacency_list.read, "adjlist", ""),
     "lgl": (adjacency_list.read_lgl, "lgl", ""),
     "sif": (adjacency_list.read_sif, "sif", ""),
-    "tgf": (adjacency_list.read_tgf, "tgf", ""),
+    "tgf": (adjacency_list.read_tgf, "tgf", r"(\d+( [^\d\n].*)?\n)+#\n"),
 }
 _LAYOUTS = ("edges", "matrix")
 """These say how a table is laid out, and leave its format to be found."""
+_PLAIN_TEXT = ("adjlist", "lgl", "pajek", "sif", "tgf")
 
-_CONVERT = "Save it as GraphML, or as CSV or Parquet with a row for each edge or node."
+_CONVERT = "Save it as GraphML, or as a table in a file that ends in .csv or .parquet."
 _UNREAD = {
-    "an archive": ("zip tar tgz bz2 xz zst 7z rar", "", "Unpack it."),
+    "an archive": (
+        "zip tar tgz bz2 xz zst 7z rar",
+        "PK\x03\x04",
+        "Unpack it, or end a workbook's name in .xlsx.",
+    ),
+    "gzipped under a name without .gz": ("", "\x1f\x8b?\x08", "Add that ending."),
     "a pickle, which could run code": (
         "pt pth pkl pickle gpickle",
         "",
@@ -107,7 +113,10 @@ def _format(file: File) -> str:
     if file.path.is_dir():
         return "parquet"
     ending, start = files.ending(file.path)[1:], files.start(file.path, file.options.encoding)
-    if ending != "csv" and (found := _by_ending(ending)):
+    found = None if ending == "csv" else _by_ending(ending)
+    if file.role == "edge" and named and found in _PLAIN_TEXT:
+        return "csv"
+    if found:
         return found
     for name, (_, _, pattern) in FORMATS.items():
         if pattern and re.match(pattern, start):

@@ -97,8 +97,10 @@ def _with_separator(text: str, file: File) -> tuple[str, str]:
         rows = [re.sub("[\"']", "", line) for line in lines if any(map(line.count, marks))]
         with suppress(csv.Error):  # The rows differ in width under every separator.
             return text, sniffer.sniff("\n".join(rows), "".join(marks)).delimiter
-    # A .csv that is not of edges may have one column, with spaces in its values.
+    # A file that is not of edges may have one column, with spaces in its values.
     alone = file.role != "edge" and files.ending(file.path) == ".csv" and " " not in lines[0]
+    starts = {line.split()[0] for line in lines}
+    alone |= file.role == "label" and 2 * len(starts) < len(lines) and not is_number(min(starts))
     spaced = sum(len(line.split()) > 1 for line in lines) > 1.5 * max(holding.values())
     return text, " " if spaced and not (marks or alone) else max(holding, key=holding.__getitem__)
 
@@ -167,8 +169,9 @@ def _without_comments(text: str, separator: str, file: File) -> str:
 
 
 def _names_columns(cells: list[str], file: File) -> bool:
-    known = names.known(file.options)
-    return sum(names.plain(cell) in known or names.is_id(cell) for cell in cells) > 1
+    known, given = names.known(file.options), set(names.given(file.options)) - names.KNOWN
+    usual = sum(names.plain(cell) in known or names.is_id(cell) for cell in cells) > 1
+    return usual or bool(given & set(cells)) or (len(cells) > 1 and names.are_twins(*cells[:2]))
 
 
 def _from_first_row(text: str, separator: str, file: File) -> str:

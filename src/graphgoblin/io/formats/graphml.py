@@ -45,6 +45,8 @@ def read(file: File) -> Records:
             directed = typed(edge.get("directed"), "boolean")
             ends = edge.attrib["source"], edge.attrib["target"]
             records.edges.append((*ends, values(edge), default if directed is None else directed))
+    if root.find(".//data/*") is not None:
+        file.log.used(file.name, "graphics", "left out: how the graph is drawn")
     if len(graphs) > 1:
         file.log.warnings.append(
             f"The {len(graphs):,} graphs of {file.name}, nested or side by side, were read as one. "

@@ -44,7 +44,8 @@ def read(file: File) -> Table | Records:
 def _parsed(file: File) -> Any:
     text = file.text().strip()
     first, stop = json.JSONDecoder(object_pairs_hook=_Object).raw_decode(text)
-    if stop == len(text) and files.ending(file.path) not in (".jsonl", ".ndjson"):
+    lined = isinstance(first, dict) and files.ending(file.path) in (".jsonl", ".ndjson")
+    if stop == len(text) and not lined:
         return first
     return [json.loads(line) for line in text.split("\n") if line.strip()]
 

@@ -40,10 +40,9 @@ def _is_sizes(first: list[str], second: list[str], body: str, banner: bool) -> b
     """Whether the first line gives rows, columns and entries, rather than an entry."""
     if len(first) != 3 or not all(map(str.isdecimal, first)):
         return False
-    within = banner and all(
-        int(one) <= int(size) for one, size in zip(second, first[:2], strict=False)
-    )
-    return within or len(second) == 2 or int(first[2]) == len(re.findall(r"\n *\d", body))
+    if any(int(one) > int(size) for one, size in zip(second, first[:2], strict=False)):
+        return False
+    return banner or len(second) == 2 or int(first[2]) == len(re.findall(r"\n *\d", body))
 
 
 def _sizes(body: str, file: File) -> str:

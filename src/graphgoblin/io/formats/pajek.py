@@ -26,6 +26,8 @@ def read(file: File) -> Records:
             check_size(file.name, int(rest[0]), "nodes")
             nodes = {node: {} for node in range(1, int(rest[0]) + 1)}
             nodes |= {int(row[0]): _vertex(row[1:]) for row in rows}
+            if any(len(row) > 2 and is_number(row[2]) for row in rows):
+                file.log.used(file.name, "coordinates", "left out: how the graph is drawn")
             records.first_mode = int(rest[1]) if len(rest) > 1 and rest[1].isdecimal() else None
         elif kind in ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"):
             # A file with several relations numbers and names them: *Arcs :1 "likes".
