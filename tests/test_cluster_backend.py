@@ -54,7 +54,9 @@ def test_rows_and_facts_agree(both):
         assert getattr(both[0], name) == getattr(both[1], name)
     assert_array_equal(both[1].rows(both[1].features, NODES), X[NODES])
     words = sparse.csr_array(X * (X > 1))
-    assert_array_equal(both[1].rows(both[1].features.layout.send(words), NODES).toarray(), words[NODES].toarray())
+    assert_array_equal(
+        both[1].rows(both[1].features.layout.send(words), NODES).toarray(), words[NODES].toarray()
+    )
     assert_same(both, lambda on: on.map(np.multiply, on.features, on.degrees("in", weighted=True)))
     assert_same(both, lambda on: on.degrees())
     assert_same(both, lambda on: on.scatter(NODES[2:], X[:4]))

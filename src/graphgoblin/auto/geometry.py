@@ -10,7 +10,7 @@ from graphgoblin.operators import Chebyshev, Operator, Ruler, affordable_horizon
 from graphgoblin.operators.hops import UNREACHED
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend
-from graphgoblin.views.view import View
+from graphgoblin.views.view import Joined, View
 
 _SOURCES = 15
 _NEAR_BALL = 1500
@@ -47,6 +47,8 @@ class Geometry:
 
     def range(self, view: View) -> float:
         """The mean distance from a node to those whose data the view reads."""
+        if isinstance(view, Joined):
+            return float(np.mean([self.range(part) for part in view.parts]))
         if hops := getattr(view, "hops", 0):
             return float(hops)
         return self._cached(view, lambda: float(np.mean(list(map(self._range, view.operators)))))

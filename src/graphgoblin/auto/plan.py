@@ -79,7 +79,8 @@ class Plan:
     def search(self, split: Split) -> tuple[list[Attempt], list[Candidate], list[Attempt]]:
         """The best attempts of each family, the same as a combiner sees them, and all attempts."""
         whole, pilots = search(self.families, split)
-        whole += list(joint_attempts(whole, pilots, split, self.degrees))
+        ranking = [each for _, each in ranked(whole) + ranked(pilots)]
+        whole += list(joint_attempts(ranking, split, self.degrees))
         tries = Counter(each.family for each in whole + pilots)
         best = [each for rank, each in ranked(whole) if rank < each.family.places]
         candidates = [

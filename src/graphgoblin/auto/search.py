@@ -9,7 +9,7 @@ from graphgoblin.runtime.threads import parallel_map
 
 # An attempt shows promise if it has this share of the best gain, and this many nats of its own.
 _PROMISING_SHARE = 0.45
-_PROMISING_GAIN = 8.0
+PROMISING_GAIN = 8.0
 
 
 def search(families: Sequence[Family], split: Split) -> tuple[list[Attempt], list[Attempt]]:
@@ -54,7 +54,7 @@ def ranked(attempts: Sequence[Attempt]) -> list[tuple[int, Attempt]]:
 def promising(attempts: Sequence[Attempt], most_a_family: int) -> list[Attempt]:
     """The best first."""
     pairs = ranked(attempts)
-    floor = max(_PROMISING_SHARE * pairs[0][1].score.gain, _PROMISING_GAIN)
+    floor = max(_PROMISING_SHARE * pairs[0][1].score.gain, PROMISING_GAIN)
     return [each for rank, each in pairs if rank < most_a_family and each.score.gain >= floor]
 
 

@@ -1,14 +1,16 @@
 """Leading eigenvectors of a kernel over the nodes, by randomised subspace iteration."""
 
 from collections.abc import Callable
+from math import comb
 
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Features, Matrix
-from graphgoblin.operators import gram, multiply
+from graphgoblin.graph import Features, Graph, Matrix, Vector
+from graphgoblin.operators import Operator, Powers, Step, gram, multiply, walk
 
 _OVERSAMPLING = 8
+_PASSES = 4
 
 
 def principal_axes(rows: Features, width: int, random: np.random.Generator) -> Matrix:
@@ -25,6 +27,18 @@ def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix, width:
     """Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal."""
     _, image, rotation = _nystrom(kernel, start)
     return multiply(image, rotation[:, :width])
+
+
+def smoothest_eigenvectors(graph: Graph, step: Step, start: Matrix) -> tuple[Vector, Matrix]:
+    """As many eigenpairs of a symmetric step as `start` has columns, of the largest eigenvalues."""
+    # ((I + M) / 2)⁴ has no large negative eigenvalue, and float32 can follow its spread.
+    lazy = Operator("lazy walk", Powers(step), tuple(comb(4, k) / 16 for k in range(5)))
+    basis = start
+    for _ in range(_PASSES):
+        basis = lazy.apply(graph, basis)
+        basis = multiply(basis, _whitening(gram(basis, basis)))
+    values, rotation = np.linalg.eigh(gram(basis, walk(1, step).apply(graph, basis)))
+    return values[::-1].astype(np.float32), multiply(basis, rotation[:, ::-1].astype(np.float32))
 
 
 def unit_rows(rows: Matrix) -> Matrix:

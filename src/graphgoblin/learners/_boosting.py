@@ -59,10 +59,11 @@ def boost(
     bin_count: int,
     rate: float,
     patience: int,
-) -> tuple[Matrix, Matrix, Matrix]:
-    """Fit to the rows order[:fitted], and keep as many trees as suit the other rows best.
+) -> tuple[Matrix, Matrix, Matrix, Vector]:
+    """Fit to the rows order[:fitted], while the loss of the other rows falls.
 
-    Tree t may test the columns offered[t]. Returns each node's column and bin, and the leaves.
+    Tree t may test the columns offered[t]. Returns each node's column and bin, the leaves,
+    and that loss before each tree.
     """
     (count, width), inner = truth.shape, 2**depth - 1
     columns = np.zeros((len(offered), inner), np.int32)
@@ -76,13 +77,13 @@ def boost(
     histogram = np.empty((bin_count, slopes.shape[1]), np.float32)
     bounds = np.zeros((2 * inner + 1, 2), np.int64)
     aside, spare = order[fitted:], np.empty(count, np.int64)
-    least_loss, best, penalty = np.inf, 0, 0.0
+    losses, grown, penalty = np.zeros(len(offered)), 0, 0.0
     for tree in range(len(offered)):
-        loss = _differentiate(scores, truth, softmax, slopes, curvatures)[aside].sum()
-        if loss < least_loss:
-            least_loss, best = loss, tree
-        elif tree - best >= patience:
+        losses[tree] = _differentiate(scores, truth, softmax, slopes, curvatures)[aside].sum()
+        # It must fall by a thousandth of itself in that many trees.
+        if tree >= patience and losses[tree] > 0.999 * losses[tree - patience]:
             break
+        grown += 1
         penalty = penalty or _PENALTY * slopes[:, width].mean()
         # Each tree is grown on another two thirds of the rows.
         stop = fitted * 2 // 3
@@ -114,7 +115,7 @@ def boost(
         for row in range(count):
             leaf = tree * (inner + 1) + spare[row] - inner
             add_row(scores, row * width, leaves, leaf * width, width, 1.0)
-    return columns[:best].copy(), cuts[:best].copy(), leaves[:best].copy()
+    return columns[:grown].copy(), cuts[:grown].copy(), leaves[:grown].copy(), losses[:grown]
 
 
 @kernel

@@ -17,7 +17,8 @@ from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
 _BINS = 48
-_PATIENCE = 20
+_PATIENCE = 25
+_RATE = 0.1
 
 
 @stored
@@ -35,6 +36,9 @@ class Forest:
         rows = np.ascontiguousarray(rows, np.float32)
         return _boosting.predict(rows, self.columns, self.thresholds, self.leaves)
 
+    def first(self, count: int) -> Forest:
+        return Forest(self.columns[:count], self.thresholds[:count], self.leaves[:count])
+
     @classmethod
     def mean(cls, forests: Sequence[Forest]) -> Forest:
         return cls(
@@ -44,9 +48,14 @@ class Forest:
         )
 
 
-def boosted_trees(rows: Matrix, labels: Labels, seed: int, most: int) -> Forest:
-    """At most `most` trees. An eighth of the rows is kept aside, to say when to stop."""
-    count, width = rows.shape
+def boosted_trees(
+    rows: Matrix, labels: Labels, fitted: Vector, seed: int, most: int
+) -> tuple[Forest, Vector]:
+    """Fit to the rows in the mask `fitted`. Also the other rows' loss before each tree.
+
+    It stops at `most` trees, or once that loss has long ceased to fall.
+    """
+    count, width = int(fitted.sum()), rows.shape[1]
     edges = _bin_edges(rows)
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
     if labels.log_prior is None:
@@ -54,22 +63,30 @@ def boosted_trees(rows: Matrix, labels: Labels, seed: int, most: int) -> Forest:
     else:
         truth, start = labels.target.matrix, labels.log_prior
     random = np.random.default_rng(seed)
-    depth = int(np.clip(np.log2(count) - 6, 3, 6))
+    depth = 5 + (count > 4000)
     offered = np.argsort(random.random((most, width)), axis=1)[:, : max(width // 3, min(width, 6))]
-    columns, cuts, leaves = _boosting.boost(
+    columns, cuts, leaves, losses = _boosting.boost(
         bins,
         np.ascontiguousarray(truth, np.float32),
         start,
         labels.log_prior is not None,
-        random.permutation(count),
-        count - count // 8,
+        np.concatenate([random.permutation(np.flatnonzero(fitted)), np.flatnonzero(~fitted)]),
+        count,
         np.ascontiguousarray(offered),
         depth,
         _BINS,
-        0.1,
+        _RATE,
         _PATIENCE,
     )
-    return Forest(columns, edges[columns, cuts], leaves)
+    return Forest(columns, edges[columns, cuts], leaves), losses
+
+
+def stopped_together(grown: Sequence[tuple[Forest, Vector]]) -> list[Forest]:
+    """Each fold's forest, cut at the one length that suits the sum of their held-out losses."""
+    longest = max(len(losses) for _, losses in grown)
+    total = np.sum([np.pad(losses, (0, longest - len(losses)), "edge") for _, losses in grown], 0)
+    # Their mean varies less than each of them, so it can bear a few more trees.
+    return [forest.first(int(total.argmin()) * 5 // 4) for forest, _ in grown]
 
 
 def _bin_edges(rows: Matrix) -> Vector:

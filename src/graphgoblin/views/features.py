@@ -146,6 +146,8 @@ class FarBands(View):
     operators: tuple[Operator, ...]
     width: int
     name = "far bands"
+    needs = "nodes"  # They tell a place so well that a fit to them says little of another graph.
+    reach = 21
 
     @property
     def reads(self) -> str:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.encoders.components import leading_directions, unit_rows
+from graphgoblin.encoders.components import smoothest_eigenvectors, unit_rows
 from graphgoblin.encoders.sketch import inverse_frequency, unit_sparse_rows, with_values
 from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse, Vector
 from graphgoblin.operators import Operator, Step, heat, walk
@@ -130,10 +129,10 @@ class Position(View):
 
     @classmethod
     def of(cls, graph: Graph, width: int, random: np.random.Generator) -> Position:
-        diffusion = heat(4, Step(symmetric=True, weighted=graph.weighted), tolerance=1e-2)
-        start = random.standard_normal((graph.size, width), np.float32)
-        directions = leading_directions(partial(diffusion.apply, graph), start, width)
-        return cls((diffusion,), unit_rows(directions))
+        step = Step(symmetric=True, weighted=graph.weighted)
+        start = random.standard_normal((graph.size, min(width, graph.size)), np.float32)
+        values, vectors = smoothest_eigenvectors(graph, step, start)
+        return cls((heat(2, step, tolerance=1e-2),), unit_rows(vectors * np.exp(values - 1)))
 
     def source(self, space: Workspace) -> Source:
         return side_by_side, [space.cached(self, lambda: self._placed(space))]
