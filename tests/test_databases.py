@@ -14,9 +14,11 @@ from pathlib import Path
 import pytest
 import sqlalchemy
 
+import graphgoblin as gg
 from graphgoblin.errors import InputError
 from graphgoblin.io import Tables, load
 from graphgoblin.io.related import databases
+from graphgoblin.tasks import shop
 
 PASSWORD = "hunter2-s3cret"
 # Names that break a query unless they are quoted, and keys that no name or value gives away.
@@ -166,3 +168,18 @@ def test_postgresql_errors_give_the_cause_and_no_password(server):
     shown = refusal(f"postgresql://ann:{PASSWORD}@{server}", "clients.label")
     assert "no table 'clients'" in shown
     assert PASSWORD not in shown
+
+
+def test_a_model_of_a_database_holds_no_password(server, tmp_path):
+    url = f"postgresql://ann:{PASSWORD}@{server.replace('postgres', 'template1')}"
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    for name, frame in shop(150, known=0.7).tables.items():
+        frame.to_pandas().to_sql(name, engine, index=False)
+    tables = gg.Tables(url)
+    model = gg.fit(tables, "customers.value", names="name", ignore="fraud", effort="fast")
+    model.save(tmp_path / "shop.goblin")
+    result = gg.load(tmp_path / "shop.goblin").predict(tables)
+    result.report(tmp_path / "report.html")
+    assert len(result.nodes) == 150
+    assert PASSWORD not in f"{model!r} {result!r} {result.summary()}"
+    assert all(PASSWORD.encode() not in path.read_bytes() for path in tmp_path.iterdir())

@@ -119,6 +119,11 @@ def test_types_have_their_own_nodes_and_columns():
     assert dataset.warnings == ()
 
 
+def test_a_position_counts_every_column_of_the_edges():
+    edges = EDGES.select("type", pl.row_index("turn") % 2, "source", "target")
+    assert set(pairs(read(edges, nodes=NODES, edge_type=1))) == set(EDGES["type"])
+
+
 def test_a_type_or_relation_that_new_data_lacks_is_empty():
     fitted = read(EDGES, nodes=NODES, node_type="kind", edge_type="type")
     nodes = NODES.filter(pl.col("kind") == "author").drop("label")

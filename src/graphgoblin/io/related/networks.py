@@ -9,7 +9,6 @@ from scipy import sparse
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph
-from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
@@ -47,7 +46,7 @@ def from_network(
     if not (has_types or has_columns or fitted):
         return None
     edges = network.edges if isinstance(network.edges, Edges) else _as_edges(network.edges)
-    table, kinds, edge_type = _edge_columns(network.name, edges, options, log)
+    table, kinds, edge_type = _edge_columns(network, edges, options, log)
     if two_modes and network.attributes and network.attributes.find("bipartite"):
         options = replace(options, node_type=options.node_type or "bipartite")  # As in NetworkX.
     if options.node_type is not None:
@@ -72,18 +71,16 @@ def _as_edges(graph: Graph) -> Edges:
 
 
 def _edge_columns(
-    name: str, edges: Edges, options: ReadOptions, log: Log
+    network: Network, edges: Edges, options: ReadOptions, log: Log
 ) -> tuple[Table, pl.Series | None, str | None]:
     """The edges' columns with their weights, each edge's type, and the column that it came from."""
-    table = Table(name, edges.attributes)
+    name, table = network.name, Table(network.name, edges.attributes)
     # The reader told of these as left out.
     log.columns[:] = [
         column for column in log.columns if column.table != name or column.name not in table.frame
     ]
-    reasons = {table.find(each): "ignored" for each in options.ignore if not is_number(str(each))}
-    if any(names.plain(each) == "weight" for each in options.ignore):
-        reasons |= dict.fromkeys(table.called(names.WEIGHTS), "ignored")
-    uses = {column: f"left out: {reason}" for column, reason in reasons.items() if column}
+    ignored = (table.find(each) for each in options.ignore if not is_number(str(each)))
+    uses = dict.fromkeys(filter(None, ignored), "left out: ignored")
     kinds = edge_type = None
     if options.edge_type is not None:
         if not table:
@@ -91,13 +88,10 @@ def _edge_columns(
                 f"The edges of {name} have no column {shown(options.edge_type)}, nor any other. "
                 f"Give a table of edges with a column of types, or leave out {option('edge_type')}."
             )
-        # A position counts the ends too, which come first.
         wanted = options.edge_type
-        wanted = (
-            int(wanted) - 2
-            if str(wanted).isdecimal() and str(wanted) not in table.frame
-            else wanted
-        )
+        if is_number(str(wanted)):  # A position counts the ends too.
+            whole = Table(name, pl.DataFrame(schema=list(dict.fromkeys(network.other_columns))))
+            wanted = whole.find(wanted) or wanted
         edge_type = table.require(wanted, "edge_type")
         kinds, uses[edge_type] = type_names(table.frame[edge_type]), "edge type"
     for column, use in uses.items():

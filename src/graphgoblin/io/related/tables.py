@@ -116,6 +116,8 @@ def with_catalog(
     plain = ReadOptions(encoding=options.encoding, separator=options.separator, header=True)
 
     def read(one: Any, sheet: str | None = None) -> pl.DataFrame:
+        if isinstance(one, Mapping | list):
+            raise InputError(f"A table is a {type(one).__name__}. Give a data frame or a path.")
         return read_frame(one, plain, log, sheet).frame
 
     if isinstance(source, Mapping):
