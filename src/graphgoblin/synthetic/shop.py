@@ -34,7 +34,7 @@ def shop(
     Args:
         customers: Their number. There is a product for every five.
         orders: The number of rows of orders. By default, ten for each customer.
-        known: The share of the customers whose answers are in the table.
+        known: The share of either answer that is in the table.
         seed: The same seed gives the same shop.
     """
     random = np.random.default_rng(seed)
@@ -63,14 +63,15 @@ def shop(
             "value": (100 + 80 * spent + random.normal(0, 5, customers)).round(2),
         }
     )
-    shown = pl.Series(random.random(customers) < known)
+    # Each answer is known of its own customers, or one's gaps would mark the other's labels.
+    shown = {name: pl.Series(random.random(customers) < known) for name in ("fraud", "value")}
     tables = {
         "customers": answers.select(
             "id",
             pl.format("Customer {}", "id").alias("name"),
             _named(_REGIONS, random.integers(4, size=customers)).alias("region"),
             pl.Series("age", random.integers(18, 80, customers)),
-            pl.when(shown).then(pl.col("fraud", "value")),
+            *(pl.when(rows).then(name) for name, rows in shown.items()),
         ),
         "products": pl.DataFrame(
             {
