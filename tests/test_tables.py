@@ -1,5 +1,6 @@
 """Related tables: their sources, their keys, and what is said of bad ones."""
 
+import re
 import shutil
 from datetime import date
 
@@ -312,6 +313,8 @@ def test_a_column_of_another_table_that_gives_the_label_away():
     ]:
         (warning,) = read(tables | extra).warnings
         assert warning.startswith(start)
+        remedy = re.search("give '(.*)' to --ignore", warning)[1]
+        assert not any("away" in each for each in read(tables | extra, ignore=remedy).warnings)
 
 
 def test_rows_dated_after_the_targets_may_tell_the_future():

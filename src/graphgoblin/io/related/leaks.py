@@ -25,7 +25,10 @@ _WIDEST = 50
 def _one_step(
     schema: Schema, types: Named, edges: Named
 ) -> Iterator[tuple[EncodedRows, Indices, Indices | None]]:
-    """The rows next to the target's type, and pairs of a node and a row. None is each in turn."""
+    """The edges at the target's type, then the rows that they lead to, as pairs of node and row.
+
+    None stands for each row in turn.
+    """
     for relation in schema.relations:
         ends = [(relation.source, relation.starts), (relation.target, relation.ends)]
         for (here, nodes), (there, others) in (ends, ends[::-1]):
@@ -49,10 +52,10 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
     places[sample] = np.arange(len(sample))
     labelled, target = places[task.labelled[known]], task.target[known]
 
-    def warn(cause: str) -> None:
+    def warn(cause: str, path: str) -> None:
         log.warnings.append(
             f"{cause} gives the label away: alone, it sorts the known labels almost perfectly. "
-            f"If it was made from the labels, give it to {option('ignore')}."
+            f"If it was made from the labels, give {shown(path)} to {option('ignore')}."
         )
 
     for rows, nodes, others in _one_step(task.schema, types, edges):
@@ -61,8 +64,10 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
         counts = np.bincount(owners, minlength=len(sample))
         has_row = counts > 0
         kept = has_row[labelled]
-        if keys and others is None and gives_away(has_row.astype(float), labelled, target):
-            warn(f"Having a link in {rows.table.name}")
+        if others is None:
+            link = rows.table.name
+            if keys and gives_away(has_row.astype(float), labelled, target):
+                warn(f"Having a link in {link}", link)
         if not kept.any() or _varies(target[kept]) != _varies(target):
             continue
         among = (np.cumsum(has_row) - 1)[labelled[kept]]
@@ -70,7 +75,7 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
             # Shuffled, since the order of the rows is no evidence.
             rank = np.unique(others[pairs], return_inverse=True)[1][np.argsort(owners)]
             if gives_away(random.permutation(len(pairs))[rank], among, target[kept]):
-                warn(f"The key to {rows.table.name}")
+                warn(f"The key to {rows.table.name}", link)
         if rows.features is None:
             continue
         mean = sparse.csr_array(
@@ -82,7 +87,8 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
             if block.kind in ("measure", "flag", "category"):
                 means = dense(mean @ features[:, start : start + min(block.width, _WIDEST)])
                 if any(gives_away(key, among, target[kept]) for key in _keys(means, block)):
-                    warn(f"The column {shown(block.name)} of {rows.table.name}")
+                    path = f"{rows.table.name}.{block.name}" if keys else block.name
+                    warn(f"The column {shown(block.name)} of {rows.table.name}", path)
             start += block.width
 
 

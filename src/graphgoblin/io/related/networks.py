@@ -15,7 +15,8 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.layout import Layout
-from graphgoblin.io.related.partitions import Partition, by_column, by_side, type_names, undivided
+from graphgoblin.io.related.partitions import Partition, by_column, type_names, undivided
+from graphgoblin.io.related.sides import by_side
 from graphgoblin.io.related.typed import Given, Links, Typed, edges_among
 from graphgoblin.io.table import Table
 from graphgoblin.wording import option, shown

@@ -1,6 +1,5 @@
 """The nodes of one graph, divided into types. The target's type is the one with labels."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +9,7 @@ from scipy import sparse
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
-from graphgoblin.io import names
 from graphgoblin.io.assembly import keyed_tables
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.joining import Keyed, all_nodes, row_ids, row_of_each
 from graphgoblin.io.labels import called_label, label_columns
 from graphgoblin.io.labels.cells import known_cells
@@ -20,14 +17,13 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.related.inference import short_name
 from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.related.matching import key_values
 from graphgoblin.io.related.typed import Given, Nodes, Typed
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import Table
 from graphgoblin.io.values import as_column, places_in
-from graphgoblin.wording import counted, listed, option, shown
+from graphgoblin.wording import option, shown
 
 _UNTYPED = "(no type)"
 
@@ -52,7 +48,7 @@ def undivided(network: Network, edges: Edges, given: Given, options: ReadOptions
     return Partition(typed, ["node"], (0, 0), (edges.sources, edges.targets))
 
 
-class _Described:
+class Described:
     """A graph's nodes, and the tables that describe them."""
 
     def __init__(self, network: Network, given: Given, options: ReadOptions, log: Log) -> None:
@@ -158,7 +154,7 @@ def by_column(
     fitted: Layout | None,
     log: Log,
 ) -> Partition:
-    graph = _Described(network, given, options, log)
+    graph = Described(network, given, options, log)
     tables = [*graph.described, *graph.own]
     if not tables:
         raise InputError(
@@ -179,11 +175,11 @@ def by_column(
     titles = sorted({*values.unique(), *([fitted.target] if fitted else [])})
     check_size(rows.table.name, len(titles), "types")
     codes = values.cast(pl.Enum(titles)).to_physical().to_numpy().astype(np.int32)
-    target = fitted.target if fitted else _labelled_type(titles, codes[graph.labelled()])
+    target = fitted.target if fitted else labelled_type(titles, codes[graph.labelled()])
     return graph.divided(edges, titles, codes, Layout(target, node_type=column), column)
 
 
-def _labelled_type(titles: list[str], codes: Indices) -> str:
+def labelled_type(titles: list[str], codes: Indices) -> str:
     sizes = np.bincount(codes, minlength=len(titles))
     if np.count_nonzero(sizes) > 1:
         found = [f"{sizes[code]:,} of {shown(titles[code])}" for code in np.flatnonzero(sizes)]
@@ -192,115 +188,3 @@ def _labelled_type(titles: list[str], codes: Indices) -> str:
             "so keep the labels of that type only."
         )
     return titles[int(sizes.argmax())]
-
-
-def by_side(
-    network: Network,
-    edges: Edges,
-    given: Given,
-    options: ReadOptions,
-    fitted: Layout | None,
-    log: Log,
-) -> Partition:
-    """Edges start at nodes of one type, and end at nodes of the other."""
-    ends = edges.sources, edges.targets
-    sides = network.modes or [np.flatnonzero(np.bincount(end)) for end in ends]
-    titles = [short_name(name) for name in edges.end_names]
-    if titles[0] == titles[1] or all(map(str.isdecimal, titles)):
-        titles = ["source", "target"]
-    if fitted is not None and fitted.side is not None:
-        titles = [fitted.target, fitted.types[0].name][:: -1 if fitted.side else 1]
-    # `id` may name the labelled end of the edges, and no column of the other tables.
-    named = _end_named(options.id, edges, titles)
-    tables = [rows for rows in given.values() if isinstance(rows, Table)]
-    if named is not None and not any(table.find(options.id) for table in tables):
-        options = replace(options, id=None)
-    if len(np.intersect1d(sides[0], sides[1], assume_unique=True)) == 0:
-        graph = _Described(network, given, options, log)
-        codes = np.full(len(graph.nodes), -1)
-        for code, members in enumerate(sides):
-            codes[places_in(graph.nodes, network.ids[members])] = code
-        if fitted is None:
-            known = codes[graph.labelled()]
-        side = titles.index(fitted.target if fitted else _labelled_type(titles, known[known >= 0]))
-        codes[codes < 0] = side
-        parts = graph.divided(edges, titles, codes, Layout(titles[side], side=side), None)
-    elif network.attributes is not None and network.modes is None:
-        raise InputError(
-            f"Cannot tell the two sides of {network.name}, since some nodes are at both ends of "
-            f"edges. Name the attribute that tells them apart with {option('node_type')}."
-        )
-    else:
-        halves = [
-            replace(network, ids=network.ids[side], edges=NO_EDGES, attributes=None, modes=None)
-            for side in sides
-        ]
-        if fitted is not None and fitted.side is not None:
-            named = fitted.side
-        side = (
-            _labelled_side(halves, edges, titles, given, options, log) if named is None else named
-        )
-        given, other = _other_side(halves[1 - side], 1 - side, edges, titles, given)
-        typed = Typed(halves[side], given, options, Layout(titles[side], side=side), [other], ())
-        starts, stops = (
-            places_in(*pair).astype(np.int32) for pair in zip(sides, ends, strict=True)
-        )
-        parts = Partition(typed, titles, (0, 1), (starts, stops))
-    log.notes.append(
-        f"{network.name} is bipartite: its {counted(len(sides[side]), 'node')} at the "
-        f"{shown(titles[side])} end are predicted, and the {len(sides[1 - side]):,} at the "
-        f"{shown(titles[1 - side])} end are of another type."
-    )
-    return parts
-
-
-def _other_side(
-    half: Network, side: int, edges: Edges, titles: list[str], given: Given
-) -> tuple[Given, Nodes]:
-    """The unlabelled side. It takes the features if their column of ids is named for it."""
-    table = Table(titles[side], pl.DataFrame())
-    if isinstance(features := given.get("feature"), Table):
-        with suppress(InputError):
-            rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
-            if _end_named(rows.key or "", edges, titles) == side:
-                places = pl.Series(places_in(rows.ids, half.ids)).replace(-1, None)
-                frame = rows.table.frame.select(rows.others).select(pl.all().gather(places))
-                table = Table(rows.table.name, frame)
-                given = {role: each for role, each in given.items() if role != "feature"}
-    return given, Nodes(titles[side], len(half.ids), table)
-
-
-def _end_named(column: Any, edges: Edges, titles: list[str]) -> int | None:
-    """The end of the edges that is called as `column` is."""
-    for side, spellings in enumerate(zip(edges.end_names, titles, strict=True)):
-        if names.plain(column) in map(names.plain, spellings) and not str(column).isdecimal():
-            return side
-    return None
-
-
-def _labelled_side(
-    halves: list[Network],
-    edges: Edges,
-    titles: list[str],
-    given: Given,
-    options: ReadOptions,
-    log: Log,
-) -> int:
-    """The side that the labels' column of ids is named for, else the one that fits their ids."""
-    given = {role: rows for role, rows in given.items() if role != "feature"}
-    fits = [(0.0, False), (0.0, False)]
-    for side, half in enumerate(halves):
-        with suppress(InputError):
-            tables = list(keyed_tables(given, half, options, Log()).values())[::-1]
-            for rows in tables:
-                if (named := _end_named(rows.key or "", edges, titles)) is not None:
-                    return named
-            found = [np.mean(places_in(half.ids, rows.ids) >= 0) for rows in tables]
-            whole = any(len(rows.ids) == len(half.ids) for rows in tables)
-            fits[side] = (float(sum(found)), whole)
-    if fits[0] == fits[1] and given:
-        log.warnings.append(
-            f"The labels' ids fit both ends of the bipartite edges, {listed(titles)}, and were "
-            f"taken as {shown(titles[0])}. Confirm or correct that by giving one to {option('id')}."
-        )
-    return int(fits[1] > fits[0])
