@@ -13,7 +13,7 @@ from graphgoblin.targets.statistics import kish
 
 # Each label helps to predict the others, so held-out errors vary more than independent ones.
 _CORRELATION = 1.25
-_UNMATCHED_LOSS = 0.4
+_UNMATCHED_LOSS = 0.5
 
 
 @stored
@@ -60,11 +60,10 @@ def assess(
     estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
     if shift.unmatched:
         # No weights can speak for those nodes, so allow that they lose part of the lead.
-        for name, blind in _blind(task.target, held).items():
-            value, low, high = estimates[name]
-            loss = _UNMATCHED_LOSS * shift.unmatched * (blind - value)
-            ends = low + min(loss, 0), high + max(loss, 0)
-            estimates[name] = Estimate(value, *ends)
+        loss, blinds = _UNMATCHED_LOSS * shift.unmatched, _blind(task.target, held).values()
+        for (name, (value, *ends)), blind in zip(estimates.items(), blinds, strict=True):
+            ends += [end + loss * (blind - end) for end in ends]
+            estimates[name] = Estimate(value, min(ends), max(ends))
     return Assessment(task.target, held, dict(estimates), shift.differences)
 
 

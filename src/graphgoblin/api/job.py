@@ -25,7 +25,7 @@ from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes, Positives, Ranking
 from graphgoblin.wording import option
 
-_NEGATIVES, _NEGATIVES_A_POSITIVE = 5000, 5
+_NEGATIVES, _NEGATIVES_A_POSITIVE = 2000, 5
 
 
 @dataclass(frozen=True, eq=False)

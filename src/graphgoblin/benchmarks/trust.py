@@ -22,18 +22,8 @@ from graphgoblin.graph import Graph, Indices, Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.targets import Classes, Predictions, Ranking
 
-_GRAPHS = [
-    "airus",
-    "chameleon",
-    "citeseer",
-    "cora",
-    "cora_ml",
-    "polblogs",
-    "reed98",
-    "twitch_pt",
-    "wiki",
-    "wisconsin",
-]
+_GRAPHS = ["airus", "amzphoto", "chameleon", "citeseer", "wiki", "aireu", "texas", "wisconsin"]
+_LARGER = _GRAPHS[:5]
 _JOBS = ["county-votes", "anaheim-traffic", "county-friends", "human-proteins", "tolokers-bans"]
 _COVERAGE = 0.9
 
@@ -141,7 +131,7 @@ def job(folder: Path, name: str) -> Task:
 def few(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
     wholes = graphs(folder)
     for count in (10, 20, 40):
-        yield f"{count} at random", cases(wholes, at_random, count, 6)
+        yield f"{count} at random", cases(wholes, at_random, count, 8)
 
 
 def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
@@ -157,9 +147,9 @@ def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
 
 
 def uneven(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
-    wholes = graphs(folder, [name for name in _GRAPHS if name != "wisconsin"])
+    wholes = graphs(folder, _LARGER)
     for choose in (at_random, on_hubs, in_one_region):
-        yield f"200 {choose.__name__.replace('_', ' ')}", cases(wholes, choose, 200, 2)
+        yield f"200 {choose.__name__.replace('_', ' ')}", cases(wholes, choose, 200, 4)
 
 
 def tasks(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
@@ -176,5 +166,17 @@ def _part(
         yield from rows(title, [judge(case, infer(case)) for case in drawn])
 
 
+def full(folder: Path) -> Iterator[Row]:
+    """No node is left to tell the truth."""
+    (whole,) = graphs(folder, ["cora"])
+    estimate = advice.metrics(whole, methods.run("auto", whole, Settings()))["accuracy"]
+    yield {"labels": "all of cora"} | {
+        key: f"{100 * each:.1f}" for key, each in estimate._asdict().items()
+    }
+
+
 if __name__ == "__main__":
-    run_parts({each.__name__: partial(_part, each) for each in (few, noise, uneven, tasks)})
+    run_parts(
+        {each.__name__: partial(_part, each) for each in (few, noise, uneven, tasks)}
+        | {"full": full}
+    )

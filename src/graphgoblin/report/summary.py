@@ -184,6 +184,7 @@ def figure(metric: str, value: float | None) -> str:
     """A metric's value, in the form that is usual for it."""
     if value is None:
         return "-"
+    value = round(value, 3) + 0.0 if metric == "r2" else value  # Never −0.000.
     return (
         number(value)
         if metric in ("mae", "rmse")

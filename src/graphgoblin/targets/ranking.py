@@ -80,13 +80,16 @@ class Ranking(Classes):
         top = curve.top(k / len(scores))
         precision = Statistic.ratio(top * curve.truth, top, held.weights)
         recall = Statistic.ratio(top * curve.truth, curve.truth, held.weights)
-        belief = float(np.partition(scores, -k)[-k:].mean())
-        centre = None if new is None else precision.toward(belief, _SCORE_LABELS)
+        centres: tuple[float | None, ...] = None, None
+        if new is not None:  # Few labels may stand for the top k, or only a fraction of one.
+            centre = precision.toward(float(np.partition(scores, -k)[-k:].mean()), _SCORE_LABELS)
+            positives = np.average(curve.truth, weights=held.weights) * len(scores)
+            centres = centre, centre * k / max(positives, 1)
         found = {
             "average_precision": curve.average_precision().estimate(inflation),
             "auc": curve.auc().estimate(inflation),
-            f"precision_at_{k}": precision.estimate(inflation, centre),
-            f"recall_at_{k}": recall.estimate(inflation),
+            f"precision_at_{k}": precision.estimate(inflation, centres[0]),
+            f"recall_at_{k}": recall.estimate(inflation, centres[1]),
         }
         return found | super().metrics(held, answers, new, inflation)
 
@@ -132,13 +135,17 @@ class Positives(Ranking):
     def metrics(
         self, held: Predictions, answers: Vector, new: Predictions | None, inflation: float
     ) -> dict[str, Estimate]:
-        curve = self.curve(held)
-        nodes = int(np.count_nonzero(~curve.truth)) if new is None else len(new)
-        top = curve.top(self._k(nodes) / nodes, ~curve.truth)
-        recall = Statistic.ratio(top * curve.truth, curve.truth, held.weights)
+        found = self.values == self.positive
+        others = (held[~found] if new is None else new).matrix[:, self.positive]
+        scores, k = held.matrix[found, self.positive], self._k(len(others))
+        least = np.partition(others, -k)[-k]
+        room = (k - np.count_nonzero(others > least)) / np.count_nonzero(others == least)
+        recall = Statistic.ratio(
+            (scores > least) + room * (scores == least), 1, held.weights[found]
+        )
         return {
-            "auc_against_unlabelled": curve.auc().estimate(inflation),
-            f"recall_at_{self._k(nodes)}": recall.estimate(inflation),
+            "auc_against_unlabelled": self.curve(held).auc().estimate(inflation),
+            f"recall_at_{k}": recall.estimate(inflation),
         }
 
     def _merits(self, hits: Vector, flagged: Vector) -> Vector:

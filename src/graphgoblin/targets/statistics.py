@@ -137,8 +137,8 @@ class Curve:
         count = min(wins.count, losses.count)
         return Statistic(wins.value, wins.influence + losses.influence, count)
 
-    def top(self, share: float, counted: Vector | float = 1) -> Vector:
-        """How far each label lies within the top `share` of those `counted`, from 0 to 1."""
-        weights = self.at(counted)
+    def top(self, share: float) -> Vector:
+        """How far each label lies within the top `share` of them, from 0 to 1."""
+        weights = self.at(1)
         room = share * weights.sum() - (weights.cumsum() - weights)
-        return np.clip(room / np.maximum(weights, 1e-12), 0, 1)[self.places]
+        return np.clip(room / weights, 0, 1)[self.places]

@@ -110,7 +110,7 @@ class Links(View):
         def describe(nodes: Indices) -> Sparse:
             rows = links[nodes]
             rows = unit_sparse_rows(with_values(rows, rows.data * idf[rows.indices]))
-            return rows if renumbering is None else rows @ renumbering
+            return rows if renumbering is None else (rows @ renumbering).sorted_indices()
 
         return describe, [space.numbers()]
 
