@@ -39,6 +39,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import NumPy and the rest at first use, so that the command's `--help` need not."""
+    if name in ("sklearn", "tasks"):
+        return import_module(f"graphgoblin.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("graphgoblin.api"), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
         "method": method,
         "seed": int(seed),
         "nodes": task.graph.size,
-        "edges": task.graph.edge_count,
+        "edges": _edge_count(task),
         "directed": task.graph.directed,
         "weighted": task.graph.weighted,
         "features": _feature_count(task),
@@ -227,7 +228,11 @@ def region_sentences(summary: Summary) -> list[str]:
 
 def expert_lines(summary: Summary) -> list[str]:
     experts = [
-        (each["name"], f"{each['weight']:.0%}", f"{each['range']:.1f}")
+        (
+            shorten(each["name"], 64, placeholder=" …"),
+            f"{each['weight']:.0%}",
+            f"{each['range']:.1f}",
+        )
         for each in summary["experts"]
     ]
     return _table(("Expert", "weight", "range in hops"), experts, 1)
@@ -251,6 +256,12 @@ def input_sentence(summary: Summary) -> str:
 def percent(probability: float) -> str:
     """Never 0% or 100%, which would claim certainty."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def _edge_count(task: Task) -> int:
+    if task.schema and task.schema.types:
+        return sum(len(relation.starts) for relation in task.schema.relations)
+    return task.graph.edge_count
 
 
 def _feature_count(task: Task) -> int:
