@@ -1,165 +1,173 @@
-"""The report's figures, as inline SVG and tables."""
+"""The report's plots, as points and ticks. The labels in them were hidden when predicted."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import sparse
 
-from graphgoblin.advice.validation import confusion
-from graphgoblin.graph import Indices, Vector
+from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.report.findings import Findings
-from graphgoblin.report.layout import positions, sample_nodes
-from graphgoblin.report.markup import Markup, tag
+from graphgoblin.report.summary import number
+from graphgoblin.targets import Ranking
 
-_COLOURS = "#2f6fde #f08c1a #1fa37a #d9455f #8659c9 #18b3d1 #9c6b3f #e57fc4 #9bb01f #23395d".split()  # noqa: SIM905
-_GREY = "#b4bac4"
-_MOST_NODES, _MOST_EDGES = 700, 2500
-_WIDTH, _HEIGHT, _LEFT, _TOP, _RIGHT, _BOTTOM = 460, 300, 54, 12, 444, 256
-_Scale = Callable[[float], float]
-
-
-def leading_classes(findings: Findings) -> Indices:
-    """The classes that get a colour of their own: the largest, in order."""
-    sizes = np.bincount(findings.answers.values, minlength=findings.task.class_count)
-    return np.argsort(-sizes, kind="stable")[: len(_COLOURS)]
+COLOURS = "#2f6fde #f08c1a #1fa37a #d9455f #8659c9 #18b3d1 #9c6b3f #e57fc4 #9bb01f #23395d".split()  # noqa: SIM905
+GREY = "#b4bac4"
+_MOST_DOTS, _MOST_POINTS = 600, 200
+_HITS_A_GROUP = 15
+_SKEW = 20
+"""Positive numbers get logarithmic axes if the greatest is this many times the median."""
 
 
-def class_colours(findings: Findings) -> list[str]:
-    colours = dict(zip(leading_classes(findings), _COLOURS, strict=False))
-    return [colours.get(index, _GREY) for index in range(findings.task.class_count)]
+@dataclass(frozen=True, eq=False)
+class Axis:
+    title: str
+    values: Vector
+    labels: list[str]
+    """Of the ticks at `values`, which are drawn at equal steps."""
+    logarithmic: bool = False
+
+    @classmethod
+    def around(cls, title: str, values: Vector | list[float], shares: bool = False) -> "Axis":
+        """Round ticks, a few equal steps apart, that enclose the values."""
+        low, high = float(np.min(values)), float(np.max(values))
+        span = max(high - low, 0.05 * shares) or abs(high) or 1
+        steps = 10 ** np.floor(np.log10(span) - 1) * np.array([1, 2, 5, 10, 20])
+        step = steps[5 * steps >= span * (1 - 1e-9)][0]
+        first = np.floor(low / step + 1e-9)
+        ticks = np.arange(first, max(np.ceil(high / step - 1e-9), first + 1) + 1) * step + 0.0
+        return cls(title, ticks, [f"{tick:.0%}" if shares else _tick(tick) for tick in ticks])
+
+    @classmethod
+    def of_powers(cls, title: str, values: Vector) -> "Axis":
+        low, high = np.floor(np.log10(values.min())), np.ceil(np.log10(values.max()))
+        step = np.ceil((high - low) / 5)
+        ticks = 10 ** np.arange(low, high + step, step)
+        return cls(title, ticks, list(map(_tick, ticks)), logarithmic=True)
+
+    def place(self, value: float) -> float:
+        """From 0 at the first tick to 1 at the last."""
+        scale = np.log if self.logarithmic else np.asarray
+        return float(np.interp(scale(value), scale(self.values[[0, -1]]), (0, 1)))
 
 
-def swatch(colour: str, name: object) -> Markup:
-    return tag("span", tag("i.swatch", style=f"background:{colour}"), str(name))
+class Dot(NamedTuple):
+    x: float
+    y: float
+    title: str
+    colour: str = COLOURS[0]
+    style: str = ""
+    """A class in the style sheet."""
 
 
-def graph_picture(findings: Findings) -> tuple[Markup, int]:
-    """The picture, and how many nodes it shows."""
-    random = np.random.default_rng(findings.seed)
-    links = findings.task.graph.links()
-    nodes = sample_nodes(links, _MOST_NODES, random)
-    links = links[nodes][:, nodes]
-    points = 12 + positions(links, findings.answers.values[nodes], random).astype(float) * (
-        616,
-        436,
-    )
-    edges = random.permutation(np.transpose(sparse.triu(links).coords))[:_MOST_EDGES]
-    path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*points[edge].flat) for edge in edges)
-    colours, radius = class_colours(findings), min(8.0, 2 + 40 / len(nodes) ** 0.5)
-    circles = []
-    for node, (x, y) in zip(nodes.tolist(), points, strict=True):
-        choice, known = int(findings.answers.values[node]), findings.known[node]
-        source = "known" if known else f"{findings.columns['confidence'][node]:.0%}"
-        title = tag(
-            "title", f"{findings.node_names[node]}: {findings.class_names[choice]} ({source})"
+@dataclass(frozen=True, eq=False)
+class Plot:
+    x: Axis
+    y: Axis
+    lines: list[tuple[str, Vector, Vector]] = field(default_factory=list)
+    """The colour, xs and ys of each."""
+    dots: list[Dot] = field(default_factory=list)
+    guide: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """The ends of a dashed line to compare with."""
+    legend: dict[str, str] = field(default_factory=dict)
+
+
+def reliability(probabilities: Matrix, truth: Matrix, across: str, up: str) -> Plot:
+    """How often what was given each probability came true."""
+    order = np.argsort(probabilities, axis=None)
+    given, truth = probabilities.ravel()[order].astype(float), truth.ravel()[order]
+    # Groups expect equally many hits, or a rare class would have one group at 0.
+    count = int(np.clip(given.sum() // _HITS_A_GROUP, 1, 10))
+    cuts = given[given.cumsum().searchsorted(given.sum() * np.arange(1, count) / count)]
+    bins = np.digitize(given, np.floor(20 * cuts).clip(max=19) / 20)  # Merged where they crowd.
+    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    xs, ys = (np.bincount(bins, each) / sizes for each in (given, truth))
+    span = [min(*xs, *ys, 0.6), max(*xs, *ys, 0.2)]
+    x, y = (Axis.around(title, span, shares=True) for title in (across, up))
+    dots = [
+        Dot(said, found, f"{size:,} cases: {said:.0%} expected, {found:.0%} found")
+        for size, said, found in zip(sizes, xs, ys, strict=True)
+    ]
+    return Plot(x, y, [(COLOURS[0], xs, ys)], dots, _diagonal(x))
+
+
+def precision_against_recall(findings: Findings) -> Plot:
+    curve = cast(Ranking, findings.target).curve(findings.assessment.held)
+    hits, flagged = curve.hits, curve.flagged
+    kept = _evenly(hits)
+    recall, precision = hits[kept] / hits[-1], hits[kept] / flagged[kept]
+    rate, cut, dots = hits[-1] / flagged[-1], findings.cut, []
+    if cut and cut.precision is not None:
+        title = f"The cut: precision {cut.precision:.0%}, recall {cut.recall:.0%}"
+        dots.append(Dot(cut.recall, cut.precision, title, COLOURS[1], "ringed"))
+    line = COLOURS[0], np.append(0, recall), np.append(precision[0], precision)
+    return Plot(_shares("Recall"), _shares("Precision"), [line], dots, ((0, rate), (1, rate)))
+
+
+def down_the_list(findings: Findings) -> Plot:
+    """Recall and, if it can be known, precision, against the share of the list that is read."""
+    curve = cast(Ranking, findings.target).curve(findings.assessment.held)
+    hits, flagged = curve.hits, curve.flagged
+    sampled = "precision" in findings.target.lacks
+    read = flagged - hits if sampled else flagged  # Those nodes alone stand for the list.
+    kept = np.union1d(_evenly(hits), _evenly(read))
+    xs = read[kept] / read[-1]
+    lines = [(COLOURS[0], np.append(0, xs), np.append(0, hits[kept] / hits[-1]))]
+    if not sampled:
+        lines.append((COLOURS[1], xs, hits[kept] / flagged[kept]))
+    x = _shares("Share of the list, from the top")
+    legend = dict(zip(("Recall", "Precision")[: len(lines)], COLOURS, strict=False))
+    return Plot(x, _shares(" and ".join(legend).capitalize()), lines, [], _diagonal(x), legend)
+
+
+def predicted_against_true(findings: Findings) -> Plot:
+    pairs = np.column_stack([findings.target.values, findings.assessment.held.matrix])
+    pairs = np.random.default_rng(findings.seed).permutation(pairs)[:_MOST_DOTS]
+    skewed = pairs.min() > 0 and pairs.max() > _SKEW * np.median(pairs)
+    axis = Axis.of_powers if skewed else Axis.around
+    dots = [
+        Dot(true, found, f"{number(true)} predicted as {number(found)}", style="small")
+        for true, found in pairs.tolist()
+    ]
+    x = axis("True value", pairs)
+    return Plot(x, axis("Predicted", pairs), dots=dots, guide=_diagonal(x))
+
+
+def search(findings: Findings, merit: str) -> Plot:
+    trials, kept = findings.inference.trials, {each.name for each in findings.inference.experts}
+    families = dict.fromkeys(trial.family for trial in sorted(trials, key=lambda each: -each.score))
+    legend = dict(zip(families, COLOURS, strict=False))
+    dots = [
+        Dot(
+            trial.range,
+            trial.score,
+            f"{trial.name}: {trial.score:.1%} at {trial.range:.1f} hops",
+            legend.get(trial.family, GREY),
+            "ringed" if trial.name in kept else "faint",
         )
-        kind = "circle.known" if known else "circle"
-        circles.append(tag(kind, title, cx=x, cy=y, r=radius, fill=colours[choice]))
-    drawing = _svg("The graph, coloured by class", 640, 460, tag("path.edges", d=path), *circles)
-    return drawing, len(nodes)
-
-
-def confusion_matrix(findings: Findings) -> Markup:
-    counts = confusion(findings.task, findings.inference.held_out.argmax(axis=1))
-    colours, leading = class_colours(findings), leading_classes(findings).tolist()
-    groups = [(str(findings.class_names[index]), colours[index], [index]) for index in leading]
-    if rest := [index for index in range(len(counts)) if index not in leading]:
-        groups.append((f"{len(rest):,} more", _GREY, rest))
-    top = "th.top.turned" if any(len(name) > 3 for name, _, _ in groups) else "th.top"
-    tops = (tag(top, tag("div", name), title=name) for name, _, _ in groups)
-    rows = [tag("tr", tag("th"), *tops, tag("th.figure", "Recall"))]
-    for name, colour, members in groups:
-        cells = []
-        for _, _, predicted in groups:
-            count = counts[np.ix_(members, predicted)].sum()
-            share = count / max(counts[members].sum(), 1)
-            ink = "#fff" if share > 0.5 else "inherit"
-            shade = f"background:rgba(35,87,179,{share**0.7:.2f});color:{ink}"
-            cells.append(tag("td", f"{count:,}" if count else "", style=shade))
-        right, total = counts[members, members].sum(), counts[members].sum()
-        cells.append(tag("th.figure", f"{right / total:.0%}" if total else ""))
-        rows.append(tag("tr", tag("th", swatch(colour, name), title=name), *cells))
-    return tag("div.scroll", tag("table.confusion", *rows))
-
-
-def reliability_curve(findings: Findings) -> Markup:
-    held_out = findings.inference.held_out
-    confidence, right = held_out.max(axis=1), held_out.argmax(axis=1) == findings.task.targets
-    # Groups of like size, merged where they would crowd one another.
-    shares = np.linspace(0, 1, np.clip(len(right) // 25, 1, 10) + 1)[1:-1]
-    bins = np.digitize(confidence, np.floor(20 * np.quantile(confidence, shares)).clip(max=19) / 20)
-    groups = [np.flatnonzero(bins == each) for each in np.unique(bins)]
-    points = [(float(confidence[group].mean()), float(right[group].mean())) for group in groups]
-    low = np.floor(min(np.min(points), 0.6) * 5) / 5
-    ticks = np.arange(low, 1.01, 0.2 if low < 0.5 else 0.1)
-    frame, x, y = _axes("Confidence", ticks, "{:.0%}", "Share right", ticks)
-    marks = [tag("line.ideal", x1=x(low), y1=y(low), x2=x(1), y2=y(1))]
-    marks.append(tag("polyline", points=" ".join(f"{x(a):.1f},{y(b):.1f}" for a, b in points)))
-    for group, (sure, share) in zip(groups, points, strict=True):
-        title = tag("title", f"{len(group):,} labels: {sure:.0%} confident, {share:.0%} right")
-        marks.append(tag("circle", title, cx=x(sure), cy=y(share), r=4.5, fill=_COLOURS[0]))
-    return _svg("Reliability curve", _WIDTH, _HEIGHT, *frame, *marks)
-
-
-def search_plot(findings: Findings) -> Markup:
-    trials, chosen = findings.inference.trials, {each.name for each in findings.inference.experts}
-    families = list(dict.fromkeys(trial.family for trial in trials))
-    colours = {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(families)}
+        for trial in sorted(trials, key=lambda trial: trial.name in kept)
+    ]
     scores = [trial.score for trial in trials]
-    reach = _ticks(0, max(1, *(trial.range for trial in trials)))
-    heights = _ticks(min(0.95, *scores), max(0.05, *scores))
-    frame, x, y = _axes("Range in hops", reach, "{:g}", "Held-out accuracy", heights)
-    marks = [
-        tag(
-            "circle.known" if trial.name in chosen else "circle.faint",
-            tag("title", f"{trial.name}: {trial.score:.1%} at {trial.range:.1f} hops"),
-            cx=x(trial.range),
-            cy=y(trial.score),
-            r=5,
-            fill=colours[trial.family],
-        )
-        for trial in sorted(trials, key=lambda trial: trial.name in chosen)
-    ]
-    legend = tag("p.legend", *(swatch(colour, name) for name, colour in colours.items()))
-    return tag("div", _svg("Score against range", _WIDTH, _HEIGHT, *frame, *marks), legend)
+    x = Axis.around("Range in hops", [0, 1, *(trial.range for trial in trials)])
+    y = Axis.around(merit, [min(0.95, *scores), max(scores)], shares=True)
+    if len(families) > len(legend):
+        legend["others"] = GREY
+    return Plot(x, y, dots=dots, legend=legend)
 
 
-def bar(share: float) -> Markup:
-    fill = tag("span.bar", tag("i", style=f"width:{share:.1%}"))
-    return tag("span.share", fill, f"{share:.0%}")
+def _evenly(totals: Vector) -> Indices:
+    """Places where running totals rise, at about equal steps of their height."""
+    steps = np.linspace(0, 1, _MOST_POINTS + 1)[1:] * totals[-1]
+    return np.unique(totals.searchsorted(steps))
 
 
-def _ticks(low: float, high: float) -> Vector:
-    """Round values, a few equal steps apart, that enclose the span."""
-    span = max(high - low, 0.05)
-    step = min(s for s in np.outer(10.0 ** np.arange(-2, 7), [1, 2, 5]).flat if 6 * s >= span)
-    first = np.floor(low / step + 1e-9)
-    return np.arange(first, max(np.ceil(high / step - 1e-9), first + 1) + 1) * step
+def _shares(title: str) -> Axis:
+    return Axis.around(title, [0, 1], shares=True)
 
 
-def _axes(
-    across: str, x_ticks: Vector, x_format: str, up: str, y_ticks: Vector
-) -> tuple[list[Markup], _Scale, _Scale]:
-    """A frame with percentages up its side, and the maps from values to its coordinates."""
-
-    def x(value: float) -> float:
-        return float(np.interp(value, (x_ticks[0], x_ticks[-1]), (_LEFT, _RIGHT)))
-
-    def y(value: float) -> float:
-        return float(np.interp(value, (y_ticks[0], y_ticks[-1]), (_BOTTOM, _TOP)))
-
-    frame = [
-        tag("text", across, x=(_LEFT + _RIGHT) / 2, y=_HEIGHT - 6),
-        tag("text", up, x=-(_TOP + _BOTTOM) / 2, y=11, transform="rotate(-90)"),
-        *(tag("text", x_format.format(tick), x=x(tick), y=_BOTTOM + 19) for tick in x_ticks),
-    ]
-    for tick in y_ticks:
-        frame.append(tag("line", x1=_LEFT, x2=_RIGHT, y1=y(tick), y2=y(tick)))
-        frame.append(tag("text.side", f"{tick:.0%}", x=_LEFT - 8, y=y(tick) + 4))
-    return frame, x, y
+def _diagonal(axis: Axis) -> tuple[tuple[float, float], tuple[float, float]]:
+    low, high = axis.values[[0, -1]]
+    return (low, low), (high, high)
 
 
-def _svg(description: str, width: int, height: int, *children: Markup) -> Markup:
-    return tag(
-        "svg", *children, viewBox=f"0 0 {width} {height}", role="img", aria_label=description
-    )
+def _tick(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e8 and value % 1 == 0 else f"{value:.8g}"

@@ -7,7 +7,6 @@ from scipy.sparse.csgraph import shortest_path
 from graphgoblin.graph import Indices, Matrix, Sparse
 
 _STEPS = 120
-_ACROSS_CLASSES = 0.2
 
 
 def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indices:
@@ -29,13 +28,15 @@ def sample_nodes(links: Sparse, count: int, random: np.random.Generator) -> Indi
     return np.array(sorted(chosen))
 
 
-def positions(links: Sparse, classes: Indices, random: np.random.Generator) -> Matrix:
-    """Points in the unit square, shape (nodes, 2). Nodes repel as 1/d, and edges pull as d."""
+def positions(links: Sparse, random: np.random.Generator) -> Matrix:
+    """Points in the unit square, shape (nodes, 2). Nodes repel as 1/d, and edges pull as d.
+
+    No answer takes part: classes that were pulled together would look right even if wrong.
+    """
     size = links.shape[0]
     # With edges shared out by degree, hubs do not drag everything into one ball.
     scale = sparse.diags_array(np.maximum(links.sum(axis=1), 1) ** -0.5)
     springs = sparse.coo_array(scale @ links @ scale)
-    springs.data *= np.where(classes[springs.row] == classes[springs.col], 1.3, _ACROSS_CLASSES)
     laplacian = (sparse.diags_array(springs.sum(axis=1)) - springs).astype(np.float32)
     points = _scaled_distances(springs) + 0.01 * random.standard_normal((size, 2))
     points = points.astype(np.float32)

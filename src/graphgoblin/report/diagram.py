@@ -1,0 +1,106 @@
+"""The types of node and the relations between them, weighted by the paths that the experts read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from graphgoblin.graph import Schema
+from graphgoblin.inference import Inference
+from graphgoblin.report.findings import Findings
+from graphgoblin.views.paths import PathFeatures, PathLabels
+from graphgoblin.views.view import Joined, View
+
+_MOST_TYPES = 10
+
+
+class WeightedPath(NamedTuple):
+    name: str
+    weight: float
+    relations: frozenset[str]
+
+
+class Box(NamedTuple):
+    """A type, at a point of the unit circle."""
+
+    name: str
+    size: int
+    x: float
+    y: float
+
+
+class Line(NamedTuple):
+    """All the relations between two types, or within one."""
+
+    start: Box
+    end: Box
+    relations: list[str]
+    weight: float
+    """That of the paths which cross it."""
+
+
+class Diagram(NamedTuple):
+    boxes: list[Box]
+    """The target's type comes first."""
+    lines: list[Line]
+    left_out: int
+
+
+def paths(inference: Inference) -> list[WeightedPath]:
+    """The heaviest first. An expert that reads several views shares its weight equally."""
+    names = [expert.name for expert in inference.experts]
+    ensembles = inference.model.ensembles.values() if inference.model else ()
+    used = [each.experts for each in ensembles if [one.name for one in each.experts] == names]
+    weights: dict[tuple[str, frozenset[str]], float] = defaultdict(float)
+    for expert, share in zip(used[0] if used else (), inference.experts, strict=False):
+        parts = list(_parts(expert.view))
+        for view in parts:
+            if isinstance(view, PathFeatures | PathLabels):
+                crossed = frozenset(hop.relation for hop in view.path)
+                weights[view.name, crossed] += share.weight / len(parts)
+    found = [WeightedPath(name, weight, crossed) for (name, crossed), weight in weights.items()]
+    return sorted(found, key=lambda path: -path.weight)
+
+
+def of(findings: Findings) -> Diagram | None:
+    """None where there is one type of node and one of edge."""
+    schema = findings.task.schema
+    if schema is None or (not schema.types and len(schema.relations) < 2):
+        return None
+    groups, used = _relations_by_ends(schema), paths(findings.inference)
+    crossing = {
+        ends: sum(path.weight for path in used if not path.relations.isdisjoint(names))
+        for ends, names in groups.items()
+    }
+    others = sorted(
+        schema.types, key=lambda each: -sum(crossing[ends] for ends in groups if each.name in ends)
+    )[: _MOST_TYPES - 1]
+    sizes = {schema.target: findings.task.graph.size} | {each.name: each.size for each in others}
+    angles = np.pi + 2 * np.pi * np.arange(len(sizes)) / len(sizes)
+    boxes = {
+        name: Box(name, size, float(np.cos(angle)), float(np.sin(angle)))
+        for (name, size), angle in zip(sizes.items(), angles, strict=True)
+    }
+    lines = [
+        Line(boxes[start], boxes[end], names, crossing[start, end])
+        for (start, end), names in groups.items()
+        if start in boxes and end in boxes
+    ]
+    return Diagram(list(boxes.values()), lines, len(schema.types) - len(others))
+
+
+def _parts(view: View) -> Iterator[View]:
+    if isinstance(view, Joined):
+        for part in view.parts:
+            yield from _parts(part)
+    else:
+        yield view
+
+
+def _relations_by_ends(schema: Schema) -> dict[tuple[str, str], list[str]]:
+    groups = defaultdict(list)
+    for relation in schema.relations:
+        start, end = sorted((relation.source, relation.target))
+        groups[start, end].append(relation.name)
+    return groups
