@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, Budget
+from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, LARGE_GRAPH, Budget
 from graphgoblin.graph import Features, Indices, Matrix
 from graphgoblin.learners.designs import Design, Head, Layout, Leading
 from graphgoblin.learners.ridge import kernel_ridge, ridge
@@ -57,7 +57,14 @@ class Split:
     def first(self, count: int) -> Split:
         """For a pilot, when no fold is hidden."""
         space = replace(self.space, stop=self.space.sampled + count)
-        return replace(self, space=space, rows=self.rows[:count], labels=self.labels[:count])
+        return replace(
+            self, space=space, rows=self.rows[:count], labels=self.labels.sample(slice(count))
+        )
+
+    @property
+    def is_large(self) -> bool:
+        """Whether arrays with a row for each node are what takes the time and the memory."""
+        return self.space.backend.size >= LARGE_GRAPH
 
     @cached_property
     def compared(self) -> int:
@@ -162,4 +169,7 @@ def _leave_one_out(
     fit = solve(values[split.compared + rows], labels, tune=tune)
     scores, linear = fit.head(values), fit.head
     scores[split.compared + rows] = fit.held_out
+    if len(rows) < len(split.rows):  # The first labels favour rare classes.
+        mean = scores[split.compared + split.rows].mean(axis=0)
+        scores, linear = scores - mean, replace(linear, offset=linear.offset + mean)
     return lambda: finish(linear, rows), scores

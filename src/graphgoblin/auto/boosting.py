@@ -14,24 +14,26 @@ from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
-_PILOT_LABELS = 2000
+_PILOT_LABELS = 1600
 _PILOT_TREES = 50
 _PILOT_SHARE = 0.8
 """Trees go on if their pilot has this share of the best expert's gain on the same labels."""
-_CLOSE_SHARE = 0.95
-"""And they go deeper only if the whole fit has this share."""
 _ROUND_GAIN = 1.03
-"""A further round is tried if the last one multiplied the gain by this much."""
+"""A further round is tried if the last one multiplied the best gain by this much."""
 
 
 def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     report("trying boosted trees")
-    pilot = slice(_PILOT_LABELS)
-    rows = view.rows(split.space.hiding(0))[split.space.sampled :][pilot]
-    hidden, labels = split.folds[pilot] == 0, split.labels[pilot]
-    forest, losses = boosted_trees(rows, labels, ~hidden, split.seed, _PILOT_TREES)
-    gain = labels[hidden].score(forest.first(int(losses.argmin()) + 1)(rows[hidden])).gain
-    return bool(gain >= _PILOT_SHARE * best.score.gains[pilot][hidden].sum())
+    hidden = split.folds == 0
+    pilot = np.flatnonzero(~hidden)[:_PILOT_LABELS]
+    pilot = np.concatenate([pilot, np.flatnonzero(hidden)[: len(pilot) // 4]])
+    rows = view.rows(split.space.hiding(0))[split.space.sampled :]
+    forest, losses = boosted_trees(
+        rows[pilot], split.labels.sample(pilot), ~hidden[pilot], split.seed, _PILOT_TREES
+    )
+    scores = forest.first(int(losses.argmin()) + 1)(rows[hidden])
+    gain = split.labels[hidden].score(scores - scores.mean(axis=0)).gain
+    return bool(gain >= _PILOT_SHARE * best.score.gains[hidden].sum())
 
 
 def rounds(base: Joined, split: Split, to_beat: float) -> Iterator[Attempt]:
@@ -40,7 +42,7 @@ def rounds(base: Joined, split: Split, to_beat: float) -> Iterator[Attempt]:
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
     is_deep = space.backend.entries > 0 and space.backend.size < LARGE_GRAPH
     view, chains = base, [base] * len(folds)
-    gains, earlier = [0.0], np.zeros((len(space.nodes), 0), np.float32)
+    last, earlier = None, np.zeros((len(space.nodes), 0), np.float32)
     for number in range(1, 2 + split.budget.depth * is_deep):
         report(f"growing boosted trees: round {number}")
         if number > 1:
@@ -51,14 +53,16 @@ def rounds(base: Joined, split: Split, to_beat: float) -> Iterator[Attempt]:
             fitted = split.folds != fold
             return boosted_trees(rows, split.labels, fitted, split.seed + fold, split.budget.trees)
 
-        forests = stopped_together(parallel_map(grow, folds))
+        grown = parallel_map(grow, folds[:2])
+        if last and sum(losses.min() for _, losses in grown) > 0.99 * last:
+            return  # Two folds are enough to tell that this round adds nothing.
+        last = sum(losses.min() for _, losses in grown)
+        forests = stopped_together(grown + parallel_map(grow, folds[2:]))
         tried = _attempt(view, forests, np.hstack([base.rows(space), earlier]), number, split)
-        if tried.score.gain <= gains[-1]:
-            return
         yield tried
-        if tried.score.gain < max(_ROUND_GAIN * gains[-1], _CLOSE_SHARE * to_beat):
+        if tried.score.gain < _ROUND_GAIN * to_beat:
             return
-        gains.append(tried.score.gain)
+        to_beat = tried.score.gain
         view, *chains = (
             Joined((*base.parts, EarlierRound(Expert(each, head, tried.name), narrow)))
             for each, head in zip([view, *chains], [tried.head(), *forests], strict=True)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphgoblin.auto.attempts import Family, Learner
+from graphgoblin.auto.budget import FEW_LABELS
 from graphgoblin.auto.geometry import Geometry
 from graphgoblin.errors import InputError
 from graphgoblin.learners import designs
@@ -95,7 +96,7 @@ def _side_by_side(
 ) -> View:
     width = max(64, len(space.shown.nodes) // 48) if len(operators) > 1 else None
     name = prefix + " | ".join(operator.name for operator in operators)
-    return Filtered(name, tuple(operators), terms, block, width)
+    return Filtered(name, tuple(operators), terms, block, width, shares_table=True)
 
 
 def hops(space: Workspace, geometry: Geometry) -> Iterator[Family]:
@@ -139,9 +140,10 @@ def bands(horizon: int) -> tuple[Operator, ...]:
 
 
 def structure(space: Workspace, degrees: Degrees, random: np.random.Generator) -> Iterator[Family]:
+    if space.backend.entries or not space.sketches:  # With nothing at all, it gives the prior.
+        yield sole("degree", degrees, designs.gaussian_kernel, "Kernel({})")
     if not space.backend.entries:
         return
-    yield sole("degree", degrees, designs.gaussian_kernel, "Kernel({})")
     roles = [Role(degrees, direction) for direction in degrees.directions]
     yield among("role", roles, designs.laplacian_kernel, "Kernel({})")
     if graph := space.backend.graph:
@@ -199,7 +201,8 @@ def labels(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     yield Family("propagation", view, None, sorted({starts[0], starts[-1]}), around)
     if far:
         yield sole("nearest labels", Nearest(geometry.hops_to_a_label), None)
-    if backend.graph:
+    labelled_neighbours = backend.entries * len(space.shown.nodes) / backend.size**2
+    if backend.graph and (labelled_neighbours > 0.5 or len(space.shown.nodes) > FEW_LABELS):
         reach = bands(geometry.near_horizon)[: max(_LABEL_COLUMNS // outputs, 2)]
         yield sole("label context", LabelBands(reach), designs.standard_ridge)
 

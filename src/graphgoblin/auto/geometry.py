@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Indices, Matrix
-from graphgoblin.operators import Chebyshev, Operator, Ruler, affordable_horizon
+from graphgoblin.operators import Chebyshev, Operator, Ruler, Shells, affordable_horizon
 from graphgoblin.operators.hops import UNREACHED
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend
@@ -67,6 +67,14 @@ class Geometry:
     def _table(self, operator: Operator, terms: int) -> Matrix:
         """Σ_v B_k[u, v] d(u, v) and Σ_v B_k[u, v] for each sampled u, shape (terms, 2, sample)."""
         assert self._ruler is not None
+        if isinstance(operator.basis, Shells):
+            sizes = np.array(
+                [
+                    np.bincount(row + 1, minlength=terms + 1)[1 : terms + 1]
+                    for row in self._ruler.distances
+                ]
+            ).T
+            return np.stack([sizes * np.arange(terms)[:, None], sizes], axis=1).astype(float)
         graph, nodes = self._ruler.graph, self._ruler.nodes
         # Row u of a term, times the distances from u, is that term applied to them, read at u.
         signal = np.ones((graph.size, len(nodes) + 1), np.float32)

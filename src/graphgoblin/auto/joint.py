@@ -10,7 +10,7 @@ from graphgoblin.auto.attempts import Attempt, Split, attempt
 from graphgoblin.auto.budget import FEW_LABELS, LARGE_GRAPH
 from graphgoblin.auto.families import LOCAL_WIDTH, bands, neighbours, sole
 from graphgoblin.auto.kriging import kriging
-from graphgoblin.auto.search import PROMISING_GAIN
+from graphgoblin.auto.search import PROMISING_GAIN, is_solved
 from graphgoblin.learners import designs
 from graphgoblin.operators import walk
 from graphgoblin.views.features import Extremes, FarBands, Own
@@ -23,8 +23,6 @@ from graphgoblin.views.workspace import Workspace
 _MOST_PATHS = 8
 _MOST_TREE_OUTPUTS = 24
 _POSITION_WIDTH = 32
-_SOLVED = 0.985
-"""From this accuracy or R² on, trees have too little left to find."""
 
 
 def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -> Iterator[Attempt]:
@@ -54,7 +52,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         and split.budget.trees
         and len(space.shown.nodes) > FEW_LABELS
         and split.labels.contrast.shape[1] <= _MOST_TREE_OUTPUTS
-        and not _is_solved(best, split)
+        and not is_solved(best, split)
         and boosting.shows_promise(Joined(parts), split, best)
     ):
         if space.backend.graph and space.backend.entries and space.backend.size < LARGE_GRAPH:
@@ -77,14 +75,8 @@ def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees
     yield from _best(ranking[:3], FarBands, 1)
     yield from _best(ranking, Propagated, 1)
     # On a dense graph, two hops are most of it.
-    is_sparse = backend.graph and backend.entries < 20 * backend.size
-    yield LabelBands(bands(2)) if is_sparse else Propagated(walk(1))
-
-
-def _is_solved(best: Attempt, split: Split) -> bool:
-    """A rare class makes any accuracy high, so what counts is the share of the errors that is left."""
-    blind = 0 if split.labels.log_prior is None else float(split.labels.link.mean.max())
-    return bool(1 - best.score.merits.mean() < (1 - _SOLVED) * (1 - blind))
+    is_sparse = backend.graph and backend.entries < 10 * backend.size
+    yield from [LabelBands(bands(2))] if is_sparse else [Propagated(walk(1)), Propagated(walk(2))]
 
 
 def _best(ranking: Sequence[Attempt], kind: type, count: int) -> list:

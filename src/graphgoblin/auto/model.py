@@ -65,7 +65,10 @@ class Model:
         reached = backend.reached(shown.nodes[shown.mask], hops)
         if isinstance(reached, np.ndarray) and reached.all():
             return predictions
-        fallback = self.ensembles["features"].predict(space, self.mean_log_degree)
+        sample = space.sample()
+        near = backend.rows(reached, sample)[:, 0].astype(bool)
+        apart = space.centred_on(sample[~near], sample[near]) if near.any() else space
+        fallback = self.ensembles["features"].predict(apart, self.mean_log_degree)
         return backend.map(np.where, reached, predictions, fallback)
 
     def held_out(self, space: Workspace, offer: str, rows: Indices, predictions: Signal) -> Matrix:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphgoblin import inference as results
-from graphgoblin.auto.budget import SAMPLED_NODES, fold_count
+from graphgoblin.auto.budget import fold_count
 from graphgoblin.auto.model import Model
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Schema
@@ -37,6 +37,8 @@ def apply(
     )
     shown = Shown(labelled, link.encode(target), link, folds, tuple(np.unique(folds).tolist()))
     space = Workspace(backend, model.sketches, schema, origin, shown)
+    if origin is None:
+        space = space.centred_on(space.sample())
     predictions = model.predict(space, offer)
     held_out = np.array(backend.rows(predictions, labelled))
     asked = np.arange(len(labelled)) if asked is None else asked
@@ -57,8 +59,7 @@ def inference(
     backend, ensemble = space.backend, model.ensembles[offer]
     if settings.balanced and isinstance(model.link, Softmax):
         # Bayes' rule, with the predicted frequencies of the classes replaced by equal ones.
-        sample = np.arange(0, backend.size, backend.size // (64 * SAMPLED_NODES) + 1)
-        frequencies = np.maximum(backend.rows(predictions, sample).mean(axis=0), 1e-12)
+        frequencies = np.maximum(backend.rows(predictions, space.sample()).mean(axis=0), 1e-12)
 
         def balanced(rows: Matrix) -> Matrix:
             return rows / frequencies / (rows / frequencies).sum(axis=1, keepdims=True)

@@ -2,43 +2,71 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from graphgoblin.auto.attempts import Attempt, Family, Split, attempt
-from graphgoblin.auto.budget import FEW_LABELS, LARGE_GRAPH
+from graphgoblin.auto.budget import FEW_LABELS
 from graphgoblin.runtime.threads import parallel_map
 
 # An attempt shows promise if it has this share of the best gain, and this many nats of its own.
 _PROMISING_SHARE = 0.45
 PROMISING_GAIN = 8.0
+_CLOSE_SHARE = 0.7
+_SOLVED_SHARE = 0.01
 
 
 def search(families: Sequence[Family], split: Split) -> tuple[list[Attempt], list[Attempt]]:
     """The attempts that were fitted on all the split's labels, and those fitted on a pilot's."""
-    budget, bulky = split.budget, split.space.backend.size >= LARGE_GRAPH
+    budget, labels = split.budget, len(split.space.shown.nodes)
     count = max(budget.pilot_labels, 10 * split.labels.contrast.shape[1])
-    is_whole = (
-        len(split.space.shown.nodes) <= 1.5 * count or len(split.space.shown.nodes) <= FEW_LABELS
-    )
-    pilot = split if is_whole else split.first(count)
+    if labels <= max(1.5 * count, FEW_LABELS):
+        attempts = _climb(families, split)
+        winners = promising(attempts, 2)[: budget.promotions]
+        return _refit(winners, split) + [each for each in attempts if each not in winners], []
+    attempts = _climb(families, split.first(count))
+    winners = _finalists(attempts, budget.promotions)
+    return _refit(winners, split), [each for each in attempts if each not in winners]
+
+
+def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
+    """At the default penalty."""
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
-    most = len(queue) + budget.refinements * (4 if split.space.schema else 1)
+    most = len(queue) + split.budget.refinements * (4 if split.space.schema else 1)
     while queue:
-        attempts += parallel_map(
-            lambda entry: attempt(*entry, pilot, tune=False), queue, bulky=bulky
-        )
+        if not split.is_large:
+            attempts += parallel_map(lambda entry: attempt(*entry, split, tune=False), queue)
+        for family, point in queue if split.is_large else ():
+            # Here each new family takes passes over the graph, so none is begun in vain.
+            if (
+                attempts
+                and family is not attempts[-1].family
+                and any(is_solved(each, split) for each in attempts)
+            ):
+                return attempts
+            attempts.append(attempt(family, point, split, tune=False))
         queue = _next_points(attempts)[: most - len(attempts)]
+    return attempts
 
-    winners = (
-        promising(attempts, 2)[: budget.promotions]
-        if is_whole
-        else _finalists(attempts, budget.promotions)
+
+def _refit(winners: Sequence[Attempt], split: Split) -> list[Attempt]:
+    """With a tuned penalty. A kernel costs labels³, so one that is far behind gets fewer of them."""
+    best = max((each.score.gain for each in winners), default=0)
+    fewer = replace(
+        split, budget=replace(split.budget, kernel_labels=split.budget.kernel_labels * 2 // 5)
     )
-    refits = parallel_map(
-        lambda won: attempt(won.family, won.point, split, tune=True), winners, bulky=bulky
-    )
-    losers = [each for each in attempts if each not in winners]
-    return (refits + losers, []) if is_whole else (refits, losers)
+
+    def refit(won: Attempt) -> Attempt:
+        is_close = won.score.gain >= _CLOSE_SHARE * best
+        return attempt(won.family, won.point, split if is_close else fewer, tune=True)
+
+    return parallel_map(refit, winners, bulky=split.is_large)
+
+
+def is_solved(attempt: Attempt, split: Split) -> bool:
+    """A rare class makes any accuracy high, so what counts is the share of the errors that is left."""
+    blind = 0 if split.labels.log_prior is None else float(split.labels.link.mean.max())
+    return bool(1 - attempt.score.merits.mean() < _SOLVED_SHARE * (1 - blind))
 
 
 def ranked(attempts: Sequence[Attempt]) -> list[tuple[int, Attempt]]:

@@ -8,7 +8,7 @@ learns from unlabelled nodes too, more accurate. Sentence embeddings are cut lik
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,8 @@ _FEWEST_COUNTS = 65
 _MOST_CATEGORIES = 32
 """A column with more values is read as words are."""
 _OUTLIER = 6
+_ROWS_TO_CENTRE = 500
+"""The mean of fewer rows says more of their classes than of where they come from."""
 
 
 @stored
@@ -106,6 +108,17 @@ class Components:
         axes = principal_axes(rows, width, random)
         return cls(weighting, axes, np.asarray(rows.mean(axis=0)) @ axes)
 
+    def moved(self, here: Features | None, there: Features) -> Components:
+        """So that the rows `there` get the mean of those `here`, or of those that were fitted."""
+        if not isinstance(self.weighting, TfIdf):
+            return self
+        old, new = (
+            self.centre if each is None else self.weighting(each).mean(axis=0) @ self.axes
+            for each in (here, there)
+        )
+        trust = there.shape[0] ** 2 / (there.shape[0] ** 2 + _ROWS_TO_CENTRE**2)
+        return replace(self, centre=(self.centre + trust * (new - old)).astype(np.float32))
+
     def __call__(self, features: Features) -> Matrix:
         return unit_rows(multiply(self.weighting(features), self.axes) - self.centre)
 
@@ -130,6 +143,13 @@ class Sketch:
     @property
     def has_counts(self) -> bool:
         return any(isinstance(part.weighting, TfIdf) for part in self.components)
+
+    def moved(self, here: Features | None, there: Features) -> Sketch:
+        """Each corpus has its own habits of wording, so words are centred on each graph.
+
+        Measures are not: a richer town's incomes are really higher.
+        """
+        return replace(self, components=tuple(each.moved(here, there) for each in self.components))
 
     def __call__(self, features: Features) -> Matrix:
         parts = [self.measures.centred(features)] if self.measures else []

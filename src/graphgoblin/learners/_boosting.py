@@ -7,20 +7,22 @@ from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
 _FEWEST_ROWS = 10
-_PENALTY = 5.0
-"""On a leaf's squared value, in rows of the mean curvature at the start."""
+_MOST_ROWS = 6000
+"""Each tree's splits are chosen on another two thirds of the rows, or on this many."""
+_PENALTY = 3.0
+"""On a leaf's squared value."""
 
 
 @kernel
 def binned(rows: Matrix, edges: Matrix) -> Matrix:
-    """How many of its column's edges each value exceeds, shape (columns, rows)."""
-    bins = np.empty((rows.shape[1], len(rows)), np.uint8)
-    for column in range(rows.shape[1]):
-        for row in range(len(rows)):
+    """How many of its column's edges each value exceeds, in the shape of `rows`."""
+    bins = np.empty(rows.shape, np.uint8)
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
             exceeded, value = 0, rows[row, column]
             for edge in edges[column]:
                 exceeded += value > edge
-            bins[column, row] = exceeded
+            bins[row, column] = exceeded
     return bins
 
 
@@ -70,52 +72,109 @@ def boost(
     cuts = np.full((len(offered), inner), bin_count - 1, np.int32)
     leaves = np.zeros((len(offered), inner + 1, width), np.float32)
     scores = np.zeros((count, width), np.float32)
-    scores += start
+    for row in range(count):
+        add_row(scores, row * width, start, 0, width, 1.0)
     # A row's errors, then its mean curvature and a 1 to count it by.
-    slopes = np.zeros((count, 4 if width <= 2 else (width + 9) // 8 * 8), np.float32)
+    slopes = np.zeros((count, (width + 9) // 8 * 8), np.float32)
     curvatures = np.ones((count, width), np.float32)
-    histogram = np.empty((bin_count, slopes.shape[1]), np.float32)
-    bounds = np.zeros((2 * inner + 1, 2), np.int64)
-    aside, spare = order[fitted:], np.empty(count, np.int64)
-    losses, grown, penalty = np.zeros(len(offered)), 0, 0.0
+    histograms = np.empty((inner, offered.shape[1], bin_count, slopes.shape[1]), np.float32)
+    losses, grown, nodes = np.zeros(len(offered)), 0, np.empty(count, np.int64)
+    rows = np.empty(min(fitted * 2 // 3, _MOST_ROWS), np.int64)
     for tree in range(len(offered)):
-        losses[tree] = _differentiate(scores, truth, softmax, slopes, curvatures)[aside].sum()
-        # It must fall by a thousandth of itself in that many trees.
-        if tree >= patience and losses[tree] > 0.999 * losses[tree - patience]:
+        each = _differentiate(scores, truth, softmax, slopes, curvatures)
+        for row in order[fitted:]:
+            losses[tree] += each[row]
+        # It must fall by a five-hundredth of itself in that many trees.
+        if tree >= patience and losses[tree] > 0.998 * losses[tree - patience]:
             break
         grown += 1
-        penalty = penalty or _PENALTY * slopes[:, width].mean()
-        # Each tree is grown on another two thirds of the rows.
-        stop = fitted * 2 // 3
-        rows = np.roll(order[:fitted], tree * (fitted * 5 // 13))[:stop].copy()
-        bounds[0] = 0, stop
-        for node in range(inner):
-            low, high = bounds[node]
-            if high - low >= 2 * _FEWEST_ROWS:
-                columns[tree, node], cuts[tree, node] = _best_split(
-                    bins, slopes, rows[low:high], offered[tree], width, penalty, histogram
-                )
-            middle = low + _partition(
-                rows[low:high], bins[columns[tree, node]], cuts[tree, node], spare
-            )
-            bounds[2 * node + 1], bounds[2 * node + 2] = (low, middle), (middle, high)
-        for leaf in range(inner + 1):
-            members = rows[bounds[inner + leaf, 0] : bounds[inner + leaf, 1]]
-            for output in range(width):
-                error, curvature = 0.0, penalty
-                for row in members:
-                    error += slopes[row, output]
-                    curvature += curvatures[row, output]
-                leaves[tree, leaf, output] = rate * min(max(error / curvature, -4), 4)
-        spare[:] = 0
+        for place in range(len(rows)):
+            rows[place] = order[(place + tree * (fitted * 5 // 13)) % fitted]
+        _grow(bins, slopes, rows, offered[tree], width, histograms, columns[tree], cuts[tree])
+        nodes[:] = 0
         for _ in range(depth):
             for row in range(count):
-                node = spare[row]
-                spare[row] = 2 * node + 1 + (bins[columns[tree, node], row] > cuts[tree, node])
+                node = nodes[row]
+                nodes[row] = 2 * node + 1 + (bins[row, columns[tree, node]] > cuts[tree, node])
+        errors = np.zeros((inner + 1, width), np.float32)
+        weights = np.zeros((inner + 1, width), np.float32)
+        for row in rows if fitted * 2 // 3 <= _MOST_ROWS else order[:fitted]:
+            add_row(errors, (nodes[row] - inner) * width, slopes, row * slopes.shape[1], width, 1.0)
+            add_row(weights, (nodes[row] - inner) * width, curvatures, row * width, width, 1.0)
+        for leaf in range(inner + 1):
+            for output in range(width):
+                step = errors[leaf, output] / (weights[leaf, output] + _PENALTY)
+                leaves[tree, leaf, output] = rate * min(max(step, -4), 4)
         for row in range(count):
-            leaf = tree * (inner + 1) + spare[row] - inner
+            leaf = tree * (inner + 1) + nodes[row] - inner
             add_row(scores, row * width, leaves, leaf * width, width, 1.0)
     return columns[:grown].copy(), cuts[:grown].copy(), leaves[:grown].copy(), losses[:grown]
+
+
+@kernel
+def _grow(
+    bins: Matrix,
+    slopes: Matrix,
+    rows: Vector,
+    offered: Vector,
+    width: int,
+    histograms: Matrix,
+    columns: Vector,
+    cuts: Vector,
+) -> None:
+    """Fill in one tree's `columns` and `cuts`, and reorder `rows` by leaf."""
+    inner, spare = len(columns), np.empty(len(rows), np.int64)
+    bounds = np.zeros((2 * inner + 1, 2), np.int64)
+    bounds[0, 1] = len(rows)
+    _count(bins, slopes, rows, offered, histograms[0])
+    for node in range(inner):
+        low, high = bounds[node]
+        if high - low < 2 * _FEWEST_ROWS:
+            continue
+        place, cut = _best_split(histograms[node], width)
+        if place < 0:
+            continue
+        columns[node], cuts[node] = offered[place], cut
+        middle = low + _partition(rows[low:high], bins[:, offered[place]], cut, spare)
+        left, right = 2 * node + 1, 2 * node + 2
+        bounds[left, 0], bounds[left, 1], bounds[right, 0], bounds[right, 1] = (
+            low,
+            middle,
+            middle,
+            high,
+        )
+        if left < inner:  # The larger child's sums are what the smaller leaves of its parent's.
+            small, large = (left, right) if middle - low < high - middle else (right, left)
+            _count(
+                bins, slopes, rows[bounds[small, 0] : bounds[small, 1]], offered, histograms[small]
+            )
+            whole, part, rest = (
+                histograms[node].ravel(),
+                histograms[small].ravel(),
+                histograms[large].ravel(),
+            )
+            for entry in range(len(rest)):
+                rest[entry] = whole[entry] - part[entry]
+
+
+@kernel
+def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogram: Matrix) -> None:
+    """histogram[place, bin] sums the slopes of the rows up to that bin of the column offered[place]."""
+    _, bin_count, lanes = histogram.shape
+    flat = histogram.ravel()
+    for entry in range(len(flat)):
+        flat[entry] = 0
+    for row in rows:
+        own = bins[row]
+        for place in range(len(offered)):
+            at = (place * bin_count + own[np.uint64(offered[place])]) * lanes
+            if lanes == 8:  # A constant width is one instruction.
+                add_row(histogram, at, slopes, row * 8, 8, 1.0)
+            else:
+                add_row(histogram, at, slopes, row * lanes, lanes, 1.0)
+    for place in range(len(offered)):
+        for at in range(place * bin_count + 1, (place + 1) * bin_count):
+            add_row(histogram, at * lanes, histogram, (at - 1) * lanes, lanes, 1.0)
 
 
 @kernel
@@ -147,47 +206,27 @@ def _differentiate(
 
 
 @kernel
-def _best_split(
-    bins: Matrix,
-    slopes: Matrix,
-    rows: Vector,
-    offered: Vector,
-    width: int,
-    penalty: float,
-    histogram: Matrix,
-) -> tuple[int, int]:
-    """The column and bin that most raise Σ ‖errors‖² / (curvature + penalty) over the two sides."""
-    bin_count, lanes = histogram.shape
-    whole = np.zeros(lanes, np.float32)
-    for row in rows:
-        add_row(whole, 0, slopes, row * lanes, lanes, 1.0)
-    most, best = np.sum(whole[:width] ** 2) / (whole[width] + penalty), (0, bin_count - 1)
-    for column in offered:
-        histogram[:] = 0
-        places = bins[column]
-        if lanes == 4:  # A constant width is one instruction.
-            for row in rows:
-                add_row(histogram, places[np.uint64(row)] * 4, slopes, row * 4, 4, 1.0)
-        else:
-            for row in rows:
-                add_row(histogram, places[np.uint64(row)] * lanes, slopes, row * lanes, lanes, 1.0)
-        for cut in range(bin_count - 1):
-            is_empty = histogram[cut, width + 1] == 0
-            if cut:
-                add_row(histogram, cut * lanes, histogram, (cut - 1) * lanes, lanes, 1.0)
-            if (
-                is_empty
-                or not _FEWEST_ROWS <= histogram[cut, width + 1] <= len(rows) - _FEWEST_ROWS
-            ):
+def _best_split(histogram: Matrix, width: int) -> tuple[int, int]:
+    """The place and bin that most raise Σ ‖errors‖² / (curvature + penalty) over the two sides."""
+    whole, most, best = histogram[0, -1], 0.0, (-1, 0)
+    for output in range(width):
+        most += whole[output] ** 2 / (whole[width] + _PENALTY)
+    for place in range(len(histogram)):
+        counted = np.float32(_FEWEST_ROWS - 1)
+        for cut in range(histogram.shape[1] - 1):
+            if histogram[place, cut, width + 1] <= counted:  # An empty bin, or too few rows yet.
                 continue
+            counted = histogram[place, cut, width + 1]
+            if counted > whole[width + 1] - _FEWEST_ROWS:
+                break
             left = right = np.float32(0)
             for output in range(width):
-                left += histogram[cut, output] ** 2
-                right += (whole[output] - histogram[cut, output]) ** 2
-            weight = histogram[cut, width]
-            gain = left / (weight + penalty) + right / (abs(whole[width] - weight) + penalty)
+                left += histogram[place, cut, output] ** 2
+                right += (whole[output] - histogram[place, cut, output]) ** 2
+            weight = histogram[place, cut, width]
+            gain = left / (weight + _PENALTY) + right / (abs(whole[width] - weight) + _PENALTY)
             if gain > most:
-                most, best = gain, (column, cut)
+                most, best = gain, (place, cut)
     return best
 
 
@@ -199,5 +238,6 @@ def _partition(rows: Vector, places: Vector, cut: int, spare: Vector) -> int:
         goes_right = places[row] > cut
         rows[left], spare[right] = row, row
         left, right = left + (not goes_right), right + goes_right
-    rows[left:] = spare[:right]
+    for place in range(right):
+        rows[left + place] = spare[place]
     return left

@@ -51,6 +51,8 @@ def ridge(rows: Features, labels: Labels, penalty: float = 0.5, *, tune: bool = 
     """Fit in the primal or the dual, whichever is smaller, tuning the penalty from `penalty`."""
     rows = dense(rows)
     count = len(rows)
+    if count < 2:
+        return _constant(rows.shape[1], labels, penalty)
     centre = rows.mean(axis=0, dtype=float).astype(np.float32)
     centred = rows - centre
     scale = float(np.vdot(centred, centred)) / count
@@ -125,7 +127,9 @@ def _tuned(solve: Callable[[float], Fit], labels: Labels, penalty: float) -> Fit
 
 def _constant(width: int, labels: Labels, penalty: float) -> Fit:
     zeros = np.zeros_like(labels.contrast)
-    head = Linear(np.zeros((width, zeros.shape[1]), np.float32), zeros[0])
+    head = Linear(
+        np.zeros((width, zeros.shape[1]), np.float32), np.zeros(zeros.shape[1], np.float32)
+    )
     return Fit(head, zeros, penalty)
 
 

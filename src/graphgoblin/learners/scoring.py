@@ -48,6 +48,10 @@ class Labels:
     def __getitem__(self, rows: Vector | slice) -> Labels:
         return Labels(self.target[rows], self.link)
 
+    def sample(self, rows: Vector | slice) -> Labels:
+        """Those rows, with the classes' prior as they have it: a sample may favour rare ones."""
+        return self[rows] if self.log_prior is None else Labels.of(self.target[rows])
+
     @cached_property
     def contrast(self) -> Matrix:
         """What least squares fits, shape (labels, outputs)."""

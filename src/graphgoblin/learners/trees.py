@@ -16,9 +16,11 @@ from graphgoblin.learners import _boosting
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
-_BINS = 48
-_PATIENCE = 25
+_BINS = 32
+_PATIENCE = 20
 _RATE = 0.1
+_MOST_COLUMNS = 32
+"""Each tree may test another third of the columns, or this many."""
 
 
 @stored
@@ -64,7 +66,8 @@ def boosted_trees(
         truth, start = labels.target.matrix, labels.log_prior
     random = np.random.default_rng(seed)
     depth = 5 + (count > 4000)
-    offered = np.argsort(random.random((most, width)), axis=1)[:, : max(width // 3, min(width, 6))]
+    places = np.argsort(random.random((most, width)), axis=1)
+    offered = places[:, : np.clip(width // 3, min(width, 6), _MOST_COLUMNS)]
     columns, cuts, leaves, losses = _boosting.boost(
         bins,
         np.ascontiguousarray(truth, np.float32),

@@ -31,9 +31,8 @@ def gather(
     weights = np.array(weights, signal.dtype)
     # Pieces hold equal numbers of entries, not of rows, so that hubs do not stall a thread.
     pieces = min(matrix.nnz * signal.shape[1] // _PIECE + 1, 64)
-    cuts = np.searchsorted(
-        matrix.indptr, np.linspace(0, matrix.nnz, pieces + 1, dtype=matrix.indptr.dtype)[1:-1]
-    )
+    shares = np.arange(1, pieces) * matrix.nnz // pieces
+    cuts = matrix.indptr.searchsorted(shares.astype(matrix.indptr.dtype))
     arrays = (matrix.indptr, matrix.indices, matrix.data, signal, out, scale, base, weights)
     numbers = np.array([factor, loop, keep], signal.dtype)
     parallel_map(lambda rows: _gather(*arrays, numbers, *rows), pairwise([0, *cuts, len(out)]))

@@ -49,7 +49,10 @@ class _Polynomials:
                 else:
                     table[index, :, block] = walker.read(term, width, nodes)
 
-        parallel_map(fill, blocks(min(table.shape[1:]), _BLOCK_COLUMNS), bulky=graph.large)
+        # Blocks of like width, so that a last odd column does not take a pass of its own.
+        columns_in_all = min(table.shape[1:])
+        block_columns = -(-columns_in_all // max(round(columns_in_all / _BLOCK_COLUMNS), 1))
+        parallel_map(fill, blocks(columns_in_all, block_columns), bulky=graph.large)
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:

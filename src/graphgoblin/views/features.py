@@ -30,6 +30,8 @@ class Filtered(View):
     averaged: bool = True
     similar: bool = False
     """Along links between similar rows, in place of the graph's."""
+    shares_table: bool = False
+    """With views of the whole block, so that cutting it to `width` would save nothing."""
 
     def rows(self, space: Workspace) -> Matrix:
         sums = (each.from_table(self._table(space, each)) for each in self.operators)
@@ -62,18 +64,12 @@ class Filtered(View):
 
     def _table(self, space: Workspace, operator: Operator) -> Matrix:
         # A search from a node costs as much for each node; a product serves all nodes at once.
-        searched = isinstance(operator.basis, Shells)
-        nodes, width = (space.nodes, self.width) if searched else (space.probe, None)
+        nodes = space.nodes if isinstance(operator.basis, Shells) else space.probe
+        width = None if self.shares_table else self.width
 
         def tabulate() -> Matrix:
-            backend = self._backend(space)
-            if searched:
-                return backend.table(
-                    Shells(), _with_ones(space, self.block, width), nodes, self.terms
-                )
-            signals = space.block(self.block), _with_ones(space, None, 0)
-            parts = [backend.table(operator.basis, each, nodes, self.terms) for each in signals]
-            return np.concatenate(parts, axis=2)
+            signal = _with_ones(space, self.block, width)
+            return self._backend(space).table(operator.basis, signal, nodes, self.terms)
 
         key = operator.basis, self.terms, self.block, width, self.similar, len(nodes)
         return space.cached(key, tabulate)[:, : space.stop]

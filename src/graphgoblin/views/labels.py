@@ -152,7 +152,8 @@ class Nearest(LabelView):
 
     def source(self, space: Workspace) -> Source:
         shown = space.shown
-        sources, labels = shown.nodes[shown.mask], _counted(shown)[shown.mask]
+        order = np.flatnonzero(shown.mask)[np.argsort(shown.nodes[shown.mask])]  # It breaks ties.
+        sources, labels = shown.nodes[order], _counted(shown)[order]
         hops, positions = space.cached(
             (self, shown.visible),
             lambda: hops_to_nearest(space.graph.links(), sources, _NEAREST + 1, self.reach),

@@ -16,6 +16,8 @@ from graphgoblin.learners.links import Link
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend, Signal
 
+_FEWEST_TO_CENTRE = 300
+
 
 @dataclass(frozen=True, eq=False)
 class Shown:
@@ -74,6 +76,22 @@ class Workspace:
     def hiding(self, fold: int) -> Workspace:
         visible = tuple(each for each in self.shown.visible if each != fold)
         return replace(self, shown=replace(self.shown, visible=visible))
+
+    def centred_on(self, there: Indices, here: Indices | None = None) -> Workspace:
+        """With the words of the nodes `there` centred as are those `here`, or those of the fit."""
+        sketch, backend = self.sketches.get("X"), self.backend
+        if sketch is None or not sketch.has_counts or len(there) < _FEWEST_TO_CENTRE:
+            return self
+        rows = [
+            None if each is None else backend.rows(backend.features, each) for each in (here, there)
+        ]
+        return replace(
+            self, sketches={**self.sketches, "X": sketch.moved(*rows)}, cached=computed_once()
+        )
+
+    def sample(self) -> Indices:
+        """Some thousands of nodes, evenly spaced."""
+        return np.arange(0, self.backend.size, self.backend.size // 20_000 + 1)
 
     def block(self, name: str) -> Signal:
         """The features under the sketch of that name."""
