@@ -164,6 +164,7 @@ def test_rows_in_node_order(tmp_path, first, header):
         "age,id,label\n#N/A,1,x\n20,2,\n21,3,\n#DIV/0!,7,y\n",
         "#Row\tGene\tlabel\n900\t1\tx\n901\t7\ty\n",
         "id,age,label\n,years,\n1,20,x\n2,21,\n7,22,y\n",
+        "age,id,label\n#####,1,x\n20,2,\n#####,7,y\n",
         "gene status\n1 x\n7 y\n1 x\n",
         "id,spend,label\n1,5,x\n7,6,y\nGrand Total,11,\n",
         "label\tage\n1\tx\t20\n7\ty\t30\n",
@@ -177,6 +178,20 @@ def test_awkward_tables_of_nodes(tmp_path, text):
         save(tmp_path / "e.csv", lines(RING)), label, nodes=save(tmp_path / "n.txt", text)
     )
     assert (labels_of(dataset), len(dataset.nodes)) == ({"1": "x", "7": "y"}, 12)
+
+
+def test_long_cells_of_many_lines_do_not_hide_the_separator(tmp_path):
+    text = "the quick brown fox\n" * 3000
+    pd.DataFrame({"id": range(1, 13), "text": text, "label": list("xy" * 6)}).to_csv(
+        path := tmp_path / "n.csv", index=False
+    )
+    assert len(labels_of(load(RING, nodes=path))) == 12
+
+
+def test_totals_and_units_in_a_table_without_a_graph(tmp_path):
+    text = "size,rooms,label\n(m2),-,\n50.5,2,x\n71.5,3,y\n64,3,x\nTotal,8,\n"
+    dataset = load(None, nodes=save(tmp_path / "n.csv", text))
+    assert labels_of(dataset) == {0: "x", 1: "y", 2: "x"}
 
 
 def test_a_separator_is_for_the_files_that_have_it(tmp_path):

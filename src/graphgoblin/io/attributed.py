@@ -80,7 +80,8 @@ def _nodes(records: Records, log: Log) -> dict[Any, dict[Any, Any]]:
     spelled = as_text if records.from_file else lambda node: node
     nodes: dict[Any, dict[Any, Any]] = {}
     for node, values in records.nodes:
-        if repr(nodes.setdefault(spelled(node), values)) != repr(values):
+        first = nodes.setdefault(spelled(node), values)
+        if first is not values and first != values:
             raise InputError(
                 f"The node {shown(node)} is listed twice in {records.name}, with different "
                 "attributes. Give each node its own id."
@@ -131,10 +132,11 @@ def _edges(
 def _weight(table: Table, declared: tuple[str, ...], options: ReadOptions) -> str | None:
     if options.weight is not None:
         return table.require(options.weight, "weight")
-    usual = [
-        name for name in table.called({*declared, *names.WEIGHTS}) if _weighs(table.frame[name])
-    ]
-    return table.find("weight") or (usual[0] if len(usual) == 1 else None)
+    if found := table.find("weight"):
+        return found
+    usual = table.called({*declared, *names.WEIGHTS})
+    usual = [name for name in usual if _weighs(table.frame[name])]
+    return usual[0] if len(usual) == 1 else None
 
 
 def _weighs(column: pl.Series) -> bool:

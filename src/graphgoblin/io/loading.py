@@ -68,7 +68,8 @@ def _assembled(
         network, options = _without_edges(given, options, log)
     else:
         tables = [rows for rows in given.values() if isinstance(rows, Table)]
-        network = masked(read_graph(graph, tables, options, log), given, options, log)
+        network = read_graph(graph, tables, options, log)
+    network = masked(network, given, options, log)
     if typed := related.from_network(network, given, options, log, encoding):
         return related.assemble_typed(typed, log, encoding)
     return assemble(network, given, options, log, encoding)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from io import IOBase
 from typing import Any
 
 import numpy as np
@@ -81,15 +82,10 @@ def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:
         return graphs.from_pyg(source, options, log)
     if frames.is_frame(source):
         return frames.from_frame(source, "edge")
-    if (
-        isinstance(source, Iterable)
-        and not isinstance(source, bytes)
-        and not hasattr(source, "read")
-    ):
+    if isinstance(source, Iterable) and not isinstance(source, bytes | IOBase):
         # NetworkX's view of edges gives their attributes when it is called.
-        return graphs.from_collection(
-            source(data=True) if callable(source) else source, "the edges"
-        )
+        rows = source(data=True) if callable(source) else source
+        return graphs.from_collection(rows, "the edges")
     raise InputError(
         f"Cannot read edges from a {type(source).__name__}. Give a path, a data frame, a list of "
         "pairs, a matrix, or a graph of NetworkX, igraph, rustworkx or PyG."

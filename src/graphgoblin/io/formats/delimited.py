@@ -25,6 +25,7 @@ _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": "
 _COMMENT = re.compile(r"[#%]([ #%]|$)|// ")
 """Surely not a row, unlike "#python,#data"."""
 _QUOTED = re.compile(r'(?<![^\t;|, \n])"[^"]*(?:""[^"]*)*"(?![^\t;|, \n])')
+_ROW = re.compile(f'[#%] .*|(?:[^\\n"]+|{_QUOTED.pattern}|")+')
 _DICTIONARY = re.compile(r"(?<=[\t;|, ])\{('.*)?\}(?=[\t;|, ]*$)", re.MULTILINE)
 """networkx.write_edgelist ends each line with the edge's attributes, and does not quote them."""
 
@@ -67,11 +68,11 @@ def _single_spaced(text: str) -> str:
 
 def _first_lines(text: str, file: File) -> list[str]:
     """Of a quoted value, which may hold separators and line ends, only the letters are kept."""
-    start = _QUOTED.sub(lambda found: re.sub(r"\W", "", found[0][:50]) or "_", text[: 2**18])
-    lines = (
-        found[0] for found in re.finditer(r".+", start + text[2**18 : 2**22].partition("\n")[0])
-    )
-    rows = list(islice((line for line in lines if _is_row(line)), _SAMPLE))
+    lines = (found[0] for found in _ROW.finditer(text, 0, 2**22))
+    rows = [
+        _QUOTED.sub(lambda found: re.sub(r"\W", "", found[0][:50]) or "_", line)
+        for line in islice(filter(_is_row, lines), _SAMPLE)
+    ]
     if not rows:
         raise InputError(f"{file.name} is empty. Check that it is the right file.")
     return rows
@@ -118,9 +119,7 @@ def _marked_lines(text: str) -> Iterator[tuple[int, int]]:
         quoted ^= text.count('"', last, start) % 2 == 1
         last = start
         # Only a quote that opens a cell can hold a line end: not that of 5'10".
-        if not (
-            quoted and _has(text[max(start - 2**16, 0) : start], *(m + '"' for m in "\n\t;|, "))
-        ):
+        if not (quoted and re.search(r'(^|[\n\t;|, ])"', text[max(start - 2**16, 0) : start])):
             last = text.find("\n", start) % (len(text) + 1)
             yield start, last
 
@@ -142,14 +141,14 @@ def _without_comments(text: str, separator: str, file: File) -> str:
             cells = bare.split(separator)
         else:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
-        fits, sure = len(cells) == width, _COMMENT.match(line)
+        fits, sure, cell = len(cells) == width, _COMMENT.match(line), line.split(separator)[0]
         above = start < top <= stop + 1 and not any(map(is_number, cells))
         if fits and (
             _names_columns(cells, file) or (above and numbered and not sure and separator != " ")
         ):
             line = line if line[1:2] == separator != " " else bare
-        elif line.split(separator)[0].lower() in GAPS and not sure:
-            pass
+        elif cell.lower() in GAPS or (fits and separator != " " and re.fullmatch("##+", cell)):
+            pass  # A spreadsheet's #N/A, or the #### of a narrow column.
         elif not fits or numbered or sure:
             skipped.append(line)
             line = ""
@@ -182,9 +181,11 @@ def _from_first_row(text: str, separator: str, file: File) -> str:
     if start == 0:
         return text
     if start == 1 and len(widths) == 2 and _lacks_row_names(text.lstrip(), rows, file):
+        file.log.notes.append(f"The header of {file.name} is one short, as R leaves out row names.")
         return separator + text.lstrip()
     # The words of a title would pass for cells. Other titles are left to `header`.
-    titles = not any(is_number(row[0]) for row in rows[:start])
+    below = {cell for row in rows[start:] for cell in row[:2]}
+    titles = not any(is_number(row[0]) or set(row[:2]) <= below for row in rows[:start])
     if separator == " " and titles and not _names_columns(rows[start - 1], file):
         file.log.notes.append(f"Skipped the title {shown(' '.join(rows[0]))} of {file.name}.")
         return re.sub(r"\s*.+", "", text, count=start)
