@@ -104,7 +104,7 @@ def test_with_every_node_labelled_the_interval_is_that_of_all_the_labels():
     case, inference = calibrated(trust.Case(WHOLE, np.arange(SIZE), 0), 4 * WHOLE.features[:, 0])
     value, low, high = advice.metrics(case.task, inference)["accuracy"]
     binomial = 2 * 1.96 * np.sqrt(value * (1 - value) / SIZE)
-    assert binomial < high - low < 1.2 * binomial
+    assert binomial < high - low < 1.35 * binomial
 
 
 def test_one_label_of_each_class_is_not_taken_for_failure():

@@ -17,7 +17,7 @@ from graphgoblin.views.backend import Backend
 
 _SAMPLE = 3000
 _FALSE_ALARMS = 0.007  # For each of the three tests.
-_SMALLEST_SHIFT = 0.04  # In the chance that a labelled node ranks above another.
+_SMALLEST_SHIFT = 0.06  # In the chance that a labelled node ranks above another.
 _FOLDS = 5
 _COMPONENTS, _MOST_COLUMNS = 8, 100
 _EDGE_VISITS = 10**8

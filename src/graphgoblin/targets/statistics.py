@@ -11,11 +11,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv, expit, logit, stdtrit
 
 from graphgoblin.arrays import Indices, Vector
 
 _TINY = 1e-300
+# A held-out prediction is made from 10 to 20% fewer labels than a final one, and so errs a little
+# more. The good end of an interval allows this much for it, in log odds or in log error.
+_LEARNING = 0.05
 
 
 class Estimate(NamedTuple):
@@ -62,6 +65,7 @@ class Statistic:
         trials = (self.value * (1 - self.value) + 1 / count) / (variance + 1 / count**2) / inflation
         value = float(np.clip(self.value if centre is None else centre, 0, 1))
         low, high = betaincinv(value * trials + 0.5, (1 - value) * trials + 0.5, [0.025, 0.975])
+        high = expit(logit(high) + _LEARNING)
         return Estimate(value, min(float(low), value), max(float(high), value))
 
     def positive_estimate(self, inflation: float) -> Estimate:
@@ -69,7 +73,7 @@ class Statistic:
         squares = np.square(self.influence / max(self.value, _TINY))
         # Where a few large errors carry the variance, it is known as poorly as from a few labels.
         reach = stdtrit(max(kish(squares), 2), 0.975) * np.sqrt(inflation * squares.sum())
-        return Estimate(self.value, *(self.value * np.exp([-reach, reach])).tolist())
+        return Estimate(self.value, *(self.value * np.exp([-reach - _LEARNING, reach])).tolist())
 
     def toward(self, belief: float, strength: float) -> float:
         """The value, given a prior `belief` that is worth `strength` labels."""
