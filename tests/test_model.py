@@ -1,5 +1,6 @@
 """Fit once, use later."""
 
+import json
 import pickle
 import subprocess
 import sys
@@ -205,3 +206,31 @@ def test_the_regressor_is_scored_on_labels_that_it_never_saw():
     ids, spend = CUSTOMERS["id"].head(200), CUSTOMERS["spend"].head(200)
     assert cross_val_score(estimator, ids, spend, cv=2).min() > 0.7
     assert cross_val_score(estimator, ids, spend.shuffle(seed=0), cv=2).max() < 0.1
+
+
+@pytest.mark.filterwarnings("ignore:This graph has too few", "ignore:Only pos", "ignore:No label")
+@pytest.mark.parametrize(
+    ("answer", "options"),
+    [
+        ("spend", {"coverage": 0.9}),
+        ("likes", {"coverage": 0.9}),
+        ("fraud", {"positive": "yes", "unlabelled": "no"}),
+    ],
+)
+def test_every_task_answers_for_another_graph_with_few_labels_or_none(answer, options, tmp_path):
+    model = gg.fit(EARLY_EDGES, nodes=asking(EARLY, answer), effort="fast", **options)
+    for known in (0, 3):
+        result = model.predict(OTHER_EDGES, nodes=asking(OTHERS, answer, known))
+        assert result.metrics == model.metrics
+        assert len(result.held_out) == result.known.sum() <= known
+        result.save(
+            tmp_path / "all.csv", suspects=tmp_path / "check.csv", next=tmp_path / "next.csv"
+        )
+        assert json.loads(json.dumps(result.summary(), allow_nan=False))["nodes"] == 330
+
+
+def test_a_model_of_related_tables_is_saved_and_used(tmp_path):
+    tables = gg.Tables(gg.tasks.shop(300).tables)
+    gg.fit(tables, "customers.value", effort="fast").save(tmp_path / "model")
+    expected = gg.predict(tables, "customers.value", effort="fast")
+    assert_array_equal(gg.load(tmp_path / "model").predict(tables).labels, expected.labels)

@@ -126,7 +126,7 @@ class Model:
             origin = self._fitted.graph.origin(job.dataset)
             job, task = self._labelled(job, origin)
             inference = self._inferred(task, job.settings, origin)
-            if self._can_assess(task):
+            if self._can_assess(task, len(job.dataset.task.labelled)):
                 assessment = job.assess(task, inference)
             else:
                 assessment = self._fitted.assessment
@@ -160,6 +160,7 @@ class Model:
             )
 
         options = dict(self._fitted.options)
+        options["unlabelled"] = list(options["unlabelled"]) or None
         if not is_table("graph"):
             options["source"] = options["target"] = None
         if not any(map(is_table, ("nodes", "labels", "features"))):
@@ -203,12 +204,12 @@ class Model:
             spreads[nodes] = held.spreads
         return replace(inference, held_out=held_out, spreads=spreads)
 
-    def _can_assess(self, task: Task) -> bool:
+    def _can_assess(self, task: Task, known: int) -> bool:
         try:
             task.target.check()
         except InputError:
             return False
-        return len(task.labelled) >= min(_ENOUGH_LABELS, len(self._fitted.labelled))
+        return known >= min(_ENOUGH_LABELS, int(self._fitted.known.sum()))
 
 
 def _left_out(name: str, value: Any) -> bool:
@@ -311,12 +312,11 @@ def _remembered(arguments: dict[str, Any], job: Job) -> dict[str, Any]:
     options, settings = io.ReadOptions(**fields_of(io.ReadOptions, arguments)), job.settings
     layout = "id", "source", "target", "weight", "directed"
     marks = options.unlabelled
+    marks = marks if isinstance(marks, list | set | tuple) else [marks]
     return {name: getattr(options, name) for name in layout} | {
         # The encoding knows which columns are features, but weights are found anew.
         "ignore": tuple(name for name in options.ignore if str(name).lower() == "weight"),
-        "unlabelled": None
-        if marks is None
-        else tuple(map(as_text, marks if isinstance(marks, list | set | tuple) else [marks])),
+        "unlabelled": tuple(as_text(mark) for mark in marks if mark is not None),
         "coverage": job.request.coverage,
         "per_class": bool(job.request.per_class),
         "balanced": settings.balanced,
