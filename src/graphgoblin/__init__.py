@@ -9,6 +9,7 @@ from graphgoblin.errors import InputError
 if TYPE_CHECKING:
     from graphgoblin.api import (
         Evaluation,
+        Explanation,
         Model,
         OperatorFamily,
         Range,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Evaluation",
+    "Explanation",
     "InputError",
     "Model",
     "OperatorFamily",

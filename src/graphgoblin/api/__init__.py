@@ -5,11 +5,13 @@ from graphgoblin.api.model import Model, fit, load
 from graphgoblin.api.prediction import predict
 from graphgoblin.api.ranges import Range, measure_range
 from graphgoblin.api.result import Result
+from graphgoblin.explanations import Explanation
 from graphgoblin.io import Tables
 from graphgoblin.operators.custom import OperatorFamily
 
 __all__ = [
     "Evaluation",
+    "Explanation",
     "Model",
     "OperatorFamily",
     "Range",

@@ -12,6 +12,7 @@ import numpy as np
 from graphgoblin import advice, io, methods
 from graphgoblin.api.options import Request, checked_settings, fields_of, input_paths
 from graphgoblin.errors import InputError
+from graphgoblin.explanations import Explanation
 from graphgoblin.graph import Indices, Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.io import zarr_arrays
@@ -93,7 +94,9 @@ class Job:
         """Unless they are to be `whole`, a cluster sums its predictions up and keeps none."""
         settings, coverage = self.settings, self.request.coverage
         parts = self.dataset, task, inference, assessment, self.method, settings.seed
-        findings = _Findings(*parts, coverage, self.per_class, settings.threads)
+        findings = _Findings(
+            *parts, coverage, self.per_class, settings.threads, balanced=settings.balanced
+        )
         if task.spread is None:
             return findings
         if whole and self.output is None:
@@ -137,6 +140,10 @@ class _Findings(Findings):
         advice.check_batch(count)
         with thread_limit(self.threads):
             return super().label_next(count)
+
+    def explain(self, nodes: Indices, answer: int | None = None) -> list[Explanation]:
+        with thread_limit(self.threads):
+            return super().explain(nodes, answer)
 
 
 def plain(task: Task) -> Task:

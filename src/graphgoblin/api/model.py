@@ -135,6 +135,8 @@ class Model:
                 )
                 job = _told(job, warnings=[_BORROWED])
             findings = job.findings(task, inference, assessment)
+        origin = np.full(task.graph.size, -1) if origin is None else origin
+        findings = replace(findings, origin=origin)
         warn(findings.warnings)
         return result_of(findings, job.inputs)
 

@@ -1,5 +1,6 @@
 """What `predict` returns."""
 
+from collections.abc import Hashable
 from functools import cached_property, partial
 from importlib.util import find_spec
 from os import PathLike
@@ -12,14 +13,17 @@ from graphgoblin.api.files import write_files
 from graphgoblin.api.job import warn
 from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
+from graphgoblin.explanations import Explanation
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import Expert
+from graphgoblin.io.values import objects, places_in
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import view
 from graphgoblin.report.summary import Summary, prediction_text, summarise
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.targets import Cut, Estimate, Ranking
 from graphgoblin.targets.base import UnavailableError
+from graphgoblin.wording import listed, shown
 
 
 class Suspect(NamedTuple):
@@ -144,6 +148,18 @@ class Result:
         return self.nodes[self._findings.label_next(count)]
 
     @uses_polars
+    def explain(self, node: Any, *, answer: Any = None) -> Explanation:
+        """Which columns, words, neighbours and known labels moved a node's score, and how far.
+
+        Args:
+            node: Its id.
+            answer: The class or tag to explain. By default, a ranking's positive class, the
+                node's own class, or its likeliest tag.
+        """
+        place = None if answer is None else _place(self.classes, answer, "class or tag")
+        return self._findings.explain(np.array([_place(self.nodes, node, "node")]), place)[0]
+
+    @uses_polars
     def summary(self) -> Summary:
         """What `--json` prints, as plain values."""
         return summarise(self._findings)
@@ -218,3 +234,10 @@ class Result:
     def _having(self, part: str) -> Findings:
         self._findings.target.require(part)
         return self._findings
+
+
+def _place(values: Vector, wanted: Any, noun: str) -> int:
+    found = places_in(values, objects([wanted]))[0] if isinstance(wanted, Hashable) else -1
+    if found < 0:
+        raise InputError(f"There is no {noun} {shown(wanted)}. Give one of: {listed(values, 5)}.")
+    return int(found)

@@ -40,6 +40,10 @@ def predict(
     next_: Annotated[Path | None, file_option("Write the nodes to label next.", "--next")] = None,
     batch: Annotated[int, Option(metavar="N", help="How many nodes --next gets.")] = 10,
     report: Annotated[Path | None, file_option("Write a self-contained .html page.")] = None,
+    explain: Annotated[
+        list[str] | None,
+        Option(metavar="NODE", help="Say why this node got its answer. Repeat it for more."),
+    ] = None,
     neutralise: Annotated[
         bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True,
@@ -68,6 +72,7 @@ def predict(
         result = gg.predict(**inputs) if model is None else _with_model(model, inputs)
 
         progress.report("writing the results")
+        explanations = [result.explain(node) for node in explain or ()]
         summary = result.summary()
         if output is None:
             table = result.to_frame(probabilities=probabilities, library="polars")
@@ -90,7 +95,13 @@ def predict(
     summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
     if output is None:
         _print_csv(table)
-    text = json.dumps(summary, indent=2) if as_json else prediction_text(summary)
+    if as_json:
+        extra = {"explanations": [each.to_dict() for each in explanations]} if explain else {}
+        text = json.dumps({**summary, **extra}, indent=2, default=str)
+    else:
+        text = "\n\n".join(
+            [prediction_text(summary), *(printable(str(one)) for one in explanations)]
+        )
     print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
 
 

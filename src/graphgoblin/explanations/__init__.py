@@ -1,5 +1,6 @@
 """Why a node got its answer: its score, as a sum over columns, neighbours and known labels."""
 
+from graphgoblin.explanations.explainer import Explainer
 from graphgoblin.explanations.records import Explanation, Reason, Source
 
-__all__ = ["Explanation", "Reason", "Source"]
+__all__ = ["Explainer", "Explanation", "Reason", "Source"]

@@ -1,6 +1,7 @@
 """An explanation, as plain records in the user's names."""
 
 from dataclasses import dataclass
+from math import floor, log10
 from typing import Any, Literal, NamedTuple
 
 from graphgoblin.wording import counted, shown
@@ -58,12 +59,23 @@ class Explanation:
     note: str = ""
     """What sets this node apart, such as that its label is known."""
 
+    def to_dict(self) -> dict[str, Any]:
+        """The same as nested dictionaries and lists, which is what `--json` prints."""
+
+        def plain(sources: tuple[Source, ...]) -> list[dict[str, Any]]:
+            return [source._asdict() for source in sources]
+
+        reasons = [each._asdict() | {"sources": plain(each.sources)} for each in self.reasons]
+        return vars(self) | {"reasons": reasons, "neighbours": plain(self.neighbours)}
+
     def __str__(self) -> str:
         if self.answer is None:
-            style, verdict = ",.5g", f"{self.score:,.5g}"
+            scale = max((abs(each.size) for each in self.reasons), default=0) or 1
+            style = f",.{max(3 - floor(log10(scale)), 0)}f"
+            verdict = f"{self.score:{style}}"
         else:
             style = ".2f"
-            verdict = f"{shown(self.answer)} at {self.prediction:.3f}, log odds {self.score:+.2f}"
+            verdict = f"{shown(self.answer)} at {self.prediction:#.3g}, log odds {self.score:+.2f}"
         rows = [(each.size, _with_sources(each, style)) for each in self.reasons[:_LINES]]
         if rest := self.reasons[_LINES:]:
             rows.append((sum(each.size for each in rest), counted(len(rest), "more reason")))
@@ -76,10 +88,13 @@ class Explanation:
 
 def _with_sources(reason: Reason, style: str) -> str:
     def spelt(source: Source) -> str:
-        label = source.label if reason.kind == "labels" else None
-        return f"{_called(source)}{'' if label is None else f' = {shown(label)}'}"
+        if reason.kind != "labels" or source.label is None:
+            return _called(source)
+        is_number = isinstance(source.label, float)
+        return f"{_called(source)} = {f'{source.label:,.6g}' if is_number else shown(source.label)}"
 
-    sources = [f"{spelt(each)} {each.size:+{style}}" for each in reason.sources[:_SOURCES_A_LINE]]
+    agreeing = [each for each in reason.sources if each.size * reason.size > 0]
+    sources = [f"{spelt(each)} {each.size:+{style}}" for each in agreeing[:_SOURCES_A_LINE]]
     return f"{reason.text}: {', '.join(sources)}" if sources else reason.text
 
 

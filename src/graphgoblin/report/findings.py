@@ -1,6 +1,6 @@
 """One run's prediction and advice, joined to the user's names for nodes and classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from graphgoblin import advice
+from graphgoblin.explanations import Explainer, Explanation
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
+from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
 from graphgoblin.wording import listed
 
@@ -34,6 +36,9 @@ class Findings:
     seed: int
     coverage: float | None = None
     per_class: bool = False
+    balanced: bool = field(default=False, kw_only=True)
+    origin: Indices | None = field(default=None, kw_only=True)
+    """From a saved model: each node's number in the graph that was fitted, or −1."""
 
     @property
     def target(self) -> Target:
@@ -140,6 +145,29 @@ class Findings:
     def label_next(self, count: int = BATCH) -> Indices:
         task = self.task.keeping(self.known[self.task.labelled])
         return advice.label_next(task, self.inference, count, self.seed)
+
+    @property
+    def explainable(self) -> bool:
+        return self.inference.model is not None and self.task.spread is None
+
+    def explain(self, nodes: Indices, answer: int | None = None) -> list[Explanation]:
+        """For the class or tag at the place `answer`.
+
+        By default that is a ranking's positive class, a node's own class, or its likeliest tag.
+        """
+        if not self.explainable:
+            raise UnavailableError(
+                "Only the method 'auto', run on one machine, explains its answers. Leave the "
+                "method, its weights or the cluster out."
+            )
+        answer, values = self.dataset.positive if answer is None else answer, self.answers.values
+        own = answer is None and values.dtype.kind == "i"
+        return [self._explainer(node, values[node] if own else answer) for node in nodes]
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        balanced = self.inference.predictions if self.balanced else None
+        return Explainer(self.inference.model, self.task, self.dataset, self.origin, balanced)
 
     def own(self, values: Vector) -> Vector:
         """A target's values as the user gave them: classes, numbers or, for masks, lists."""

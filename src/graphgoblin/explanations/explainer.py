@@ -1,0 +1,212 @@
+"""From a model's experts to one list of reasons.
+
+    score(u) = Σ_i weight_i × gate_i(u) × scale_i × head_i(view_i(u)) + bias
+
+With the gates held at their values for u, this is a sum over the experts, and the link is written
+as a linear function of it: so each expert is split on its own, along one direction.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import entr, softmax
+
+from graphgoblin.auto.model import Ensemble, Model, centred_logs, reach
+from graphgoblin.explanations.records import Explanation, Reason, Source
+from graphgoblin.explanations.terms import Term, largest, merged
+from graphgoblin.explanations.views import Subject, expert_terms
+from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
+from graphgoblin.io.dataset import Dataset
+from graphgoblin.learners.links import Link, Logistic, Softmax, Warp
+from graphgoblin.views.backend import Backend
+from graphgoblin.views.workspace import Shown, Workspace
+
+_SAMPLE = 200
+_MOST_REASONS = 30
+_MOST_SOURCES = 10
+_ROUNDING = 1e-4
+"""A smaller term is noise, in the units of the link's scores."""
+
+_HIDDEN = (
+    " This is what the model says of it with that label taken out of the graph. The experts may "
+    "have been fitted on it, so they can agree with it more than its held-out prediction does."
+)
+_KNOWN = "Its label is known." + _HIDDEN
+_SAMPLED = "It stood in for a negative." + _HIDDEN
+_UNREACHED = "No label is within reach, so only the experts that need none answer for it."
+
+
+class _Cache(ChainMap[Hashable, Any]):
+    """As a workspace's, but a child reads its parent's entries and keeps its own apart."""
+
+    def __call__(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if key not in self:
+            self[key] = compute()
+        return self[key]
+
+
+class Explainer:
+    """Explains a model's predictions for one task. What nodes have in common is worked out once.
+
+    Args:
+        task: What the model was shown, of which `dataset` has the names and the user's own labels.
+        origin: Each node's number in the fitted graph or −1, if the model was applied later.
+        balanced: The predictions, if they were made as if all classes were equally common.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        task: Task,
+        dataset: Dataset,
+        origin: Indices | None,
+        balanced: Matrix | None,
+    ) -> None:
+        self._model, self._task, self._dataset, self._balanced = model, task, dataset, balanced
+        labelled, link, self._cache = task.labelled, model.link, _Cache()
+        another = origin is not None and (origin < 0).all()
+        self._offer = "features" if not len(labelled) else "labels" if another else "nodes"
+        shown = Shown(labelled, link.encode(task.target), link, np.zeros_like(labelled), (0,))
+        self._space = Workspace(
+            Backend.of(task), model.sketches, task.schema, origin, shown, cached=self._cache
+        )
+        others = np.delete(np.arange(task.graph.size), labelled)
+        others = others if len(others) >= _SAMPLE // 4 else np.arange(task.graph.size)
+        self._sample = np.random.default_rng(0).choice(others, min(_SAMPLE, len(others)), False)
+
+    def __call__(self, node: int, answer: int | None) -> Explanation:
+        """`answer` is the place of a class or tag; by default, that of the likeliest."""
+        subject = self._subject(node, hide=node in self._task.labelled)
+        ensemble = self._ensemble(subject)
+        rows, weights, scores = self._mixed(ensemble, subject)
+        link = self._link(ensemble)
+        predictions = link.predictions(scores[None])[0]
+        answer = int(predictions.argmax()) if answer is None else answer
+        direction, constant = _linear(link, scores, answer)
+        terms = merged(
+            term
+            for expert, row, weight in zip(ensemble.experts, rows, weights, strict=True)
+            for term in expert_terms(expert, row, weight * direction, subject)
+        )
+        terms = [term for term in terms if abs(term.size) > _ROUNDING]
+        score = float(scores @ direction + constant)
+        baseline = score - float(sum(term.size for term in terms))
+        if isinstance(link, Warp):
+            ends = link.predictions(np.array([[baseline], [score]]))[:, 0]
+            factor = (ends[1] - ends[0]) / (score - baseline) if score != baseline else 0
+            (baseline, score), terms = ends.tolist(), [term.scaled(factor) for term in terms]
+        reasons = [self._reason(term) for term in terms[:_MOST_REASONS]]
+        if len(terms) > _MOST_REASONS:
+            rest = score - baseline - sum(reason.size for reason in reasons)
+            reasons.append(Reason("all that is smaller", rest, "other"))
+        note = _UNREACHED * (ensemble is not self._model.ensembles[self._offer])
+        if subject.space is not self._space:
+            note = f"{_KNOWN if node in self._dataset.task.labelled else _SAMPLED} {note}".strip()
+        return Explanation(
+            *self._called(node),
+            None if isinstance(link, Warp) else self._dataset.classes.item(answer),
+            float(predictions[answer]),
+            score,
+            baseline,
+            tuple(reasons),
+            self._sources(terms),
+            note,
+        )
+
+    def _subject(self, node: int, hide: bool) -> Subject:
+        space = shared = self._space
+        if hide:
+            # What reads labels is cached under the visible folds, so this shares none of that.
+            shown = replace(shared.shown, folds=1 + (shared.shown.nodes == node), visible=(1,))
+            space = replace(shared, shown=shown, cached=self._cache.new_child())
+        return Subject(node, self._task, space, shared, self._sample)
+
+    def _ensemble(self, subject: Subject) -> Ensemble:
+        """The one that `Model.predict` takes for that node."""
+        space, ensembles = subject.space, self._model.ensembles
+        ensemble, shown = ensembles[self._offer], space.shown
+        hops = reach([each.view for each in ensemble.experts], ensemble.combiner)
+        if hops is None or space.schema or "features" not in ensembles:
+            return ensemble
+        reached = space.cached(
+            ("reached", shown.visible), lambda: space.backend.reached(shown.nodes[shown.mask], hops)
+        )
+        return ensemble if reached[subject.node, 0] else ensembles["features"]
+
+    def _mixed(self, ensemble: Ensemble, subject: Subject) -> tuple[list[Features], Vector, Vector]:
+        """Each expert's row and weight at the node, and the node's scores."""
+        rows, scores, mixture = [], [], ensemble.combiner.mixture
+        for expert in ensemble.experts:
+            subject.sampled(expert.view)  # First, so that what needs no labels is kept for all.
+            rows.append(subject.row(expert.view))
+            scores.append(expert.head(rows[-1]) * expert.scale)
+        degrees = self._cache("degrees", self._space.backend.degrees)[[subject.node]]
+        inputs = np.stack(scores).astype(float), centred_logs(degrees, self._model.mean_log_degree)
+        weights = mixture.attention(*inputs)[:, 0] * [each.scale for each in ensemble.experts]
+        return rows, weights, mixture.scores(*inputs)[0]
+
+    def _link(self, ensemble: Ensemble) -> Link:
+        link = ensemble.combiner.link
+        if self._balanced is None or not isinstance(link, Softmax):
+            return link
+        return replace(link, shift=link.shift + self._balance)
+
+    @cached_property
+    def _balance(self) -> Vector:
+        """What balancing adds to the logits. It is the same for all nodes, so any one shows it."""
+        assert self._balanced is not None
+        subject = self._subject(int(self._sample[0]), hide=False)
+        ensemble = self._ensemble(subject)
+        plain = ensemble.combiner.link.predictions(self._mixed(ensemble, subject)[2][None])[0]
+        return np.log((self._balanced[subject.node] + 1e-300) / (plain + 1e-300))
+
+    def _reason(self, term: Term) -> Reason:
+        fields = term.kind, term.column, term.part, term.path
+        return Reason(term.text, float(term.size), *fields, self._sources([term]))
+
+    def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
+        if not terms:
+            return ()
+        nodes, places = np.unique(np.hstack([term.nodes for term in terms]), return_inverse=True)
+        sizes = np.bincount(places, np.hstack([term.shares for term in terms]))
+        return tuple(
+            Source(*self._called(nodes[place]), self._label(nodes[place]), float(sizes[place]))
+            for place in largest(sizes, _MOST_SOURCES)
+        )
+
+    def _called(self, node: int) -> tuple[Any, str | None]:
+        name = None if self._dataset.names is None else self._dataset.names[node]
+        return self._dataset.nodes.item(node), None if name is None else str(name)
+
+    def _label(self, node: int) -> Any:
+        task, classes = self._dataset.task, self._dataset.classes
+        place = np.searchsorted(task.labelled, node)
+        if node not in task.labelled[place : place + 1]:
+            return None
+        value = task.target.values[place : place + 1]
+        if value.ndim == 2:
+            return classes[value[0]].tolist()
+        return (classes[value] if len(classes) else value).item(0)
+
+
+def _linear(link: Link, scores: Vector, answer: int) -> tuple[Vector, float]:
+    """d and c such that scores · d + c is the answer's log odds or, for a number, its score."""
+    direction = np.eye(1, len(scores), answer)[0]
+    if isinstance(link, Logistic):
+        return direction * link.slopes, float(link.intercepts[answer])
+    if not isinstance(link, Softmax):
+        return direction, 0.0
+    # log Σ exp(z) over the rivals is q · z + entropy(q), where q is their softmax.
+    transfer = np.eye(len(scores)) + (0 if link.transfer is None else link.transfer)
+    shift = np.broadcast_to(link.shift, scores.shape)
+    rivals = softmax(
+        np.where((link.sizes > 0) & (direction == 0), scores @ transfer + shift, -np.inf)
+    )
+    direction -= rivals
+    return transfer @ direction, float(shift @ direction - entr(rivals).sum())
