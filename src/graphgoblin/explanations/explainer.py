@@ -69,21 +69,22 @@ class Explainer:
         balanced: Matrix | None,
     ) -> None:
         self._model, self._task, self._dataset, self._balanced = model, task, dataset, balanced
-        labelled, link, self._cache = task.labelled, model.link, _Cache()
+        labelled, link = task.labelled, model.link
         another = origin is not None and (origin < 0).all()
         self._offer = "features" if not len(labelled) else "labels" if another else "nodes"
         shown = Shown(labelled, link.encode(task.target), link, np.zeros_like(labelled), (0,))
-        self._space = Workspace(
-            Backend.of(task), model.sketches, task.schema, origin, shown, cached=self._cache
-        )
+        space = Workspace(Backend.of(task), model.sketches, task.schema, origin, shown)
+        space = space.centred_on(space.sample()) if another else space
+        self._cache = _Cache()
+        self._space = replace(space, cached=self._cache)
         others = np.delete(np.arange(task.graph.size), labelled)
         others = others if len(others) >= _SAMPLE // 4 else np.arange(task.graph.size)
         self._sample = np.random.default_rng(0).choice(others, min(_SAMPLE, len(others)), False)
 
     def __call__(self, node: int, answer: int | None) -> Explanation:
         """`answer` is the place of a class or tag; by default, that of the likeliest."""
-        subject = self._subject(node, hide=node in self._task.labelled)
-        ensemble = self._ensemble(subject)
+        is_shown = node in self._task.labelled
+        subject, ensemble = self._subject(node, hide=is_shown)
         rows, weights, scores = self._mixed(ensemble, subject)
         link = self._link(ensemble)
         predictions = link.predictions(scores[None])[0]
@@ -106,7 +107,7 @@ class Explainer:
             rest = score - baseline - sum(reason.size for reason in reasons)
             reasons.append(Reason("all that is smaller", rest, "other"))
         note = _UNREACHED * (ensemble is not self._model.ensembles[self._offer])
-        if subject.space is not self._space:
+        if is_shown:
             note = f"{_KNOWN if node in self._dataset.task.labelled else _SAMPLED} {note}".strip()
         return Explanation(
             *self._called(node),
@@ -119,25 +120,35 @@ class Explainer:
             note,
         )
 
-    def _subject(self, node: int, hide: bool) -> Subject:
+    def _subject(self, node: int, hide: bool) -> tuple[Subject, Ensemble]:
+        """With the workspace and the ensemble that `Model.predict` takes for that node."""
         space = shared = self._space
         if hide:
             # What reads labels is cached under the visible folds, so this shares none of that.
             shown = replace(shared.shown, folds=1 + (shared.shown.nodes == node), visible=(1,))
             space = replace(shared, shown=shown, cached=self._cache.new_child())
-        return Subject(node, self._task, space, shared, self._sample)
+        ensemble = self._model.ensembles[self._offer]
+        if not self._reached(space)[node]:
+            ensemble = self._model.ensembles["features"]
+            space = shared = self._unreached_space
+        return Subject(node, self._task, space, shared, self._sample), ensemble
 
-    def _ensemble(self, subject: Subject) -> Ensemble:
-        """The one that `Model.predict` takes for that node."""
-        space, ensembles = subject.space, self._model.ensembles
-        ensemble, shown = ensembles[self._offer], space.shown
+    def _reached(self, space: Workspace) -> Vector:
+        ensembles, shown = self._model.ensembles, space.shown
+        ensemble = ensembles[self._offer]
         hops = reach([each.view for each in ensemble.experts], ensemble.combiner)
         if hops is None or space.schema or "features" not in ensembles:
-            return ensemble
-        reached = space.cached(
+            return np.ones(space.backend.size, bool)
+        return space.cached(
             ("reached", shown.visible), lambda: space.backend.reached(shown.nodes[shown.mask], hops)
-        )
-        return ensemble if reached[subject.node, 0] else ensembles["features"]
+        )[:, 0]
+
+    @cached_property
+    def _unreached_space(self) -> Workspace:
+        space, sample = self._space, self._space.sample()
+        near = self._reached(space)[sample]
+        apart = space.centred_on(sample[~near], sample[near]) if near.any() else space
+        return space if apart is space else replace(apart, cached=_Cache())
 
     def _mixed(self, ensemble: Ensemble, subject: Subject) -> tuple[list[Features], Vector, Vector]:
         """Each expert's row and weight at the node, and the node's scores."""
@@ -161,8 +172,7 @@ class Explainer:
     def _balance(self) -> Vector:
         """What balancing adds to the logits. It is the same for all nodes, so any one shows it."""
         assert self._balanced is not None
-        subject = self._subject(int(self._sample[0]), hide=False)
-        ensemble = self._ensemble(subject)
+        subject, ensemble = self._subject(int(self._sample[0]), hide=False)
         plain = ensemble.combiner.link.predictions(self._mixed(ensemble, subject)[2][None])[0]
         return np.log((self._balanced[subject.node] + 1e-300) / (plain + 1e-300))
 
