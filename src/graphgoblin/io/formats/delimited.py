@@ -112,7 +112,7 @@ def _marked_lines(text: str) -> Iterator[tuple[int, int]]:
         found.start()
         for mark in ("#", "%", "// ")
         if mark[0] in text
-        for found in re.finditer(f"{mark}(?<![^\n]{mark})", text)
+        for found in re.compile(f"{mark}(?<![^\n]{mark})").finditer(text, 0, text.rfind(mark) + 3)
     ]
     last, quoted = 0, False
     for start in sorted(starts):
