@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphgoblin.experts.budget import Budget
-from graphgoblin.experts.workspace import Workspace
-from graphgoblin.methods.auto import RECIPE
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from graphgoblin import methods, synthetic
+from graphgoblin import advice, auto, methods, synthetic
+from graphgoblin.auto.attempts import attempt
 from graphgoblin.benchmarks.runner import calibration_error
 from graphgoblin.graph import Graph
 from graphgoblin.inference import Settings
 from graphgoblin.synthetic import Example, graphs
-from graphgoblin.targets import Classes
+from graphgoblin.views.backend import Backend
 
 
 def run(example, known, **settings):
@@ -27,6 +25,10 @@ def run(example, known, **settings):
     inference = methods.run("auto", example.task(known), Settings(**settings))
     assert_allclose(inference.predictions.sum(axis=1), 1)
     return inference, np.delete(inference.predictions.argmax(axis=1) == example.classes, known)
+
+
+def accuracy(example, known, inference):
+    return advice.metrics(example.task(known), inference)["accuracy"]
 
 
 def noisy(size=2000, classes=4, signal=0.25, seed=0):
@@ -74,9 +76,11 @@ def test_features_that_matter_only_together_are_found():
 
 
 def test_one_label_a_class_is_enough_and_is_noted():
-    inference, right = run(noisy(600, signal=1), np.arange(4))
+    example = noisy(600, signal=1)
+    inference, right = run(example, np.arange(4))
+    estimate = accuracy(example, np.arange(4), inference)
     assert right.mean() > 0.7
-    assert inference.accuracy.high - inference.accuracy.low > 0.3
+    assert estimate.high - estimate.low > 0.3
     assert "one label a class" in inference.notes[0]
 
 
@@ -103,9 +107,9 @@ def test_balancing_recovers_a_class_that_is_400_times_rarer():
 def test_the_estimate_is_honest_and_the_probabilities_are_calibrated():
     errors = []
     for seed in range(4):
-        known = np.arange(400)
-        inference, right = run(noisy(3000, seed=seed), known)
-        errors.append(inference.accuracy.value - right.mean())
+        example, known = noisy(3000, seed=seed), np.arange(400)
+        inference, right = run(example, known)
+        errors.append(accuracy(example, known, inference).value - right.mean())
         assert calibration_error(inference.predictions[400:].max(axis=1), right) < 0.08
     assert abs(np.mean(errors)) < 0.03
 
@@ -113,25 +117,8 @@ def test_the_estimate_is_honest_and_the_probabilities_are_calibrated():
 def test_shuffled_labels_are_estimated_near_chance():
     example = noisy()
     shuffled = replace(example, classes=np.random.default_rng(0).permutation(example.classes))
-    assert run(shuffled, 0.3)[0].accuracy.value == pytest.approx(0.25, abs=0.05)
-
-
-def test_no_expert_sees_a_label_in_that_label_s_own_evidence(monkeypatch):
-    # Choosing one of a few penalties uses all labels; nothing else may.
-    monkeypatch.setattr("graphgoblin.experts.ridge._STEP_COST", np.inf)
-    example = noisy(500)
-    task = example.task(np.arange(240))
-
-    def own_evidence(task):
-        workspace = Workspace(task, Budget(), 0)
-        row = int(np.flatnonzero(workspace.probe == 0)[0])
-        families = [family for kind in RECIPE for family in kind(workspace)]
-        experts = [family.fit(point, 240) for family in families for point in family.starts]
-        return np.array([expert.evidence[row] for expert in experts])
-
-    # Only the class prior, which moves by 1 in 240, may tell that node 0 has changed its class.
-    changed = replace(task, target=Classes(np.append(1, task.targets[1:]), 4))
-    assert_allclose(own_evidence(changed), own_evidence(task), atol=0.01)
+    known = np.arange(600)
+    assert accuracy(shuffled, known, run(shuffled, known)[0]).value == pytest.approx(0.25, abs=0.05)
 
 
 def test_each_expert_predicts_what_it_was_judged_on():
@@ -143,12 +130,16 @@ def test_each_expert_predicts_what_it_was_judged_on():
         Example(graph, words, np.arange(400) % 3),
         Example(graphs.grid(20, 20), None, np.arange(400) % 3),
     ):
-        workspace = Workspace(example.task(np.arange(210)), Budget(), 0)
-        for family in (family for kind in RECIPE for family in kind(workspace)):
+        task = example.task(np.arange(210))
+        plan = auto.Plan(Backend.of(task), task.labelled, task.target, (), None, Settings())
+        split = plan.split()
+        nodes = split.space.probe[split.layout.scored][: split.compared]
+        for family in plan.families:
             for point in family.starts:
-                expert = family.fit(point, 210)
-                applied = expert.predict()[workspace.probe[210:]]
-                assert_allclose(applied, expert.evidence[210:], atol=5e-3, err_msg=expert.name)
+                tried = attempt(family, point, split, tune=True)
+                applied = tried.expert.apply(split.space)[nodes]
+                judged = tried.scores[: split.compared] / tried.scale
+                assert_allclose(applied, judged, atol=5e-3, err_msg=tried.name)
 
 
 def test_renaming_classes_or_reordering_columns_changes_nothing():
@@ -175,18 +166,20 @@ def test_reordering_nodes_changes_no_more_than_a_seed_does():
 def test_every_toy_graph_gets_finite_probabilities(toy):
     graph = toy[0]
     for features in (None, np.zeros((graph.size, 2)), np.eye(graph.size)):
-        inference, _ = run(Example(graph, features, np.arange(graph.size) % 2), np.arange(3))
+        example = Example(graph, features, np.arange(graph.size) % 2)
+        inference, _ = run(example, np.arange(3))
         assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
-        assert (
-            0 <= inference.accuracy.low <= inference.accuracy.value <= inference.accuracy.high <= 1
-        )
+        estimate = accuracy(example, np.arange(3), inference)
+        assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
 
 
 def test_the_path_for_large_graphs_agrees(monkeypatch):
     example = synthetic.planted(1500)
     small = run(example, 0.1)[0].predictions.argmax(axis=1)
     monkeypatch.setattr(Graph, "large", True)
-    monkeypatch.setattr("graphgoblin.experts.families.labels._PROPAGATED_VALUES", 1)
+    for module in ("attempts", "budget"):
+        monkeypatch.setattr(f"graphgoblin.auto.{module}.LARGE_GRAPH", 1)
+    monkeypatch.setattr("graphgoblin.views.labels._VALUES_AT_ONCE", 1)
     assert (run(example, 0.1)[0].predictions.argmax(axis=1) == small).mean() > 0.98
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphgoblin.mixers.network import mixture
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
 from graphgoblin import methods, synthetic
 from graphgoblin.benchmarks.ablation import UNSEEN, mixings
+from graphgoblin.combiners.mixer import mixture
 from graphgoblin.inference import Settings
 from graphgoblin.training.episodes import generated
 from graphgoblin.weights import storage
@@ -20,34 +20,34 @@ def episode():
     return generated(UNSEEN)
 
 
-def logits(episode, tensors=None):
-    mixed = mixture(tensors or storage.tensors_for("auto", None), episode.panel, episode.log_prior)
-    return mixed.logits(episode.unit.astype(np.float32), episode.degrees)
+def logits(episode):
+    mixed = mixture(storage.tensors_for("auto", None), episode.records)
+    return mixed.scores(episode.scores.astype(np.float32), episode.degrees)
 
 
 def test_the_order_of_the_experts_means_nothing(episode):
-    panel, order = episode.panel, np.random.default_rng(0).permutation(len(episode.unit))
+    records, order = episode.records, np.random.default_rng(0).permutation(len(episode.scores))
     shuffled = replace(
-        panel,
-        records=panel.records[order],
-        agreement=panel.agreement[np.ix_(order, order)],
-        stack=replace(panel.stack, weights=panel.stack.weights[order]),
+        records,
+        inputs=records.inputs[order],
+        agreement=records.agreement[np.ix_(order, order)],
+        stack=replace(records.stack, weights=records.stack.weights[order]),
     )
-    moved = replace(episode, panel=shuffled, unit=episode.unit[order])
+    moved = replace(episode, records=shuffled, scores=episode.scores[order])
     assert_allclose(logits(moved), logits(episode), atol=1e-4)
 
 
 def test_weights_differ_from_node_to_node(episode):
-    mixed = mixture(storage.tensors_for("auto", None), episode.panel, episode.log_prior)
-    attention = mixed.attention(episode.unit.astype(np.float32), episode.degrees)
+    mixed = mixture(storage.tensors_for("auto", None), episode.records)
+    attention = mixed.attention(episode.scores.astype(np.float32), episode.degrees)
     assert (attention / attention.sum(axis=0)).std(axis=1).max() > 0.005
 
 
 def test_training_and_prediction_run_the_same_network(episode):
     torch = pytest.importorskip("torch")
     tensors = {name: torch.tensor(each) for name, each in storage.tensors_for("auto", None).items()}
-    mixed = mixture(tensors, episode.panel, episode.log_prior, torch)
-    trained = mixed.logits(torch.tensor(episode.unit).float(), torch.tensor(episode.degrees), torch)
+    scores, degrees = torch.tensor(episode.scores).float(), torch.tensor(episode.degrees)
+    trained = mixture(tensors, episode.records, torch).scores(scores, degrees, torch)
     assert_allclose(trained.numpy(), logits(episode), atol=1e-4)
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,9 +10,9 @@ from scipy import sparse
 import graphgoblin as gg
 from graphgoblin import methods, synthetic
 from graphgoblin.api.options import checked_settings
+from graphgoblin.auto import memory
 from graphgoblin.graph import Graph, Task
 from graphgoblin.inference import Settings
-from graphgoblin.methods import memory
 from graphgoblin.targets import Classes
 
 EXAMPLE = synthetic.planted(600, columns=100, class_count=3)
@@ -105,3 +107,18 @@ def test_ten_million_nodes_are_accepted_in_16_gib_and_not_in_6():
     assert memory.affordable(task, settings) == (settings, ())
     with pytest.raises(gg.InputError, match="needs about"):
         memory.affordable(task, Settings(memory=6 * 2**30))
+
+
+def test_memory_follows_the_values_of_sparse_features_and_not_their_columns():
+    random = np.random.default_rng(0)
+    places = random.integers(200, size=1000), random.integers(2**24, size=1000)
+    features = sparse.csr_array((np.ones(1000), places), (200, 2**24))
+    task = replace(synthetic.planted(200, class_count=2), features=features).task(np.arange(40))
+    methods.run("auto", task, Settings())  # Loading the kernels takes memory too.
+    tracemalloc.start()
+    try:
+        inference = methods.run("auto", task, Settings(memory=2**28))
+        assert tracemalloc.get_traced_memory()[1] < 2**25
+    finally:
+        tracemalloc.stop()
+    assert not any("effort" in note for note in inference.notes)

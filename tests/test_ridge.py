@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
-from graphgoblin.experts.ridge import kernel_ridge, ridge
-from graphgoblin.experts.scoring import Labels, score
-from graphgoblin.mixers.stacking import stack
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
+
+from graphgoblin.combiners.stack import stack
+from graphgoblin.learners.iterative import ridge_by_fold
+from graphgoblin.learners.ridge import kernel_ridge, ridge
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.targets import Classes, Numbers
 
 
 def problem(count, width, classes=3):
@@ -15,14 +18,14 @@ def problem(count, width, classes=3):
     rows = (
         random.standard_normal((count, width)) + random.standard_normal((classes, width))[targets]
     )
-    return rows.astype(np.float32), Labels(targets, np.bincount(targets))
+    return rows.astype(np.float32), Labels.of(Classes(targets, targets.max() + 1))
 
 
-def exact_evidence(rows, one_hot, shift, asked):
+def exact_scores(rows, truth, shift, asked):
     centre = rows.mean(axis=0, dtype=float)
     centred = rows - centre
     gram = centred.T @ centred + shift * np.eye(rows.shape[1])
-    return (asked - centre) @ np.linalg.solve(gram, centred.T @ (one_hot - one_hot.mean(axis=0)))
+    return (asked - centre) @ np.linalg.solve(gram, centred.T @ (truth - truth.mean(axis=0)))
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (15, 60)], ids=["primal", "dual"])
@@ -32,11 +35,13 @@ def test_leave_one_out_equals_refitting(shape, kind):
     fit = ridge(kind(rows), labels)
     shift = fit.penalty * rows.var(axis=0).sum()
     refitted = [
-        exact_evidence(np.delete(rows, i, 0), np.delete(labels.one_hot, i, 0), shift, rows[i])
+        exact_scores(np.delete(rows, i, 0), np.delete(labels.contrast, i, 0), shift, rows[i])
         for i in range(len(rows))
     ]
     assert_allclose(fit.held_out, refitted, atol=1e-4)
-    assert_allclose(fit(rows + 1), exact_evidence(rows, labels.one_hot, shift, rows + 1), atol=1e-4)
+    assert_allclose(
+        fit.head(rows + 1), exact_scores(rows, labels.contrast, shift, rows + 1), atol=1e-4
+    )
 
 
 def test_the_primal_equals_the_dual():
@@ -44,10 +49,10 @@ def test_the_primal_equals_the_dual():
     primal, dual = ridge(rows, labels), kernel_ridge(rows @ rows.T, labels)
     assert primal.penalty == dual.penalty
     assert_allclose(primal.held_out, dual.held_out, atol=1e-4)
-    assert_allclose(primal(rows), dual(rows @ rows.T), atol=1e-4)
+    assert_allclose(primal.head(rows), dual.head(rows @ rows.T), atol=1e-4)
 
 
-def test_equal_rows_give_no_evidence():
+def test_equal_rows_give_no_scores():
     _, labels = problem(12, 1)
     for width in (3, 30):
         fit = ridge(np.full((12, width), 7, np.float32), labels)
@@ -56,28 +61,50 @@ def test_equal_rows_give_no_evidence():
 
 def test_the_temperature_minimises_the_log_loss():
     rows, labels = problem(300, 2)
-    contrast = labels.contrast(ridge(rows, labels).held_out)
+    contrast = ridge(rows, labels).held_out
 
     def loss(temperature):
         logs = special.log_softmax(temperature * contrast + labels.log_prior, axis=1)
-        return -(logs * labels.one_hot).sum()
+        return -(logs * labels.target.matrix).sum()
 
     best = optimize.minimize_scalar(loss, bounds=(0, 100))
-    found = score(contrast, labels)
-    assert found.temperature == pytest.approx(best.x, rel=0.03)
+    found = labels.score(contrast)
+    assert found.factor == pytest.approx(best.x, rel=0.03)
     assert found.gain == pytest.approx(loss(0) - best.fun, rel=0.01)
 
 
-def test_evidence_that_is_faint_on_the_labels_is_not_magnified():
+def test_scores_that_are_faint_on_the_labels_are_not_magnified():
     _, labels = problem(6, 1)
-    assert score(1e-5 * labels.contrast(labels.one_hot), labels, least_spread=1).temperature < 1
+    assert labels.score(1e-5 * labels.contrast, least_spread=1).factor < 1
 
 
 def test_the_stack_finds_the_experts_that_made_the_labels():
     random = np.random.default_rng(0)
-    evidence = random.standard_normal((3, 6000, 4)).astype(np.float32)
-    logits = np.tensordot([1.0, 0.5, -0.5], evidence, 1)
+    scores = random.standard_normal((3, 6000, 4)).astype(np.float32)
+    logits = np.tensordot([1.0, 0.5, -0.5], scores, 1)
     targets = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
-    fitted = stack(evidence, np.ones(3), np.zeros(3), Labels(targets, np.bincount(targets)))
-    gain = 1 + np.trace(fitted.transfer) / 4
-    assert_allclose(gain * fitted.weights, [1.0, 0.5, 0.0], atol=0.12)
+    fitted = stack(scores, np.ones(3), np.zeros(3), Labels.of(Classes(targets, targets.max() + 1)))
+    assert_allclose(fitted.weights, [1.0, 0.5, 0.0], atol=0.12)
+
+
+def test_a_kernel_that_is_constant_but_for_rounding_scores_nothing():
+    _, labels = problem(150, 1)
+    noise = np.random.default_rng(0).normal(0, 1e-7, (150, 150))
+    assert not kernel_ridge((2 + noise + noise.T).astype(np.float32), labels).held_out.any()
+
+
+def test_the_stack_of_numbers_is_non_negative_least_squares():
+    random = np.random.default_rng(0)
+    scores = random.standard_normal((3, 5000, 1)).astype(np.float32)
+    values = np.tensordot([1.0, 0.5, -0.5], scores[..., 0], 1) + random.standard_normal(5000)
+    labels = Labels.of(Numbers(values))
+    exact = optimize.nnls(scores[..., 0].T, labels.contrast[:, 0])[0]
+    assert_allclose(stack(scores, np.ones(3), np.zeros(3), labels).weights, exact, atol=0.01)
+
+
+def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():
+    rows, labels = problem(60, 8)
+    folds = np.arange(60) % 3
+    for fold, head in enumerate(ridge_by_fold(sparse.csr_array(rows), labels.contrast, folds, 2)):
+        exact = exact_scores(rows[folds != fold], labels.contrast[folds != fold], 2, rows)
+        assert_allclose(head(rows), exact, atol=1e-3)

@@ -19,8 +19,6 @@ from graphgoblin.views.workspace import Workspace
 
 Learner = Callable[[Features, Layout], Design]
 
-_MOST_KERNEL_VALUES = 1e9
-
 
 def _nowhere(point: Hashable) -> Sequence[Hashable]:
     return ()
@@ -73,8 +71,7 @@ class Split:
 
     @cached_property
     def layout(self) -> Layout:
-        sampled, affordable = self.space.sampled, _MOST_KERNEL_VALUES / self.space.backend.size
-        most = min(self.budget.kernel_labels, max(int(affordable), FEW_LABELS))
+        sampled, most = self.space.sampled, self.budget.compared_labels(self.space.backend.size)
         return Layout(
             slice(sampled - self.compared, None), slice(sampled, sampled + most), self.seed
         )
@@ -109,14 +106,15 @@ class Attempt:
         scores: Matrix,
         split: Split,
     ) -> Attempt:
-        scale = 1 / max(float(np.sqrt(np.vdot(scores, scores) / scores.size)), FAINTEST)
+        spread = float(np.sqrt(np.vdot(scores, scores) / scores.size))
+        scale = 1 / spread if spread > FAINTEST else 0.0
         scores = np.multiply(scores, scale, dtype=np.float32)
         score = split.labels.score(scores[split.compared + split.rows], least_spread=1)
         return cls(family, point, view, head, scale, scores, score)
 
     @property
     def name(self) -> str:
-        return self.family.title.format(self.view.name)
+        return self.family.title.replace("{}", self.view.name)
 
     @cached_property
     def expert(self) -> Expert:
@@ -148,6 +146,15 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
         blind = learn(view.rows(split.space.hiding(fold)), fitted)
         scores[split.compared + hidden] = blind(rows[split.space.sampled + hidden])
     return Attempt.of(family, point, view, lambda: head, scores, split)
+
+
+def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: Split) -> Attempt:
+    """From the mean head, and then each fold's, which was fitted on the other folds."""
+    rows, folds = rows[split.layout.scored], split.space.folds[split.layout.scored]
+    scores = np.empty((len(folds), split.labels.contrast.shape[1]), np.float32)
+    for fold, head in enumerate(heads, -1):
+        scores[folds == fold] = head(rows[folds == fold])
+    return Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
 
 
 def _leave_one_out(

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from graphgoblin.auto.attempts import Attempt, Split
-from graphgoblin.auto.budget import LARGE_GRAPH
+from graphgoblin.auto.attempts import Attempt, Split, cross_fitted
 from graphgoblin.auto.families import sole
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.views.paths import PathFeatures
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -36,37 +36,43 @@ def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     return bool(gain >= _PILOT_SHARE * best.score.gains[hidden].sum())
 
 
-def rounds(base: Joined, split: Split, to_beat: float) -> Iterator[Attempt]:
-    """Each fold has a chain of forests that were not fitted on it. An expert is their mean."""
+def rounds(
+    base: Joined, split: Split, to_beat: float, first: Sequence[Expert] = ()
+) -> Iterator[Attempt]:
+    """Each fold has a chain of experts that were not fitted on it. An attempt is their mean.
+
+    The chains may start from some experts: that mean `first`, and then each fold's.
+    """
     space, folds = split.space, np.unique(split.folds).tolist()
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
-    is_deep = space.backend.entries > 0 and space.backend.size < LARGE_GRAPH
-    view, chains = base, [base] * len(folds)
-    last, earlier = None, np.zeros((len(space.nodes), 0), np.float32)
+    is_deep = space.backend.entries > 0 and not split.is_large
+    experts, last_loss = first if is_deep else (), np.inf
     for number in range(1, 2 + split.budget.depth * is_deep):
         report(f"growing boosted trees: round {number}")
-        if number > 1:
-            earlier = _out_of_fold(view.parts[-1], [each.parts[-1] for each in chains], split)
+        readers = [EarlierRound(each, narrow) for each in experts]
+        views = [Joined((*base.parts, each)) for each in readers] or [base] * (1 + len(folds))
+        earlier = [_out_of_fold(readers[0], readers[1:], split)] if readers else []
 
-        def grow(fold: int, earlier: Matrix = earlier) -> tuple[Forest, Vector]:
-            rows = np.hstack([base.rows(space.hiding(fold)), earlier])[space.sampled :]
+        def grow(fold: int, earlier: list[Matrix] = earlier) -> tuple[Forest, Vector]:
+            rows = np.hstack([base.rows(space.hiding(fold)), *earlier])[space.sampled :]
             fitted = split.folds != fold
             return boosted_trees(rows, split.labels, fitted, split.seed + fold, split.budget.trees)
 
         grown = parallel_map(grow, folds[:2])
-        if last and sum(losses.min() for _, losses in grown) > 0.99 * last:
-            return  # Two folds are enough to tell that this round adds nothing.
-        last = sum(losses.min() for _, losses in grown)
+        loss = sum(losses.min() for _, losses in grown)
+        if loss > 0.99 * last_loss:  # Two folds are enough to tell that a round adds nothing.
+            return
         forests = stopped_together(grown + parallel_map(grow, folds[2:]))
-        tried = _attempt(view, forests, np.hstack([base.rows(space), earlier]), number, split)
+        heads = [Forest.mean(forests), *forests]
+        paths = [part.name for part in base.parts if isinstance(part, PathFeatures)][:2]
+        name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
+        family = sole(f"trees {number}", views[0], None, name + f", round {number}" * (number > 1))
+        tried = cross_fitted(family, heads, np.hstack([base.rows(space), *earlier]), split)
         yield tried
         if tried.score.gain < _ROUND_GAIN * to_beat:
             return
-        to_beat = tried.score.gain
-        view, *chains = (
-            Joined((*base.parts, EarlierRound(Expert(each, head, tried.name), narrow)))
-            for each, head in zip([view, *chains], [tried.head(), *forests], strict=True)
-        )
+        to_beat, last_loss = tried.score.gain, loss
+        experts = [Expert(*pair, tried.name) for pair in zip(views, heads, strict=True)]
 
 
 def _out_of_fold(mean: View, chains: Sequence[View], split: Split) -> Matrix:
@@ -79,17 +85,3 @@ def _out_of_fold(mean: View, chains: Sequence[View], split: Split) -> Matrix:
     for fold, each in enumerate(hidden):
         rows[space.folds == fold] = each[space.folds == fold]
     return rows
-
-
-def _attempt(view: View, forests: list[Forest], rows: Matrix, number: int, split: Split) -> Attempt:
-    scored, mean = split.layout.scored, Forest.mean(forests)
-    rows, folds = rows[scored], split.space.folds[scored]
-    scores = np.empty((len(rows), mean.leaves.shape[2]), np.float32)
-    for fold, forest in enumerate([mean, *forests], -1):
-        scores[folds == fold] = forest(rows[folds == fold])
-    paths = [part.name for part in view.parts if hasattr(part, "path")][:2]  # type: ignore[attr-defined]
-    title = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
-    title = title.replace("{", "{{").replace("}", "}}") + f", round {number}" * (number > 1)
-    return Attempt.of(
-        sole(f"trees {number}", view, None, title), None, view, lambda: mean, scores, split
-    )

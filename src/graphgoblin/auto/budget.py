@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from graphgoblin.graph.graph import LARGE_GRAPH
+
 FEW_LABELS = 400
 """Up to this many, each fold is predicted by a whole fit of its own, and no trees are grown."""
 SAMPLED_NODES = 1536
@@ -9,7 +11,7 @@ SAMPLED_NODES = 1536
 COMPARED_NODES = 384
 """Those of them on which the experts' agreement is measured."""
 SKETCHED_NODES = 50_000
-LARGE_GRAPH = 100_000
+_MOST_KERNEL_VALUES = 1e9
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Budget:
     paths: int = 160
     path_edges: float = 2e8
     """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""
+
+    def fitted(self, labels: int, outputs: int) -> int:
+        return min(labels, max(self.fitted_labels, 40 * outputs))
+
+    def compared_labels(self, nodes: int) -> int:
+        """A kernel is fitted on no more labels than every node can be compared with."""
+        return min(self.kernel_labels, max(int(_MOST_KERNEL_VALUES / nodes), FEW_LABELS))
 
 
 EFFORTS = {

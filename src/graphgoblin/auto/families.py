@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphgoblin.auto.attempts import Family, Learner
-from graphgoblin.auto.budget import FEW_LABELS
+from graphgoblin.auto.budget import FEW_LABELS, Budget
 from graphgoblin.auto.geometry import Geometry
 from graphgoblin.errors import InputError
 from graphgoblin.learners import designs
@@ -23,6 +23,7 @@ from graphgoblin.views.workspace import Workspace
 TERMS = 12
 _SHORTEST, _LONGEST = 0.3, 14  # The mean lengths of walk that those terms can follow.
 LOCAL_WIDTH = 16
+POSITION_WIDTH = 64
 _BAND_EDGES = (1, 2, 3, 5, 8, 12, 16, 21)
 _LONG_HORIZON = 8
 _LABEL_COLUMNS = 256
@@ -150,14 +151,16 @@ def structure(space: Workspace, degrees: Degrees, random: np.random.Generator) -
         links = [Links(direction, graph.size) for direction in degrees.directions]
         yield among("links", links, designs.cosine_kernel, "Kernel({})")
         if not space.sketches:
-            yield sole("position", Position.of(graph, 64, random), designs.covariance_ridge)
+            yield sole(
+                "position", Position.of(graph, POSITION_WIDTH, random), designs.covariance_ridge
+            )
 
 
-def interactions(space: Workspace, degrees: Degrees) -> Iterator[Family]:
+def interactions(space: Workspace, degrees: Degrees, budget: Budget) -> Iterator[Family]:
     """What a linear fit to the sketch misses: rare words, and columns that matter only together."""
     if (sketch := space.sketches.get("X")) is None:
         return
-    if sketch.components:
+    if sketch.components and not has_many_words(space, budget):
         yield sole("full rank", FullRank(), designs.wide_ridge)
     own = Own(width=max(LOCAL_WIDTH, min(sketch.narrow, 64)))
     views: list[View] = [own] if sketch.narrow else []
@@ -169,6 +172,12 @@ def interactions(space: Workspace, degrees: Degrees) -> Iterator[Family]:
         if space.backend.entries:
             views[-1] = Joined((own, neighbours(space, 1)))
         yield among("kernel", views, designs.laplacian_kernel, "Kernel({})")
+
+
+def has_many_words(space: Workspace, budget: Budget) -> bool:
+    """Whether there are words, and more labels than their kernel could take."""
+    sketch = space.sketches.get("X")
+    return bool(sketch and sketch.has_counts and len(space.shown.nodes) > budget.kernel_labels)
 
 
 def neighbours(space: Workspace, steps: int = 2) -> View:

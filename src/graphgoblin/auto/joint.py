@@ -1,28 +1,32 @@
 """The second search: experts on several views at once, which the first search has chosen."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
+from scipy import sparse
 
 from graphgoblin.auto import boosting
-from graphgoblin.auto.attempts import Attempt, Split, attempt
+from graphgoblin.auto.attempts import Attempt, Split, attempt, cross_fitted
 from graphgoblin.auto.budget import FEW_LABELS, LARGE_GRAPH
-from graphgoblin.auto.families import LOCAL_WIDTH, bands, neighbours, sole
+from graphgoblin.auto.families import LOCAL_WIDTH, bands, has_many_words, neighbours, sole
 from graphgoblin.auto.kriging import kriging
 from graphgoblin.auto.search import PROMISING_GAIN, is_solved
 from graphgoblin.learners import designs
+from graphgoblin.learners.iterative import ridge_by_fold
+from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import walk
-from graphgoblin.views.features import Extremes, FarBands, Own
+from graphgoblin.views.features import Extremes, FarBands, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Propagated
 from graphgoblin.views.paths import PathFeatures, PathLabels
 from graphgoblin.views.structure import Degrees, Position, Role
-from graphgoblin.views.view import Joined, View
+from graphgoblin.views.view import Expert, Joined, View
 from graphgoblin.views.workspace import Workspace
 
 _MOST_PATHS = 8
 _MOST_TREE_OUTPUTS = 24
 _POSITION_WIDTH = 32
+_WORDS_PENALTY = 1.0
 
 
 def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -> Iterator[Attempt]:
@@ -46,6 +50,10 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
     if split.labels.log_prior is None and own:
         yield from kriging(split, own[0])
 
+    first: list[Expert] = []
+    if has_many_words(space, split.budget):
+        tried, first = _all_words(split)
+        yield tried
     parts = (*paths, *own, *_surroundings(space, ranking, degrees))
     if (
         parts
@@ -58,7 +66,19 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         if space.backend.graph and space.backend.entries and space.backend.size < LARGE_GRAPH:
             random = np.random.default_rng(split.seed)
             parts += (Position.of(space.graph, _POSITION_WIDTH, random),)
-        yield from boosting.rounds(Joined(parts), split, best.score.gain)
+        yield from boosting.rounds(Joined(parts), split, best.score.gain, first)
+
+
+def _all_words(split: Split) -> tuple[Attempt, list[Expert]]:
+    """Ridge on every word, and its mean and folds as experts that give calibrated scores."""
+    view, labels = FullRank(), split.labels
+    rows = sparse.csr_array(view.rows(split.space))
+    folds = ridge_by_fold(rows[split.space.sampled :], labels.contrast, split.folds, _WORDS_PENALTY)
+    mean = Linear(*(np.mean(each, axis=0) for each in zip(*map(astuple, folds), strict=True)))
+    tried = cross_fitted(sole("all words", view, None), [mean, *folds], rows, split)
+    factor = np.float32(tried.scale * tried.score.factor)
+    heads = [Linear(factor * each.weights, factor * each.offset) for each in (mean, *folds)]
+    return tried, [Expert(view, head, tried.name) for head in heads]
 
 
 def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees) -> Iterator[View]:

@@ -1,7 +1,7 @@
 """What `auto` will hold at its peak, estimated before it starts.
 
-Each term counts the arrays that are alive together in one stage. They must follow the experts
-when those change: `python -m graphgoblin.benchmarks.memory` sets them beside measured peaks.
+Each term counts the arrays that are alive together in one stage, by the widths that the search
+itself uses. `python -m graphgoblin.benchmarks.memory` sets the sum beside measured peaks.
 """
 
 from dataclasses import replace
@@ -9,15 +9,24 @@ from dataclasses import replace
 import psutil
 from scipy import sparse
 
-from graphgoblin.auto.budget import EFFORTS, Budget
+from graphgoblin.auto.budget import (
+    EFFORTS,
+    LARGE_GRAPH,
+    SAMPLED_NODES,
+    SKETCHED_NODES,
+    Budget,
+    fold_count,
+    most_experts,
+)
+from graphgoblin.auto.families import LOCAL_WIDTH, POSITION_WIDTH, TERMS
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Task
 from graphgoblin.inference import Settings
+from graphgoblin.learners.designs import RANDOM_FEATURES
 from graphgoblin.runtime.threads import thread_count
+from graphgoblin.views.labels import columns_at_once
 
 _FLOAT = 4
-_COLUMNS_BESIDE = 72
-"""Degrees, scales and the local features that several families share, in floats a node."""
 
 
 def affordable(task: Task, settings: Settings) -> tuple[Settings, tuple[str, ...]]:
@@ -54,53 +63,53 @@ def held_bytes(task: Task) -> int:
 
 def working_bytes(task: Task, effort: str, threads: int) -> int:
     """The peak on this machine, beyond the task itself."""
-    budget, size, classes = EFFORTS[effort], task.graph.size, task.class_count
-    kept, reducing = _sketch_bytes(task, max(budget.sketch_width, 2 * classes))
+    budget, size, outputs = EFFORTS[effort], task.graph.size, task.target.width
+    width = min(_width(task), max(budget.sketch_width, 2 * outputs))
+    # The sketch, and a few views of its leading columns and of the degrees.
+    kept = size * _FLOAT * (width + 4 * LOCAL_WIDTH)
     # A directed graph is also held reversed, and undirected with and without weights.
-    kept += _bytes(task.graph.adjacency) * (4 if task.graph.directed else task.graph.weighted / 2)
+    copies = 4 if task.graph.directed else task.graph.weighted / 2
+    kept += int(_bytes(task.graph.adjacency) * copies)
+    if task.schema:  # Each relation as a matrix in both directions, and the columns at its ends.
+        kept += sum(len(each.starts) for each in task.schema.relations) * _FLOAT * (8 + LOCAL_WIDTH)
 
-    # Labels spread in folds, as many at a time as fit in 2²⁷ values.
-    folds = min(max(48 // classes, 3), 12, max(2**27 // (size * classes), 1))
-    spreading, predicting = (5 * folds + 1) * classes, 11 * classes
-    positions = 6 * 64 if _width(task) == 0 else 0
-    searching = size * _FLOAT * max(spreading, predicting, positions)
-    kept += size * _FLOAT * _COLUMNS_BESIDE
-    return int(kept + max(reducing, searching + _fitting_bytes(task, budget, threads)))
-
-
-def _sketch_bytes(task: Task, width: int) -> tuple[float, float]:
-    """What the sketch keeps, and what more it takes while it is made."""
-    column, here = task.graph.size * _FLOAT, task.features is not None
-    if _width(task) <= width:
-        return here * _width(task) * column, 0
-    kept = _bytes(task.features) + here * width * column
-    copies = sparse.issparse(task.features) * _bytes(task.features)
-    return kept, (4 * (width + 8) - here * width) * column + copies
+    # A series holds its signal, two terms and the sum.
+    labels = min(fold_count(len(task.labelled)) * (outputs + 1), columns_at_once(size))
+    spreading = 5 * max(labels, outputs, POSITION_WIDTH * (_width(task) == 0))
+    predicting = (most_experts(size) + 6) * outputs
+    searching = size * _FLOAT * max(spreading, predicting, 2 * width)
+    sketching = min(size, SKETCHED_NODES) * _FLOAT * 4 * width + 3 * _sketched_bytes(task)
+    return kept + max(sketching, searching + _fitting_bytes(task, budget, width, threads))
 
 
-def _fitting_bytes(task: Task, budget: Budget, threads: int) -> float:
+def _sketched_bytes(task: Task) -> int:
+    return _bytes(task.features) * min(task.graph.size, SKETCHED_NODES) // task.graph.size
+
+
+def _fitting_bytes(task: Task, budget: Budget, width: int, threads: int) -> int:
     """The tables and the fits on the probe, which grow with the labels and not with the graph."""
-    size, classes = task.graph.size, task.class_count
-    fitted = min(len(task.labelled), max(budget.fitted_labels, 40 * classes))
-    probe = min(fitted + 1536, size)
-    tables = 20 * min(_width(task), budget.sketch_width) + 100 * classes
-    kernel = min(fitted, budget.kernel_labels, max(1e9 / size, 256))
-    at_once = 1 if task.graph.large else min(threads, budget.promotions)
-    return _FLOAT * probe * (tables + 3 * max(kernel, 600) * at_once**0.5)
+    size, outputs = task.graph.size, task.target.width
+    fitted = budget.fitted(len(task.labelled), outputs)
+    probe = min(fitted + SAMPLED_NODES, size)
+    tables = 2 * TERMS * width + 100 * outputs
+    design = max(min(fitted, budget.compared_labels(size)), RANDOM_FEATURES)
+    at_once = 1 if size >= LARGE_GRAPH else min(threads, budget.promotions)
+    return int(_FLOAT * probe * (tables + 3 * design * at_once**0.5))
 
 
 def _remedy(task: Task) -> str:
-    if _width(task) > 4 * task.class_count and task.features is not None:
+    if _width(task) > 4 * task.target.width and task.features is not None:
         return "Leave feature columns out, spread them over a Dask cluster"
-    if task.class_count > 10:
+    if task.target.width > 10:
         return "Merge rare classes"
     return "Keep the part of the graph around the nodes that matter"
 
 
 def _width(task: Task) -> int:
-    if task.features is not None:
-        return int(task.features.shape[1])
-    return 0
+    """A sparse matrix has no more columns in use than it has values."""
+    if isinstance(task.features, sparse.csr_array):
+        return int(min(task.features.shape[1], task.features.nnz))
+    return 0 if task.features is None else task.features.shape[1]
 
 
 def _bytes(matrix: Features | None) -> int:

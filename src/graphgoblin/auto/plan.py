@@ -45,7 +45,7 @@ class Plan:
         self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
         self.target, nodes = target[self.order], labelled[self.order]
-        self.fitted = min(len(nodes), max(self.budget.fitted_labels, 40 * target.width))
+        self.fitted = self.budget.fitted(len(nodes), target.width)
         self.folds = draws[self.order] % fold_count(len(nodes))
 
         sample = _unlabelled(backend.size, labelled, SAMPLED_NODES, self._random("probe"))
@@ -101,7 +101,7 @@ class Plan:
         yield from families.diffusion(space)
         yield from families.hops(space, geometry)
         yield from families.structure(space, self.degrees, self._random("position"))
-        yield from families.interactions(space, self.degrees)
+        yield from families.interactions(space, self.degrees, self.budget)
         yield from families.labels(space, geometry)
         if space.schema:
             yield from paths.families(space, space.schema, self.budget)

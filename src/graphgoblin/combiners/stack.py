@@ -9,8 +9,8 @@ from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.links import log_softmax
 from graphgoblin.learners.scoring import Labels
 
-# Standard deviations of the Gaussian priors, which rule where labels are few.
-_WEIGHT_SPREAD, _BIAS_SPREAD = 0.1, 0.3
+# Standard deviations of the Gaussian priors, which rule where labels are few or say little.
+_LEAST_WEIGHT_SPREAD, _MOST_WEIGHT_SPREAD, _BIAS_SPREAD = 0.07, 0.3, 0.3
 _MOST_STEPS = 12
 
 
@@ -25,32 +25,35 @@ class Stack:
 def stack(scores: Matrix, factors: Vector, gains: Vector, labels: Labels) -> Stack:
     """Fit to `scores`, shape (experts, labels, outputs), given each expert's factor and gain.
 
-    A priori, the experts are weighted by softmax(gains / √labels), each at its own factor.
+    A priori, each expert is at its own factor, and their weights are the softmax of their gains in
+    units of the gains' noise. The more the best one gains, the further the labels may move them.
     """
     count, width = scores.shape[1:]
-    start = np.exp(
-        log_softmax(gains / np.sqrt(max(count, 1) * (width if labels.log_prior is None else 1)))
-    )
+    best, values = max(gains.max(), 0), max(count, 1) * (width if labels.log_prior is None else 1)
+    start = np.exp(log_softmax(gains / np.sqrt(min(values, best + 40))))
+    precision = float(np.clip(np.sqrt(best) / 45, _LEAST_WEIGHT_SPREAD, _MOST_WEIGHT_SPREAD)) ** -2
     # Outputs run down the rows, since NumPy reduces fastest over a short leading axis.
     design = (
         np.ascontiguousarray(scores.transpose(0, 2, 1)) * factors.astype(np.float32)[:, None, None]
     )
     if labels.log_prior is None:
-        return Stack(_least_squares(design, labels.contrast.T, start) * factors, np.zeros(width))
-    weights, bias = _multinomial(design, labels.target.matrix.T, labels.log_prior, start)
+        return Stack(
+            _least_squares(design, labels.contrast.T, start, precision) * factors, np.zeros(width)
+        )
+    weights, bias = _multinomial(design, labels.target.matrix.T, labels.log_prior, start, precision)
     return Stack(weights * factors, bias)
 
 
-def _least_squares(design: Matrix, truth: Matrix, start: Vector) -> Vector:
+def _least_squares(design: Matrix, truth: Matrix, start: Vector, weight_precision: float) -> Vector:
     flat = design.reshape(len(design), -1)
     errors = truth.ravel() - start @ flat
     variance = np.square(errors).mean() + 1e-9
-    precision = np.eye(len(flat)) / (2 * _WEIGHT_SPREAD) ** 2
+    precision = weight_precision * np.eye(len(flat))
     return _bounded_step(flat @ flat.T / variance + precision, flat @ errors / variance, start)
 
 
 def _multinomial(
-    design: Matrix, one_hot: Matrix, log_prior: Vector, start: Vector
+    design: Matrix, one_hot: Matrix, log_prior: Vector, start: Vector, weight_precision: float
 ) -> tuple[Vector, Vector]:
     """Newton's method, whose every step keeps the weights at 0 or more."""
     experts, classes, count = design.shape
@@ -59,7 +62,6 @@ def _multinomial(
     # a class, the further its threshold lies from where the log prior puts it.
     size = max(float(np.linalg.norm(start @ flat)) / np.sqrt(max(one_hot.size, 1)), 0.3)
     rarity = np.exp(-log_prior) / classes * one_hot.any(axis=1)
-    weight_precision = _WEIGHT_SPREAD**-2
     bias_precision = (_BIAS_SPREAD * size) ** -2 / np.maximum(rarity, 1)
 
     def evaluate(weights: Vector, bias: Vector) -> tuple[float, Matrix]:

@@ -13,6 +13,7 @@ from graphgoblin.arrays import Indices, Sparse, Vector
 from graphgoblin.errors import InputError
 
 Direction = Literal["both", "out", "in"]
+LARGE_GRAPH = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Graph:
     @property
     def large(self) -> bool:
         """Whether arrays with a row for each node are what takes the time and the memory."""
-        return self.size >= 100_000
+        return self.size >= LARGE_GRAPH
 
     @cached_property
     def edge_count(self) -> int:

@@ -18,7 +18,7 @@ from graphgoblin.learners.ridge import Linear
 from graphgoblin.runtime.stored import stored
 
 _COVARIANCE_ROWS = 2048
-_RANDOM_FEATURES = 448
+RANDOM_FEATURES = 448
 _OUTLIER = 5
 # From about this density on, BLAS beats a sparse product.
 _DENSE_ENOUGH = 0.03
@@ -180,11 +180,11 @@ def random_relu(rows: Features, layout: Layout) -> Design:
     their cost, unlike a kernel's, is linear in the labels.
     """
     random, scaler = np.random.default_rng(layout.seed), Scaler.fit(dense(rows))
-    directions = np.zeros((rows.shape[1], _RANDOM_FEATURES), np.float32)
-    chosen = random.integers(rows.shape[1], size=(3, _RANDOM_FEATURES))
-    directions[chosen, np.arange(_RANDOM_FEATURES)] = random.standard_normal(chosen.shape)
+    directions = np.zeros((rows.shape[1], RANDOM_FEATURES), np.float32)
+    chosen = random.integers(rows.shape[1], size=(3, RANDOM_FEATURES))
+    directions[chosen, np.arange(RANDOM_FEATURES)] = random.standard_normal(chosen.shape)
     directions /= np.linalg.norm(directions, axis=0)
-    knots = scaler(rows[random.integers(rows.shape[0], size=_RANDOM_FEATURES)])
+    knots = scaler(rows[random.integers(rows.shape[0], size=RANDOM_FEATURES)])
     lift = RandomReluFeatures(scaler, directions, np.einsum("hc,ch->h", knots, directions))
     return Design(lift(rows[layout.scored]), False, lambda fit, _: Lifted(lift, fit))
 

@@ -18,8 +18,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 
 _MOST_TRANSFER_CLASSES = 32
-_LABELS_FOR_TRANSFER = 400
-_TRANSFER_SPREAD = 0.15
+_TRANSFER_SPREAD = 0.25
 _WARP_GAIN = 0.35
 """In nats a label. An exponential distribution gains 0.42, and a mild skew 0.2."""
 
@@ -59,10 +58,10 @@ class Softmax:
     def calibrated(self, scores: Matrix, target: Target) -> Softmax:
         """Least squares hides a class that lies between two others, as ordered classes do.
 
-        A multinomial fit to the held-out scores brings it back, given enough labels.
+        A multinomial fit to the held-out scores brings it back, and calibrates them.
         """
         width = len(self.sizes)
-        if len(scores) < _LABELS_FOR_TRANSFER or not 2 < width <= _MOST_TRANSFER_CLASSES:
+        if len(scores) == 0 or not 2 < width <= _MOST_TRANSFER_CLASSES:
             return self
         centre = scores.mean(axis=0)
         design = np.vstack([(scores - centre).T, np.full(len(scores), 2, np.float32)])

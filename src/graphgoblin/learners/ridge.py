@@ -100,9 +100,10 @@ def _dual(gram: Matrix, scale: float, labels: Labels, penalty: float, tune: bool
 
     def solve(penalty: float) -> Fit:
         root, shift = _inverse_root(gram, penalty * scale)
-        weights = root.T @ (root @ targets)
-        weights -= weights.mean(axis=0)  # Zero but for rounding, which the kernel would amplify.
-        remainders = shift * np.einsum("ij,ij->j", root, root) - 1 / len(gram)
+        # The intercept is eliminated anew, as rounding has left `gram` not quite centred.
+        weights, ones = root.T @ (root @ targets), root.sum(axis=1) @ root
+        weights -= np.outer(ones, weights.sum(axis=0) / ones.sum())
+        remainders = shift * (np.einsum("ij,ij->j", root, root) - ones**2 / ones.sum())
         held_out = _held_out(targets, shift * weights, remainders)
         return Fit(Linear(weights, np.zeros(0)), held_out, penalty)
 

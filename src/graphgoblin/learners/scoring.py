@@ -12,8 +12,8 @@ from graphgoblin.learners.links import Link, Softmax, link_for
 from graphgoblin.runtime.compiler import kernel
 from graphgoblin.targets import Target
 
-FAINTEST = 0.01
-"""Scores are never magnified as if their spread were less, since rounding would then look real."""
+FAINTEST = 1e-3
+"""Scores of a smaller spread are taken for rounding, which follows a node's own label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Labels:
             return np.flatnonzero(self.link.sizes[self.target.values] > 1)
         return np.arange(len(self))
 
-    def score(self, held_out: Matrix, least_spread: float = FAINTEST) -> Score:
+    def score(self, held_out: Matrix, least_spread: float = 30 * FAINTEST) -> Score:
         if self.log_prior is None:
             return _by_squared_error(held_out, self.contrast, least_spread)
         classes = self.target.values.astype(np.int64, copy=False)
@@ -103,7 +103,7 @@ def _by_log_loss(
         for column in range(width):
             squares += scores[row, column] ** 2
     spread = max(np.sqrt(squares / max(len(rows) * width, 1)), least_spread)
-    factor, cost = 1.0, 0.02  # The cost on t² keeps it finite where the labels are separable.
+    factor, cost = 0.9, 0.02  # The cost on t² keeps it finite where the labels are separable.
     for _ in range(12):
         slope, curvature, scale = -cost * factor, cost, np.float32(factor / spread)
         for row in rows:

@@ -63,7 +63,7 @@ class Spread(LabelView):
         backend, shown = space.backend, space.shown
         seeds, width = _by_fold(shown), shown.matrix.shape[1] + 1
         parts = []
-        for group in blocks(seeds.shape[1], max(_VALUES_AT_ONCE // backend.size, 16)):
+        for group in blocks(seeds.shape[1], columns_at_once(backend.size)):
             sums = self.spread(space, backend.scatter(shown.nodes, seeds[:, group].toarray()))
             parts.append(backend.rows(sums, space.probe))
         return np.hstack(parts).reshape(len(space.probe), -1, width)
@@ -168,6 +168,11 @@ class Nearest(LabelView):
             return _shares(sums, shown.link, 1e-3)
 
         return describe, [space.numbers()]
+
+
+def columns_at_once(size: int) -> int:
+    """How many columns of labels are spread together, on a graph of that size."""
+    return max(_VALUES_AT_ONCE // size, 16)
 
 
 def _counted(shown: Shown) -> Matrix:

@@ -1,0 +1,98 @@
+"""A label never reaches its own held-out prediction, in the whole method as shipped."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from graphgoblin import methods, synthetic
+from graphgoblin.auto.budget import FEW_LABELS
+from graphgoblin.graph import Graph, Relation, Schema, Task
+from graphgoblin.graph.schema import NodeType
+from graphgoblin.inference import Settings
+from graphgoblin.synthetic import graphs
+from graphgoblin.targets import Classes, Numbers, Tags
+
+
+def community_task(size, labels, kind):
+    random = np.random.default_rng(0)
+    groups = random.integers(3, size=size)
+    graph = graphs.block_model(groups, 1 + 5 * np.eye(3), 3 * size, seed=random)
+    features = random.normal(size=(size, 6)) + 0.5 * random.normal(size=(3, 6))[groups]
+    known = groups[:labels]
+    target = {
+        "classes": Classes(known, 3),
+        "numbers": Numbers(np.exp(known + features[:labels, 0])),
+        "tags": Tags(np.column_stack([known == 0, known > 0, features[:labels, 1] > 0])),
+    }[kind]
+    return Task(graph, features, np.arange(labels), target)
+
+
+def changed(task, place):
+    values = task.target.values.copy()
+    if isinstance(task.target, Classes):
+        values[place] = (values[place] + 1) % task.target.width
+    else:
+        values[place] = ~values[place] if values.dtype == bool else values[place] + 100
+    return replace(task, target=replace(task.target, values=values))
+
+
+def held_out(task):
+    return methods.run("auto", task, Settings()).held_out
+
+
+@pytest.mark.parametrize("kind", ["classes", "numbers", "tags"])
+@pytest.mark.parametrize("labels", [12, 40, 150])
+def test_with_few_labels_a_changed_label_leaves_its_own_prediction_as_it_was(kind, labels):
+    task = community_task(400, labels, kind)
+    before = held_out(task)
+    for place in (0, 7):
+        after = held_out(changed(task, place))
+        assert_allclose(after[place], before[place], rtol=1e-6, atol=1e-9)
+        assert not np.allclose(after, before)
+
+
+def test_so_it_does_on_a_ring_and_along_paths_over_types():
+    size, labelled = 600, np.arange(0, 600, 20)
+    ring = Graph.from_edges(np.arange(size), (np.arange(size) + 1) % size, size)
+    bare = Graph.from_adjacency(sparse.csr_array((size, size)))
+    lives_in = Relation("town", "person", "town", np.arange(size), np.arange(size) // 100)
+    schema = Schema("person", (NodeType("town", 6),), (lives_in,))
+    target = Classes(labelled // 200, 3)
+    for task in (
+        Task(ring, None, labelled, target),
+        Task(bare, None, labelled, target, (), schema),
+    ):
+        assert_allclose(held_out(changed(task, 4))[4], held_out(task)[4], atol=1e-9)
+
+
+def test_with_many_labels_the_shared_search_gives_a_label_next_to_nothing():
+    task = community_task(1200, FEW_LABELS + 50, "classes")
+    before, moves = held_out(task), []
+    for place in range(12):
+        other = changed(task, place)
+        moves.append((held_out(other) - before)[place, other.targets[place]])
+    assert abs(np.mean(moves)) < 0.005
+    assert np.abs(moves).max() < 0.05
+
+
+@pytest.mark.parametrize("size", [300, 900])
+def test_noise_on_a_complete_graph_is_predicted_at_chance(size):
+    classes = np.random.default_rng(0).integers(2, size=size)
+    graph = Graph.from_adjacency(1 - np.eye(size))
+    task = synthetic.Example(graph, None, classes).task(np.arange(size // 2))
+    assert (held_out(task).argmax(axis=1) == task.targets).mean() < 0.6
+
+
+def test_labels_beyond_the_budget_are_held_out_too():
+    random = np.random.default_rng(0)
+    # Pairs share a label, so labels are read; but a walk of two steps comes home.
+    pairs = Graph.from_edges(np.arange(0, 3000, 2), np.arange(1, 3000, 2), 3000)
+    classes = np.repeat(random.integers(2, size=1500), 2)
+    classes[:600] = random.integers(2, size=600)
+    task = synthetic.Example(pairs, None, classes).task(np.arange(2900))
+    right = methods.run("auto", task, Settings(effort="fast")).held_out.argmax(1) == task.targets
+    assert right[600:].mean() > 0.85
+    assert right[:600].mean() < 0.58

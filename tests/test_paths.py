@@ -1,0 +1,93 @@
+"""The search over paths, on generated schemas."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from graphgoblin import auto, methods
+from graphgoblin.auto.budget import Budget
+from graphgoblin.auto.paths import Paths
+from graphgoblin.graph import Graph, NodeType, Relation, Schema, Task
+from graphgoblin.inference import Settings
+from graphgoblin.targets import Classes
+from graphgoblin.views.backend import Backend
+
+SIZES = {"a": 700, "b": 500, "c": 400, "d": 400, "e": 300}
+PAIRS = ["ab", "ac", "bd", "cd", "de"]
+
+
+def generated(seed, labels=300):
+    """Five types with a column each, and a task whose labels are yet to be made."""
+    random = np.random.default_rng(seed)
+    columns = {name: random.standard_normal((size, 1), np.float32) for name, size in SIZES.items()}
+    relations = []
+    for source, target in PAIRS:
+        starts = np.repeat(np.arange(SIZES[source]), 2)
+        ends = random.permutation(np.arange(len(starts)) % SIZES[target])
+        relations.append(Relation(source + target, source, target, starts, ends))
+    types = tuple(NodeType(name, SIZES[name], columns[name]) for name in "bcde")
+    graph = Graph.from_adjacency(sparse.csr_array((700, 700)))
+    target = Classes(np.arange(labels) % 2, 2)
+    return Task(
+        graph, columns["a"], np.arange(labels), target, (), Schema("a", types, tuple(relations))
+    ), columns
+
+
+def planned(task):
+    plan = auto.Plan(Backend.of(task), task.labelled, task.target, (), task.schema, Settings())
+    return plan.space, Paths(plan.space, task.schema)
+
+
+def dense_mean(task, names, columns):
+    """Along the types `names`, with dense matrices."""
+    signal = columns[names[-1]]
+    for start, end in reversed(list(zip(names, names[1:], strict=False))):
+        relation = next(each for each in task.schema.relations if set(each.name) == {start, end})
+        matrix = np.zeros((SIZES[relation.source], SIZES[relation.target]))
+        np.add.at(matrix, (relation.starts, relation.ends), 1)
+        matrix = matrix if relation.source == start else matrix.T
+        signal = matrix @ signal / matrix.sum(axis=1, keepdims=True)
+    return signal[:, 0]
+
+
+def test_a_path_s_mean_matches_dense_products():
+    task, columns = generated(0)
+    space, paths = planned(task)
+    for path in paths.shortest(Budget())[::5]:
+        view = paths.features((path, False))
+        exact = dense_mean(task, view.name.split(" → "), columns)[space.probe]
+        assert_allclose(np.corrcoef(view.rows(space)[:, 0], exact)[0, 1], 1, atol=1e-5)
+
+
+def test_the_path_that_decides_the_label_is_the_heaviest_expert():
+    hits = 0
+    for seed in range(10):
+        task, columns = generated(seed)
+        paths = planned(task)[1]
+        names = [paths.features((path, False)).name for path in paths.shortest(Budget())]
+        assert len(names) > 30
+        chosen = names[np.random.default_rng(seed).integers(len(names))]
+        signal = dense_mean(task, chosen.split(" → "), columns)
+        classes = (signal > np.median(signal)).astype(int)
+        task = Task(
+            task.graph, task.features, task.labelled, Classes(classes[:300], 2), (), task.schema
+        )
+        inference = methods.run("auto", task, Settings())
+        assert (inference.predictions.argmax(axis=1) == classes)[300:].mean() > 0.9
+        hits += inference.experts[0].name == chosen
+    assert hits >= 9
+
+
+@pytest.mark.parametrize("labels", [200, 900])
+def test_a_path_that_returns_does_not_bring_a_node_its_own_label(labels):
+    random, size = np.random.default_rng(0), 1200
+    homes = Relation("home", "person", "home", np.arange(size), random.integers(600, size=size))
+    hub = Relation("country", "person", "country", np.arange(size), np.arange(size) % 2)
+    schema = Schema("person", (NodeType("home", 600), NodeType("country", 2)), (homes, hub))
+    graph = Graph.from_adjacency(sparse.csr_array((size, size)))
+    noise = Classes(random.integers(2, size=labels), 2)
+    inference = methods.run(
+        "auto", Task(graph, None, np.arange(labels), noise, (), schema), Settings()
+    )
+    assert (inference.held_out.argmax(axis=1) == noise.values).mean() < 0.58
