@@ -147,9 +147,9 @@ def test_renaming_classes_or_reordering_columns_changes_nothing():
     expected = run(example, known)[0].predictions
     names = np.array([2, 0, 3, 1])
     renamed = run(replace(example, classes=names[example.classes]), known)[0]
-    assert_allclose(renamed.probabilities[:, names], expected, atol=0.02)
+    assert_allclose(renamed.predictions[:, names], expected, atol=0.02)
     reordered = run(replace(example, features=example.features[:, ::-1]), known)[0]
-    assert (reordered.probabilities.argmax(axis=1) == expected.argmax(axis=1)).mean() > 0.95
+    assert (reordered.predictions.argmax(axis=1) == expected.argmax(axis=1)).mean() > 0.95
 
 
 def test_reordering_nodes_changes_no_more_than_a_seed_does():

@@ -1,5 +1,7 @@
 """The search over paths, on generated schemas."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -42,7 +44,7 @@ def planned(task):
 def dense_mean(task, names, columns):
     """Along the types `names`, with dense matrices."""
     signal = columns[names[-1]]
-    for start, end in reversed(list(zip(names, names[1:], strict=False))):
+    for start, end in reversed(list(pairwise(names))):
         relation = next(each for each in task.schema.relations if set(each.name) == {start, end})
         matrix = np.zeros((SIZES[relation.source], SIZES[relation.target]))
         np.add.at(matrix, (relation.starts, relation.ends), 1)

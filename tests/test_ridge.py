@@ -99,7 +99,8 @@ def test_the_stack_of_numbers_is_non_negative_least_squares():
     values = np.tensordot([1.0, 0.5, -0.5], scores[..., 0], 1) + random.standard_normal(5000)
     labels = Labels.of(Numbers(values))
     exact = optimize.nnls(scores[..., 0].T, labels.contrast[:, 0])[0]
-    assert_allclose(stack(scores, np.ones(3), np.zeros(3), labels).weights, exact, atol=0.01)
+    gains = np.array([labels.score(each).gain for each in scores])
+    assert_allclose(stack(scores, np.ones(3), gains, labels).weights, exact, atol=0.01)
 
 
 def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():

@@ -1,4 +1,4 @@
-"""Boosted trees as experts: a pilot, a first round, and rounds that read the last one's predictions."""
+"""Boosted trees as experts: a pilot, a first round, and rounds that read the one before."""
 
 from collections.abc import Iterator, Sequence
 

@@ -49,11 +49,9 @@ def diffusion(space: Workspace) -> Iterator[Family]:
         for weighted in sorted({False, backend.weighted}) if backend.entries else ():
             yield from _walks(space, block, prefix + "weighted " * weighted, weighted)
         if backend.directed:
-            steps = [
-                replace(walk(1, Step(way, weighted=backend.weighted)), name=f"P_{way}")
-                for way in ("out", "in")
-            ]
-            choices = [steps[:1], steps[1:], [walk(0, steps[0].basis.step), *steps]]
+            out, back = (Step(way, weighted=backend.weighted) for way in ("out", "in"))
+            steps = [replace(walk(1, each), name=f"P_{each.direction}") for each in (out, back)]
+            choices = [steps[:1], steps[1:], [walk(0, out), *steps]]
             views = [_side_by_side(space, block, prefix, each, 2) for each in choices]
             yield among(prefix + "directed", views, designs.covariance_ridge)
         if backend.graph and backend.entries < 2 * backend.size:

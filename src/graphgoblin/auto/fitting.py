@@ -129,8 +129,7 @@ class Selection:
     ) -> tuple[list[Attempt], tuple[float, ...], Combiner]:
         """Fitted on the split's labels in `kept`, with a prior that counts no others."""
         plan, labels, offered = self._plan, self.split.labels, self._offered(offer)
-        if isinstance(labels.link, Softmax):
-            labels = Labels(labels.target, Softmax.fit(labels.target[kept]))
+        labels = Labels(labels.target, labels.sample(kept).link)
         candidates: list[Candidate] = [self._candidates[place] for place in offered]
         degrees, most = plan.log_degrees[self.split.rows], most_experts(plan.space.backend.size)
         combiner = combine(

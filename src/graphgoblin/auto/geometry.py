@@ -22,7 +22,7 @@ class Geometry:
     def __init__(
         self, backend: Backend, labelled: Indices, budget: Budget, random: np.random.Generator
     ) -> None:
-        self._ruler = backend.graph and Ruler.sampled(backend.graph, random, _SOURCES)
+        self._ruler = Ruler.sampled(backend.graph, random, _SOURCES) if backend.graph else None
         self._labelled, self._cached = labelled, computed_once()
         sizes = self._ruler.shell_sizes if self._ruler else np.ones(1)
         self.diameter = len(sizes) - 1

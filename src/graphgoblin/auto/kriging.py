@@ -56,7 +56,9 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
     weights, noise = _weights(
         [each[fitted[some], some] for each in kernels], split.labels.contrast[some]
     )
-    total = sum(np.float32(weight) * each for weight, each in zip(weights, kernels, strict=True))
+    total: Matrix = sum(  # type: ignore[assignment]
+        np.float32(weight) * each for weight, each in zip(weights, kernels, strict=True)
+    )
     square = total[fitted]
     penalty = noise / max(float(square.diagonal().mean() - square.mean()), 1e-9)
     fit = kernel_ridge((square + square.T) / 2, split.labels, penalty, tune=False)

@@ -72,7 +72,7 @@ class Model:
         return backend.map(np.where, reached, predictions, fallback)
 
     def held_out(self, space: Workspace, offer: str, rows: Indices, predictions: Signal) -> Matrix:
-        """For those of the shown labels, which took no part in the fit: each with its fold hidden."""
+        """For shown labels that took no part in the fit: each with its fold hidden."""
         nodes, folds = space.shown.nodes[rows], space.shown.folds[rows]
         held_out = np.array(space.backend.rows(predictions, nodes))
         if any(each.view.needs != "features" for each in self.ensembles[offer].experts):

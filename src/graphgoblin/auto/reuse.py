@@ -79,6 +79,8 @@ def inference(
 
 def with_rows(backend: Backend, signal: Signal, nodes: Indices, rows: Matrix) -> Signal:
     """The signal, but for those positive `rows`."""
-    return backend.map(
-        lambda old, new: np.where(new > 0, new, old), signal, backend.scatter(nodes, rows)
-    )
+
+    def merged(old: Matrix, new: Matrix) -> Matrix:
+        return np.where(new > 0, new, old)
+
+    return backend.map(merged, signal, backend.scatter(nodes, rows))

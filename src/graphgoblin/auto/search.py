@@ -50,7 +50,7 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
 
 
 def _refit(winners: Sequence[Attempt], split: Split) -> list[Attempt]:
-    """With a tuned penalty. A kernel costs labels³, so one that is far behind gets fewer of them."""
+    """With a tuned penalty. A kernel costs labels³, so one far behind gets fewer."""
     best = max((each.score.gain for each in winners), default=0)
     fewer = replace(
         split, budget=replace(split.budget, kernel_labels=split.budget.kernel_labels * 2 // 5)
@@ -64,7 +64,7 @@ def _refit(winners: Sequence[Attempt], split: Split) -> list[Attempt]:
 
 
 def is_solved(attempt: Attempt, split: Split) -> bool:
-    """A rare class makes any accuracy high, so what counts is the share of the errors that is left."""
+    """A rare class makes any accuracy high, so what counts is the share of errors left."""
     blind = 0 if split.labels.log_prior is None else float(split.labels.link.mean.max())
     return bool(1 - attempt.score.merits.mean() < _SOLVED_SHARE * (1 - blind))
 

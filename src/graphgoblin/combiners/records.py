@@ -50,7 +50,7 @@ def records(candidates: Sequence[Candidate], labels: Labels, rows: Indices) -> R
     flat = sample.reshape(len(sample), -1)
     flat = flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-6)
     agreement = flat @ flat.T
-    prior, classes = np.exp(labels.log_prior), max(np.count_nonzero(labels.link.mean), 2)
+    prior, classes = np.exp(labels.log_prior), max(int(np.count_nonzero(labels.link.mean)), 2)
     entropy = max(-float(prior @ labels.log_prior), 1e-3)
     choices = [np.bincount(each, minlength=len(prior)) for each in sample.argmax(axis=2)]
     inputs = {

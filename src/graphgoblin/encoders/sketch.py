@@ -165,7 +165,10 @@ def sketches(
     *,
     apart: bool = True,
 ) -> dict[str, Sketch]:
-    """The sketches "X" and, if they are kept `apart`, "embedding", with `width` components of each kind."""
+    """The sketches "X" and, if they are kept `apart`, "embedding".
+
+    Each wide kind of column is cut to `width` components.
+    """
     columns = _filled_columns(features)
     kinds = _kinds(features, columns, blocks)
     counts, embedded = kinds == "counts", columns[kinds == "embedding"]

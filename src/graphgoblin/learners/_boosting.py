@@ -106,8 +106,8 @@ def boost(
                 step = errors[leaf, output] / (weights[leaf, output] + _PENALTY)
                 leaves[tree, leaf, output] = rate * min(max(step, -4), 4)
         for row in range(count):
-            leaf = tree * (inner + 1) + nodes[row] - inner
-            add_row(scores, row * width, leaves, leaf * width, width, 1.0)
+            at = (tree * (inner + 1) + nodes[row] - inner) * width
+            add_row(scores, row * width, leaves, at, width, 1.0)
     return columns[:grown].copy(), cuts[:grown].copy(), leaves[:grown].copy(), losses[:grown]
 
 
@@ -159,7 +159,7 @@ def _grow(
 
 @kernel
 def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogram: Matrix) -> None:
-    """histogram[place, bin] sums the slopes of the rows up to that bin of the column offered[place]."""
+    """histogram[place, bin] sums the rows' slopes, up to that bin of the column offered[place]."""
     _, bin_count, lanes = histogram.shape
     flat = histogram.ravel()
     for entry in range(len(flat)):

@@ -85,7 +85,7 @@ class Softmax:
         return replace(self, transfer=weights[:-1], shift=2 * weights[-1] - centre @ weights[:-1])
 
     def among(self, target: Target) -> Softmax:
-        """For the classes' frequencies in `target`, of which a sample was fitted that favoured some."""
+        """For the prior of all of `target`, where the sample that was fitted favoured rare ones."""
         return replace(self, shift=self.shift + link_for(target).log_prior - self.log_prior)  # type: ignore[union-attr]
 
     def predictions(self, scores: Matrix) -> Matrix:

@@ -37,7 +37,7 @@ class Shown:
     @cached_property
     def key(self) -> int:
         """Equal for two fits that encode the labels alike, and so can share their propagation."""
-        return zlib.crc32(np.ascontiguousarray(self.matrix))
+        return zlib.crc32(self.matrix.tobytes())
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Workspace:
     """Each node's number in the graph that was fitted, or −1; None if this is that graph."""
     shown: Shown
     probe: Indices = field(default_factory=lambda: np.zeros(0, int))
-    """During a fit, the nodes whose rows are asked for: `sampled` unlabelled ones, then labelled."""
+    """In a fit, the nodes whose rows are asked for: `sampled` unlabelled ones, then labelled."""
     sampled: int = 0
     stop: int | None = None
     """A pilot fit asks for only so many of them."""
