@@ -34,7 +34,7 @@ KINDS = {
     "positives": ("estimated AUC against unlabelled nodes", [GRAPH, CURVES[1]], True),
     "numbers": ("estimated R²", [GRAPH, "Predicted against true", SEARCH], True),
     "tags": ("estimated macro average precision", [GRAPH, "Reliability", SEARCH], True),
-    "table": ("estimated R²", ["Predicted against true", SEARCH], True),
+    "table": ("estimated R²", ["Predicted against true"], True),
     "related": ("estimated average precision", [*CURVES, TYPES], True),
     "saved": ("estimated accuracy", [GRAPH, "Reliability"], True),
     "paper": ("estimated accuracy", [GRAPH, "Reliability", SEARCH], False),
@@ -127,7 +127,7 @@ def seen(results, tmp_path_factory):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_browser_shows_each_kind_of_report(kind, width, results, seen):
     page, result = seen[f"{kind} {width}"], results[kind]
-    (leading, drawings, _), summary = KINDS[kind], result.summary()
+    (leading, drawings, explained), summary = KINDS[kind], result.summary()
     assert (page["active"], page["overflow"], page["cut_off"]) == (0, 0, [])
     assert not re.search(r"\b(nan|inf|None)\b", page["text"])
 
@@ -140,8 +140,9 @@ def test_a_browser_shows_each_kind_of_report(kind, width, results, seen):
     for (title, height), start in zip(page["drawings"], drawings, strict=True):
         assert title.startswith(start)
         assert height > 100
-    _, *rows = page["top"]
+    header, *rows = page["top"]
     assert len(rows) == 10
+    assert (header[-1] == "Why") == explained
     assert all(row[-1] for row in rows)
 
 
@@ -159,9 +160,14 @@ def test_users_text_stays_text(seen):
 def test_the_top_of_a_ranking_is_listed_under_the_column_of_names(results, seen):
     table = results["ranking"].to_frame(library="polars").filter(~pl.col("known")).head(10)
     header, *rows = seen["ranking 1100"]["top"]
-    assert header == ["<i>who", "Score"]
+    assert header == ["<i>who", "Score", "Why"]
     assert [row[0] for row in rows] == [f"<u>Person {node} ({node})" for node in table["node"]]
     assert_allclose([float(row[1]) for row in rows], table["score"], rtol=6e-3)
+    for node, row in zip(table["node"], rows, strict=True):
+        reason = next(r for r in results["ranking"].explain(node).reasons if r.kind != "other")
+        size, text = row[2].splitlines()[:2]
+        assert float(size.replace("−", "-")) == pytest.approx(reason.size, abs=0.006)
+        assert text.startswith(reason.text)
 
 
 def test_each_class_and_both_ends_of_a_number_are_among_the_top(results, seen):

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphgoblin.explanations.records import Reason
 from graphgoblin.graph import Indices
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Numbers, Ranking, Tags
 
 ROWS = 10
+_REASONS = 3
 
 
 class Row(NamedTuple):
@@ -20,7 +22,8 @@ class Row(NamedTuple):
     confidence: float | None = None
     score: float | None = None
     interval: tuple[float, float] | None = None
-    reasons: Sequence[Any] = ()
+    reasons: Sequence[Reason] = ()
+    note: str = ""
 
 
 def rows(findings: Findings, nodes: Indices) -> list[Row]:
@@ -39,21 +42,41 @@ def rows(findings: Findings, nodes: Indices) -> list[Row]:
 
 
 def top(findings: Findings) -> list[Row]:
-    """The new answers that matter most."""
-    return rows(findings, _top_nodes(findings, np.flatnonzero(~findings.known)))
+    """The new answers that matter most, each with its largest reasons where those can be had."""
+    found = []
+    for node, column in _top_nodes(findings).items():
+        nodes = np.array([node])
+        (row,) = rows(findings, nodes)
+        if column is not None:
+            confidence = float(findings.predictions.matrix[node, column])
+            row = row._replace(answer=findings.class_names[column], confidence=confidence)
+        if findings.explainable:
+            (why,) = findings.explain(nodes, column)
+            reasons = sorted(why.reasons, key=lambda reason: reason.kind == "other")[:_REASONS]
+            row = row._replace(reasons=reasons, note=why.note)
+        found.append(row)
+    return found
 
 
-def _top_nodes(findings: Findings, new: Indices) -> Indices:
-    """The highest scores; the highest and lowest numbers; or the surest of each class in turn."""
+def _top_nodes(findings: Findings) -> dict[int, int | None]:
+    """The highest scores; the highest and lowest numbers; or the surest of each class in turn.
+
+    The last come with the class or tag for which they were chosen.
+    """
     target, matrix = findings.target, findings.predictions.matrix
+    new = findings.order[~findings.known[findings.order]]
     if isinstance(target, Ranking):
-        return findings.order[~findings.known[findings.order]][:ROWS]
+        return dict.fromkeys(new[:ROWS].tolist())
     if isinstance(target, Numbers):
         order = new[np.argsort(-matrix[new, 0], kind="stable")]
-        return np.delete(order, slice(ROWS // 2, -(ROWS // 2)))
+        return dict.fromkeys(np.delete(order, slice(ROWS // 2, -(ROWS // 2))).tolist())
     answers, turns = findings.answers.values, []
-    for place, column in enumerate(np.argsort(-target.sizes, kind="stable")[:ROWS]):
+    for place, column in enumerate(np.argsort(-target.sizes, kind="stable")[:ROWS].tolist()):
         given = new[answers[new, column] if isinstance(target, Tags) else answers[new] == column]
         surest = given[np.argsort(-matrix[given, column], kind="stable")[:ROWS]]
-        turns += [(rank, place, node) for rank, node in enumerate(surest.tolist())]
-    return np.array(list(dict.fromkeys(node for *_, node in sorted(turns)))[:ROWS], int)
+        turns += [(rank, place, node, column) for rank, node in enumerate(surest.tolist())]
+    chosen: dict[int, int | None] = {}
+    for *_, node, column in sorted(turns):
+        if len(chosen) < ROWS:
+            chosen.setdefault(node, column)
+    return chosen
