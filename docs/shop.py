@@ -1,7 +1,13 @@
-"""Write the tutorial's data, a generated shop, into the current folder."""
+"""Write the tutorial's data, all of it generated, into the current folder."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from graphgoblin.tasks import shop
 
 CATEGORIES = {  # name: (share of the products, typical price, words)
     "Kitchen": (0.26, 22, "pan knife bowl whisk tray kettle"),
@@ -13,6 +19,15 @@ CATEGORIES = {  # name: (share of the products, typical price, words)
 }
 COMMON_WORDS = "small large steel wooden folding classic set pack bag box holder kit"
 SIZE, PAIRS = 1500, 4500
+CUSTOMERS, NEW_CUSTOMERS = 2000, 200
+SCHEMA = """
+create table customers (id integer primary key, name text, region text, age integer,
+                        fraud integer, value real);
+create table products (id integer primary key, category text, price real);
+create table orders (id integer primary key, customer_id integer references customers,
+                     product_id integer references products, quantity integer, payment text,
+                     date date);
+"""
 
 random = np.random.default_rng(0)
 shares, prices, words = zip(*CATEGORIES.values(), strict=True)
@@ -36,3 +51,20 @@ sources = random.integers(SIZE, size=PAIRS)
 alike = [random.choice(np.flatnonzero(kinds == kinds[source])) for source in sources]
 targets = np.where(random.random(PAIRS) < 0.75, alike, random.integers(SIZE, size=PAIRS))
 pl.DataFrame({"source": skus[sources], "target": skus[targets]}).write_csv("bought_together.csv")
+
+# A database, before and after some customers join, of whom nothing is known yet.
+tables = shop(CUSTOMERS + NEW_CUSTOMERS, known=0.5).tables
+for file, last in (("shop.db", CUSTOMERS), ("shop_later.db", CUSTOMERS + NEW_CUSTOMERS)):
+    Path(file).unlink(missing_ok=True)
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executescript(SCHEMA)
+        for name, table in tables.items():
+            rows = table.cast({pl.Date: pl.String}).rows()
+            database.executemany(
+                f"insert into {name} values ({', '.join('?' * table.width)})", rows
+            )
+        database.execute(
+            "update customers set fraud = null, value = null where id > ?", [CUSTOMERS]
+        )
+        database.execute("delete from orders where customer_id > ?", [last])
+        database.execute("delete from customers where id > ?", [last])

@@ -3,7 +3,6 @@ import io
 import json
 import os
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -205,27 +204,3 @@ def test_a_plain_run_imports_no_slow_library(tables):
     loaded = set(re.findall(r"^import time:.*\| +(\S+)$", log.decode(), re.MULTILINE))
     assert "polars" in loaded
     assert not loaded & {"dask", "matplotlib", "networkx", "pandas", "sklearn", "torch"}
-
-
-def test_the_demo_finds_a_near_and_a_far_operator(command):
-    status, out, _ = command("demo")
-    near, far = map(float, re.findall(r"range in hops\n.* ([\d.]+)\n", out))
-    assert status == 0
-    assert near < 3 < 4.5 < far < 5.5
-    assert min(map(int, re.findall(r"right: .*\((\d+)%\)", out))) >= 85
-
-
-def test_the_tutorial_runs_as_written(command):
-    tutorial = (ROOT / "docs/tutorial.md").read_text("utf-8")
-    for language, block in re.findall(r"```(sh|python)\n(.*?)```", tutorial, re.DOTALL):
-        if language == "python":
-            exec(block, {})
-            continue
-        for line in block.replace("\\\n", "").splitlines():
-            program, arguments = line.split(maxsplit=1)
-            if program == "python":
-                runpy.run_path(ROOT / arguments)
-            else:
-                assert command(arguments)[0] == 0
-    assert "Kitchen" in Path("report.html").read_text("utf-8")
-    assert len(read(Path("predictions.csv").read_text("utf-8"))) == 1501

@@ -1,48 +1,105 @@
 """`graphgoblin demo`."""
 
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
+import graphgoblin as gg
 from graphgoblin.report.terminal import showing_progress
 
+if TYPE_CHECKING:
+    from graphgoblin.synthetic.shop import Shop
+
 _HOPS = 5
+_CUSTOMERS, _NEW_CUSTOMERS = 2000, 200
+_TOP, _SHOWN, _REASONS = 20, 3, 2
 
 
 def demo() -> None:
-    """Label two graphs that need different operators. No download."""
+    """Show classes, a ranking with its reasons, a number and a saved model. No download."""
     import networkx as nx
 
     from graphgoblin.synthetic import hop_sign
+    from graphgoblin.synthetic.shop import shop
 
-    karate = nx.karate_club_graph()
-    _show(
-        "A karate club that split in two (Zachary 1977): which side did each member take?",
-        karate,
-        [club for _, club in karate.nodes(data="club")],
-        ignore=["club"],
-    )
-    example = hop_sign(_HOPS)
-    _show(
-        f"A generated task: a node's class is the sign of the sum of the values {_HOPS} hops away.",
-        example.graph.adjacency,
-        example.classes.tolist(),
-        features=example.features,
-    )
-    print("The call was the same. The labels alone told it how far to look.")
+    karate, far, store = nx.karate_club_graph(), hop_sign(_HOPS), shop(_CUSTOMERS, known=0.5)
+    _heading("A class: which side did each member take when a karate club split (Zachary 1977)?")
+    _classes(nx.to_scipy_sparse_array(karate), [club for _, club in karate.nodes(data="club")])
+    _heading(f"The same call, where the class is the sign of a sum of values {_HOPS} hops away.")
+    _classes(far.graph.adjacency, far.classes.tolist(), far.features)
+    _heading("A ranking: who is a fraud, in a generated shop's customers, products and orders?")
+    _ranking(store)
+    _heading("A number: what is each of that shop's customers worth?")
+    _number_and_saved_model(store)
 
 
-def _show(title: str, graph: Any, truth: list[Any], **options: Any) -> None:
+def _classes(graph: Any, truth: list[Any], features: Any = None) -> None:
     """Predict from every third label, and score the others."""
-    from graphgoblin.api import predict
-    from graphgoblin.report.summary import expert_lines, input_sentence
-
     with showing_progress():
-        result = predict(graph, dict(list(enumerate(truth))[::3]), **options)
-    right = (result.labels == [truth[node] for node in result.nodes])[~result.known]
-    summary = result.summary()
-    print(title, input_sentence(summary), "", *expert_lines(summary), "", sep="\n")
-    print(
+        result = gg.predict(graph, dict(list(enumerate(truth))[::3]), features)
+    right = (result.labels == truth)[~result.known]
+    _say(
         f"Estimated accuracy: {result.estimated_accuracy:.0%}. "
         f"Hidden labels right: {right.sum()} of {len(right)} ({right.mean():.0%}).",
-        end="\n\n\n",
-        flush=True,
+        _heaviest(result),
     )
+
+
+def _ranking(store: "Shop") -> None:
+    with showing_progress():
+        result = gg.predict(
+            gg.Tables(store.tables), "customers.fraud", positive=1, ignore="value", top=_TOP
+        )
+    frauds = store.answers["fraud"].to_numpy()[~result.known]
+    top = (-result.scores[~result.known]).argsort(kind="stable")[:_TOP]
+    _say(
+        f"Estimated frauds in the top {_TOP}: {result.metrics[f'precision_at_{_TOP}'].value:.0%}. "
+        f"Hidden frauds there: {frauds[top].mean():.0%}, against {frauds.mean():.0%} overall."
+    )
+    for node in result.nodes[~result.known][top[:_SHOWN]]:
+        explanation = result.explain(node)
+        _say(
+            f"Customer {node}, score {explanation.prediction:.2f}",
+            *(f"  {each.size:+.2f}  {each.text}" for each in explanation.reasons[:_REASONS]),
+        )
+
+
+def _number_and_saved_model(store: "Shop") -> None:
+    """Fit on the shop as it was before its newest customers came."""
+    import polars as pl
+
+    old = _CUSTOMERS - _NEW_CUSTOMERS
+    customers, orders = store.tables["customers"], store.tables["orders"]
+    customers = customers.select("id", "region", "age", pl.when(pl.col("id") <= old).then("value"))
+    earlier = {"customers": customers[:old], "orders": orders.filter(pl.col("customer_id") <= old)}
+    before, after = (gg.Tables(store.tables | each) for each in (earlier, {"customers": customers}))
+    truth = store.answers["value"].to_numpy()
+
+    with showing_progress():
+        model = gg.fit(before, "customers.value")
+        result = model.predict(before)
+    errors = abs(result.labels - truth[:old])[~result.known]
+    _say(
+        f"Estimated mean error: {result.metrics['mae'].value:.1f}. On the hidden values: "
+        f"{errors.mean():.1f}, against {abs(truth - truth.mean()).mean():.1f} for a blind guess.",
+        _heaviest(result),
+    )
+
+    _heading(f"A saved model: that one, on {_NEW_CUSTOMERS} customers who came later. No search.")
+    with TemporaryDirectory() as folder, showing_progress():
+        model.save(path := Path(folder, "value.goblin"))
+        result = gg.load(path).predict(after)
+    _say(f"Mean error on the new customers: {abs(result.labels - truth)[old:].mean():.1f}.")
+
+
+def _heaviest(result: "gg.Result") -> str:
+    expert = max(result.experts, key=lambda expert: expert.weight)
+    return f"The heaviest expert reads {expert.range:.1f} hops away: {expert.name}."
+
+
+def _heading(text: str) -> None:
+    print(f"\n{text}", flush=True)
+
+
+def _say(*lines: str) -> None:
+    print(*(f"  {line}" for line in lines), sep="\n", flush=True)
