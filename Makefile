@@ -2,10 +2,15 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 LOWEST := .venv/lowest/$(notdir $(BIN))
 
-.PHONY: demo test test-lowest
+.PHONY: demo docs test test-lowest
 
 demo: .venv/product
 	$(BIN)/graphgoblin demo
+
+# The manual as a site, which starts at build/site/index.html.
+docs: .venv/product
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	$(BIN)/mkdocs build
 
 test: .venv/development
 	$(BIN)/ruff check .
