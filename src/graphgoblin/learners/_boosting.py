@@ -7,8 +7,6 @@ from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
 _FEWEST_ROWS = 10
-_MOST_ROWS = 6000
-"""Each tree's splits are chosen on another two thirds of the rows, or on this many."""
 _PENALTY = 3.0
 """On a leaf's squared value."""
 
@@ -37,7 +35,7 @@ def predict(rows: Matrix, columns: Matrix, thresholds: Matrix, leaves: Matrix) -
         block = rows[first : first + len(nodes)]
         for tree in range(trees):
             tests, bounds = columns[tree], thresholds[tree]
-            nodes[:] = 0
+            nodes.fill(0)
             while nodes[0] < inner:
                 for row in range(len(block)):
                     node = nodes[row]
@@ -49,70 +47,37 @@ def predict(rows: Matrix, columns: Matrix, thresholds: Matrix, leaves: Matrix) -
 
 
 @kernel
-def boost(
+def add_tree(
     bins: Matrix,
-    truth: Matrix,
-    start: Vector,
-    softmax: bool,
-    order: Vector,
-    fitted: int,
-    offered: Matrix,
-    depth: int,
-    bin_count: int,
+    slopes: Matrix,
+    curvatures: Matrix,
+    rows: Vector,
+    columns: Vector,
+    cuts: Vector,
     rate: float,
-    patience: int,
-) -> tuple[Matrix, Matrix, Matrix, Vector]:
-    """Fit to the rows order[:fitted], while the loss of the other rows falls.
-
-    Tree t may test the columns offered[t]. Returns each node's column and bin, the leaves,
-    and that loss before each tree.
-    """
-    (count, width), inner = truth.shape, 2**depth - 1
-    columns = np.zeros((len(offered), inner), np.int32)
-    cuts = np.full((len(offered), inner), bin_count - 1, np.int32)
-    leaves = np.zeros((len(offered), inner + 1, width), np.float32)
-    scores = np.zeros((count, width), np.float32)
-    for row in range(count):
-        add_row(scores, row * width, start, 0, width, 1.0)
-    # A row's errors, then its mean curvature and a 1 to count it by.
-    slopes = np.zeros((count, (width + 9) // 8 * 8), np.float32)
-    curvatures = np.ones((count, width), np.float32)
-    histograms = np.empty((inner, offered.shape[1], bin_count, slopes.shape[1]), np.float32)
-    losses, grown, nodes = np.zeros(len(offered)), 0, np.empty(count, np.int64)
-    rows = np.empty(min(fitted * 2 // 3, _MOST_ROWS), np.int64)
-    for tree in range(len(offered)):
-        each = _differentiate(scores, truth, softmax, slopes, curvatures)
-        for row in order[fitted:]:
-            losses[tree] += each[row]
-        # It must fall by a five-hundredth of itself in that many trees.
-        if tree >= patience and losses[tree] > 0.998 * losses[tree - patience]:
-            break
-        grown += 1
-        for place in range(len(rows)):
-            rows[place] = order[(place + tree * (fitted * 5 // 13)) % fitted]
-        _grow(bins, slopes, rows, offered[tree], width, histograms, columns[tree], cuts[tree])
-        nodes[:] = 0
-        for _ in range(depth):
-            for row in range(count):
-                node = nodes[row]
-                nodes[row] = 2 * node + 1 + (bins[row, columns[tree, node]] > cuts[tree, node])
-        errors = np.zeros((inner + 1, width), np.float32)
-        weights = np.zeros((inner + 1, width), np.float32)
-        for row in rows if fitted * 2 // 3 <= _MOST_ROWS else order[:fitted]:
-            add_row(errors, (nodes[row] - inner) * width, slopes, row * slopes.shape[1], width, 1.0)
-            add_row(weights, (nodes[row] - inner) * width, curvatures, row * width, width, 1.0)
-        for leaf in range(inner + 1):
-            for output in range(width):
-                step = errors[leaf, output] / (weights[leaf, output] + _PENALTY)
-                leaves[tree, leaf, output] = rate * min(max(step, -4), 4)
+    leaves: Matrix,
+    scores: Matrix,
+) -> None:
+    """Give each leaf a share of Newton's step on its `rows`, and add the leaves to all scores."""
+    (count, width), inner = scores.shape, len(columns)
+    nodes, weights = np.zeros(count, np.int64), np.zeros(leaves.shape, np.float32)
+    while nodes[0] < inner:
         for row in range(count):
-            at = (tree * (inner + 1) + nodes[row] - inner) * width
-            add_row(scores, row * width, leaves, at, width, 1.0)
-    return columns[:grown].copy(), cuts[:grown].copy(), leaves[:grown].copy(), losses[:grown]
+            node = nodes[row]
+            nodes[row] = 2 * node + 1 + (bins[row, columns[node]] > cuts[node])
+    for row in rows:
+        add_row(leaves, (nodes[row] - inner) * width, slopes, row * slopes.shape[1], width, 1.0)
+        add_row(weights, (nodes[row] - inner) * width, curvatures, row * width, width, 1.0)
+    for leaf in range(inner + 1):
+        for output in range(width):
+            step = leaves[leaf, output] / (weights[leaf, output] + _PENALTY)
+            leaves[leaf, output] = rate * min(max(step, -4.0), 4.0)
+    for row in range(count):
+        add_row(scores, row * width, leaves, (nodes[row] - inner) * width, width, 1.0)
 
 
 @kernel
-def _grow(
+def grow(
     bins: Matrix,
     slopes: Matrix,
     rows: Vector,
@@ -124,46 +89,39 @@ def _grow(
 ) -> None:
     """Fill in one tree's `columns` and `cuts`, and reorder `rows` by leaf."""
     inner, spare = len(columns), np.empty(len(rows), np.int64)
-    bounds = np.zeros((2 * inner + 1, 2), np.int64)
-    bounds[0, 1] = len(rows)
+    lows, highs = np.zeros(2 * inner + 1, np.int64), np.zeros(2 * inner + 1, np.int64)
+    highs[0], size = len(rows), histograms[0].size
     _count(bins, slopes, rows, offered, histograms[0])
     for node in range(inner):
-        low, high = bounds[node]
+        low, high = lows[node], highs[node]
         if high - low < 2 * _FEWEST_ROWS:
             continue
         place, cut = _best_split(histograms[node], width)
         if place < 0:
             continue
         columns[node], cuts[node] = offered[place], cut
-        middle = low + _partition(rows[low:high], bins[:, offered[place]], cut, spare)
+        middle, moved = low, 0
+        for row in rows[low:high]:  # Without a branch, which would be unpredictable.
+            goes_right = bins[row, offered[place]] > cut
+            rows[middle], spare[moved] = row, row
+            middle, moved = middle + 1 - goes_right, moved + goes_right
+        for each in range(moved):
+            rows[middle + each] = spare[each]
         left, right = 2 * node + 1, 2 * node + 2
-        bounds[left, 0], bounds[left, 1], bounds[right, 0], bounds[right, 1] = (
-            low,
-            middle,
-            middle,
-            high,
-        )
+        lows[left], highs[left], lows[right], highs[right] = low, middle, middle, high
         if left < inner:  # The larger child's sums are what the smaller leaves of its parent's.
             small, large = (left, right) if middle - low < high - middle else (right, left)
-            _count(
-                bins, slopes, rows[bounds[small, 0] : bounds[small, 1]], offered, histograms[small]
-            )
-            whole, part, rest = (
-                histograms[node].ravel(),
-                histograms[small].ravel(),
-                histograms[large].ravel(),
-            )
-            for entry in range(len(rest)):
-                rest[entry] = whole[entry] - part[entry]
+            _count(bins, slopes, rows[lows[small] : highs[small]], offered, histograms[small])
+            histograms[large].fill(0)
+            add_row(histograms, large * size, histograms, node * size, size, 1.0)
+            add_row(histograms, large * size, histograms, small * size, size, -1.0)
 
 
 @kernel
 def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogram: Matrix) -> None:
     """histogram[place, bin] sums the rows' slopes, up to that bin of the column offered[place]."""
     _, bin_count, lanes = histogram.shape
-    flat = histogram.ravel()
-    for entry in range(len(flat)):
-        flat[entry] = 0
+    histogram.fill(0)
     for row in rows:
         own = bins[row]
         for place in range(len(offered)):
@@ -178,7 +136,7 @@ def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogra
 
 
 @kernel
-def _differentiate(
+def differentiate(
     scores: Matrix, truth: Matrix, softmax: bool, slopes: Matrix, curvatures: Matrix
 ) -> Vector:
     """Fill in `slopes` and `curvatures`, and return each row's loss."""
@@ -228,16 +186,3 @@ def _best_split(histogram: Matrix, width: int) -> tuple[int, int]:
             if gain > most:
                 most, best = gain, (place, cut)
     return best
-
-
-@kernel
-def _partition(rows: Vector, places: Vector, cut: int, spare: Vector) -> int:
-    """Put first, in their order, the rows whose place is at most `cut`, and count them."""
-    left = right = 0
-    for row in rows:
-        goes_right = places[row] > cut
-        rows[left], spare[right] = row, row
-        left, right = left + (not goes_right), right + goes_right
-    for place in range(right):
-        rows[left + place] = spare[place]
-    return left

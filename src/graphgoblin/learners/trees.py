@@ -17,7 +17,10 @@ from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
 _BINS = 32
-_PATIENCE = 20
+_PATIENCE, _LEAST_FALL = 20, 0.002
+"""In that many trees, the held-out loss must fall by that share."""
+_MOST_ROWS = 6000
+"""Each tree's splits are chosen on another two thirds of the rows, or on this many."""
 _RATE = 0.1
 _MOST_COLUMNS = 32
 """Each tree may test another third of the columns, or this many."""
@@ -57,31 +60,36 @@ def boosted_trees(
 
     It stops at `most` trees, or once that loss has long ceased to fall.
     """
-    count, width = int(fitted.sum()), rows.shape[1]
     edges = _bin_edges(rows)
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
-    if labels.log_prior is None:
-        truth, start = labels.contrast, np.zeros(labels.contrast.shape[1], np.float32)
-    else:
-        truth, start = labels.target.matrix, labels.log_prior
-    random = np.random.default_rng(seed)
-    depth = 5 + (count > 4000)
-    places = np.argsort(random.random((most, width)), axis=1)
-    offered = places[:, : np.clip(width // 3, min(width, 6), _MOST_COLUMNS)]
-    columns, cuts, leaves, losses = _boosting.boost(
-        bins,
-        np.ascontiguousarray(truth, np.float32),
-        start,
-        labels.log_prior is not None,
-        np.concatenate([random.permutation(np.flatnonzero(fitted)), np.flatnonzero(~fitted)]),
-        count,
-        np.ascontiguousarray(offered),
-        depth,
-        _BINS,
-        _RATE,
-        _PATIENCE,
-    )
-    return Forest(columns, edges[columns, cuts], leaves), losses
+    softmax = labels.log_prior is not None
+    truth = np.ascontiguousarray(labels.target.matrix if softmax else labels.contrast, np.float32)
+    scores = np.zeros_like(truth) + (0 if labels.log_prior is None else labels.log_prior)
+    outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
+    order, aside = random.permutation(np.flatnonzero(fitted)), np.flatnonzero(~fitted)
+    drawn, offered = len(order) * 2 // 3, np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
+
+    inner = 2 ** (5 + (len(order) > 4000)) - 1
+    columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), _BINS - 1, np.int32)
+    leaves = np.zeros((most, inner + 1, outputs), np.float32)
+    # A row's errors, then its mean curvature and a 1 to count it by, in whole vectors.
+    slopes = np.zeros((len(rows), (outputs + 9) // 8 * 8), np.float32)
+    curvatures = np.ones_like(truth)
+    histograms = np.empty((inner, offered, _BINS, slopes.shape[1]), np.float32)
+    losses: list[float] = []
+    for tree in range(most):
+        loss = _boosting.differentiate(scores, truth, softmax, slopes, curvatures)[aside].sum()
+        if tree >= _PATIENCE and loss > (1 - _LEAST_FALL) * losses[-_PATIENCE]:
+            break
+        losses.append(loss)
+        sample = np.roll(order, tree * (len(order) * 5 // 13))[: min(drawn, _MOST_ROWS)]
+        tests = random.permutation(width)[:offered]
+        _boosting.grow(bins, slopes, sample, tests, outputs, histograms, columns[tree], cuts[tree])
+        valued = sample if drawn <= _MOST_ROWS else order
+        _boosting.add_tree(
+            bins, slopes, curvatures, valued, columns[tree], cuts[tree], _RATE, leaves[tree], scores
+        )
+    return Forest(columns, edges[columns, cuts], leaves).first(len(losses)), np.array(losses)
 
 
 def stopped_together(grown: Sequence[tuple[Forest, Vector]]) -> list[Forest]:

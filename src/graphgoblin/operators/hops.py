@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from graphgoblin.graph import Features, Graph, Indices, Matrix, Vector
 from graphgoblin.operators import _traversal
@@ -13,6 +12,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 UNREACHED = -1
+_SHORT_SEARCH = 4
 _Visits = tuple[Vector, Vector, Vector]
 
 
@@ -24,16 +24,17 @@ class Shells:
     def table(self, graph: Graph, features: Features, nodes: Indices, terms: int) -> Matrix:
         table = np.empty((terms, len(nodes), features.shape[1]), np.float32)
         signal = np.ascontiguousarray(features) if isinstance(features, np.ndarray) else features
+        # Sources that lie close together share most of a long search.
+        order = np.argsort(graph.ranks[nodes]) if terms > _SHORT_SEARCH else np.arange(len(nodes))
 
         def fill(batch: slice, visits: _Visits) -> None:
-            table[:, batch] = _shell_sums(visits, signal, terms, batch)
+            table[:, order[batch]] = _shell_sums(visits, signal, terms, batch)
 
-        _search(graph, nodes, terms - 1, fill)
+        _search(graph, nodes[order], terms - 1, fill)
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
-        # Sources that lie close together share most of their search.
-        order = sparse.csgraph.reverse_cuthill_mckee(graph.links(), symmetric_mode=True)
+        order = np.argsort(graph.ranks)
         signal, coefficients = np.ascontiguousarray(signal), coefficients.astype(signal.dtype)
         parts = parallel_map(
             lambda part: _combine(order[part], graph, signal, coefficients),
