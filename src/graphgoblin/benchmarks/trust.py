@@ -131,7 +131,7 @@ def job(folder: Path, name: str) -> Task:
 def few(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
     wholes = graphs(folder)
     for count in (10, 20, 40):
-        yield f"{count} at random", cases(wholes, at_random, count, 5)
+        yield f"{count} at random", cases(wholes, at_random, count, 8)
 
 
 def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
@@ -140,7 +140,7 @@ def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
         replace(each, target=each.target[random.permutation(len(each.target))])
         for each in graphs(folder)
     ]
-    yield "30, with shuffled classes", cases(wholes, at_random, 30, 3)
+    yield "30, with shuffled classes", cases(wholes, at_random, 30, 6)
     complete = Graph.from_adjacency(1 - np.eye(300))
     whole = Task(complete, None, np.arange(300), Classes(np.arange(300) % 2, 2))
     yield "150 of a complete graph of 300", cases([whole], at_random, 150, 4)
