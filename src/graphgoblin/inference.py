@@ -52,7 +52,7 @@ class Trial:
     family: str
     range: float
     score: float
-    """Its accuracy on held-out labels, from 0 to 1."""
+    """Its accuracy on held-out labels or, for numbers and tags, its R²; from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)

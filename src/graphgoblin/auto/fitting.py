@@ -12,137 +12,63 @@ from dataclasses import replace
 import numpy as np
 
 from graphgoblin.auto.attempts import Attempt, Split
-from graphgoblin.auto.budget import FEW_LABELS, most_experts
-from graphgoblin.auto.families import LOCAL_WIDTH
-from graphgoblin.auto.model import Ensemble, Model, reach
+from graphgoblin.auto.budget import FEW_LABELS
+from graphgoblin.auto.model import Model
 from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
+from graphgoblin.auto.selection import Selection
 from graphgoblin.auto.spreads import Spreads
-from graphgoblin.combiners.combiner import Combiner, combine
-from graphgoblin.combiners.records import Candidate
-from graphgoblin.graph import Indices, Matrix
+from graphgoblin.graph import Matrix
 from graphgoblin.inference import Inference, Trial
-from graphgoblin.learners.links import Softmax, Warp
-from graphgoblin.learners.scoring import Labels
+from graphgoblin.learners.links import Warp
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
-from graphgoblin.views.features import Own
-from graphgoblin.views.view import NEEDS, Joined, Need
 from graphgoblin.weights import storage
 
 
 def fit(plan: Plan) -> Inference:
     """The predictions and spreads are the backend's signals."""
-    backend, settings, target = plan.space.backend, plan.settings, plan.target
-    tensors = storage.tensors_for("auto", settings.weights)
-    few = len(target) <= FEW_LABELS
+    tensors = storage.tensors_for("auto", plan.settings.weights)
     final = Selection(plan, plan.split(), tensors)
-
-    def predict_fold(fold: int) -> Matrix:
-        return (Selection(plan, plan.split(fold), tensors) if few else final).predict(fold)
-
-    report("predicting each fold of labels without it")
-    held_out = np.empty((len(target), target.width))
-    folds = np.unique(plan.folds[: plan.fitted])
-    for fold, rows in zip(folds, parallel_map(predict_fold, folds.tolist()), strict=True):
-        held_out[np.flatnonzero(plan.folds[: plan.fitted] == fold)] = rows
-
     space = final.split.space
+    held_out = _held_out(plan, final, tensors)
+
     model = Model(dict(space.sketches), space.shown.link, final.ensembles(), plan.mean_log_degree)
     predictions = model.predict(space, "nodes")
-    if len(spare := np.arange(plan.fitted, len(target))):
-        held_out[spare] = model.held_out(space, "nodes", spare, predictions)
-
     spreads = None
-    if isinstance(link := space.shown.link, Warp):
-        view = Joined((plan.degrees, *[Own(width=2 * LOCAL_WIDTH)] * ("X" in space.sketches)))
+    if isinstance(model.link, Warp):
         fitted, own = Spreads.fit(
-            view, space, link, plan.target[: plan.fitted], held_out[: plan.fitted]
+            plan.degrees, space, model.link, final.split.labels.target, held_out
         )
         model = replace(model, spreads=fitted)
-        spreads = with_rows(
-            backend, fitted.apply(space, predictions), space.probe[space.sampled :], own
-        )
-    trials = tuple(
-        Trial(each.name, each.family.name, plan.geometry.range(each.view), _merit(each))
-        for each in final.attempts
-    )
-    found = inference(
-        model, "nodes", space, predictions, held_out[np.argsort(plan.order)], spreads, settings
-    )
+        labelled = space.probe[space.sampled :]
+        spreads = with_rows(space.backend, fitted.apply(space, predictions), labelled, own)
+    if len(spare := np.arange(plan.fitted, len(plan.target))):
+        held_out = np.vstack([held_out, model.held_out(space, "nodes", spare, predictions)])
+
+    held_out = held_out[np.argsort(plan.order)]
+    found = inference(model, "nodes", space, predictions, held_out, spreads, plan.settings)
+    trials = tuple(_trial(plan, each) for each in final.attempts)
     return replace(found, trials=trials, notes=tuple(_notes(plan, final.split)))
 
 
-class Selection:
-    """The experts that a search on some labels found, to be combined."""
+def _held_out(plan: Plan, final: Selection, tensors: Mapping[str, Matrix]) -> Matrix:
+    """For the fitted labels, in the plan's order."""
+    report("predicting each fold of labels without it")
+    folds, is_few = plan.folds[: plan.fitted], len(plan.target) <= FEW_LABELS
+    held_out = np.empty((len(folds), plan.target.width))
 
-    def __init__(self, plan: Plan, split: Split, tensors: Mapping[str, Matrix]) -> None:
-        self._plan, self.split, self._tensors = plan, split, tensors
-        self._best, self._candidates, self.attempts = plan.search(split)
+    def predict(fold: int) -> None:
+        selection = Selection(plan, plan.split(fold), tensors) if is_few else final
+        held_out[folds == fold] = selection.predict(fold)
 
-    def predict(self, fold: int) -> Matrix:
-        """That fold's nodes, by a combiner that is fitted on the other folds."""
-        plan, split = self._plan, self.split
-        hidden = np.flatnonzero(plan.folds[: plan.fitted] == fold)
-        kept = np.flatnonzero(split.folds != fold)
-
-        def predictions(members: list[Attempt], combiner: Combiner) -> Matrix:
-            scores = np.stack([each.scores[split.compared + hidden] for each in members])
-            return combiner(scores, plan.log_degrees[hidden])
-
-        members, _, combiner = self._combined("nodes", kept)
-        found, hops = (
-            predictions(members, combiner),
-            reach([each.view for each in members], combiner),
-        )
-        if hops is None or split.space.schema or not self._offered("features"):
-            return found
-        backend, shown = split.space.backend, split.space.hiding(fold).shown
-        reached = backend.rows(backend.reached(shown.nodes[shown.mask], hops), shown.nodes[hidden])
-        if reached.all():
-            return found
-        members, _, combiner = self._combined("features", kept)
-        return np.where(reached, found, predictions(members, combiner))
-
-    def ensembles(self) -> dict[str, Ensemble]:
-        """For a graph with the same nodes, for one with labels, and for one with neither."""
-        ensembles: dict[str, Ensemble] = {}
-        for offer in reversed(NEEDS):
-            last = [*ensembles.values()][-1:]
-            if last and all(
-                NEEDS.index(each.view.needs) <= NEEDS.index(offer) for each in last[0].experts
-            ):
-                ensembles[offer] = last[0]
-            elif self._offered(offer):
-                members, ranges, combiner = self._combined(offer, np.arange(len(self.split.rows)))
-                ensembles[offer] = Ensemble(
-                    tuple(each.expert for each in members), ranges, combiner
-                )
-        return ensembles
-
-    def _offered(self, offer: Need) -> list[int]:
-        needs = [NEEDS.index(each.view.needs) for each in self._best]
-        return [place for place, need in enumerate(needs) if need <= NEEDS.index(offer)]
-
-    def _combined(
-        self, offer: Need, kept: Indices
-    ) -> tuple[list[Attempt], tuple[float, ...], Combiner]:
-        """Fitted on the split's labels in `kept`, with a prior that counts no others."""
-        plan, labels, offered = self._plan, self.split.labels, self._offered(offer)
-        labels = Labels(labels.target, labels.sample(kept).link)
-        candidates: list[Candidate] = [self._candidates[place] for place in offered]
-        degrees, most = plan.log_degrees[self.split.rows], most_experts(plan.space.backend.size)
-        combiner = combine(
-            candidates, labels, np.intersect1d(kept, labels.scored), degrees, self._tensors, most
-        )
-        if plan.fitted < len(plan.target) and isinstance(combiner.link, Softmax):
-            combiner = replace(combiner, link=combiner.link.among(plan.target))
-        members = [self._best[offered[place]] for place in combiner.members]
-        return members, tuple(candidates[place].range for place in combiner.members), combiner
+    parallel_map(predict, np.unique(folds).tolist())
+    return held_out
 
 
-def _merit(attempt: Attempt) -> float:
-    return float(np.clip(attempt.score.merits.mean(), 0, 1))
+def _trial(plan: Plan, attempt: Attempt) -> Trial:
+    merit = float(np.clip(attempt.score.merits.mean(), 0, 1))
+    return Trial(attempt.name, attempt.family.name, plan.geometry.range(attempt.view), merit)
 
 
 def _notes(plan: Plan, split: Split) -> Iterator[str]:

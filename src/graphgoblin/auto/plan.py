@@ -24,6 +24,7 @@ from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.progress import report
 from graphgoblin.targets import Classes, Target
 from graphgoblin.views.backend import Backend
+from graphgoblin.views.paths import holders
 from graphgoblin.views.structure import Degrees
 from graphgoblin.views.workspace import Shown, Workspace
 
@@ -119,14 +120,11 @@ class Plan:
         if backend.features is not None:
             rows = backend.rows(backend.features, _sample(backend.size, random, probe))
             found = sketches(rows, blocks, width, random)
-        for kind, holders in (
-            (("type", schema.types), ("relation", schema.relations)) if schema else ()
-        ):
-            for holder in holders:
-                if holder.features is not None and holder.features.shape[0]:
-                    rows = holder.features[_sample(holder.features.shape[0], random, probe[:0])]
-                    if sketch := sketches(rows, holder.blocks, width, random, apart=False).get("X"):
-                        found[f"{kind}:{holder.name}"] = sketch
+        for name, holder in holders(schema).items() if schema else ():
+            if holder.features is not None and (size := holder.features.shape[0]):
+                rows = holder.features[_sample(size, random, probe[:0])]
+                if sketch := sketches(rows, holder.blocks, width, random, apart=False).get("X"):
+                    found[name] = sketch
         return found
 
     def _random(self, purpose: str) -> np.random.Generator:

@@ -14,14 +14,20 @@ from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 from graphgoblin.targets import Numbers, Target
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.view import View
+from graphgoblin.views.features import Own
+from graphgoblin.views.view import Joined, View
 from graphgoblin.views.workspace import Workspace
+
+_COLUMNS = 32
 
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """A ridge fit of log(|error| + its median) on the prediction, a view, and their magnitudes."""
+    """A ridge fit of log |error| on the prediction, degrees and leading columns.
+
+    Their magnitudes count too, as errors often grow away from the centre.
+    """
 
     view: View
     link: Warp
@@ -30,9 +36,10 @@ class Spreads:
 
     @classmethod
     def fit(
-        cls, view: View, space: Workspace, link: Warp, target: Target, held_out: Matrix
+        cls, role: View, space: Workspace, link: Warp, target: Target, held_out: Matrix
     ) -> tuple[Spreads, Matrix]:
         """Also the leave-one-out spreads of the probe's labelled nodes, whose `target` is given."""
+        view = Joined((role, Own(width=_COLUMNS))) if "X" in space.sketches else role
         scores = _scores(link, held_out)
         errors = np.abs(link.encode(target) - scores)[:, 0].astype(float)
         logs = np.log(errors + np.median(errors) / 2 + 1e-9)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Indices, Matrix, Relation, Schema, Sparse
+from graphgoblin.graph import Indices, Matrix, NodeType, Relation, Schema, Sparse
 from graphgoblin.operators import multiply
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.stored import stored
@@ -153,13 +153,16 @@ def type_size(space: Workspace, name: str) -> int:
     return next((each.size for each in space.schema.types if each.name == name), space.backend.size)
 
 
+def holders(schema: Schema) -> dict[str, NodeType | Relation]:
+    """What may have columns beside the target's type, by the name of their sketch."""
+    types = {f"type:{each.name}": each for each in schema.types}
+    return types | {f"relation:{each.name}": each for each in schema.relations}
+
+
 def typed_block(space: Workspace, name: str) -> Matrix:
-    """The sketched columns of the target's type, of "type:NAME" or of "relation:NAME"."""
-    kind, _, own = name.partition(":")
-    if space.schema is None or not own:
+    if space.schema is None or name == "X":
         return space.block(name)
-    holders = space.schema.types if kind == "type" else space.schema.relations
-    features = next(each.features for each in holders if each.name == own)
+    features = holders(space.schema)[name].features
     return space.cached(name, lambda: space.sketches[name](features))
 
 
