@@ -1,4 +1,4 @@
-"""Tasks with a planted cause. Each gives a result, the nodes to ask about, and a test of a reason."""
+"""Tasks with a planted cause: each gives a result, some nodes, and a test of a reason."""
 
 import numpy as np
 import polars as pl
@@ -53,8 +53,9 @@ def neighbours_column(random):
 
 def interaction(random):
     table = people(random, 1500)
-    labels = some((table["age"] > 0) ^ (table["debt"] > 0), 1200)
+    labels = some((table["age"] > 0.6) ^ (table["debt"] > -0.5), 1200)
     result = gg.predict(random_edges(random, 1500), labels, nodes=table)
+    assert result.experts[0].name.startswith("Trees"), result.experts
     return (
         result,
         range(1200, 1500),

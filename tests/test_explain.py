@@ -85,6 +85,7 @@ def test_the_order_of_questions_does_not_matter():
     first, second = (PLANTED[4](np.random.default_rng(0))[0] for _ in range(2))
     nodes = [3, 500, 48, 3, 700]
     assert list(map(first.explain, nodes)) == list(map(second.explain, nodes[::-1]))[::-1]
+    assert first._findings.explain(np.array(nodes)) == list(map(first.explain, nodes))
     assert pickle.loads(pickle.dumps(first.explain(3))) == first.explain(3)
 
 
@@ -175,11 +176,11 @@ def test_a_sampled_negative_is_not_called_known():
 
 def test_what_cannot_be_explained_is_refused_with_the_remedy():
     result = planted(PLANTED[0])[0]
-    with pytest.raises(gg.InputError, match="no node 'x'. Give one of: 0, 1"):
+    with pytest.raises(gg.InputError, match=r"no node 'x'\. Give one of: 0, 1"):
         result.explain("x")
     with pytest.raises(gg.InputError, match=r"no node \[1, 2\]"):
         result.explain([1, 2])
-    with pytest.raises(gg.InputError, match="no class or tag 'x'. Give one of: 'poor', 'rich'"):
+    with pytest.raises(gg.InputError, match=r"no class or tag 'x'\. Give one of: 'poor', 'rich'"):
         result.explain(1, answer="x")
     with pytest.raises(gg.InputError, match="no classes"):
         planted(PLANTED[2])[0].explain(1, answer=1)

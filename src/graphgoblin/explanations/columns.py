@@ -20,7 +20,7 @@ from graphgoblin.explanations.terms import Term, Weights, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.wording import shown
 
-_MOST_WORDS = 40
+_MOST_WORDS = 24
 """That one view names, of the node's own and of other rows."""
 _MEAN_ROWS = 20_000
 

@@ -9,7 +9,7 @@ as a linear function of it: so each expert is split on its own, along one direct
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -20,14 +20,17 @@ from scipy.special import entr, softmax
 from graphgoblin.auto.model import Ensemble, Model, centred_logs, reach
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.explanations.terms import Term, largest, merged
-from graphgoblin.explanations.views import Subject, expert_terms
+from graphgoblin.explanations.views import Group, Subject, expert_terms
 from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.learners.links import Link, Logistic, Softmax, Warp
+from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Backend
 from graphgoblin.views.workspace import Shown, Workspace
 
 _SAMPLE = 200
+_GROUP, _GROUP_VALUES = 32, 1 << 23
+"""The most nodes in a group, and the most values in their rows of one operator."""
 _MOST_REASONS = 30
 _MOST_SOURCES = 10
 _ROUNDING = 1e-4
@@ -81,10 +84,20 @@ class Explainer:
         others = others if len(others) >= _SAMPLE // 4 else np.arange(task.graph.size)
         self._sample = np.random.default_rng(0).choice(others, min(_SAMPLE, len(others)), False)
 
-    def __call__(self, node: int, answer: int | None) -> Explanation:
-        """`answer` is the place of a class or tag; by default, that of the likeliest."""
+    def __call__(self, nodes: Indices, answers: Sequence[int | None]) -> list[Explanation]:
+        """Each answer is the place of a class or tag, or None for the likeliest."""
+        found = []
+        for block in blocks(len(nodes), min(_GROUP, _GROUP_VALUES // self._task.graph.size)):
+            group = Group(nodes[block])
+            found += [
+                self._explain(*each, group)
+                for each in zip(group.nodes, answers[block], strict=True)
+            ]
+        return found
+
+    def _explain(self, node: int, answer: int | None, group: Group) -> Explanation:
         is_shown = node in self._task.labelled
-        subject, ensemble = self._subject(node, hide=is_shown)
+        subject, ensemble = self._subject(node, group, hide=is_shown)
         rows, weights, scores = self._mixed(ensemble, subject)
         link = self._link(ensemble)
         predictions = link.predictions(scores[None])[0]
@@ -120,7 +133,7 @@ class Explainer:
             note,
         )
 
-    def _subject(self, node: int, hide: bool) -> tuple[Subject, Ensemble]:
+    def _subject(self, node: int, group: Group, hide: bool) -> tuple[Subject, Ensemble]:
         """With the workspace and the ensemble that `Model.predict` takes for that node."""
         space = shared = self._space
         if hide:
@@ -131,7 +144,7 @@ class Explainer:
         if not self._reached(space)[node]:
             ensemble = self._model.ensembles["features"]
             space = shared = self._unreached_space
-        return Subject(node, self._task, space, shared, self._sample), ensemble
+        return Subject(node, self._task, space, shared, self._sample, group), ensemble
 
     def _reached(self, space: Workspace) -> Vector:
         ensembles, shown = self._model.ensembles, space.shown
@@ -172,7 +185,7 @@ class Explainer:
     def _balance(self) -> Vector:
         """What balancing adds to the logits. It is the same for all nodes, so any one shows it."""
         assert self._balanced is not None
-        subject, ensemble = self._subject(int(self._sample[0]), hide=False)
+        subject, ensemble = self._subject(self._sample[0], Group(self._sample[:1]), hide=False)
         plain = ensemble.combiner.link.predictions(self._mixed(ensemble, subject)[2][None])[0]
         return np.log((self._balanced[subject.node] + 1e-300) / (plain + 1e-300))
 

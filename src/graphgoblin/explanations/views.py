@@ -6,7 +6,7 @@ A kind of view that is not registered here is one term, which names it.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 import numpy as np
@@ -38,6 +38,14 @@ _STRUCTURE = {
 
 
 @dataclass(frozen=True, eq=False)
+class Group:
+    """Nodes that are explained together, since one pass over the edges serves them all."""
+
+    nodes: Indices
+    rows: dict[tuple[Operator, Graph], Matrix] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class Subject:
     """The node that is explained."""
 
@@ -49,6 +57,7 @@ class Subject:
     """In which all labels are shown."""
     sample: Indices
     """The nodes that it is compared with."""
+    group: Group
 
     def row(self, view: View) -> Features:
         return _rows(view, self.space, np.array([self.node]))
@@ -69,7 +78,11 @@ class Subject:
         return self.shared.cached(("columns", name), columns)
 
     def weights(self, operator: Operator, graph: Graph | None = None) -> Vector:
-        return operator.rows(graph or self.task.graph, np.array([self.node]))[0]
+        """The node's row of the operator."""
+        nodes, found, key = self.group.nodes, self.group.rows, (operator, graph or self.task.graph)
+        if key not in found:
+            found[key] = operator.rows(key[1], nodes)
+        return found[key][np.argmax(nodes == self.node)]
 
 
 def expert_terms(expert: Expert, row: Features, direction: Vector, subject: Subject) -> list[Term]:

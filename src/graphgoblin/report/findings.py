@@ -161,8 +161,8 @@ class Findings:
                 "method, its weights or the cluster out."
             )
         answer, values = self.dataset.positive if answer is None else answer, self.answers.values
-        own = answer is None and values.dtype.kind == "i"
-        return [self._explainer(node, values[node] if own else answer) for node in nodes]
+        own, nodes = answer is None and values.dtype.kind == "i", np.asarray(nodes, int)
+        return self._explainer(nodes, values[nodes].tolist() if own else [answer] * len(nodes))
 
     @cached_property
     def _explainer(self) -> Explainer:

@@ -1,0 +1,185 @@
+"""Every expert that the search tries, whether or not it would win, is split truly."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pytest
+from explain_support import people, random_edges, some
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from graphgoblin import OperatorFamily, auto, io
+from graphgoblin.explanations.explainer import _Cache
+from graphgoblin.explanations.heads import rises, split
+from graphgoblin.explanations.terms import merged
+from graphgoblin.explanations.views import Group, Subject, expert_terms
+from graphgoblin.graph import Block, Graph, Task
+from graphgoblin.inference import Settings
+from graphgoblin.learners.designs import Layout, laplacian_kernel, random_relu
+from graphgoblin.learners.ridge import Linear
+from graphgoblin.learners.trees import Forest
+from graphgoblin.synthetic.shop import shop
+from graphgoblin.targets import Classes, Numbers, Tags
+from graphgoblin.views.backend import Backend
+from graphgoblin.views.predictions import EarlierRound
+from graphgoblin.views.view import Expert, Joined, View
+
+
+def ring(random):
+    """Long distances, few edges, and a wide dense array."""
+    nodes, labelled = np.arange(400), np.arange(0, 400, 9)
+    graph = Graph.from_edges(nodes[:-3], nodes[1:-2], 400)
+    features = random.normal(size=(400, 150))
+    return Task(graph, features, labelled, Classes(labelled // 100 % 3, 3))
+
+
+def bare(random):
+    graph = Graph.from_edges(*random.integers(150, size=(2, 300)), 150, directed=True)
+    return Task(graph, None, np.arange(60), Tags(random.random((60, 3)) < 0.4))
+
+
+def mixed(random):
+    """Weights, measures, words and an embedding."""
+    ends, weights = random.integers(300, size=(2, 500)), random.random(500)
+    graph = Graph.from_edges(*ends, 300, weights=weights, directed=True)
+    numbers, words = random.normal(size=(300, 14)), random.random((300, 90)) < 0.1
+    blocks = (
+        Block("a", "measure", 1),
+        Block("b", "measure", 1),
+        Block("text", "embedding", 12),
+        Block("text", "counts", 90, tuple(f"word{index}" for index in range(90))),
+    )
+    features = sparse.csr_array(np.hstack([numbers, words]))
+    return Task(graph, features, np.arange(150), Numbers(numbers[:150, 0]), blocks)
+
+
+def interacting(random):
+    table = people(random, 900)
+    labels = some((table["age"] > 0.6) ^ (table["debt"] > -0.5), 800)
+    return io.load(random_edges(random, 900), labels, options=io.ReadOptions(nodes=table)).task
+
+
+def tables(random):
+    return io.load(io.Tables(shop(200, 500).tables), "customers.value").task
+
+
+@cache
+def searched(make):
+    task = make(np.random.default_rng(0))
+    family = OperatorFamily("mine", lambda adjacency, signal, _: adjacency @ signal, [1])
+    settings = Settings(operators=[family] * (make is mixed))
+    plan = auto.Plan(
+        Backend.of(task), task.labelled, task.target, task.blocks, task.schema, settings
+    )
+    experts = [each.expert for each in plan.search(plan.split())[2]]
+    order = np.argsort(plan.space.shown.nodes)
+    shown = plan.space.shown
+    shown = replace(shown, nodes=shown.nodes[order], matrix=shown.matrix[order])
+    space = replace(plan.space, shown=shown, cached=_Cache())
+    return task, space, experts
+
+
+def assert_split_truly(expert, task, space, node):
+    """The terms, once they are seen to add up to the expert's own scores, and their shares too."""
+    sample = np.arange(task.graph.size - 40, task.graph.size)
+    subject, scores = (
+        Subject(node, task, space, space, sample, Group(np.array([0, node]))),
+        expert.apply(space),
+    )
+    direction = np.linspace(1, -2, scores.shape[1])
+    terms = merged(expert_terms(expert, subject.row(expert.view), direction, subject))
+    rise, noise = (
+        (scores[node] - scores[sample].mean(axis=0)) @ direction,
+        2e-3 * float(scores.std()),
+    )
+    assert sum(term.size for term in terms) == pytest.approx(rise, abs=noise + 1e-6), expert.name
+    assert all(abs(term.size) < noise + 1e-6 for term in terms if term.kind == "other"), expert.name
+    if not isinstance(expert.view, Joined) and "→" not in expert.name:
+        for term in terms:
+            if len(term.nodes) and "linked with" not in term.text:
+                assert term.shares.sum() == pytest.approx(term.size, abs=noise + 1e-6), expert.name
+    return terms
+
+
+@pytest.mark.parametrize(
+    ("make", "names"),
+    [
+        (ring, ["nearest labels", "far bands", "similar rows", "full rank", "Shell(2)"]),
+        (bare, ["position", "in-links", "degree profile", "labels by hop", "labels by PageRank"]),
+        (mixed, ["embedding: I", "P_in", "weighted P", "mine(1)", "residuals", "full rank"]),
+        (interacting, ["ReLU", "Kernel(I)", "Trees"]),
+        (tables, ["labels by customers → ", "→ products"]),
+    ],
+)
+def test_every_expert_is_split_into_named_terms_that_add_up(make, names):
+    task, space, experts = searched(make)
+    assert all(any(name in each.name for each in experts) for name in names)
+    for expert in experts:
+        for node in (task.graph.size - 1, task.graph.size - 50):
+            assert_split_truly(expert, task, space, node)
+
+
+def test_the_words_account_for_all_that_their_components_do(monkeypatch):
+    monkeypatch.setattr("graphgoblin.explanations.columns._MOST_WORDS", 90)
+    task, space, experts = searched(mixed)
+    for name in ("I", "P", "I at full rank"):
+        expert = next(each for each in experts if each.name == name)
+        found = [assert_split_truly(expert, task, space, node) for node in (200, 201, 202)]
+        rests = [sum(term.size for term in terms if "the rest" in term.text) for terms in found]
+        assert np.ptp(rests) < 1e-3 * expert.apply(space).std()
+
+
+def test_a_later_round_is_traced_through_the_earlier_one():
+    task, space, experts = searched(interacting)
+    trees = next(each for each in experts if each.name == "Trees")
+    view = EarlierRound(trees, 2)
+    weights = np.zeros((9, 2), np.float32)
+    weights[0], weights[1:] = (-1, 1), (-0.01, 0.01)
+    later = Expert(view, Linear(weights, np.zeros(2, np.float32)), "")
+    found = [assert_split_truly(later, task, space, node) for node in range(840, 850)]
+    assert np.mean([terms[0].column in ("age", "debt") for terms in found]) >= 0.9
+
+
+def test_a_view_and_a_head_of_unknown_kinds_are_named_and_add_up():
+    @dataclass(frozen=True)
+    class Numbered(View):
+        name = "numbers"
+
+        def source(self, space):
+            return lambda nodes: np.float32([nodes, nodes % 7]).T, [space.numbers()]
+
+    task, space, _ = searched(bare)
+    expert = Expert(Numbered(), lambda rows: rows[:, :1] * rows[:, 1:], "")
+    subject = Subject(100, task, space, space, np.array([8]), Group(np.array([100])))
+    (term,) = merged(expert_terms(expert, subject.row(expert.view), np.ones(1), subject))
+    assert (term.text, term.size) == ("what the view 'numbers' reads", 200 - 8)
+
+
+def test_relu_rises_are_integrated_gradients():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(50, 3)).astype(np.float32)
+    lift = random_relu(rows, Layout(slice(None), slice(None), 0)).head(None, None).lift
+    weights = random.normal(size=lift(rows).shape[1])
+    way = np.linspace(rows[1].astype(float), rows[0], 4001)
+    steps = np.diag(way[1] - way[0]) / 2
+    middles = (way[1:] + way[:-1]) / 2
+    exact = [((lift(middles + step) - lift(middles - step)) @ weights).sum() for step in steps]
+    assert_allclose(rises(lift, rows[:1], rows[1:2], weights)[0], exact, atol=0.02)
+
+
+def test_a_column_in_which_two_rows_agree_has_no_part_in_a_kernel():
+    rows = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
+    fit = Linear(rows[:, :1], np.zeros(1))
+    head = laplacian_kernel(rows, Layout(slice(None), slice(None), 0)).head(fit, np.arange(30))
+    row, other = np.float32([[[1, 2, 0]], [[-1, 2, 1]]])
+    sizes = split(head, row, other, np.ones(1)).sizes
+    assert sizes[1] == 0
+    assert sizes.sum() == pytest.approx((head(row) - head(other)).item(), rel=1e-4)
+
+
+def test_a_tree_credits_each_test_with_the_change_in_the_mean_leaf():
+    columns, thresholds = np.int32([[0, 1, 1]]), np.zeros((1, 3), np.float32)
+    tree = Forest(columns, thresholds, np.float32([[[0], [2], [10], [12]]]))
+    corners = np.float32([[1, 1, 5], [1, -1, 6], [-1, 1, 7], [-1, -1, 8]])
+    assert_allclose(rises(tree, corners[:1], corners[1:], np.ones(1))[-1], [10, 2, 0])
