@@ -55,7 +55,7 @@ def interaction(random):
     table = people(random, 1500)
     labels = some((table["age"] > 0.6) ^ (table["debt"] > -0.5), 1200)
     result = gg.predict(random_edges(random, 1500), labels, nodes=table)
-    assert result.experts[0].name.startswith("Trees"), result.experts
+    assert sum(each.weight for each in result.experts if each.name.startswith("Trees")) > 0.25
     return (
         result,
         range(1200, 1500),

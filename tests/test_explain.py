@@ -70,6 +70,24 @@ def test_known_labels_are_named_with_their_class_and_push_towards_it():
         assert top.size > 0 > check(result, node, answer=(found.answer + 1) % 3).reasons[0].size
 
 
+@pytest.mark.parametrize("as_tables", [True, False])
+def test_nodes_of_another_type_are_named_by_their_ids(as_tables):
+    random = np.random.default_rng(8)
+    visits = random.integers(12, size=300)
+    clubs = pl.DataFrame({"id": [f"club {index}" for index in random.permutation(12)]})
+    ids = [f"person {index}" for index in range(300)]
+    links = pl.DataFrame({"person_id": ids, "club_id": clubs["id"][visits]})
+    if as_tables:
+        kinds = pl.Series(visits % 2).scatter(np.arange(200, 300), None)
+        persons = links.rename({"person_id": "id"}).with_columns(kind=kinds)
+        result = gg.predict(gg.Tables({"person": persons, "club": clubs}), "person.kind")
+    else:
+        result = gg.predict(links, dict(zip(ids, visits[:200] % 2, strict=False)), bipartite=True)
+    others = [each for each in check(result, ids[250]).neighbours if each.type]
+    assert [each.node for each in others] == [links["club_id"][250]]
+    assert others[0].size > 0
+
+
 def test_a_wrong_known_label_is_explained_without_itself():
     groups, random = np.arange(300) % 10, np.random.default_rng(0)
     starts = random.integers(300, size=900)

@@ -7,7 +7,7 @@ row's words, scaled to unit length, so with that scale held it is a sum over the
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,11 +34,17 @@ class Place:
     path: str | None = None
     node: int | None = None
     """The node's own number, if the rows are nodes of its type."""
+    type: str | None = None
+    """Or else their type, unless they are edges."""
+    table: str | None = None
+    """At the end of a path, whose columns these are. All paths to one column are one reason."""
 
-    def term(self, text: str, size: float) -> Term:
+    def term(self, text: str, size: float, topic: Hashable = None) -> Term:
+        topic = topic or text, self.table or self.where
         if not self.where:
-            return Term("own", text, size)
-        return Term("neighbours", f"{text} {self.where}", size, self.path, where=self.where)
+            return Term("own", text, size, topic=topic)
+        text = f"{text} {self.where}"
+        return Term("neighbours", text, size, self.path, topic=topic, type=self.type)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +112,8 @@ class Columns:
             totals = shares[:, span].sum(axis=1), sizes[span].sum()
             pairs += self._wide(index, values, factors, lengths, by_column, *totals, place)
         for term, each in pairs:
-            yield term if place.node is None else replace(term, nodes=rows, shares=each)
+            are_nodes = place.node is not None or place.type is not None
+            yield replace(term, nodes=rows, shares=each) if are_nodes else term
 
     def _wide(
         self,
@@ -148,12 +155,9 @@ class Columns:
         part = block.parts[offset] if block.parts else str(offset) if block.width > 1 else None
         own, others = _phrases(block, part, low)
         is_negation = block.parts == ("missing",) or (block.kind == "category" and not place.where)
-        return replace(
-            place.term(others if place.where else own, size),
-            column=block.name,
-            part=part if block.kind in ("counts", "unknown") else None,
-            telling=not (low and is_negation),
-        )
+        part = part if block.kind in ("counts", "unknown") else None
+        term = place.term(others if place.where else own, size, (block.name, part))
+        return replace(term, column=block.name, part=part, telling=not (low and is_negation))
 
     @cached_property
     def _wide_means(self) -> list[Vector]:

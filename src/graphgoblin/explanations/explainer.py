@@ -194,14 +194,19 @@ class Explainer:
         return Reason(term.text, float(term.size), *fields, self._sources([term]))
 
     def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
-        if not terms:
-            return ()
-        nodes, places = np.unique(np.hstack([term.nodes for term in terms]), return_inverse=True)
-        sizes = np.bincount(places, np.hstack([term.shares for term in terms]))
-        return tuple(
-            Source(*self._called(nodes[place]), self._label(nodes[place]), float(sizes[place]))
-            for place in largest(sizes, _MOST_SOURCES)
-        )
+        found, ids = [], self._dataset.other_nodes
+        for kind in (None, *ids):
+            if not (own := [term for term in terms if term.type == kind]):
+                continue
+            nodes, places = np.unique(np.hstack([term.nodes for term in own]), return_inverse=True)
+            sizes = np.bincount(places, np.hstack([term.shares for term in own]))
+            for place in largest(sizes, _MOST_SOURCES):
+                node, size = int(nodes[place]), float(sizes[place])
+                if kind is None:
+                    found.append(Source(*self._called(node), self._label(node), size))
+                else:
+                    found.append(Source(ids[kind].item(node), None, None, size, kind))
+        return tuple(sorted(found, key=lambda source: -abs(source.size))[:_MOST_SOURCES])
 
     def _called(self, node: int) -> tuple[Any, str | None]:
         name = None if self._dataset.names is None else self._dataset.names[node]

@@ -22,6 +22,8 @@ class Source(NamedTuple):
     label: Any
     """Its known answer, or None."""
     size: float
+    type: str | None = None
+    """None for the type whose nodes are predicted."""
 
 
 class Reason(NamedTuple):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from graphgoblin.explanations.records import Kind
 from graphgoblin.graph import Indices, Vector
+from graphgoblin.wording import counted
 
 _MOST_SOURCES = 1000
 """Of the rows that a view averages, only the heaviest are opened."""
@@ -22,10 +23,13 @@ class Term:
     path: str | None = None
     column: str | None = None
     part: str | None = None
-    where: str = ""
+    topic: Hashable = None
+    """Equal for the terms of one reason. By default, the text is."""
     nodes: Indices = field(default_factory=lambda: np.zeros(0, int))
     shares: Vector = field(default_factory=lambda: np.zeros(0))
     """What each of `nodes`, which may repeat, has of the size."""
+    type: str | None = None
+    """That of `nodes`, unless it is the target's."""
     telling: bool = True
     """Whether its text may stand for the whole column, as "is not 'north'" should not."""
 
@@ -54,21 +58,23 @@ class Weights:
 
 
 def merged(terms: Iterable[Term]) -> list[Term]:
-    """One term for each column, word or other text, worded as its largest. The largest first."""
-    groups: dict[object, list[Term]] = {}
+    """One term for each topic, worded as its largest. The largest first."""
+    groups: dict[Hashable, list[Term]] = {}
     for term in terms:
-        subject = term.text if term.column is None else (term.column, term.part, term.where)
-        groups.setdefault((term.kind, subject), []).append(term)
-    sums = [
-        replace(
-            max(group, key=lambda term: (term.telling, abs(term.size))),
-            size=sum(term.size for term in group),
-            nodes=np.concatenate([term.nodes for term in group]),
-            shares=np.concatenate([term.shares for term in group]),
-        )
-        for group in groups.values()
-    ]
-    return sorted(sums, key=lambda term: -abs(term.size))
+        groups.setdefault(term.topic or term.text, []).append(term)
+    return sorted(map(_summed, groups.values()), key=lambda term: -abs(term.size))
+
+
+def _summed(terms: list[Term]) -> Term:
+    leader = max(terms, key=lambda term: (term.telling, abs(term.size)))
+    others = len({term.path for term in terms}) - 1
+    return replace(
+        leader,
+        text=leader.text + f" (summed with {counted(others, 'other path')})" * bool(others),
+        size=sum(term.size for term in terms),
+        nodes=np.concatenate([term.nodes for term in terms]),
+        shares=np.concatenate([term.shares for term in terms]),
+    )
 
 
 def largest(sizes: Vector, count: int) -> Indices:

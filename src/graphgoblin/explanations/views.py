@@ -208,7 +208,10 @@ def _kriged(view: Kriged, split: Split, subject: Subject) -> Iterator[Term]:
 
 @traced.register
 def _path_labels(view: PathLabels, split: Split, subject: Subject) -> Iterator[Term]:
+    """The same labels under several weightings of the edges are one reason."""
     path = view.name.removeprefix("labels by ")
+    for hop in view.path:
+        path = path.replace(f" (by {hop.weighting})", "").replace(f", by {hop.weighting})", ")")
     return _labels(split, _walked(view.path, subject), Place(f"along {path}", path), subject)
 
 
@@ -216,13 +219,19 @@ def _path_labels(view: PathLabels, split: Split, subject: Subject) -> Iterator[T
 def _path_features(view: PathFeatures, split: Split, subject: Subject) -> Iterator[Term]:
     on_edges = (view.block or "").startswith("relation:")
     path = view.name.removesuffix(f": columns of {view.path[-1].relation}")
-    place = Place(f"along {path}", path, subject.node if view.block == "X" else None)
+    assert subject.task.schema is not None
+    end = None if on_edges or view.block == "X" else view.path[-1].ends(subject.task.schema)[1]
+    own = subject.node if view.block == "X" else None
+    place = Place(f"along {path}", path, own, end, view.block)
     if not split.values[-1]:
         yield absent(place, split.total)
         return
     yield Term("structure", f"the number of ways along {path}", split.sizes[-1], path)
     if view.identities:
-        yield Term("structure", f"which nodes lie along {path}", split[:-1].total, path)
+        flags = split[:-1]
+        term = Term("structure", f"which nodes lie along {path}", flags.total, path, type=end)
+        met = np.flatnonzero(flags.values)
+        yield replace(term, topic=("nodes", end), nodes=met, shares=flags.sizes[met])
     if view.block:
         columns = subject.columns(view.block)
         narrow = min(columns.sketch.narrow, SUMMARISED)

@@ -68,6 +68,7 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
         dataset,
         task=replace(dataset.task, schema=schema if schema.types or schema.relations else None),
         encoding=encoding or learnt,
+        other_nodes={nodes.name: nodes.ids for nodes, _ in types if nodes.ids is not None},
         columns=tuple(dict.fromkeys(log.columns)),
         notes=tuple(dict.fromkeys(log.notes)),
         warnings=tuple(dict.fromkeys(log.warnings)),

@@ -43,7 +43,8 @@ def from_hetero(
         ignored = [column for owner, column in dropped if owner == name]
         array = None if "x" in ignored else network.features
         unused = [*called_label(table), *filter(None, map(table.find, ignored))]
-        types.append(Nodes(name, sizes[name], Table(name, table.frame.drop(unused)), array))
+        table = Table(name, table.frame.drop(unused))
+        types.append(Nodes(name, sizes[name], table, array, network.ids))
     links: list[Links] = []
     for kind in data.edge_types:
         each = _links(data, kind, sizes, options)

@@ -63,7 +63,8 @@ def from_tables(
         if plan.name == target:
             attributes = table
         elif not plan.is_link:
-            types.append(Nodes(plan.name, frames[plan.name].height, table))
+            own = frames[plan.name][plan.primary[0]] if len(plan.primary) == 1 else None
+            types.append(Nodes(plan.name, frames[plan.name].height, table, ids=own))
         if plan.is_link:
             starts, ends = map(rows, plan.keys)
             links.append(_link_table(plan, table, starts, ends, options, layout))

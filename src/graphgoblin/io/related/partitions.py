@@ -84,7 +84,13 @@ class Described:
         numbers[order] = np.concatenate([np.arange(len(each)) for each in members])
         target = titles.index(layout.target)
         types = [
-            Nodes(title, len(each), self._columns(title, each, column), self._array(each))
+            Nodes(
+                title,
+                len(each),
+                self._columns(title, each, column),
+                self._array(each),
+                self.nodes[each],
+            )
             for title, each in zip(titles, members, strict=True)
             if title != layout.target
         ]

@@ -97,7 +97,7 @@ def _other_side(
                 frame = rows.table.frame.select(rows.others).select(pl.all().gather(places))
                 table = Table(rows.table.name, frame)
                 given = {role: each for role, each in given.items() if role != "feature"}
-    return given, Nodes(titles[side], len(half.ids), table)
+    return given, Nodes(titles[side], len(half.ids), table, ids=half.ids)
 
 
 def _end_named(column: Any, edges: Edges, titles: list[str]) -> int | None:

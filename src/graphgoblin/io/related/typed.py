@@ -27,6 +27,8 @@ class Nodes:
     """Their columns, without ids and keys."""
     array: Any = None
     """Features that came as a matrix."""
+    ids: Any = None
+    """An array or a Series, if they have any."""
 
 
 @dataclass(frozen=True, eq=False)
