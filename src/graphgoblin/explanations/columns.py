@@ -154,10 +154,13 @@ class Columns:
         block, offset, low = self._blocks[index], column - self._starts[index], bool(move <= 0)
         part = block.parts[offset] if block.parts else str(offset) if block.width > 1 else None
         own, others = _phrases(block, part, low)
-        is_negation = block.parts == ("missing",) or (block.kind == "category" and not place.where)
+        if block.kind == "category":  # Over many rows, the level of a number says more.
+            telling = block.name not in self._measures if place.where else not low
+        else:
+            telling = not (low and block.parts == ("missing",))
         part = part if block.kind in ("counts", "unknown") else None
         term = place.term(others if place.where else own, size, (block.name, part))
-        return replace(term, column=block.name, part=part, telling=not (low and is_negation))
+        return replace(term, column=block.name, part=part, telling=telling)
 
     @cached_property
     def _wide_means(self) -> list[Vector]:
@@ -167,6 +170,10 @@ class Columns:
     @cached_property
     def _blocks(self) -> Sequence[Block]:
         return self.blocks or [Block("features", "unknown", self.features.shape[1])]
+
+    @cached_property
+    def _measures(self) -> set[str]:
+        return {block.name for block in self.blocks if block.kind == "measure"}
 
     @cached_property
     def _starts(self) -> Indices:
