@@ -145,8 +145,9 @@ def covariance_ridge(rows: Features, layout: Layout) -> Design:
     Classes tend to differ along the directions in which all nodes differ most, and with few
     labels this prior is worth a point or two of accuracy.
     """
-    centred = rows[:_COVARIANCE_ROWS] - rows[:_COVARIANCE_ROWS].mean(axis=0)
-    covariance = (centred.T @ centred).astype(float)
+    sample = rows[:_COVARIANCE_ROWS].astype(float)  # In float32 it might not be definite.
+    sample -= sample.mean(axis=0)
+    covariance = sample.T @ sample
     covariance /= np.trace(covariance) + 1e-30
     covariance.flat[:: len(covariance) + 1] += 2e-6
     root = np.linalg.cholesky(covariance).astype(np.float32)
