@@ -3,10 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+import graphgoblin as gg
 from graphgoblin import auto, methods
 from graphgoblin.auto.budget import Budget
 from graphgoblin.auto.paths import Paths
@@ -93,3 +95,20 @@ def test_a_path_that_returns_does_not_bring_a_node_its_own_label(labels):
         "auto", Task(graph, None, np.arange(labels), noise, (), schema), Settings()
     )
     assert (inference.held_out.argmax(axis=1) == noise.values).mean() < 0.58
+
+
+def test_a_model_knows_a_small_type_s_nodes_by_id_when_new_ones_come_before_them():
+    random = np.random.default_rng(0)
+    clubs = random.integers(10, 22, size=600)
+    people = pl.DataFrame({"id": range(600), "club_id": clubs, "side": (clubs % 3).astype(str)})
+    people = people.with_columns(side=pl.when(pl.col("id") < 200).then("side"))
+
+    def tables(first):
+        source = {"people": people, "clubs": pl.DataFrame({"id": range(first, 22)})}
+        return gg.Tables(source, keys={"people.club_id": "clubs.id"})
+
+    with pytest.warns(UserWarning, match="gives the label away"):
+        model = gg.fit(tables(10), "people.side")
+    before, after = model.predict(tables(10)), model.predict(tables(9))
+    assert "people → clubs" in [expert.name for expert in before.experts]
+    assert_allclose(after.probabilities, before.probabilities, atol=1e-5)

@@ -11,7 +11,7 @@ from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Schema, Vector
 from graphgoblin.learners import designs
-from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_size
+from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_ids, type_size
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 
@@ -114,9 +114,10 @@ class Paths:
         block = "X" if self.returns(path) else f"type:{end}"
         if block in self._space.sketches:
             return PathFeatures(self._name(path), path, block)
-        size = type_size(self._space, end)
-        few = size <= _MOST_IDENTITIES and not self.returns(path)
-        return PathFeatures(self._name(path), path, None, size * few)
+        is_few = type_size(self._space, end) <= _MOST_IDENTITIES and not self.returns(path)
+        return PathFeatures(
+            self._name(path), path, None, type_ids(self._schema, end) if is_few else ()
+        )
 
     def labels(self, path: Path) -> View:
         return PathLabels(f"labels by {self._name(path)}", path)

@@ -194,8 +194,9 @@ class Explainer:
         return Reason(term.text, float(term.size), *fields, self._sources([term]))
 
     def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
-        found, ids = [], self._dataset.other_nodes
-        for kind in (None, *ids):
+        found, schema = [], self._dataset.task.schema
+        types = {each.name: each for each in schema.types if each.ids is not None} if schema else {}
+        for kind in (None, *types):
             if not (own := [term for term in terms if term.type == kind]):
                 continue
             nodes, places = np.unique(np.hstack([term.nodes for term in own]), return_inverse=True)
@@ -205,7 +206,7 @@ class Explainer:
                 if kind is None:
                     found.append(Source(*self._called(node), self._label(node), size))
                 else:
-                    found.append(Source(ids[kind].item(node), None, None, size, kind))
+                    found.append(Source(types[kind].id(node), None, None, size, kind))
         return tuple(sorted(found, key=lambda source: -abs(source.size))[:_MOST_SOURCES])
 
     def _called(self, node: int) -> tuple[Any, str | None]:

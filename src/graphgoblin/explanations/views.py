@@ -230,8 +230,8 @@ def _path_features(view: PathFeatures, split: Split, subject: Subject) -> Iterat
     if view.identities:
         flags = split[:-1]
         term = Term("structure", f"which nodes lie along {path}", flags.total, path, type=end)
-        met = np.flatnonzero(flags.values)
-        yield replace(term, topic=("nodes", end), nodes=met, shares=flags.sizes[met])
+        met, places = np.nonzero(view.flags(subject.task.schema) * flags.values)
+        yield replace(term, topic=("nodes", end), nodes=met, shares=flags.sizes[places])
     if view.block:
         columns = subject.columns(view.block)
         narrow = min(columns.sketch.narrow, SUMMARISED)

@@ -1,6 +1,7 @@
 """Types of node, and the relations between them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from graphgoblin.arrays import Features, Indices, Vector
 from graphgoblin.graph.blocks import Block
@@ -14,6 +15,11 @@ class NodeType:
     size: int
     features: Features | None = None
     blocks: tuple[Block, ...] = ()
+    ids: Any = None
+    """The user's, as an array or a Series. Without any, a node's number is its id."""
+
+    def id(self, node: int) -> Any:
+        return node if self.ids is None else self.ids.item(node)
 
 
 @dataclass(frozen=True, eq=False)

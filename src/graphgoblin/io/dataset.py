@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphgoblin.graph import Task, Vector
 
@@ -45,8 +45,6 @@ class Dataset:
     """For each node, text or None."""
     times: Vector | None = None
     """For each node, a number or NaN. A date is in seconds since 1970."""
-    other_nodes: dict[str, Any] = field(default_factory=dict, kw_only=True)
-    """By type, the ids of the nodes that are not predicted: an array or a Series."""
     groups: Vector | None = None
     """For each node, text or None."""
     row_ids: Mapping[str, Vector] = field(default_factory=dict)

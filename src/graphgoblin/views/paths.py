@@ -83,14 +83,19 @@ class PathFeatures(View):
     path: Path
     block: str | None
     """The sketch of the last type's columns, or of the last relation's."""
-    identities: int = 0
-    """In its place, a flag for each of the last type's nodes, where there are just so many."""
+    identities: tuple[str, ...] = ()
+    """In its place, where the last type has few nodes: a flag for each of these ids."""
     width: int | None = None
     operators = ()
 
     @property
     def needs(self) -> str:
         return "nodes" if self.identities else "features"
+
+    def flags(self, schema: Schema) -> Matrix:
+        """Shape (last type's nodes, identities). New nodes may stand among the fitted ones."""
+        ids = type_ids(schema, self.path[-1].ends(schema)[1])
+        return (np.array(ids, str)[:, None] == np.array(self.identities)).astype(np.float32)
 
     @property
     def reads(self) -> str:
@@ -114,7 +119,9 @@ class PathFeatures(View):
         matrices.append(self.path[-1].matrix(space, to_edges=on_edges))
         matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
         size = matrices[-1].shape[1]
-        columns, narrow = np.eye(size, self.identities, dtype=np.float32), 0
+        columns, narrow = np.zeros((size, 0), np.float32), 0
+        if space.schema and self.identities:
+            columns = self.flags(space.schema)
         if self.block:
             columns = typed_block(space, self.block)[:, : self.width]
             narrow = min(space.sketches[self.block].narrow, SUMMARISED)
@@ -151,6 +158,11 @@ class PathLabels(Spread):
 def type_size(space: Workspace, name: str) -> int:
     assert space.schema is not None
     return next((each.size for each in space.schema.types if each.name == name), space.backend.size)
+
+
+def type_ids(schema: Schema, name: str) -> tuple[str, ...]:
+    nodes = next(each for each in schema.types if each.name == name)
+    return tuple(str(nodes.id(node)) for node in range(nodes.size))
 
 
 def holders(schema: Schema) -> dict[str, NodeType | Relation]:

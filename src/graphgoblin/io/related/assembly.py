@@ -38,7 +38,8 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
     schema = Schema(
         target,
         tuple(
-            NodeType(nodes.name, nodes.size, rows.features, rows.blocks) for nodes, rows in types
+            NodeType(nodes.name, nodes.size, rows.features, rows.blocks, nodes.ids)
+            for nodes, rows in types
         ),
         tuple(_relation(*each, target, places) for each in relations),
     )
@@ -68,7 +69,6 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
         dataset,
         task=replace(dataset.task, schema=schema if schema.types or schema.relations else None),
         encoding=encoding or learnt,
-        other_nodes={nodes.name: nodes.ids for nodes, _ in types if nodes.ids is not None},
         columns=tuple(dict.fromkeys(log.columns)),
         notes=tuple(dict.fromkeys(log.notes)),
         warnings=tuple(dict.fromkeys(log.warnings)),
