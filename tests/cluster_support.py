@@ -20,16 +20,19 @@ WORKER_VARIABLES = {
 
 
 @contextmanager
-def started(folder, count=2, memory=0):
+def started(folder, count=2, processes=True):
     with (
         mock.patch.dict(os.environ),  # Dask sets the workers' variables in this process too.
         dask.config.set({"distributed.nanny.pre-spawn-environ": WORKER_VARIABLES}),
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         distributed.LocalCluster(
             n_workers=count,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
-            memory_limit=memory,
+            memory_limit=0,
+            processes=processes,
+            protocol="tcp://",
             local_directory=folder,
             silence_logs=logging.CRITICAL,
         ) as workers,

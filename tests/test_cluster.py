@@ -189,7 +189,8 @@ def test_a_graph_in_memory_keeps_every_view_and_outlives_the_cluster(client, tmp
     result = gg.predict(ADJACENCY, LABELS, path, client=client, **FAST)
     expected = gg.predict(ADJACENCY, LABELS, path, **FAST)
     assert_allclose(result.probabilities, expected.probabilities, atol=1e-3)
-    assert result.summary()["notes"] == expected.summary()["notes"]
+    assert [each.name for each in result.experts] == [each.name for each in expected.experts]
+    assert result.summary()["notes"][0].startswith("The graph stayed on this machine")
 
     def task_count():
         gc.collect()
@@ -202,11 +203,35 @@ def test_a_graph_in_memory_keeps_every_view_and_outlives_the_cluster(client, tmp
     assert_array_equal(result.label_next(3), expected.label_next(3))
 
 
+def test_evaluation_agrees_with_one_machine(client, files):
+    spread, here = (gg.evaluate(**files, folds=2, client=each, **FAST) for each in (client, None))
+    assert spread.accuracy == pytest.approx(here.accuracy, abs=0.01)
+    assert spread.baselines["label_propagation"] == here.baselines["label_propagation"]
+    assert spread.baselines["features_alone"] == pytest.approx(
+        here.baselines["features_alone"], abs=0.05
+    )
+
+
+def test_the_columns_of_edges_stay_with_the_driver(client, files):
+    edges = EDGES.with_columns(alike=(CLASSES[PAIRS.row] == CLASSES[PAIRS.col]))
+    spread, here = (
+        gg.predict(edges, nodes=files["nodes"], client=each, **FAST) for each in (client, None)
+    )
+    assert_allclose(spread.probabilities, here.probabilities, atol=1e-3)
+
+
 def test_a_model_from_a_cluster_is_as_good_as_a_local_one(model, local, files):
     expected = gg.predict(**files, **FAST)
     assert np.mean(local.labels == expected.labels) > 0.99
     assert model.metrics["accuracy"].value == pytest.approx(expected.estimated_accuracy, abs=0.01)
     assert "whole graph in one place were left out" in " ".join(model.summary()["notes"])
+
+
+def test_a_model_whose_views_need_the_whole_graph_keeps_it_on_the_driver(client, files):
+    model = gg.fit(files["graph"], ANSWERS, **FAST)  # Without features, it reads links and hops.
+    result = model.predict(files["graph"], client=client)
+    assert_allclose(result.probabilities, model.predict(files["graph"]).probabilities)
+    assert "need it whole" in " ".join(result.summary()["notes"])
 
 
 def command(monkeypatch, *words):

@@ -10,7 +10,7 @@ from graphgoblin.cluster import backend, layout
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.graph import Graph
-from graphgoblin.operators import Chebyshev, Powers, Step, gauss, heat, high_pass, page_rank, walk
+from graphgoblin.operators import Chebyshev, Powers, Step, heat, high_pass, page_rank, walk
 from graphgoblin.views.backend import Backend
 
 SIZE = 61
@@ -85,8 +85,3 @@ def test_tables_agree(both):
     for basis in (Powers(Step("in", weighted=True)), Chebyshev(Step(symmetric=True))):
         local, spread = (on.table(basis, on.features, NODES, 4) for on in both)
         assert_allclose(spread, local, atol=3e-6)
-
-
-def test_other_bases_run_on_a_driver_that_has_the_graph(both):
-    both[1].graph, shells = both[0].graph, gauss(2, 1)
-    assert_same(both, lambda on: on.apply(shells, on.features))

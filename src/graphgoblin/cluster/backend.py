@@ -1,7 +1,8 @@
-"""The `Backend` whose signals and adjacency are on the workers."""
+"""The backends of a cluster: for a graph that the workers hold, and for one on the driver."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from graphgoblin.operators import Basis, Chebyshev, Operator, Powers, multiply
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.backend import Backend, Signal
+from graphgoblin.views.labels import Nearest
+from graphgoblin.views.structure import Links, Position
 
 _ROWS = 4096
 _EXCHANGED_VALUES = 2**22
@@ -25,13 +28,10 @@ _FEWEST_COLUMNS = 8
 
 
 class PartitionedBackend(Backend):
-    """A signal is `Rows`, or an array on the driver, which is sent when it is needed."""
+    """Its signals are `Rows`."""
 
-    def __init__(
-        self, partitioned: PartitionedGraph, features: Rows | None, graph: Graph | None = None
-    ) -> None:
-        """`graph` is the same graph, if the driver has it anyway."""
-        self.graph, self.features = graph, features
+    def __init__(self, partitioned: PartitionedGraph, features: Rows | None) -> None:
+        self.graph, self.features = None, features
         self.width = 0 if features is None else features.shape[1]
         self.size, self.entries = partitioned.size, partitioned.entries
         self.directed, self.weighted = partitioned.directed, partitioned.weighted
@@ -43,10 +43,7 @@ class PartitionedBackend(Backend):
         self._exchanging = threading.Lock()
 
     def map(self, function: Callable[..., Matrix], *signals: Signal) -> Signal:
-        if not any(isinstance(signal, Rows) for signal in signals):
-            return super().map(function, *signals)  # The function may hold the whole graph.
-        chunks = [self._spread(signal).futures for signal in signals]
-        return self._layout.signal(self._layout.each(_map, self._workers.put(0, function), *chunks))
+        return _mapped(self._layout, function, signals)
 
     def scatter(self, nodes: Indices, rows: Matrix) -> Rows:
         positions, within = located(nodes, self._layout.chunks)
@@ -60,16 +57,10 @@ class PartitionedBackend(Backend):
         return self._degrees[id(links)]
 
     def apply(self, operator: Operator, signal: Signal) -> Signal:
-        if not isinstance(operator.basis, Powers | Chebyshev):
-            assert self.graph is not None
-            return operator.apply(self.graph, signal[:])
         work = partial(self._series(operator.basis).combine, coefficients=operator.coefficients)
         return self._joined(self._exchanged(signal, work))
 
     def table(self, basis: Basis, signal: Signal, nodes: Indices, terms: int) -> Matrix:
-        if not isinstance(basis, Powers | Chebyshev):
-            assert self.graph is not None
-            return basis.table(self.graph, signal[:], nodes, terms)
         positions, within = located(nodes, self._layout.partitions)
         work = partial(self._series(basis).table, rows=within, terms=terms)
         order = np.argsort(np.concatenate(positions))
@@ -88,26 +79,23 @@ class PartitionedBackend(Backend):
         return self._joined(self._exchanged(signal, work), halves=True)
 
     def reached(self, sources: Indices, hops: int) -> Signal:
-        if self.graph is not None:
-            return Backend(self.graph, None).reached(sources, hops)
         layout, links = self._layout, self._partitioned.links().futures
         flags = layout.each(_flagged, layout.partitions, located(sources, layout.partitions)[1])
         count = len(sources)
         for _ in range(hops):
             flags = layout.each(_widened, links, flags, [flags] * len(flags))
             before, count = count, sum(layout.fetch_each(np.count_nonzero, flags))
-            if count in (before, self.size):
+            if count == self.size:
+                return np.broadcast_to(True, (count, 1))  # So the caller sees it at no cost.
+            if count == before:
                 break
         return self._joined([flags])
-
-    def _spread(self, signal: Signal) -> Rows:
-        return signal if isinstance(signal, Rows) else self._layout.send(signal)
 
     def _exchanged(
         self, signal: Signal, work: Callable[[list[Future]], list[Future]]
     ) -> list[list[Future]]:
         """`work` on a few columns after another. It takes and gives a value a partition."""
-        layout, signal = self._layout, self._spread(signal)
+        layout, signal = self._layout, _on_workers(self._layout, signal)
         owned = [layout.owned(signal.futures, each) for each in range(len(layout.partitions))]
         width = max(_EXCHANGED_VALUES // self.size // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
         outcomes = []
@@ -126,23 +114,53 @@ class PartitionedBackend(Backend):
         return layout.signal(layout.each(_join, parts, layout.chunks, starts, halves))
 
 
+class DriverBackend(Backend):
+    """For a graph that the driver holds anyway. Only the features are on the workers.
+
+    What is made of them is narrow, and is fetched, so that every view can be used.
+    """
+
+    def map(self, function: Callable[..., Matrix], *signals: Signal) -> Matrix:
+        if self.features is None or all(signal is not self.features for signal in signals):
+            return super().map(function, *signals)
+        return _mapped(self.features.layout, function, signals)[:]
+
+
 class Spread:
-    """A task's graph and features on the workers, as `Task.spread`. It sends what they lack."""
+    """What the workers hold of a task, as `Task.spread`."""
 
     def __init__(self, layout: Layout, graph: Any, features: Any) -> None:
-        self.layout, self._given = layout, graph
-        self._graph = PartitionedGraph.send(layout, graph) if isinstance(graph, Graph) else graph
-        is_there = features is None or isinstance(features, Rows)
-        self._features = features if is_there else layout.send(features)
+        self.layout, self._is_partitioned = layout, isinstance(graph, PartitionedGraph)
+        self._features = None if features is None else _on_workers(layout, features)
 
-    def __call__(self, graph: Any, features: Any) -> PartitionedBackend:
+    def __call__(self, graph: Any, features: Any) -> Backend:
         """The backend of that task, or of one made from it, as by taking its edges out."""
-        same = graph is self._given
-        return PartitionedBackend(
-            self._graph if same else PartitionedGraph.send(self.layout, graph),
-            None if features is None else self._features,
-            graph if isinstance(self._given, Graph) else None,
-        )
+        features = None if features is None else self._features
+        if not self._is_partitioned:
+            return DriverBackend(graph, features)
+        if isinstance(graph, Graph):
+            graph = PartitionedGraph.send(self.layout, graph)
+        return PartitionedBackend(graph, features)
+
+
+def needs_whole_graph(part: Any) -> bool:
+    """Whether a model, or a part of one, has a view that `PartitionedBackend` cannot serve."""
+    if isinstance(part, Operator):
+        return not isinstance(part.basis, Powers | Chebyshev)
+    if isinstance(part, Links | Nearest | Position) or getattr(part, "similar", False):
+        return True
+    inner = vars(part) if is_dataclass(part) else part
+    inner = tuple(inner.values()) if isinstance(inner, dict) else inner
+    return isinstance(inner, tuple) and any(map(needs_whole_graph, inner))
+
+
+def _on_workers(layout: Layout, signal: Signal) -> Rows:
+    return signal if isinstance(signal, Rows) else layout.send(signal)
+
+
+def _mapped(layout: Layout, function: Callable[..., Matrix], signals: Sequence[Signal]) -> Rows:
+    chunks = [_on_workers(layout, signal).futures for signal in signals]
+    return layout.signal(layout.each(_map, layout.workers.put(0, function), *chunks))
 
 
 def _map(function: Callable[..., Matrix], *chunks: Features) -> Matrix:

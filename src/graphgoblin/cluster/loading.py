@@ -39,6 +39,9 @@ from graphgoblin.wording import counted, listed, shown
 _SAMPLED_VALUES, _FEWEST_SAMPLED = 2**22, 2000
 _MOST_KEYS = 8
 _LONGEST_ID = 64
+_GRAPH_ON_THE_DRIVER = "The graph stayed on this machine, and the workers held only features. "
+_TO_SPREAD_IT = "To spread it too, give edges without types as Parquet, with whole numbers for ids."
+_FOR_VIEWS = "Your own operators need it whole, and so may a model that was fitted on one machine."
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +63,15 @@ def load(
     features: Any,
     options: io.ReadOptions,
     encoding: io.Encoding | None,
+    whole_graph: bool = False,
 ) -> io.Dataset:
-    """As `io.load`. What the workers cannot read, the driver reads and sends to them."""
+    """As `io.load`. The driver reads what the workers cannot, and a graph that is to stay whole."""
     workers, log = Workers(client), Log()
     if isinstance(labels, str) and options.label is None and not files.names_file(labels):
         labels, options = None, replace(options, label=labels)
     edges, deferred = None, {}
     if _is_plain(graph, options, encoding):
-        if table := Parquet.named_by(graph):
+        if not whole_graph and (table := Parquet.named_by(graph)):
             edges, graph = _edges(table, workers, options, log) or (None, graph)
         for role, source in (("node", options.nodes), ("feature", features)):
             if found := _deferred(source, options, encoding):
@@ -94,6 +98,8 @@ def load(
     if edges:
         report("sending each edge to its ends' workers")
         held["graph"] = edges.shuffle(layout, graph.ids, places_in(dataset.nodes, graph.ids))
+    else:
+        log.notes.append(_GRAPH_ON_THE_DRIVER + (_FOR_VIEWS if whole_graph else _TO_SPREAD_IT))
     dataset = _without_stand_ins(dataset, deferred)
     if deferred:
         report("sending each node's features to its worker")
