@@ -95,9 +95,7 @@ def assert_read_alike(client, graph, labels=None, features=None, encoding=None, 
 
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_repeats_loops_and_weights_are_read_as_on_one_machine(
-    client, tmp_path, directed, weighted
-):
+def test_repeats_loops_and_weights_are_read_as_on_one_machine(client, tmp_path, directed, weighted):
     ends = IDS[RANDOM.integers(20, size=(2, 300))]
     edges = pl.DataFrame({"to": ends[0], "from": ends[1], "weight": RANDOM.integers(4, size=300)})
     path = in_parts(edges if weighted else edges.drop("weight"), tmp_path / "edges")
@@ -156,7 +154,10 @@ def test_a_zarr_array_is_in_the_order_of_the_node_table(client, files, tmp_path)
     options = io.ReadOptions(nodes=NODES.select("id", "label"))
     dataset = cluster.load(client, files["graph"], None, path, options, None)
     assert_array_equal(dataset.task.features[:], FEATURES[np.argsort(IDS)])
-    assert [each.use for each in dataset.columns][-2:] == ["label", "40 numbers, read by the workers"]
+    assert [each.use for each in dataset.columns][-2:] == [
+        "label",
+        "40 numbers, read by the workers",
+    ]
     assert not dataset.warnings
 
 
@@ -252,7 +253,7 @@ def test_workers_write_a_saved_models_answers(
     words = files["graph"], "--nodes", files["nodes"], "--scheduler", client.scheduler.address
     flags = "--model", "model.goblin", "--probabilities", "--coverage", 0.9, "--next", "next.csv"
     assert command(monkeypatch, *words, *flags, "-o", "out", "--json") == 0
-    assert len(os.listdir("out")) > 2
+    assert len([*(tmp_path / "out").iterdir()]) > 2
     table, expected = pl.read_parquet("out"), local.to_frame(probabilities=True, library="polars")
     assert table.columns == expected.columns
     assert table["node", "label", "known"].equals(expected["node", "label", "known"])
@@ -306,7 +307,7 @@ def test_an_output_never_replaces_anything_else(client, files, tmp_path):
             gg.predict(**files, client=client, output=output)
     with pytest.raises(gg.InputError, match="Without a `client`"):
         gg.predict(**files, output=tmp_path / "out")
-    assert os.listdir(tmp_path) == ["notes.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
 def test_an_absent_scheduler_is_one_message(monkeypatch, capsys):
@@ -350,7 +351,7 @@ def test_losing_every_worker_is_one_message_and_writes_nothing(client, model, fi
         pytest.raises(gg.InputError, match="Every worker of the cluster was lost"),
     ):
         model.predict(**files, client=client, output=tmp_path / "out")
-    assert os.listdir(tmp_path) == []
+    assert not any(tmp_path.iterdir())
     with pytest.raises(gg.InputError, match="has no workers"):
         Workers(client)
 

@@ -43,7 +43,7 @@ class Job:
     @classmethod
     @contextmanager
     def reading(
-        cls, arguments: Mapping[str, Any], encoding: Encoding | None = None
+        cls, arguments: Mapping[str, Any], encoding: Encoding | None = None, model: Any = None
     ) -> Iterator["Job"]:
         """The job that a public function's `arguments` describe, with progress shown if asked."""
         arguments = dict(arguments)
@@ -61,7 +61,8 @@ class Job:
                 if settings.client is None:
                     dataset = _load_here(*given, encoding)
                 else:
-                    dataset = _cluster().load(settings.client, *given, encoding)
+                    whole = bool(settings.operators) or _cluster().needs_whole_graph(model)
+                    dataset = _cluster().load(settings.client, *given, encoding, whole)
             probabilities = bool(arguments.get("probabilities"))
             job = cls(dataset, method, settings, request, inputs, output, probabilities)
             job._check(options)

@@ -122,7 +122,8 @@ class Model:
         `graph` is the fitted one, perhaps grown, the fit's labels count beside any new ones.
         """
         arguments = self._with_remembered(locals())
-        with Job.reading(arguments | {"model": self._path}, self._fitted.encoding) as job:
+        arguments |= {"model": self._path}
+        with Job.reading(arguments, self._fitted.encoding, self._fitted.method) as job:
             origin = self._fitted.graph.origin(job.dataset)
             job, task = self._labelled(job, origin)
             inference = self._inferred(task, job.settings, origin)

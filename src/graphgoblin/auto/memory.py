@@ -115,7 +115,7 @@ def _width(task: Task) -> int:
 def _bytes(matrix: Features | None) -> int:
     if isinstance(matrix, sparse.csr_array):
         return int(matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes)
-    return 0 if matrix is None else matrix.nbytes
+    return getattr(matrix, "nbytes", 0)  # Features on a cluster take no room here.
 
 
 def _size(count: float) -> str:

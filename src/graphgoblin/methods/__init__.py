@@ -7,7 +7,7 @@ from functools import partial
 from graphgoblin import auto
 from graphgoblin.auto.memory import affordable
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Task
+from graphgoblin.graph import Graph, Indices, Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.published.goblin import goblin
@@ -56,7 +56,7 @@ def resolve(name: str, settings: Settings) -> str:
 def run(name: str, task: Task, settings: Settings) -> Inference:
     name = resolve(name, settings)
     task.target.check()
-    here = name == "auto" and task.spread is None  # On a cluster, Dask's own limits apply.
+    here = name == "auto" and isinstance(task.graph, Graph)  # On workers, Dask's limits apply.
     settings, notes = affordable(task, settings) if here else (settings, ())
     with hardware(settings):
         inference = METHODS[name](task, settings)
