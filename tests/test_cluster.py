@@ -22,6 +22,7 @@ from graphgoblin.cli import main
 from graphgoblin.cluster import layout
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.runtime.progress import listening
+from graphgoblin.views.backend import Backend
 
 zarr = pytest.importorskip("zarr")
 
@@ -268,7 +269,9 @@ def test_workers_write_a_saved_models_answers(
 
 
 @pytest.mark.parametrize("task", ["numbers", "tags", "ranking"])
-def test_each_task_is_written(client, files, tmp_path, task):
+def test_each_task_is_written_as_one_machine_would_with_the_same_views(
+    client, files, tmp_path, monkeypatch, task
+):
     noise = np.random.default_rng(1).normal(0, 0.1, SIZE)
     truth = {
         "numbers": (CLASSES + noise).tolist(),
@@ -278,16 +281,17 @@ def test_each_task_is_written(client, files, tmp_path, task):
     labels = dict(zip(IDS[:KNOWN].tolist(), truth, strict=False))
     options = files | FAST | {"labels": labels, "positive": 2 if task == "ranking" else None}
     result = gg.predict(**options, coverage=0.9, client=client, output=tmp_path / "out")
+    monkeypatch.setattr(Backend, "graph", property(lambda _: None, lambda *_: None), raising=False)
     expected = gg.predict(**options, coverage=0.9)
     name, (value, *_) = next(iter(expected.metrics.items()))
-    assert result.metrics[name].value == pytest.approx(value, abs=0.03)
+    assert result.metrics[name].value == pytest.approx(value, abs=0.005)
     table = pl.read_parquet(tmp_path / "out")
     both = table.join(expected.to_frame(library="polars"), "node")
     assert len(both) == SIZE
     if task == "numbers":
-        assert (both["label"] - both["label_right"]).abs().mean() < 0.05
+        assert (both["label"] - both["label_right"]).abs().mean() < 0.005
     else:
-        assert (both["label"] == both["label_right"]).mean() > 0.98
+        assert (both["label"] == both["label_right"]).mean() > 0.995
     if task == "ranking":
         best = table.filter(~pl.col("known"))["score"].top_k(10).sort(descending=True)
         assert [row["score"] for row in result.summary()["ranking"]["top"]] == best.to_list()
