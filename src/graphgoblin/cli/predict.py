@@ -63,8 +63,8 @@ def predict(
 
         file = output
         if output and inputs["client"] and (output.is_dir() or not output.suffix):
-            if report:
-                raise InputError("A report needs all answers in one place. Give -o a file.")
+            if report or explain:
+                raise InputError("--report and --explain need every answer here. Give -o a file.")
             file, inputs = None, inputs | {"output": output, "probabilities": probabilities}
         tables = [(path, TABLE_ENDINGS) for path in (file, suspects, next_)]
         check_outputs([*tables, (report, PAGE_ENDINGS)], inputs | {"model": model})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -137,9 +137,9 @@ def _of(findings: Detached, nodes: Indices, predictions: Any) -> Detached:
     """As if there were no nodes but those, which are in ascending order."""
 
     def among(task: Task) -> tuple[Task, Vector]:
-        kept, graph = np.isin(task.labelled, nodes), _Facts(len(nodes))
+        kept, graph = np.isin(task.labelled, nodes), cast(Graph, _Facts(len(nodes)))
         places = nodes.searchsorted(task.labelled[kept])
-        return Task(graph, None, places, task.target[kept]), kept  # type: ignore[arg-type]
+        return Task(graph, None, places, task.target[kept], spread=_unavailable), kept
 
     def some(values: Vector | None) -> Vector | None:
         return None if values is None else values[nodes]
@@ -162,6 +162,7 @@ def _of(findings: Detached, nodes: Indices, predictions: Any) -> Detached:
             spreads=some(inference.spreads),
             model=None,
         ),
+        origin=None,
         blank=findings.blank[nodes],
     )
 
