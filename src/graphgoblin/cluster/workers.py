@@ -21,8 +21,8 @@ from graphgoblin.runtime.threads import thread_limit
 _NO_ADVICE_TO_SCATTER = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 _configuring = threading.Lock()
 _LOOK_SECONDS = 0.5
-# A worker also pauses while it spills to disk, which may take long and then succeed.
-_PAUSES_IN_A_TIMEOUT = 10
+_PATIENCE = 10
+"""For so many timeouts, a silent scheduler may be just busy, and a paused worker just spilling."""
 
 _NO_SCHEDULER = "Lost the Dask scheduler, or it dropped the job. Check it, and run the job again."
 _NO_WORKERS = "The cluster has no workers. Start some, and wait until they join."
@@ -71,6 +71,7 @@ class Workers:
         self._sync(lambda: self._watched(finish()))
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
+        self.wait(futures)  # A gather that is given up would log tracebacks of its own.
         return self._sync(lambda: self._watched(self._client.gather(list(futures))))
 
     def _sync(self, work: Callable[[], Awaitable[Any]]) -> Any:
@@ -97,7 +98,7 @@ class Workers:
                 running = running if "paused" in statuses.values() else now
                 if now - alive > self._timeout:
                     raise InputError(_ALL_LOST)
-                if now - running > _PAUSES_IN_A_TIMEOUT * self._timeout:
+                if now - running > _PATIENCE * self._timeout:
                     raise InputError(f"A worker has paused for want of memory. {_NO_MEMORY}")
             return task.result()
         finally:
@@ -106,7 +107,9 @@ class Workers:
     async def _statuses(self) -> dict[str, str]:
         if self._client.status != "running":
             raise InputError(_NO_SCHEDULER)
-        identity = await asyncio.wait_for(self._client.scheduler.identity(), self._timeout)
+        identity = await asyncio.wait_for(
+            self._client.scheduler.identity(), _PATIENCE * self._timeout
+        )
         return {address: worker["status"] for address, worker in identity["workers"].items()}
 
     def _replace_lost(self, statuses: dict[str, str]) -> None:
