@@ -158,3 +158,12 @@ def test_skewed_numbers_are_warped_and_come_back_in_their_units():
     assert np.median(np.abs(np.log(predictions / means))) < 0.15
     rescaled = run(replace(task, target=Numbers(target.values / 1e6 - 5))).predictions[:, 0]
     assert_allclose(rescaled + 5, predictions / 1e6, rtol=0.02)
+
+
+def test_nodes_without_links_are_still_answered_by_trees():
+    rows = np.random.default_rng(0).random((3000, 12), np.float32)
+    classes = ((rows[:, 0] > 0.3) & (rows[:, 1] < 0.6) | (rows[:, 2] > 0.85)).astype(int)
+    linked = np.arange(0, 3000, 2)
+    graph = Graph.from_edges(linked, np.roll(linked, 1), 3000)
+    inference = run(Example(graph, rows, classes).task(np.arange(1500)))
+    assert (inference.predictions.argmax(axis=1) == classes)[1501::2].mean() > 0.96

@@ -289,7 +289,7 @@ def fit(
         )
     with Job.reading(arguments) as job:
         shown = job.task()
-        inference = methods.fit(plain(shown), job.settings)
+        inference = methods.run("auto", plain(shown), job.settings, portable=True)
         findings = job.findings(shown, inference, job.assess(shown, inference), whole=False)
         summary = result_of(findings, job.inputs).summary()
     summary["top_suspects"] = []

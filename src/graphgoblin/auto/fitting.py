@@ -26,14 +26,19 @@ from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.weights import storage
 
 
-def fit(plan: Plan) -> Inference:
-    """The predictions and spreads are the backend's signals."""
+def fit(plan: Plan, *, portable: bool = False) -> Inference:
+    """The predictions and spreads are the backend's signals.
+
+    They are the same for a `portable` model, which can also be applied to other graphs.
+    """
     tensors = storage.tensors_for("auto", plan.settings.weights)
     final = Selection(plan, plan.split(), tensors)
     space = final.split.space
     held_out = _held_out(plan, final, tensors)
 
-    model = Model(dict(space.sketches), space.shown.link, final.ensembles(), plan.mean_log_degree)
+    model = Model(
+        dict(space.sketches), space.shown.link, final.ensembles(portable), plan.mean_log_degree
+    )
     predictions = model.predict(space, "nodes")
     spreads = None
     if isinstance(model.link, Warp):

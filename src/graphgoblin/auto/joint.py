@@ -69,6 +69,16 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         yield from boosting.rounds(Joined(parts), split, best.score.gain, first)
 
 
+def portable_trees(attempts: Sequence[Attempt], split: Split) -> list[Attempt]:
+    """Where trees were grown on a table's columns, they are grown again on what needs no label."""
+    view = next((each.view for each in attempts if each.family.name == "trees 1"), None)
+    has_columns = any(sketch.narrow for sketch in split.space.sketches.values())
+    if not (isinstance(view, Joined) and view.needs != "features" and has_columns):
+        return []
+    parts = tuple(part for part in view.parts if part.needs == "features")
+    return list(boosting.rounds(Joined(parts), split, np.inf))
+
+
 def _all_words(split: Split) -> tuple[Attempt, list[Expert]]:
     """Ridge on every word, and its mean and folds as experts that give calibrated scores."""
     view, labels = FullRank(), split.labels

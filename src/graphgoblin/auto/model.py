@@ -43,6 +43,18 @@ class Ensemble:
             signals.append(expert.apply(space))
         return space.backend.map(combined, space.backend.degrees(), *signals)
 
+    def reached(self, space: Workspace) -> Signal | None:
+        """Whether each node has a label within reach; None if all do, or it hardly matters."""
+        hops = reach([each.view for each in self.experts], self.combiner)
+        if hops is None or space.schema:
+            return None
+        shown = space.shown
+        reached = space.cached(
+            ("reached", hops, shown.visible),
+            lambda: space.backend.reached(shown.nodes[shown.mask], hops),
+        )
+        return None if isinstance(reached, np.ndarray) and reached.all() else reached
+
 
 @stored
 @dataclass(frozen=True, eq=False)
@@ -57,18 +69,12 @@ class Model:
 
     def predict(self, space: Workspace, offer: str) -> Signal:
         """A node with no label within reach is answered by the experts that need none."""
-        backend, shown, ensemble = space.backend, space.shown, self.ensembles[offer]
+        backend, ensemble = space.backend, self.ensembles[offer]
         predictions = ensemble.predict(space, self.mean_log_degree)
-        hops = reach([each.view for each in ensemble.experts], ensemble.combiner)
-        if hops is None or space.schema or "features" not in self.ensembles:
+        reached = ensemble.reached(space) if "features" in self.ensembles else None
+        if reached is None:
             return predictions
-        reached = backend.reached(shown.nodes[shown.mask], hops)
-        if isinstance(reached, np.ndarray) and reached.all():
-            return predictions
-        sample = space.sample()
-        near = backend.rows(reached, sample)[:, 0].astype(bool)
-        apart = space.centred_on(sample[~near], sample[near]) if near.any() else space
-        fallback = self.ensembles["features"].predict(apart, self.mean_log_degree)
+        fallback = self.ensembles["features"].predict(apart(space, reached), self.mean_log_degree)
         return backend.map(np.where, reached, predictions, fallback)
 
     def held_out(self, space: Workspace, offer: str, rows: Indices, predictions: Signal) -> Matrix:
@@ -80,6 +86,13 @@ class Model:
                 blind = self.predict(space.hiding(fold), offer)
                 held_out[folds == fold] = space.backend.rows(blind, nodes[folds == fold])
         return held_out
+
+
+def apart(space: Workspace, reached: Signal) -> Workspace:
+    """For the nodes out of reach, which may be another corpus: with their words centred."""
+    sample = space.sample()
+    near = space.backend.rows(reached, sample)[:, 0].astype(bool)
+    return space.centred_on(sample[~near], sample[near]) if near.any() else space
 
 
 def reach(views: Sequence[View], combiner: Combiner) -> int | None:

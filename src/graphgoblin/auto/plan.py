@@ -84,18 +84,15 @@ class Plan:
         whole += list(joint_attempts(ranking, split, self.degrees))
         tries = Counter(each.family for each in whole + pilots)
         best = [each for rank, each in ranked(whole) if rank < each.family.places]
-        candidates = [
-            Candidate(
-                each.scores[split.compared + split.rows],
-                each.scores[: max(split.compared, 256)],
-                each.score,
-                each.view.reads,
-                self.geometry.range(each.view),
-                tries[each.family],
-            )
-            for each in best
-        ]
+        candidates = [self.candidate(each, split, tries[each.family]) for each in best]
         return best, candidates, whole + pilots
+
+    def candidate(self, attempt: Attempt, split: Split, tries: int) -> Candidate:
+        held_out = attempt.scores[split.compared + split.rows]
+        sample, view = attempt.scores[: max(split.compared, 256)], attempt.view
+        return Candidate(
+            held_out, sample, attempt.score, view.reads, self.geometry.range(view), tries
+        )
 
     def _families(self) -> Iterator[Family]:
         space, geometry = self.space, self.geometry

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from graphgoblin.auto.model import Ensemble, Model, centred_logs, reach
+from graphgoblin.auto.model import Ensemble, Model, apart, centred_logs
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.explanations.terms import Term, largest, merged
 from graphgoblin.explanations.views import Group, Subject, expert_terms
@@ -141,27 +141,18 @@ class Explainer:
             shown = replace(shared.shown, folds=1 + (shared.shown.nodes == node), visible=(1,))
             space = replace(shared, shown=shown, cached=self._cache.new_child())
         ensemble = self._model.ensembles[self._offer]
-        if not self._reached(space)[node]:
+        reached = ensemble.reached(space) if "features" in self._model.ensembles else None
+        if reached is not None and not reached[node, 0]:
             ensemble = self._model.ensembles["features"]
             space = shared = self._unreached_space
         return Subject(node, self._task, space, shared, self._sample, group), ensemble
 
-    def _reached(self, space: Workspace) -> Vector:
-        ensembles, shown = self._model.ensembles, space.shown
-        ensemble = ensembles[self._offer]
-        hops = reach([each.view for each in ensemble.experts], ensemble.combiner)
-        if hops is None or space.schema or "features" not in ensembles:
-            return np.ones(space.backend.size, bool)
-        return space.cached(
-            ("reached", shown.visible), lambda: space.backend.reached(shown.nodes[shown.mask], hops)
-        )[:, 0]
-
     @cached_property
     def _unreached_space(self) -> Workspace:
-        space, sample = self._space, self._space.sample()
-        near = self._reached(space)[sample]
-        apart = space.centred_on(sample[~near], sample[near]) if near.any() else space
-        return space if apart is space else replace(apart, cached=_Cache())
+        space = self._space
+        reached = self._model.ensembles[self._offer].reached(space)
+        moved = space if reached is None else apart(space, reached)
+        return space if moved is space else replace(moved, cached=_Cache())
 
     def _mixed(self, ensemble: Ensemble, subject: Subject) -> tuple[list[Features], Vector, Vector]:
         """Each expert's row and weight at the node, and the node's scores."""

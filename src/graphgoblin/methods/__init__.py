@@ -18,11 +18,10 @@ from graphgoblin.views.backend import Backend
 from graphgoblin.weights import storage
 
 
-def _auto(task: Task, settings: Settings) -> Inference:
-    backend = Backend.of(task)
-    return auto.fit(
-        auto.Plan(backend, task.labelled, task.target, task.blocks, task.schema, settings)
-    )
+def _auto(task: Task, settings: Settings, portable: bool = False) -> Inference:
+    known = task.labelled, task.target
+    plan = auto.Plan(Backend.of(task), *known, task.blocks, task.schema, settings)
+    return auto.fit(plan, portable=portable)
 
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
@@ -53,19 +52,15 @@ def resolve(name: str, settings: Settings) -> str:
     return name
 
 
-def run(name: str, task: Task, settings: Settings) -> Inference:
+def run(name: str, task: Task, settings: Settings, *, portable: bool = False) -> Inference:
+    """With `portable`, which is for `auto`, the model can be applied to other graphs."""
     name = resolve(name, settings)
     task.target.check()
     here = name == "auto" and isinstance(task.graph, Graph)  # On workers, Dask's limits apply.
     settings, notes = affordable(task, settings) if here else (settings, ())
     with hardware(settings):
-        inference = METHODS[name](task, settings)
+        inference = _auto(task, settings, True) if portable else METHODS[name](task, settings)
     return replace(inference, notes=(*notes, *inference.notes)) if notes else inference
-
-
-def fit(task: Task, settings: Settings) -> Inference:
-    """Its `model` can be applied to other graphs."""
-    return run("auto", task, settings)
 
 
 def apply(
