@@ -15,9 +15,10 @@ from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
 _PILOT_LABELS = 1600
-_PILOT_TREES = 50
+_PILOT_TREES = 60
 _PILOT_SHARE = 0.8
 """Trees go on if their pilot has this share of the best expert's gain on the same labels."""
+_LEAST_GAIN = 2.0
 _ROUND_GAIN = 1.03
 """A further round is tried if the last one multiplied the best gain by this much."""
 
@@ -33,7 +34,7 @@ def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     )
     scores = forest.first(int(losses.argmin()) + 1)(rows[hidden])
     gain = split.labels[hidden].score(scores - scores.mean(axis=0)).gain
-    return bool(gain >= _PILOT_SHARE * best.score.gains[hidden].sum())
+    return bool(gain >= max(_PILOT_SHARE * best.score.gains[hidden].sum(), _LEAST_GAIN))
 
 
 def rounds(

@@ -45,9 +45,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
             sole("joint kernel", view, designs.laplacian_kernel, "Kernel({})"),
         ):
             yield attempt(family, None, split, tune=True)
-    if best.score.gain < PROMISING_GAIN:
-        return
-    if split.labels.log_prior is None and own:
+    if split.labels.log_prior is None and own and best.score.gain >= PROMISING_GAIN:
         yield from kriging(split, own[0])
 
     first: list[Expert] = []

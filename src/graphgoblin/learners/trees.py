@@ -21,7 +21,8 @@ _PATIENCE, _LEAST_FALL = 20, 0.002
 """In that many trees, the held-out loss must fall by that share."""
 _MOST_ROWS = 6000
 """Each tree's splits are chosen on another two thirds of the rows, or on this many."""
-_RATE = 0.1
+_MANY_ROWS = 4000
+"""Past this many, trees are deeper and learn twice as fast."""
 _MOST_COLUMNS = 32
 """Each tree may test another third of the columns, or this many."""
 
@@ -66,10 +67,13 @@ def boosted_trees(
     truth = np.ascontiguousarray(labels.target.matrix if softmax else labels.contrast, np.float32)
     scores = np.zeros_like(truth) + (0 if labels.log_prior is None else labels.log_prior)
     outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
-    order, aside = random.permutation(np.flatnonzero(fitted)), np.flatnonzero(~fitted)
-    drawn, offered = len(order) * 2 // 3, np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
+    order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)
+    drawn, offered = (
+        min(len(order) * 2 // 3, _MOST_ROWS),
+        np.clip(width // 3, min(width, 6), _MOST_COLUMNS),
+    )
 
-    inner = 2 ** (5 + (len(order) > 4000)) - 1
+    inner, rate = (63, 0.1) if len(order) > _MANY_ROWS else (31, 0.05)
     columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), _BINS - 1, np.int32)
     leaves = np.zeros((most, inner + 1, outputs), np.float32)
     # A row's errors, then its mean curvature and a 1 to count it by, in whole vectors.
@@ -82,12 +86,11 @@ def boosted_trees(
         if tree >= _PATIENCE and loss > (1 - _LEAST_FALL) * losses[-_PATIENCE]:
             break
         losses.append(loss)
-        sample = np.roll(order, tree * (len(order) * 5 // 13))[: min(drawn, _MOST_ROWS)]
+        sample = random.choice(order, drawn, replace=False)
         tests = random.permutation(width)[:offered]
         _boosting.grow(bins, slopes, sample, tests, outputs, histograms, columns[tree], cuts[tree])
-        valued = sample if drawn <= _MOST_ROWS else order
         _boosting.add_tree(
-            bins, slopes, curvatures, valued, columns[tree], cuts[tree], _RATE, leaves[tree], scores
+            bins, slopes, curvatures, order, columns[tree], cuts[tree], rate, leaves[tree], scores
         )
     return Forest(columns, edges[columns, cuts], leaves).first(len(losses)), np.array(losses)
 
