@@ -133,7 +133,7 @@ def test_each_expert_predicts_what_it_was_judged_on():
         task = example.task(np.arange(210))
         plan = auto.Plan(Backend.of(task), task.labelled, task.target, (), None, Settings())
         split = plan.split()
-        nodes = split.space.probe[split.layout.scored][: split.compared]
+        nodes = split.space.probe[split.design_rows.scored][: split.compared]
         for family in plan.families:
             for point in family.starts:
                 tried = attempt(family, point, split, tune=True)

@@ -32,7 +32,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Expert:
+class ExpertSummary:
     """One member of the mixture."""
 
     name: str
@@ -64,7 +64,7 @@ class Inference:
     """
     held_out: Matrix
     """(labelled, target's width): each labelled node's prediction, had its label been hidden."""
-    experts: tuple[Expert, ...]
+    experts: tuple[ExpertSummary, ...]
     trials: tuple[Trial, ...]
     notes: tuple[str, ...] = ()
     """Sentences for the user, such as where a work budget cut the search short."""

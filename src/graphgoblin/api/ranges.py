@@ -61,6 +61,11 @@ class Subject:
     def mixture(cls, findings: Findings) -> "Subject":
         graph, shares = findings.task.graph, defaultdict[Operator, float](float)
         experts = findings.inference.experts
+        if findings.task.schema and findings.task.schema.types:
+            raise InputError(
+                "Range is measured on a graph with one type of node. Here each expert's `range` "
+                "is the number of steps in its paths."
+            )
         if not experts or not all(expert._operators for expert in experts):
             raise InputError(
                 f"The method '{findings.method}' is not a mixture of operators, so its result has "

@@ -15,7 +15,7 @@ from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
 from graphgoblin.explanations import Explanation
 from graphgoblin.graph import Matrix, Vector
-from graphgoblin.inference import Expert
+from graphgoblin.inference import ExpertSummary
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import view
@@ -59,7 +59,7 @@ class Result:
         """Whether the node has no features and no path to a label."""
         self.metrics: dict[str, Estimate] = findings.assessment.metrics
         """By name, the leading one first: (value, low, high) for the unlabelled nodes."""
-        self.experts: tuple[Expert, ...] = findings.inference.experts
+        self.experts: tuple[ExpertSummary, ...] = findings.inference.experts
         """The members of the mixture, each with `name`, `weight` and `range` in hops."""
 
     @property

@@ -10,14 +10,14 @@ import numpy as np
 
 from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, LARGE_GRAPH, Budget
 from graphgoblin.graph import Features, Indices, Matrix
-from graphgoblin.learners.designs import Design, Head, Layout, Leading
+from graphgoblin.learners.designs import Design, DesignRows, Head, Leading
 from graphgoblin.learners.ridge import kernel_ridge, ridge
 from graphgoblin.learners.scoring import FAINTEST, Labels, Score
 from graphgoblin.runtime.progress import report
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
-Learner = Callable[[Features, Layout], Design]
+Learner = Callable[[Features, DesignRows], Design]
 
 
 def _nowhere(point: Hashable) -> Sequence[Hashable]:
@@ -70,9 +70,9 @@ class Split:
         return min(self.space.sampled, COMPARED_NODES)
 
     @cached_property
-    def layout(self) -> Layout:
+    def design_rows(self) -> DesignRows:
         sampled, most = self.space.sampled, self.budget.compared_labels(self.space.backend.size)
-        return Layout(
+        return DesignRows(
             slice(sampled - self.compared, None), slice(sampled, sampled + most), self.seed
         )
 
@@ -126,19 +126,19 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
     view, learner = family.view(point), family.learner
     if learner is None:
         fixed = Leading(split.labels.contrast.shape[1])
-        scores = fixed(view.rows(split.space)[split.layout.scored])
+        scores = fixed(view.rows(split.space)[split.design_rows.scored])
         return Attempt.of(family, point, view, lambda: fixed, scores, split)
     if view.reads != "labels":
         return Attempt.of(family, point, view, *_leave_one_out(view, learner, split, tune), split)
 
     def learn(rows: Matrix, fitted: Indices) -> Head:
-        design = learner(rows, split.layout)
+        design = learner(rows, split.design_rows)
         values = design.values[split.compared + split.rows[fitted]]
         return design.head(ridge(values, split.labels[fitted], 2.0, tune=tune).head, fitted)
 
     rows = view.rows(split.space)
     head = learn(rows, np.arange(len(split.rows)))
-    scores = head(rows[split.layout.scored])
+    scores = head(rows[split.design_rows.scored])
     # A node's label is an input in its neighbours' rows, where leaving its own row out would not
     # hide it. So each fold is scored by a fit for which that fold's labels were never there.
     for fold in np.unique(split.folds):
@@ -150,7 +150,7 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
 
 def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: Split) -> Attempt:
     """From the mean head, and then each fold's, which was fitted on the other folds."""
-    rows, folds = rows[split.layout.scored], split.space.folds[split.layout.scored]
+    rows, folds = rows[split.design_rows.scored], split.space.folds[split.design_rows.scored]
     scores = np.empty((len(folds), split.labels.contrast.shape[1]), np.float32)
     for fold, head in enumerate(heads, -1):
         scores[folds == fold] = head(rows[folds == fold])
@@ -163,7 +163,7 @@ def _leave_one_out(
     space = split.space
 
     def prepare() -> Design:
-        return learner(view.rows(space), split.layout)
+        return learner(view.rows(space), split.design_rows)
 
     refitted = len(space.shown.nodes) <= FEW_LABELS
     design: Design = space.cached((view, learner), prepare) if refitted else prepare()

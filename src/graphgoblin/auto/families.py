@@ -16,7 +16,7 @@ from graphgoblin.operators import Chebyshev, Operator, Shells, Step, gauss, heat
 from graphgoblin.operators.custom import OperatorFamily, member
 from graphgoblin.views.features import FarBands, Filtered, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Nearest, Propagated
-from graphgoblin.views.structure import Degrees, Links, Position, Role
+from graphgoblin.views.structure import AdjacencyRows, Degrees, Position, Role
 from graphgoblin.views.view import Joined, View
 from graphgoblin.views.workspace import Workspace
 
@@ -146,7 +146,7 @@ def structure(space: Workspace, degrees: Degrees, random: np.random.Generator) -
     roles = [Role(degrees, direction) for direction in degrees.directions]
     yield among("role", roles, designs.laplacian_kernel, "Kernel({})")
     if graph := space.backend.graph:
-        links = [Links(direction, graph.size) for direction in degrees.directions]
+        links = [AdjacencyRows(direction, graph.size) for direction in degrees.directions]
         yield among("links", links, designs.cosine_kernel, "Kernel({})")
         if not space.sketches:
             yield sole(

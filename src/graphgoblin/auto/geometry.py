@@ -10,6 +10,7 @@ from graphgoblin.operators import Chebyshev, Operator, Ruler, Shells, affordable
 from graphgoblin.operators.hops import UNREACHED
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend
+from graphgoblin.views.paths import PathFeatures, PathLabels
 from graphgoblin.views.view import Joined, View
 
 _SOURCES = 15
@@ -49,8 +50,8 @@ class Geometry:
         """The mean distance from a node to those whose data the view reads."""
         if isinstance(view, Joined):
             return float(np.mean([self.range(part) for part in view.parts]))
-        if hops := getattr(view, "hops", 0):
-            return float(hops)
+        if isinstance(view, PathFeatures | PathLabels):
+            return float(len(view.path))
         return self._cached(view, lambda: float(np.mean(list(map(self._range, view.operators)))))
 
     def _range(self, operator: Operator) -> float:

@@ -39,7 +39,7 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
         return
     report("fitting a sum of kernels")
     features = Joined((own, neighbours(space, 1)))
-    rows, fitted = features.rows(space)[split.layout.scored], split.compared + split.rows
+    rows, fitted = features.rows(space)[split.design_rows.scored], split.compared + split.rows
     scaler = Scaler.fit(rows)
     points, laplacian = scaler(rows), LaplacianKernel(scaler, rows[fitted], False)
     affinities = [
@@ -85,7 +85,7 @@ def _affinities(space: Workspace, operator: Operator, split: Split) -> Matrix:
 
     def columns(block: slice) -> Matrix:
         seeds = backend.scatter(nodes[block], np.eye(block.stop - block.start, dtype=np.float32))
-        return backend.rows(backend.apply(operator, seeds), space.probe[split.layout.scored])
+        return backend.rows(backend.apply(operator, seeds), space.probe[split.design_rows.scored])
 
     return np.hstack(parallel_map(columns, blocks(len(nodes), 64)))
 

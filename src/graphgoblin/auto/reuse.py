@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from graphgoblin import inference as results
 from graphgoblin.auto.budget import fold_count
 from graphgoblin.auto.model import Model
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Schema
-from graphgoblin.inference import Inference, Settings
+from graphgoblin.inference import ExpertSummary, Inference, Settings
 from graphgoblin.learners.links import Softmax
 from graphgoblin.targets import Target
 from graphgoblin.views.backend import Backend, Signal
@@ -67,7 +66,7 @@ def inference(
         predictions, held_out = backend.map(balanced, predictions), balanced(held_out)
     weights = ensemble.combiner.mixture.weights.astype(float) + 1e-30
     experts = tuple(
-        results.Expert(expert.name, weight, hops, expert.view.operators)
+        ExpertSummary(expert.name, weight, hops, expert.view.operators)
         for expert, weight, hops in zip(
             ensemble.experts, (weights / weights.sum()).tolist(), ensemble.ranges, strict=True
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin.graph import Matrix
-from graphgoblin.learners.designs import Head, Layout, standard_ridge
+from graphgoblin.learners.designs import DesignRows, Head, standard_ridge
 from graphgoblin.learners.links import Warp
 from graphgoblin.learners.ridge import ridge
 from graphgoblin.learners.scoring import Labels
@@ -47,7 +47,7 @@ class Spreads:
             Numbers(logs), Warp(0, None, logs.mean(), logs.std() or 1, (0, 0), logs[:1])
         )
         rows = _inputs(scores, view.rows(space)[space.sampled :])
-        design = standard_ridge(rows, Layout(slice(None), slice(None), 0))
+        design = standard_ridge(rows, DesignRows(slice(None), slice(None), 0))
         fit = ridge(design.values, labels, 4.0)
         unit = 1.25 * logs.std() * min(labels.score(fit.held_out).factor, 1)
         spreads = cls(view, link, design.head(fit.head, np.zeros(0, int)), unit)

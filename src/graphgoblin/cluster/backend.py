@@ -18,7 +18,7 @@ from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.backend import Backend, Signal
 from graphgoblin.views.labels import Nearest
-from graphgoblin.views.structure import Links, Position
+from graphgoblin.views.structure import AdjacencyRows, Position
 
 _ROWS = 4096
 _EXCHANGED_VALUES = 2**22
@@ -147,7 +147,7 @@ def needs_whole_graph(part: Any) -> bool:
     """Whether a model, or a part of one, has a view that `PartitionedBackend` cannot serve."""
     if isinstance(part, Operator):
         return not isinstance(part.basis, Powers | Chebyshev)
-    if isinstance(part, Links | Nearest | Position) or getattr(part, "similar", False):
+    if isinstance(part, AdjacencyRows | Nearest | Position) or getattr(part, "similar", False):
         return True
     inner = vars(part) if is_dataclass(part) else part
     inner = tuple(inner.values()) if isinstance(inner, dict) else inner

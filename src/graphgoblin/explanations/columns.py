@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from graphgoblin.encoders.sketch import Sketch
-from graphgoblin.explanations.heads import Split
+from graphgoblin.explanations.heads import Attribution
 from graphgoblin.explanations.terms import Term, Weights, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.wording import shown
@@ -56,7 +56,7 @@ class Columns:
     sketch: Sketch
     sketched: Matrix
 
-    def averaged(self, split: Split, weights: Weights, place: Place) -> Iterator[Term]:
+    def averaged(self, split: Attribution, weights: Weights, place: Place) -> Iterator[Term]:
         """For a view whose columns are the sums of the sketch's leading ones under `weights`."""
         if not len(weights.rows):
             yield absent(place, split.total)
@@ -82,7 +82,7 @@ class Columns:
         if len(sizes) > self.sketch.narrow:
             yield place.term("the rest of the columns", sizes[self.sketch.narrow :].sum())
 
-    def whole(self, split: Split) -> Iterator[Term]:
+    def whole(self, split: Attribution) -> Iterator[Term]:
         """For a view of the node's own weighted columns, before they are cut to components."""
         values, one = split.values[None], np.ones(1)
         for term, _ in self._wide(-1, values, one, one, split.slopes, one, split.total, Place("")):

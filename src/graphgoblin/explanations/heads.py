@@ -30,7 +30,7 @@ from graphgoblin.views.kriged import KrigedHead
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Attribution:
     """Each field has an entry for each column of a view."""
 
     values: Vector
@@ -40,8 +40,8 @@ class Split:
     slopes: Vector
     """Size for a unit of value: a linear head's weight, and else a least-squares slope."""
 
-    def __getitem__(self, columns: slice) -> Split:
-        return Split(*(each[columns] for each in vars(self).values()))
+    def __getitem__(self, columns: slice) -> Attribution:
+        return Attribution(*(each[columns] for each in vars(self).values()))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -51,12 +51,12 @@ class Split:
         return float(self.sizes.sum())
 
 
-def split(head: Head, row: Features, sample: Features, direction: Vector) -> Split:
+def split(head: Head, row: Features, sample: Features, direction: Vector) -> Attribution:
     """`row` has shape (1, columns). The sizes of a sparse row may leave a remainder."""
     values, usual = dense(row)[0].astype(float), np.asarray(sample.mean(axis=0), float)
     if isinstance(head, Linear):
         slopes = head.weights @ direction
-        return Split(values, usual, slopes * (values - usual), slopes)
+        return Attribution(values, usual, slopes * (values - usual), slopes)
     if sparse.issparse(row):
         slopes = np.zeros(len(values))
         if isinstance(head, Lifted) and isinstance(head.lift, CosineKernel):
@@ -64,10 +64,10 @@ def split(head: Head, row: Features, sample: Features, direction: Vector) -> Spl
             cosines = dense(row @ head.lift.columns)[0]
             factors = _secants(head.lift(row)[0], cosines)
             slopes = head.lift.columns @ (factors * (head.linear.weights @ direction))
-        return Split(values, usual, slopes * values, slopes)
+        return Attribution(values, usual, slopes * values, slopes)
     parts, steps = rises(head, row, sample, direction), values - sample
     slopes = (parts * steps).sum(axis=0) / (np.square(steps).sum(axis=0) + 1e-20)
-    return Split(values, usual, parts.mean(axis=0), slopes)
+    return Attribution(values, usual, parts.mean(axis=0), slopes)
 
 
 @singledispatch

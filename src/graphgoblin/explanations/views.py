@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from graphgoblin.explanations.columns import Columns, Place, absent
-from graphgoblin.explanations.heads import Split, split
+from graphgoblin.explanations.heads import Attribution, split
 from graphgoblin.explanations.terms import Term, Weights
 from graphgoblin.graph import Features, Graph, Indices, Matrix, Task, Vector
 from graphgoblin.learners.links import Softmax
@@ -24,7 +24,7 @@ from graphgoblin.views.kriged import Kriged
 from graphgoblin.views.labels import _NEAREST, LabelBands, Nearest, Propagated
 from graphgoblin.views.paths import SUMMARISED, Path, PathFeatures, PathLabels, typed_block
 from graphgoblin.views.predictions import EarlierRound
-from graphgoblin.views.structure import Degrees, Links, Position, Role
+from graphgoblin.views.structure import AdjacencyRows, Degrees, Position, Role
 from graphgoblin.views.view import Expert, Joined, View
 from graphgoblin.views.workspace import Workspace
 
@@ -33,7 +33,7 @@ _STRUCTURE = {
     Degrees: "its number of links",
     Role: "its role in the graph: its own degree and those around it",
     Position: "its position in the graph",
-    Links: "the nodes that it is linked with",
+    AdjacencyRows: "the nodes that it is linked with",
 }
 
 
@@ -95,12 +95,12 @@ def expert_terms(expert: Expert, row: Features, direction: Vector, subject: Subj
 
 
 @singledispatch
-def traced(view: View, split: Split, subject: Subject) -> Iterator[Term]:
+def traced(view: View, split: Attribution, subject: Subject) -> Iterator[Term]:
     yield _named(view, split.total)
 
 
 @traced.register
-def _joined(view: Joined, split: Split, subject: Subject) -> Iterator[Term]:
+def _joined(view: Joined, split: Attribution, subject: Subject) -> Iterator[Term]:
     start = 0
     for part in view.parts:
         span = slice(start, start := start + subject.sampled(part).shape[1])
@@ -108,18 +108,18 @@ def _joined(view: Joined, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _own(view: Own, split: Split, subject: Subject) -> Iterator[Term]:
+def _own(view: Own, split: Attribution, subject: Subject) -> Iterator[Term]:
     weights = Weights.of(np.ones(1), np.array([subject.node]))
     return subject.columns(view.block).averaged(split, weights, Place("", node=subject.node))
 
 
 @traced.register
-def _full_rank(view: FullRank, split: Split, subject: Subject) -> Iterator[Term]:
+def _full_rank(view: FullRank, split: Attribution, subject: Subject) -> Iterator[Term]:
     return subject.columns("X").whole(split)
 
 
 @traced.register
-def _filtered(view: Filtered, split: Split, subject: Subject) -> Iterator[Term]:
+def _filtered(view: Filtered, split: Attribution, subject: Subject) -> Iterator[Term]:
     columns, graph = subject.columns(view.block), view._backend(subject.space).graph
     for operator, part in _sections(view, split):
         if not isinstance(operator.basis, Powers | Chebyshev | Shells):
@@ -134,7 +134,7 @@ def _filtered(view: Filtered, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _far_bands(view: FarBands, split: Split, subject: Subject) -> Iterator[Term]:
+def _far_bands(view: FarBands, split: Attribution, subject: Subject) -> Iterator[Term]:
     for band, part in _sections(view, split):
         yield Term("structure", "the number of distant nodes", part.sizes[-1])
         if view.width:
@@ -145,7 +145,7 @@ def _far_bands(view: FarBands, split: Split, subject: Subject) -> Iterator[Term]
 
 
 @traced.register
-def _extremes(view: Extremes, split: Split, subject: Subject) -> Iterator[Term]:
+def _extremes(view: Extremes, split: Attribution, subject: Subject) -> Iterator[Term]:
     columns, place = subject.columns("X"), Place(_NEARBY)
     neighbours = subject.task.graph.links()[[subject.node]].indices
     if not len(neighbours):
@@ -159,7 +159,7 @@ def _extremes(view: Extremes, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _links(view: Links, split: Split, subject: Subject) -> Iterator[Term]:
+def _links(view: AdjacencyRows, split: Attribution, subject: Subject) -> Iterator[Term]:
     nodes = subject.task.graph.links(view.direction)[[subject.node]].indices
     columns = nodes if subject.space.origin is None else subject.space.origin[nodes]
     shares = split.sizes[columns[columns >= 0]]
@@ -167,12 +167,12 @@ def _links(view: Links, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _propagated(view: Propagated, split: Split, subject: Subject) -> Iterator[Term]:
+def _propagated(view: Propagated, split: Attribution, subject: Subject) -> Iterator[Term]:
     return _labels(split, subject.weights(view.operator), Place(_NEARBY), subject)
 
 
 @traced.register
-def _label_bands(view: LabelBands, split: Split, subject: Subject) -> Iterator[Term]:
+def _label_bands(view: LabelBands, split: Attribution, subject: Subject) -> Iterator[Term]:
     for band, part in _sections(view, split):
         yield from _labels(
             part, subject.weights(band), Place(_NEARBY), subject, "at some distances"
@@ -180,7 +180,7 @@ def _label_bands(view: LabelBands, split: Split, subject: Subject) -> Iterator[T
 
 
 @traced.register
-def _nearest(view: Nearest, split: Split, subject: Subject) -> Iterator[Term]:
+def _nearest(view: Nearest, split: Attribution, subject: Subject) -> Iterator[Term]:
     space, weights = subject.space, np.zeros(subject.task.graph.size)
     sources = space.shown.nodes[space.shown.mask]
     hops, positions = space.cached(
@@ -193,7 +193,7 @@ def _nearest(view: Nearest, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _kriged(view: Kriged, split: Split, subject: Subject) -> Iterator[Term]:
+def _kriged(view: Kriged, split: Attribution, subject: Subject) -> Iterator[Term]:
     """The fit's labels act through dual weights, which cannot be hidden afterwards."""
     width, origin = view.duals.shape[1], subject.space.origin
     yield from traced(view.features, split[:-width], subject)
@@ -207,7 +207,7 @@ def _kriged(view: Kriged, split: Split, subject: Subject) -> Iterator[Term]:
 
 
 @traced.register
-def _path_labels(view: PathLabels, split: Split, subject: Subject) -> Iterator[Term]:
+def _path_labels(view: PathLabels, split: Attribution, subject: Subject) -> Iterator[Term]:
     """The same labels under several weightings of the edges are one reason."""
     path = view.name.removeprefix("labels by ")
     for hop in view.path:
@@ -216,7 +216,7 @@ def _path_labels(view: PathLabels, split: Split, subject: Subject) -> Iterator[T
 
 
 @traced.register
-def _path_features(view: PathFeatures, split: Split, subject: Subject) -> Iterator[Term]:
+def _path_features(view: PathFeatures, split: Attribution, subject: Subject) -> Iterator[Term]:
     on_edges = (view.block or "").startswith("relation:")
     path = view.name.removesuffix(f": columns of {view.path[-1].relation}")
     assert subject.task.schema is not None
@@ -243,7 +243,7 @@ def _path_features(view: PathFeatures, split: Split, subject: Subject) -> Iterat
 
 
 @traced.register
-def _earlier_round(view: EarlierRound, split: Split, subject: Subject) -> Iterator[Term]:
+def _earlier_round(view: EarlierRound, split: Attribution, subject: Subject) -> Iterator[Term]:
     """The node's own earlier prediction is explained in turn, as far as it points the same way."""
     link = subject.space.shown.link
     binary = isinstance(link, Softmax) and len(link.mean) == 2
@@ -265,7 +265,7 @@ def _earlier_round(view: EarlierRound, split: Split, subject: Subject) -> Iterat
 
 
 def _labels(
-    split: Split, all_weights: Vector, place: Place, subject: Subject, gap: str = ""
+    split: Attribution, all_weights: Vector, place: Place, subject: Subject, gap: str = ""
 ) -> Iterator[Term]:
     """The columns are a mean label × mass / (mass + floor), and then log(1 + mass / floor)."""
     shown = subject.space.shown
@@ -294,7 +294,7 @@ def _walked(path: Path, subject: Subject, on_edges: bool = False) -> Vector:
     return ends
 
 
-def _sections(view: View, split: Split) -> Iterator[tuple[Operator, Split]]:
+def _sections(view: View, split: Attribution) -> Iterator[tuple[Operator, Attribution]]:
     """For a view that has as many columns for each of its operators."""
     width = len(split) // len(view.operators)
     for index, operator in enumerate(view.operators):

@@ -39,7 +39,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DesignRows:
     scored: slice
     """The rows that the design is for."""
     fitted: slice
@@ -139,7 +139,7 @@ class Lifted:
         return self.linear(self.lift(rows))
 
 
-def covariance_ridge(rows: Features, layout: Layout) -> Design:
+def covariance_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """Weights are drawn a priori from N(0, Σ), where Σ is the rows' covariance.
 
     Classes tend to differ along the directions in which all nodes differ most, and with few
@@ -152,19 +152,21 @@ def covariance_ridge(rows: Features, layout: Layout) -> Design:
     covariance.flat[:: len(covariance) + 1] += 2e-6
     root = np.linalg.cholesky(covariance).astype(np.float32)
     return Design(
-        rows[layout.scored] @ root, False, lambda fit, _: Linear(root @ fit.weights, fit.offset)
+        rows[design_rows.scored] @ root,
+        False,
+        lambda fit, _: Linear(root @ fit.weights, fit.offset),
     )
 
 
-def standard_ridge(rows: Features, layout: Layout) -> Design:
+def standard_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """For columns in unlike units."""
     scaler = Scaler.fit(dense(rows))
-    return Design(scaler(rows[layout.scored]), False, lambda fit, _: Lifted(scaler, fit))
+    return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
 
 
-def wide_ridge(rows: Features, layout: Layout) -> Design:
+def wide_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """For rows as they are, which may be sparse and have more columns than there are labels."""
-    rows, fitted = rows[layout.scored], rows[layout.fitted]
+    rows, fitted = rows[design_rows.scored], rows[design_rows.fitted]
     if rows.shape[1] <= fitted.shape[0]:
         return Design(dense(rows), False, lambda fit, _: fit)
     if rows.size > _DENSE_ENOUGH * rows.shape[0] * rows.shape[1]:
@@ -174,38 +176,38 @@ def wide_ridge(rows: Features, layout: Layout) -> Design:
     return Design(values, True, lambda fit, at: Linear(fitted[at].T @ fit.weights, fit.offset))
 
 
-def random_relu(rows: Features, layout: Layout) -> Design:
+def random_relu(rows: Features, design_rows: DesignRows) -> Design:
     """Each feature reads at most three columns.
 
     Like shallow trees, such features find interactions without mixing in the idle columns, and
     their cost, unlike a kernel's, is linear in the labels.
     """
-    random, scaler = np.random.default_rng(layout.seed), Scaler.fit(dense(rows))
+    random, scaler = np.random.default_rng(design_rows.seed), Scaler.fit(dense(rows))
     directions = np.zeros((rows.shape[1], RANDOM_FEATURES), np.float32)
     chosen = random.integers(rows.shape[1], size=(3, RANDOM_FEATURES))
     directions[chosen, np.arange(RANDOM_FEATURES)] = random.standard_normal(chosen.shape)
     directions /= np.linalg.norm(directions, axis=0)
     knots = scaler(rows[random.integers(rows.shape[0], size=RANDOM_FEATURES)])
     lift = RandomReluFeatures(scaler, directions, np.einsum("hc,ch->h", knots, directions))
-    return Design(lift(rows[layout.scored]), False, lambda fit, _: Lifted(lift, fit))
+    return Design(lift(rows[design_rows.scored]), False, lambda fit, _: Lifted(lift, fit))
 
 
-def laplacian_kernel(rows: Features, layout: Layout, smooth: bool = False) -> Design:
-    fitted = dense(rows[layout.fitted])
+def laplacian_kernel(rows: Features, design_rows: DesignRows, smooth: bool = False) -> Design:
+    fitted = dense(rows[design_rows.fitted])
     scaler = Scaler.fit(fitted)
-    values = LaplacianKernel(scaler, fitted, smooth)(rows[layout.scored])
+    values = LaplacianKernel(scaler, fitted, smooth)(rows[design_rows.scored])
     return Design(
         values, True, lambda fit, at: Lifted(LaplacianKernel(scaler, fitted[at], smooth), fit)
     )
 
 
-def gaussian_kernel(rows: Features, layout: Layout) -> Design:
-    return laplacian_kernel(rows, layout, smooth=True)
+def gaussian_kernel(rows: Features, design_rows: DesignRows) -> Design:
+    return laplacian_kernel(rows, design_rows, smooth=True)
 
 
-def cosine_kernel(rows: Features, layout: Layout) -> Design:
-    fitted = rows[layout.fitted]
-    values = CosineKernel(sparse.csr_array(fitted.T))(rows[layout.scored])
+def cosine_kernel(rows: Features, design_rows: DesignRows) -> Design:
+    fitted = rows[design_rows.fitted]
+    values = CosineKernel(sparse.csr_array(fitted.T))(rows[design_rows.scored])
     return Design(
         values, True, lambda fit, at: Lifted(CosineKernel(sparse.csr_array(fitted[at].T)), fit)
     )

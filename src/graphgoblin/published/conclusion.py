@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphgoblin.graph import Matrix, Task, Vector
-from graphgoblin.inference import Expert, Inference, Settings, Trial
+from graphgoblin.inference import ExpertSummary, Inference, Settings, Trial
 from graphgoblin.operators import Operator, Ruler
 from graphgoblin.published import temperature
 
@@ -24,7 +24,7 @@ def conclude(
     task: Task,
     settings: Settings,
     scores: Matrix,
-    experts: Sequence[Expert],
+    experts: Sequence[ExpertSummary],
     trials: Sequence[Trial] = (),
     notes: Sequence[str] = (),
 ) -> Inference:
@@ -36,10 +36,10 @@ def conclude(
     return Inference(probabilities, held_out, tuple(experts), tuple(trials), notes)
 
 
-def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[Expert]:
+def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[ExpertSummary]:
     """A network as the only expert, with the range of the `operator` that it is built on."""
     ruler = Ruler.sampled(task.graph, np.random.default_rng(seed))
-    return [Expert(name, 1.0, ruler.range(operator), (operator,))]
+    return [ExpertSummary(name, 1.0, ruler.range(operator), (operator,))]
 
 
 def _probabilities(task: Task, scores: Matrix, tested: Vector, balanced: bool) -> Matrix:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphgoblin.graph import Features, Matrix, Task
-from graphgoblin.inference import Expert
+from graphgoblin.inference import ExpertSummary
 from graphgoblin.operators import Operator, Ruler, apply_together, multiply
 from graphgoblin.published.least_squares import LeastSquares, check_memory
 from graphgoblin.runtime.progress import report
@@ -42,11 +42,11 @@ def expert_logits(
 
 def mix(
     attention: Matrix, logits: Matrix, operators: Sequence[Operator], ruler: Ruler
-) -> tuple[Matrix, list[Expert]]:
+) -> tuple[Matrix, list[ExpertSummary]]:
     """Σ_e α_e logits_e, and each expert with its mean α over the nodes."""
     shares = attention[: ruler.graph.size].mean(axis=0, dtype=float)
     experts = [
-        Expert(operator.name, float(share), ruler.range(operator), (operator,))
+        ExpertSummary(operator.name, float(share), ruler.range(operator), (operator,))
         for operator, share in zip(operators, shares / shares.sum(), strict=True)
     ]
     return np.einsum("ue,uec->uc", attention, logits), experts

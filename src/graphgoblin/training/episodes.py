@@ -34,7 +34,7 @@ class Episode:
             split = plan.split()
             attempts, candidates, _ = plan.search(split)
             found = records(candidates, split.labels, split.labels.scored)
-        nodes = split.space.probe[split.layout.scored][: split.compared]
+        nodes = split.space.probe[split.design_rows.scored][: split.compared]
         rows = np.flatnonzero(classes[nodes] >= 0)
         scores = np.stack([each.scores[rows] for each in attempts]).astype(np.float16)
         degrees = centred_logs(backend.degrees()[nodes[rows]], plan.mean_log_degree)

@@ -29,7 +29,7 @@ class LabelView(View):
     reads = "labels"
 
 
-class Spread(LabelView):
+class LabelMeans(LabelView):
     """The mean label under the weights of a linear map, and the log of those weights' sum."""
 
     doubt = 0.05
@@ -71,7 +71,7 @@ class Spread(LabelView):
 
 @stored
 @dataclass(frozen=True)
-class Propagated(Spread):
+class Propagated(LabelMeans):
     """Label propagation."""
 
     operator: Operator

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from graphgoblin.graph import Indices, Matrix, NodeType, Relation, Schema, Sparse
-from graphgoblin.operators import multiply
+from graphgoblin.operators import Operator, multiply, walk
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.labels import Spread
+from graphgoblin.views.labels import LabelMeans
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
@@ -86,7 +86,6 @@ class PathFeatures(View):
     identities: tuple[str, ...] = ()
     """In its place, where the last type has few nodes: a flag for each of these ids."""
     width: int | None = None
-    operators = ()
 
     @property
     def needs(self) -> str:
@@ -102,8 +101,8 @@ class PathFeatures(View):
         return "features" if self.block or self.identities else "structure"
 
     @property
-    def hops(self) -> int:
-        return len(self.path)
+    def operators(self) -> tuple[Operator, ...]:
+        return (walk(len(self.path)),)
 
     def source(self, space: Workspace) -> Source:
         return side_by_side, [space.cached(self, lambda: self._summary(space, None))]
@@ -138,18 +137,17 @@ class PathFeatures(View):
 
 @stored
 @dataclass(frozen=True)
-class PathLabels(Spread):
+class PathLabels(LabelMeans):
     """The labels at the end of a path that returns to the target's type."""
 
     name: str
     path: Path
-    operators = ()
     doubt = 0.3
     reach = 1 << 30
 
     @property
-    def hops(self) -> int:
-        return len(self.path)
+    def operators(self) -> tuple[Operator, ...]:
+        return (walk(len(self.path)),)
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
         return _follow([hop.matrix(space) for hop in self.path], signal, _mean)

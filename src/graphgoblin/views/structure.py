@@ -86,7 +86,7 @@ class Role(View):
 
 @stored
 @dataclass(frozen=True)
-class Links(View):
+class AdjacencyRows(View):
     """Adjacency rows, read as documents whose words are the `size` nodes that were fitted."""
 
     direction: Direction
