@@ -93,7 +93,7 @@ def assemble(
         label=label[0] if holder and len(label) == 1 and holder.table.form != "mapping" else None,
         columns=encoded.encoders,
         coordinates=tuple(column.name for column in coordinates),
-        text_model=_text_model(encoded, options, log),
+        text_model=_text_model(encoded),
     )
     return Dataset(
         task,
@@ -153,12 +153,10 @@ def _encoded(
     return encoded
 
 
-def _text_model(encoded: FeatureSet, options: ReadOptions, log: Log) -> str | None:
+def _text_model(encoded: FeatureSet) -> str | None:
     for column in encoded.encoders:
         if isinstance(last := column.encoders[-1], Embedding):
             return last.model
-    if options.text_model is not None:
-        log.warnings.append(f"No column of the nodes is free text for {option('text_model')}.")
     return None
 
 

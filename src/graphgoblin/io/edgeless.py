@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.io import names
+from graphgoblin.io.log import Log, listed
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
@@ -34,6 +36,40 @@ def _is_short(column: pl.Series) -> bool:
         return False
     code = r"^[^\s]*\p{L}[^\s]*( [^\s]+){0,3}$"
     return column.str.contains(code).all() and column.cast(pl.Float64, strict=False).has_nulls()
+
+
+def warn_of_stray_rows(table: Table, log: Log) -> None:
+    """Of a first row of units or a last one of totals, which no edges are there to show up."""
+    frame = table.frame
+    if frame.height < 5:
+        return
+    columns = [column for column in frame if column.dtype == pl.String or column.dtype.is_numeric()]
+    for which, kind, fits in (("first", "units", _has_unit), ("last", "totals", _has_total)):
+        if any(map(fits, columns)):
+            row = [cell for cell in frame.row(0 if which == "first" else -1) if cell is not None]
+            log.warnings.append(
+                f"The {which} row of {table.name}, {listed(row, 4)}, was read as a node. If it "
+                f"is a row of {kind}, remove it."
+            )
+
+
+def _has_unit(column: pl.Series) -> bool:
+    top = column.head(1000).cast(pl.String)
+    if top[0] is None or top[0].lower() in GAPS or any(map(str.isdigit, top[0][:2])):
+        return False
+    below = top[1:].drop_nulls()
+    return len(below) > 3 and all(map(is_number, below)) and not is_number(top[0])
+
+
+def _has_total(column: pl.Series) -> bool:
+    last = column[-1]
+    if isinstance(last, str) and not is_number(last):
+        called = names.TOTAL.match(word := "".join(names.words(last)[:1])) or word == "mean"
+        return bool(called) and column.str.to_lowercase().str.starts_with(word).sum() == 1
+    values = column.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
+    # A few small numbers may add up to the last by chance.
+    many = np.count_nonzero(values[:-1] > 0) > 7 and bool(np.all((values >= 0) & (values < 1e100)))
+    return many and bool(np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))
 
 
 def from_node_table(table: Table, key: str) -> Network:

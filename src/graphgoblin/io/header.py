@@ -57,7 +57,14 @@ def settle(
 def _above_footer(
     cells: pl.DataFrame, is_node: Callable[[str], bool], name: str, log: Log
 ) -> pl.DataFrame:
-    """Without the last rows, if they are totals or remarks."""
+    """Without the last rows, if they are totals or remarks, or follow a fence of Markdown."""
+    for place in range(max(cells.height - 5, 2), cells.height):
+        if cells[place, 0] in ("```", "~~~") and _filled(cells.row(place)) == 1:
+            log.notes.append(
+                f"Skipped {counted(cells.height - place, 'row')} below the table in {name}."
+            )
+            cells = trimmed(cells[:place], name)
+            break
     for _ in range(min(5, cells.height - 2)):
         first, *rest = filled = [cell for cell in cells.row(-1) if cell is not None]
         total = names.TOTAL.match(first) and all(re.fullmatch(r"[^a-zA-Z]+", cell) for cell in rest)

@@ -9,7 +9,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import files, related
 from graphgoblin.io.assembly import assemble
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.edgeless import NO_EDGES, from_node_table, with_ids
+from graphgoblin.io.edgeless import NO_EDGES, from_node_table, warn_of_stray_rows, with_ids
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log, option
@@ -47,12 +47,16 @@ def load(
             for role, rows in others.items()
             if rows is not None
         }
-        return _assembled(graph, given, related.as_fitted(options, encoding), log, encoding)
+        dataset = _assembled(graph, given, related.as_fitted(options, encoding), log, encoding)
     except MemoryError as error:
         raise InputError(
             "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
             "leave columns out, or use a larger machine."
         ) from error
+    if options.text_model is not None and dataset.encoding and not dataset.encoding.text_model:
+        unused = f"No column of the nodes is free text for {option('text_model')}."
+        dataset = replace(dataset, warnings=(*dataset.warnings, unused))
+    return dataset
 
 
 def _assembled(
@@ -84,6 +88,8 @@ def _without_edges(
         raise InputError(f"There is no graph. Give one, or a table of nodes to {option('nodes')}.")
     if isinstance(rows, Array):
         return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
-    table, key = with_ids(settle(rows, lambda _: False, options, log, edges=False), options)
+    table = settle(rows, lambda _: False, options, log, edges=False)
+    warn_of_stray_rows(table, log)
+    table, key = with_ids(table, options)
     given[role] = table
     return from_node_table(table, key), replace(options, id=key)

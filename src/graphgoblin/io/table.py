@@ -24,6 +24,14 @@ class Table:
     directed: bool | None = None
     """Whether its edges have a direction, where the file says."""
 
+    def __post_init__(self) -> None:
+        # Polars takes these names for patterns, in every operation on such a column.
+        titles = self.frame.columns
+        if patterns := {name for name in titles if name == "*" or name[:1] + name[-1:] == "^$"}:
+            frame = self.frame.clone()
+            frame.columns = [f"{name} " if name in patterns else name for name in titles]
+            object.__setattr__(self, "frame", frame)
+
     @classmethod
     def of(
         cls, name: str, columns: Iterable[tuple[Any, pl.Series]], form: Any = "named"
@@ -44,6 +52,8 @@ class Table:
         columns, text = self.frame.columns, str(wanted)
         if wanted is None or text in columns:
             return None if wanted is None else text
+        if f"{text} " in columns:
+            return f"{text} "
         if text.removeprefix("-").isdecimal():
             columns = (
                 columns[1:] if self.form == "named" and columns[:1] == [names.INDEX] else columns

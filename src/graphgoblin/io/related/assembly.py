@@ -62,8 +62,6 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
     learnt = replace(dataset.encoding, related=layout)
     parts: list[NodeType | Relation] = [*schema.types, *schema.relations]
     if any(block.kind == "embedding" for part in parts for block in part.blocks):
-        # `assemble` looked for text among the target's columns only.
-        log.warnings[:] = [each for each in log.warnings if "is free text for" not in each]
         learnt = replace(learnt, text_model=str(text_model))
     return replace(
         dataset,
