@@ -176,7 +176,7 @@ def test_the_version_is_the_packages(command):
 
 
 def test_an_interrupt_leaves_no_file(command, tables, monkeypatch):
-    def interrupt(*arguments):
+    def interrupt(findings, whole):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("graphgoblin.report.page.view", interrupt)
