@@ -16,7 +16,7 @@ from graphgoblin.explanations.terms import merged
 from graphgoblin.explanations.views import Group, Subject, expert_terms
 from graphgoblin.graph import Block, Graph, Task
 from graphgoblin.inference import Settings
-from graphgoblin.learners.designs import Layout, laplacian_kernel, random_relu
+from graphgoblin.learners.designs import DesignRows, laplacian_kernel, random_relu
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.trees import Forest
 from graphgoblin.synthetic.shop import shop
@@ -159,7 +159,7 @@ def test_a_view_and_a_head_of_unknown_kinds_are_named_and_add_up():
 def test_relu_rises_are_integrated_gradients():
     random = np.random.default_rng(0)
     rows = random.normal(size=(50, 3)).astype(np.float32)
-    lift = random_relu(rows, Layout(slice(None), slice(None), 0)).head(None, None).lift
+    lift = random_relu(rows, DesignRows(slice(None), slice(None), 0)).head(None, None).lift
     weights = random.normal(size=lift(rows).shape[1])
     way = np.linspace(rows[1].astype(float), rows[0], 4001)
     steps = np.diag(way[1] - way[0]) / 2
@@ -171,7 +171,7 @@ def test_relu_rises_are_integrated_gradients():
 def test_a_column_in_which_two_rows_agree_has_no_part_in_a_kernel():
     rows = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
     fit = Linear(rows[:, :1], np.zeros(1))
-    head = laplacian_kernel(rows, Layout(slice(None), slice(None), 0)).head(fit, np.arange(30))
+    head = laplacian_kernel(rows, DesignRows(slice(None), slice(None), 0)).head(fit, np.arange(30))
     row, other = np.float32([[[1, 2, 0]], [[-1, 2, 1]]])
     sizes = split(head, row, other, np.ones(1)).sizes
     assert sizes[1] == 0
