@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from graphgoblin.auto.attempts import Family
-from graphgoblin.auto.budget import Budget
+from graphgoblin.auto.budget import LARGE_GRAPH, Budget
 from graphgoblin.graph import Schema, Vector
 from graphgoblin.learners import designs
 from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_ids, type_size
@@ -39,7 +39,8 @@ def families(space: Workspace, schema: Schema, budget: Budget) -> Iterator[Famil
         return [*paths.weighted(path), *filter(paths.returns, longer)]
 
     # An amount can matter where the bare relation does not, so short paths start weighted too.
-    starts += [each for path in starts if len(path) <= 2 for each in paths.weighted(path)]
+    short = 1 if space.backend.size >= LARGE_GRAPH else 2
+    starts += [each for path in starts if len(path) <= short for each in paths.weighted(path)]
     points = [point for path in starts for point in paths.points(path)]
     view = cache(paths.features)
     yield Family("paths", view, designs.covariance_ridge, points, around_features, places=8)

@@ -32,7 +32,9 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
     """At the default penalty."""
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
-    most = len(queue) + split.budget.refinements * (4 if split.space.schema else 1)
+    most = len(queue) + split.budget.refinements * (
+        4 if split.space.schema and not split.is_large else 1
+    )
     while queue:
         if not split.is_large:
             attempts += parallel_map(lambda entry: attempt(*entry, split, tune=False), queue)

@@ -63,7 +63,7 @@ class Device:
         if isinstance(matrix, np.ndarray):
             pieces = blocks(len(out), max(256, (1 << 27) // max(signal.size, 1)))
             parallel_map(lambda rows: np.matmul(matrix[rows], signal, out=out[rows]), pieces)
-        else:
+        elif signal.shape[1]:
             gather(matrix, signal, out, np.ones(len(out), signal.dtype))
         return out
 

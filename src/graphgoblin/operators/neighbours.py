@@ -8,10 +8,10 @@ from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 
-def extremes(links: Sparse, signal: Matrix) -> Matrix:
-    """[least | greatest] of each column over the entries of each row of `links`; 0 if none."""
+def extremes(links: Sparse, signal: Matrix, width: int | None = None) -> Matrix:
+    """[least | greatest] of `width` columns over the entries of each row of `links`, or 0."""
     signal = np.ascontiguousarray(signal, np.float32)
-    out = np.zeros((links.shape[0], 2 * signal.shape[1]), np.float32)
+    out = np.zeros((links.shape[0], 2 * (width or signal.shape[1])), np.float32)
     parallel_map(
         lambda rows: _extremes(links.indptr, links.indices, signal, out, rows.start, rows.stop),
         blocks(len(out), 1 << 14),
@@ -36,7 +36,7 @@ def hops_to_nearest(
 def _extremes(
     indptr: Vector, indices: Vector, signal: Matrix, out: Matrix, start: int, stop: int
 ) -> None:
-    width = signal.shape[1]
+    width = out.shape[1] // 2
     for row in range(start, stop):
         least, greatest = out[row, :width], out[row, width:]
         for entry in range(indptr[row], indptr[row + 1]):

@@ -16,6 +16,7 @@ from graphgoblin.graph import Indices, Matrix, NodeType, Relation, Schema, Spars
 from graphgoblin.operators import Operator, multiply, walk
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.stored import stored
+from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.labels import LabelMeans
 from graphgoblin.views.view import Source, View, side_by_side
@@ -117,20 +118,22 @@ class PathFeatures(View):
         matrices = [hop.matrix(space) for hop in self.path[:-1]]
         matrices.append(self.path[-1].matrix(space, to_edges=on_edges))
         matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
-        size = matrices[-1].shape[1]
-        columns, narrow = np.zeros((size, 0), np.float32), 0
+        *nearer, last = matrices
+        columns, narrow = np.zeros((last.shape[1], 0), np.float32), 0
         if space.schema and self.identities:
             columns = self.flags(space.schema)
         if self.block:
-            columns = typed_block(space, self.block)[:, : self.width]
+            columns = typed_block(space, self.block)
             narrow = min(space.sketches[self.block].narrow, SUMMARISED)
-        columns = np.hstack([columns, np.ones((size, 1), np.float32)])
-        own = np.hstack([columns[:, :narrow], columns[:, -1:]])
-        means, sums = _follow(matrices, columns, _mean), _follow(matrices, own, multiply)
+        # The last hop may end in millions of rows, which are read in place.
+        ways = last.sum(axis=1)[:, None]
+        sums = np.hstack([multiply(last, columns)[:, : self.width], ways], dtype=np.float32)
+        means = _follow(nearer, sums / np.maximum(sums[:, -1:], 1e-30), _mean)
+        sums = _follow(nearer, np.hstack([sums[:, :narrow], sums[:, -1:]]), multiply)
         parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
         if narrow:
-            shifted = _SHIFT + np.hstack([own[:, :-1], -own[:, :-1]])
-            greatest = _follow(matrices, shifted, _greatest)
+            least, most = np.hsplit(extremes(last, columns, narrow), 2)
+            greatest = _follow(nearer, (_SHIFT + np.hstack([most, -least])) * (ways > 0), _greatest)
             parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
         return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
 
@@ -173,7 +176,16 @@ def typed_block(space: Workspace, name: str) -> Matrix:
     if space.schema is None or name == "X":
         return space.block(name)
     features = holders(space.schema)[name].features
-    return space.cached(name, lambda: space.sketches[name](features))
+    assert features is not None
+
+    def sketched() -> Matrix:
+        sketch = space.sketches[name]
+        rows = np.empty((features.shape[0], sketch.width), np.float32)
+        for part in blocks(len(rows), 1 << 16):
+            rows[part] = sketch(features[part])
+        return rows
+
+    return space.cached(name, sketched)
 
 
 def _follow(
