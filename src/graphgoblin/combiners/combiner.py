@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.combiners.mixer import GATE_INPUTS, Mixture, mixture
+from graphgoblin.combiners.mixer import GATE_INPUTS, Mixture, Records, mixture
 from graphgoblin.combiners.records import Candidate, records, stacked
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.learners.links import Link
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
+_MIXER_LABELS = 300
+"""Past this many, the stack is reliable and the mixer's say falls as 1 / labels."""
 _LEAST_SHARE = 0.015
 """A lighter expert is dropped, since it would cost as much to apply as the others."""
 
@@ -44,7 +46,8 @@ def combine(
         stack = stacked(candidates, labels, rows)
         mixed = Mixture(stack.weights, np.zeros((len(candidates), GATE_INPUTS)), stack.bias)
     else:
-        mixed = mixture(tensors, records(candidates, labels, rows))
+        told = records(candidates, labels, rows)
+        mixed = _faded(mixture(tensors, told), told, min(_MIXER_LABELS / max(len(rows), 1), 1))
     order = np.argsort(-mixed.weights, kind="stable")[:most]
     total = mixed.weights.sum()
     kept = order[mixed.weights[order] >= min(_LEAST_SHARE * total, mixed.weights.max())]
@@ -54,3 +57,9 @@ def combine(
         np.stack([candidates[each].held_out[rows] for each in kept]), degrees[rows]
     )
     return Combiner(kept, mixed, labels.link.calibrated(scores, labels.target[rows]))
+
+
+def _faded(mixed: Mixture, told: Records, share: float) -> Mixture:
+    weights = share * mixed.weights + (1 - share) * told.stack.weights
+    bias = share * mixed.bias + (1 - share) * (told.stack.bias + told.log_prior)
+    return Mixture(weights, share * mixed.gates, bias)
