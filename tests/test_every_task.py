@@ -208,3 +208,17 @@ def test_a_split_by_group_or_time_shows_what_a_random_one_hides():
         found = run(**{split: "town"})
         assert found.baselines["label_propagation"] <= 0.5
         assert (found.confusion.sum(), found.summary()["split"]) == (tested, split)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_ranking_from_one_label_of_each_class_has_finite_metrics():
+    labels = {CUSTOMERS["id"][0]: "yes", CUSTOMERS["id"][1]: "no"}
+    result = gg.predict(EDGES, labels, nodes=asking(CUSTOMERS), positive="yes", effort="fast")
+    assert all(0 <= low <= value <= high <= 1 for value, low, high in result.metrics.values())
+
+
+def test_label_propagation_is_blank_where_all_edges_lead_to_another_type():
+    visits = pl.DataFrame({"user_id": range(12), "shop_id": ["a", "b"] * 6})
+    labels = {user: "xy"[user % 2] for user in range(12)}
+    found = gg.evaluate(visits, labels, bipartite=True, folds=2, effort="fast")
+    assert found.baselines["label_propagation"] is None

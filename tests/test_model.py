@@ -90,6 +90,8 @@ def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
     with pytest.warns(UserWarning, match="the graph that it was fitted on"):
         result = model.predict(OTHER_EDGES, nodes=asking(OTHERS), coverage=0.9)
     assert (result.known.sum(), result.suspects, result.metrics) == (0, [], model.metrics)
+    assert "On the fitted graph, accuracy" in str(result)
+    assert "accuracy on the fitted graph" in result._repr_html_()
     assert accuracy(result, OTHERS) > 0.85
     assert len(result.label_next(3)) == 3
     assert "0 known labels" in str(result)
@@ -234,3 +236,11 @@ def test_a_model_of_related_tables_is_saved_and_used(tmp_path):
     gg.fit(tables, "customers.value", effort="fast").save(tmp_path / "model")
     expected = gg.predict(tables, "customers.value", effort="fast")
     assert_array_equal(gg.load(tmp_path / "model").predict(tables).labels, expected.labels)
+
+
+@pytest.mark.filterwarnings("ignore:Only positives")
+def test_later_negatives_give_a_model_of_positives_no_coverage():
+    nodes = asking(CUSTOMERS, "fraud")
+    model = gg.fit(EDGES, nodes=nodes, positive="yes", unlabelled="no", effort="fast")
+    with pytest.raises(gg.InputError, match="no precision or coverage"):
+        model.predict(EDGES, nodes=nodes, unlabelled="maybe", coverage=0.9)

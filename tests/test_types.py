@@ -217,6 +217,8 @@ def test_hetero_data():
     with pytest.raises(InputError, match="which of the types 'paper', 'author' has the labels"):
         read(data)
     assert read(data, "author.y").task.schema.target == "author"
+    apart = read(data, {0: "new", 1: "old"}, id="author")
+    assert (apart.task.schema.target, apart.classes.tolist()) == ("author", ["new", "old"])
 
 
 @pytest.mark.parametrize("name", ["dblp-authors", "imdb-genres", "molecules", "yelp-spam"])
@@ -225,3 +227,10 @@ def test_the_keys_of_real_tables_are_inferred(shared, name):
     dataset = load(Tables(shared / "jobs" / name / "tables"), f"{job['table']}.target")
     keys = [key for table in dataset.encoding.related.tables for key in table.keys]
     assert set(map(str, keys)) == {f"{child} → {parent}" for child, parent in job["keys"].items()}
+
+
+def test_a_model_without_types_warns_of_them():
+    labels = {1: "x", 2: "y"}
+    encoding = read(RATINGS, labels, format="edges").encoding
+    dataset = read(RATINGS, labels, bipartite=True, id="user_id", encoding=encoding)
+    assert any("fitted without the types 'movie'" in each for each in dataset.warnings)

@@ -119,5 +119,6 @@ def _folds(places: Indices) -> list[Fold]:
 
 def _check_count(count: int, most: int, noun: str) -> None:
     if not isinstance(count, int | np.integer) or not 2 <= count <= most:
-        remedy = f"Ask for 2 to {most:,} folds." if most > 1 else f"It takes two {noun} or more."
+        remedy = f"Ask for 2 to {most:,} folds." if most > 2 else "Ask for 2 folds."
+        remedy = remedy if most > 1 else f"It takes two {noun} or more."
         raise InputError(f"Cannot split {most:,} {noun} into {count!r} folds. {remedy}")

@@ -149,9 +149,13 @@ class Evaluation:
         found: dict[str, dict[str, float] | None] = {
             blind: scored(blind, task, validation.constant),
             "features_alone": None,
-            "label_propagation": scored("label propagation", task, validation.label_propagation),
+            "label_propagation": None,
             "boosted_trees": None,
         }
+        if task.graph.edge_count or not task.schema:
+            found["label_propagation"] = scored(
+                "label propagation", task, validation.label_propagation
+            )
         if task.features is not None:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method

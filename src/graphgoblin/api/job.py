@@ -126,10 +126,11 @@ class Job:
         for name in ("top", "precision", "recall"):
             if getattr(request, name) is not None and self.dataset.positive is None:
                 raise InputError(f"{option(name)} is for a ranking. Give {option('positive')} too.")
-        if self.dataset.only_positives and (request.coverage or request.precision):
+        encoding = self.dataset.encoding
+        if encoding and encoding.only_positives and (request.coverage or request.precision):
             raise InputError(
                 "With only positives known, no precision or coverage can be measured. Ask for "
-                f"{option('recall')}, or label a random sample of nodes as well."
+                f"{option('recall')}, or label a random sample of nodes as well and start anew."
             )
 
 

@@ -127,7 +127,7 @@ class Model:
             origin = self._fitted.graph.origin(job.dataset)
             job, task = self._labelled(job, origin)
             inference = self._inferred(task, job.settings, origin)
-            if self._can_assess(task, len(job.dataset.task.labelled)):
+            if own := self._can_assess(task, len(job.dataset.task.labelled)):
                 assessment = job.assess(task, inference)
             else:
                 assessment = self._fitted.assessment
@@ -137,7 +137,7 @@ class Model:
                 job = _told(job, warnings=[_BORROWED])
             findings = job.findings(task, inference, assessment)
         origin = np.full(task.graph.size, -1) if origin is None else origin
-        findings = replace(findings, origin=origin)
+        findings = replace(findings, origin=origin, borrowed=not own)
         warn(findings.warnings)
         return result_of(findings, job.inputs)
 

@@ -37,6 +37,8 @@ class Findings:
     coverage: float | None = None
     per_class: bool = False
     balanced: bool = field(default=False, kw_only=True)
+    borrowed: bool = field(default=False, kw_only=True)
+    """Whether the assessment is that of the graph that a saved model was fitted on."""
     origin: Indices | None = field(default=None, kw_only=True)
     """From a saved model: each node's number in the graph that was fitted, or −1."""
 

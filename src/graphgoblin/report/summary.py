@@ -60,6 +60,7 @@ def summarise(findings: Findings) -> Summary:
     counts = dataset.task.target.sizes.tolist(), findings.answers[unknown].sizes.tolist()
     return describe_input(dataset, findings.method, findings.seed) | {
         "metrics": describe_metrics(metrics),
+        "metrics_of_fitted_graph": findings.borrowed,
         "blind_guess": dict([next(iter(findings.assessment.baseline.items()))]),
         "estimated_accuracy": accuracy and accuracy.value,
         "accuracy_interval": accuracy and [accuracy.low, accuracy.high],
@@ -126,10 +127,11 @@ def prediction_text(summary: Summary) -> str:
     if ranking and new:
         done = f"Ranked {counted(new, 'node')} for the class {summary['positive']!r}"
     (name, first), *others = summary["metrics"].items()
+    lead = "On the fitted graph," if summary.get("metrics_of_fitted_graph") else "Estimated"
     verdict = [
-        f"{done}. Estimated {metric_text(name, first)}; "
+        f"{done}. {lead} {metric_text(name, first)}; "
         f"a blind guess gets {figure(name, summary['blind_guess'][name])}.",
-        *(f"Estimated {metric_text(*each)}." for each in others if each[0] != "accuracy"),
+        *(f"{lead} {metric_text(*each)}." for each in others if each[0] != "accuracy"),
         *region_sentences(summary),
     ]
     top = []

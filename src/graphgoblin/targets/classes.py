@@ -93,7 +93,8 @@ class Classes(Base):
         # Hidden, a class's only label is always missed. A few such stand for classes that no
         # label has yet; many mean that one of each was labelled on purpose.
         alone = self.sizes[self.values] == 1
-        accuracy = Statistic.ratio(right, np.where(alone, 1 - alone.mean(), 1), held.weights)
+        counted = np.where(alone, 1 - alone.mean(), 1)
+        accuracy = Statistic.ratio(right * counted, counted, held.weights)
         before = np.average(held.matrix[np.arange(len(self)), answers], weights=held.weights)
         after = self.decide(held, new).columns(new.matrix)["confidence"].mean(dtype=float)
         # From few labels the method is too sure of itself, and the more so the nearer to chance.

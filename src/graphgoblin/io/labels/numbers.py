@@ -25,7 +25,7 @@ def are_continuous(cells: Cells, log: Log) -> bool:
     if len(distinct) <= count / 2 or not continuous:
         taken, other = ("numbers", "classification") if continuous else ("classes", "regression")
         log.warnings.append(
-            f"The labels in {cells.where} were taken as {taken}: there are {len(distinct):,} "
+            f"The values in {cells.where} were taken as {taken}: there are {len(distinct):,} "
             f"different fractions among {count:,}, such as {listed(distinct, 3)}. If that is "
             f"wrong, give '{other}' to {option('task')}."
         )
@@ -38,7 +38,7 @@ def read_numbers(cells: Cells, log: Log, *, later: bool) -> Labels:
     if parsed is None:
         unread = (value for value in cells.column if _parsed(pl.Series([str(value)])) is None)
         raise InputError(
-            f"The labels in {cells.where} are not numbers in one unit, such as "
+            f"The values in {cells.where} are not numbers in one unit, such as "
             f"{shown(next(unread, cells.column[0]))}. Correct them, name another column with "
             f"{option('label')}, or give 'classification' to {option('task')}."
         )

@@ -49,7 +49,7 @@ def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool)
             log.warnings.append(f"{twins} in {cells.where} are two tags. If not, spell them alike.")
         if not asked and has.sum(axis=1).max() == 1:
             log.warnings.append(
-                f"The labels in {cells.where} were taken as tags, but no node has more than one. "
+                f"The values in {cells.where} were taken as tags, but no node has more than one. "
                 f"If each has one class, give 'classification' to {option('task')}."
             )
     return Labels(labelled, Tags(has), tags)

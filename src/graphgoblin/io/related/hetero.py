@@ -32,6 +32,7 @@ def from_hetero(
     target, label = split(options.label, data.node_types)
     options = replace(options, label=label) if target else options
     target = fitted.target if fitted else target or _labelled_type(data, options)
+    options = replace(options, id=None) if options.id == target else options
     if target not in data.node_types:
         raise InputError(f"The graph has no nodes of the type {target}, which the model predicts.")
     sizes = {name: _size(data, name) for name in data.node_types}
@@ -72,7 +73,8 @@ def _labelled_type(data: Any, options: ReadOptions) -> str:
     if len(found) != 1:
         raise InputError(
             f"Cannot tell which of the types {listed(found or data.node_types)} has the labels. "
-            f"Give them as an attribute of that type, and {option('label')} as TYPE.ATTRIBUTE."
+            f"Give {option('label')} as TYPE.ATTRIBUTE or, with labels apart, give the type to "
+            f"{option('id')}."
         )
     return str(found[0])
 
