@@ -2,8 +2,9 @@
 
 import polars as pl
 import pytest
-from io_support import NUMBERS, features_of, labels_of, load, save, shop
+from io_support import NUMBERS, edges_of, features_of, labels_of, load, save, shop
 
+from graphgoblin import io
 from graphgoblin.io import Tables
 
 HEAD = "id,mass,kind,label\n"
@@ -63,3 +64,29 @@ def test_a_name_is_never_a_pattern(name):
         Tables(tables, {f"links.{name}": "nodes", "links.target": "nodes"}), "nodes.label"
     )
     assert dataset.task.graph.edge_count == expected.task.graph.edge_count
+
+
+@pytest.mark.parametrize("first", ["city", "label"])
+def test_a_few_new_rows_keep_a_models_columns(first):
+    nodes = (
+        shop(NUMBERS)[1].select("city", "age", "spend", "label").select(first, pl.exclude(first))
+    )
+    fitted = load(None, nodes=nodes, coordinates=("age", "spend"))
+    for new in (nodes[1:2], nodes[1:2].with_columns(spend=None)):
+        later = io.load(None, options=io.ReadOptions(nodes=new), encoding=fitted.encoding)
+        assert labels_of(later) == {0: "silver"}
+        assert features_of(later).shape == (1, features_of(fitted).shape[1])
+
+
+@pytest.mark.parametrize("fitted_with_edges", [False, True])
+def test_near_links_keep_the_part_that_they_had_in_the_fit(fitted_with_edges):
+    edges, nodes = shop(NUMBERS)
+    first, second = (edges, None) if fitted_with_edges else (None, edges)
+    fitted = load(first, nodes=nodes, coordinates=("age", "spend"))
+    later = io.load(second, options=io.ReadOptions(nodes=nodes), encoding=fitted.encoding)
+    if fitted_with_edges:
+        (before,), (after,) = (each.task.schema.relations for each in (fitted, later))
+        assert (after.ends.tolist(), later.task.graph.edge_count) == (before.ends.tolist(), 0)
+    else:
+        assert (edges_of(later), later.task.schema) == (edges_of(fitted), None)
+        assert "the edges were left out" in later.warnings[0]

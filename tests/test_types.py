@@ -233,4 +233,4 @@ def test_a_model_without_types_warns_of_them():
     labels = {1: "x", 2: "y"}
     encoding = read(RATINGS, labels, format="edges").encoding
     dataset = read(RATINGS, labels, bipartite=True, id="user_id", encoding=encoding)
-    assert any("fitted without the types 'movie'" in each for each in dataset.warnings)
+    assert any("fitted without types" in each for each in dataset.warnings)

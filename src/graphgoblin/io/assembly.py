@@ -82,7 +82,7 @@ def assemble(
     roles.account_for_label_table(label)
 
     coordinates = roles.coordinates(encoding.coordinates if encoding else options.coordinates)
-    graph, schema = _graph(network, nodes, coordinates, log)
+    graph, schema = _graph(network, nodes, coordinates, log, encoding)
     task = Task(graph, encoded.features, labels.labelled, labels.target, encoded.blocks, schema)
     encoding = encoding or Encoding(
         task=labels.target.task,
@@ -94,6 +94,7 @@ def assemble(
         columns=encoded.encoders,
         coordinates=tuple(column.name for column in coordinates),
         text_model=_text_model(encoded),
+        near_is_graph=bool(coordinates) and schema is None,
     )
     return Dataset(
         task,
@@ -161,16 +162,25 @@ def _text_model(encoded: FeatureSet) -> str | None:
 
 
 def _graph(
-    network: Network, nodes: Vector, coordinates: list[pl.Series], log: Log
+    network: Network,
+    nodes: Vector,
+    coordinates: list[pl.Series],
+    log: Log,
+    encoding: Encoding | None,
 ) -> tuple[Graph, Schema | None]:
-    """Links between near nodes are the graph where there are no edges, and else a relation."""
+    """Links between near nodes are the graph where the fit has no edges, and else a relation."""
     graph = network.edges
     if not isinstance(graph, Graph):
         graph = graph.graph(len(nodes), places_in(nodes, network.ids))
     if not coordinates:
         return graph, None
-    starts, ends = near_pairs(coordinates, log)
-    if graph.adjacency.nnz == 0:
+    starts, ends = near_pairs(coordinates, log, later=encoding is not None)
+    if encoding.near_is_graph if encoding else graph.adjacency.nnz == 0:
+        if graph.adjacency.nnz:
+            log.warnings.append(
+                "The model was fitted on coordinates without edges, so the edges were left out. "
+                "Fit it again to use them."
+            )
         return Graph.from_edges(starts, ends, len(nodes)), None
     near = Relation("near", "node", "node", starts, ends, directed=False)
     return graph, Schema("node", (), (near,))

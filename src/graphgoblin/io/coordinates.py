@@ -19,8 +19,13 @@ _LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breitengrad"}
 _LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad"}
 
 
-def near_pairs(columns: list[pl.Series], log: Log) -> tuple[Indices, Indices]:
-    """Each pair of nodes, once, of which one is among the other's nearest."""
+def near_pairs(
+    columns: list[pl.Series], log: Log, *, later: bool = False
+) -> tuple[Indices, Indices]:
+    """Each pair of nodes, once, of which one is among the other's nearest.
+
+    Data that comes `later` than a fit may have no coordinates at all.
+    """
     titles = [column.name for column in columns]
     if len(columns) > _MOST_COORDINATES or len(set(titles)) < len(titles):
         raise InputError(
@@ -33,7 +38,7 @@ def near_pairs(columns: list[pl.Series], log: Log) -> tuple[Indices, Indices]:
         order = [latitude, 1 - latitude]
         points = _on_sphere(points[:, order], [titles[place] for place in order], log)
     placed = np.flatnonzero(np.isfinite(points).all(axis=1))
-    if len(placed) == 0:
+    if len(placed) == 0 and not later:
         raise InputError(f"No node has all of the coordinates {listed(titles)}. Fill them in.")
     how = "in a straight line" if latitude is None else "on the globe"
     log.notes.append(f"Linked each node to its {NEAREST} nearest by {listed(titles)}, {how}.")

@@ -5,6 +5,7 @@ import polars as pl
 
 from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.io import names
+from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.log import Log, listed
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
@@ -14,12 +15,15 @@ from graphgoblin.io.values import as_ids, as_text, numbered
 NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 
 
-def with_ids(table: Table, options: ReadOptions) -> tuple[Table, str]:
+def with_ids(table: Table, options: ReadOptions, encoding: Encoding | None) -> tuple[Table, str]:
     """`table` and its column of ids, which numbers the rows from 0 if it had none."""
     frame = table.frame
     if options.id is not None:
         return table, table.require(options.id, "id")
-    taken = {table.find(name) for name in (options.label, options.names, *options.ignore)}
+    # In a few new rows, a model's categories or labels may not repeat either.
+    fitted = [name for each in encoding.columns for name in each.sources] if encoding else []
+    uses = options.label, options.names, *options.ignore, encoding and encoding.label
+    taken = {table.find(name) for name in uses} | {*table.called(set(map(names.plain, fitted)))}
     called = sorted(filter(names.is_id, frame.columns), key=lambda name: name.lower() != "id")
     first = [name for name in frame.columns[:1] if name == names.INDEX or _is_short(frame[name])]
     for name in called + first:

@@ -48,6 +48,8 @@ class Encoding:
     coordinates: tuple[str, ...] = ()
     text_model: str | None = None
     """The model that the columns need, if they need one."""
+    near_is_graph: bool = False
+    """Whether the links between near nodes were the graph, as the fit had no edges."""
     related: Any = None
     """What was learnt of the other tables."""
 

@@ -69,7 +69,7 @@ def _assembled(
     if typed := related.read_typed(graph, given, options, log, encoding):
         return related.assemble_typed(typed, log, encoding)
     if graph is None:
-        network, options = _without_edges(given, options, log)
+        network, options = _without_edges(given, options, log, encoding)
     else:
         tables = [rows for rows in given.values() if isinstance(rows, Table)]
         network = read_graph(graph, tables, options, log)
@@ -80,7 +80,7 @@ def _assembled(
 
 
 def _without_edges(
-    given: dict[Role, Table | Array], options: ReadOptions, log: Log
+    given: dict[Role, Table | Array], options: ReadOptions, log: Log, encoding: Encoding | None
 ) -> tuple[Network, ReadOptions]:
     """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
     role: Role = "node" if "node" in given else "feature"
@@ -90,6 +90,6 @@ def _without_edges(
         return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
     table = settle(rows, lambda _: False, options, log, edges=False)
     warn_of_stray_rows(table, log)
-    table, key = with_ids(table, options)
+    table, key = with_ids(table, options, encoding)
     given[role] = table
     return from_node_table(table, key), replace(options, id=key)

@@ -32,8 +32,6 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
     text_model = typed.options.text_model or dataset.encoding.text_model
     embedder = Embedder(str(text_model), download=not encoding) if text_model else None
     types = _types(typed, fitted, embedder, log)
-    if encoding and not fitted:
-        _warn_of_new("types", [nodes.name for nodes in typed.types], log)
     relations = _relations(typed, fitted, embedder, log)
 
     target, places = typed.layout.target, places_in(dataset.nodes, typed.network.ids)

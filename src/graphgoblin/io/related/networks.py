@@ -39,10 +39,15 @@ def from_network(
 ) -> Typed | None:
     """None for a plain graph, with no more to its edges than weights, or a model of one."""
     fitted: Layout | None = encoding.related if encoding else None
-    if encoding and not fitted:
-        return None
     two_modes = options.bipartite or network.modes is not None
     has_types = two_modes or options.node_type is not None or options.edge_type is not None
+    if encoding and not fitted:
+        if has_types:
+            log.warnings.append(
+                "The model was fitted without types of node or edge, so all were read as one. "
+                "Fit it again to use them."
+            )
+        return None
     has_columns = isinstance(network.edges, Edges) and network.edges.attributes.width > 0
     if not (has_types or has_columns or fitted):
         return None
