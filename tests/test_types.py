@@ -234,3 +234,10 @@ def test_a_model_without_types_warns_of_them():
     encoding = read(RATINGS, labels, format="edges").encoding
     dataset = read(RATINGS, labels, bipartite=True, id="user_id", encoding=encoding)
     assert any("fitted without types" in each for each in dataset.warnings)
+
+
+def test_a_model_warns_of_a_relation_that_has_no_edges():
+    edges = pl.DataFrame({"source": ["a1", "a2"], "target": ["a2", "a3"], "amount": [1.5, 2.5]})
+    encoding = read(edges, nodes=NODES).encoding
+    assert not read(edges, nodes=NODES, encoding=encoding).warnings
+    assert "have no edges here" in read(None, nodes=NODES, encoding=encoding).warnings[-1]

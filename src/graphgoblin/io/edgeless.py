@@ -22,7 +22,7 @@ def with_ids(table: Table, options: ReadOptions, encoding: Encoding | None) -> t
         return table, table.require(options.id, "id")
     # In a few new rows, a model's categories or labels may not repeat either.
     fitted = [name for each in encoding.columns for name in each.sources] if encoding else []
-    uses = options.label, options.names, *options.ignore, encoding and encoding.label
+    uses = options.label, options.names, *options.ignore, encoding.label if encoding else None
     taken = {table.find(name) for name in uses} | {*table.called(set(map(names.plain, fitted)))}
     called = sorted(filter(names.is_id, frame.columns), key=lambda name: name.lower() != "id")
     first = [name for name in frame.columns[:1] if name == names.INDEX or _is_short(frame[name])]
@@ -73,7 +73,7 @@ def _has_total(column: pl.Series) -> bool:
     values = column.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
     # A few small numbers may add up to the last by chance.
     many = np.count_nonzero(values[:-1] > 0) > 7 and bool(np.all((values >= 0) & (values < 1e100)))
-    return many and bool(np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))
+    return bool(many and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))
 
 
 def from_node_table(table: Table, key: str) -> Network:

@@ -100,6 +100,11 @@ def _relations(
             links = found.pop(ends, empty)
             rows = encode_rows(links.table, None, len(links.starts), plan.encoders, embedder, log)
             relations.append((plan, links, rows))
+        if unused := [plan.name for plan, links, _ in relations if not len(links.starts)]:
+            log.warnings.append(
+                f"The model was fitted with the relations {listed(unused)}, which have no edges "
+                "here. If it leans on them, its answers may be far off."
+            )
         # Edges among the target's type are in the graph, whatever their kind.
         among = [ends for ends in found if ends[1:] == (target, target) and not fitted.edge_type]
         _warn_of_new("relations", [ends[0] for ends in found if ends not in among], log)
