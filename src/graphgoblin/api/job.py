@@ -85,7 +85,7 @@ class Job:
     def assess(self, task: Task, inference: Inference) -> advice.Assessment:
         report("estimating how good the answers are")
         seed, known = self.settings.seed, self.dataset.task.labelled
-        with thread_limit(self.settings.threads):
+        with hardware(self.settings):
             new = task.spread and _cluster().unlabelled(task, inference, known, seed)
             return advice.assess(task, inference, seed, known, new)
 

@@ -244,7 +244,7 @@ def _path_features(view: PathFeatures, split: Attribution, subject: Subject) -> 
 
 @traced.register
 def _earlier_round(view: EarlierRound, split: Attribution, subject: Subject) -> Iterator[Term]:
-    """The node's own earlier prediction is explained in turn, as far as it points the same way."""
+    """The node's own earlier prediction is explained in turn."""
     link = subject.space.shown.link
     binary = isinstance(link, Softmax) and len(link.mean) == 2
     width = len(link.mean) - binary
@@ -256,8 +256,12 @@ def _earlier_round(view: EarlierRound, split: Attribution, subject: Subject) -> 
     sizes = np.array([term.size for term in terms])
     # Where the terms all but cancel, scaling their sum to the size would magnify each.
     factor = max(own.total * sizes.sum(), 0) / max(sizes.sum() ** 2, sizes @ sizes, 1e-30)
-    yield from (term.scaled(factor) for term in terms)
-    yield Term("predictions", "an earlier round's prediction", own.total - factor * sizes.sum())
+    # What the link's curve leaves over is shared by magnitude.
+    factors = factor + np.sign(sizes) * (own.total - factor * sizes.sum()) / (
+        abs(sizes).sum() + 1e-30
+    )
+    yield from (term.scaled(each) for term, each in zip(terms, factors, strict=True))
+    yield Term("predictions", "an earlier round's prediction", own.total - factors @ sizes)
     near, products = split[width : 3 * width], split[3 * width :]
     yield Term("predictions", f"the answers known or predicted {_NEARBY}", near.total)
     text = "how its neighbours' columns square with the answers around them"
