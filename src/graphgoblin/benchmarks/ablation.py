@@ -1,6 +1,5 @@
 """What the parts of `auto` give: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.benchmarks.parts import Row, run_parts
 from graphgoblin.benchmarks.protocol import Protocol, Split
 from graphgoblin.combiners.mixer import mixture
-from graphgoblin.graph import Graph, Matrix, Task
+from graphgoblin.graph import Matrix, Task
 from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes
@@ -25,6 +24,7 @@ from graphgoblin.weights import storage
 
 UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 _LABELS_A_CLASS = (1, 2, 5, 20, 100)
+_GRAPHS = ["development", "airus", "wisconsin", "minesweeper", "city_huangpu", "hopsign4"]
 _SEEDS = 3
 _GENERATED = 200
 _ROUNDS = {"trees": "trees 1", "depth": "trees 2"}
@@ -36,15 +36,11 @@ _OVERLAPPING = ["walk, heat, PageRank", "directed, links", "links, propagation, 
 def families(folder: Path) -> Iterator[Row]:
     """Validation accuracy without each family in turn, on the graphs that it applies to."""
     changes: dict[str, dict[str, float]] = defaultdict(dict)
-    seconds: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    for path in datasets.find(folder, ["suite", "development", "cities", "hopsign4"]):
+    for path in datasets.find(folder, _GRAPHS):
         split = Protocol(validation=True).split(datasets.read(path))
-        names = _without(split, "")[2]  # This run also loads the kernels.
-        whole, whole_seconds, _ = _without(split, "")
+        whole, names = _without(split, "")
         for name in names + [each for each in _OVERLAPPING if set(each.split(", ")) <= set(names)]:
-            accuracy, spent, _ = _without(split, name)
-            changes[name][path.stem] = accuracy - whole
-            seconds[name].append((spent, whole_seconds))
+            changes[name][path.stem] = _without(split, name)[0] - whole
     for name, change in changes.items():
         worst = min(change, key=change.__getitem__)
         yield {
@@ -52,7 +48,6 @@ def families(folder: Path) -> Iterator[Row]:
             "graphs": str(len(change)),
             "mean change": f"{np.mean(list(change.values())):+.2f}",
             "largest loss": f"{change[worst]:+.1f} ({worst})",
-            "time saved": f"{1 - np.median([ours / all_ for ours, all_ in seconds[name]]):.0%}",
         }
 
 
@@ -77,13 +72,11 @@ def mixings(episode: Episode) -> dict[str, Matrix]:
     }
 
 
-def _without(split: Split, names: str) -> tuple[float, float, list[str]]:
-    """The accuracy in percent, the processor time, and the parts that were on offer."""
+def _without(split: Split, names: str) -> tuple[float, list[str]]:
+    """The accuracy in percent, and the parts that were on offer."""
     task, left_out = split.task, names.split(", ")
-    graph = Graph(task.graph.adjacency, task.graph.directed)  # Without its cached links.
-    start = time.process_time()
     with thread_limit():
-        backend = Backend(graph, task.features)
+        backend = Backend.of(task)
         plan = auto.Plan(backend, task.labelled, task.target, (), None, Settings())
         offered = [family.name for family in plan.families]
         plan.families = [family for family in plan.families if family.name not in left_out]
@@ -95,7 +88,7 @@ def _without(split: Split, names: str) -> tuple[float, float, list[str]]:
         if family in {each.family for each in inference.trials}
     ]
     right = inference.predictions[split.scored].argmax(axis=1) == split.truth
-    return 100 * right.mean(), time.process_time() - start, offered
+    return 100 * right.mean(), offered
 
 
 def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
