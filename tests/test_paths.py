@@ -112,3 +112,12 @@ def test_a_model_knows_a_small_type_s_nodes_by_id_when_new_ones_come_before_them
     before, after = model.predict(tables(10)), model.predict(tables(9))
     assert "people → clubs" in [expert.name for expert in before.experts]
     assert_allclose(after.probabilities, before.probabilities, atol=1e-5)
+
+
+def test_a_path_that_turns_back_is_not_counted_as_its_count_grows_with_the_graph():
+    space, paths = planned(generated(0)[0])
+    views = {
+        (view := paths.features((path, False))).name: view for path in paths.shortest(Budget())
+    }
+    assert np.ptp(views["a → b → a"].rows(space)[:, -1]) == 0
+    assert np.ptp(views["a → c → d → b"].rows(space)[:, -1]) > 0

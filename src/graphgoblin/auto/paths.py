@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -105,7 +106,15 @@ class Paths:
         return [(path, False), (path, True)][: 1 + has_columns]
 
     def features(self, point: Point) -> View:
-        path, on_edges = point
+        path = point[0]
+        # Those who bought what a customer bought grow with the shop, so no saved model counts them.
+        turns_back = any(
+            one.relation == other.relation and one.reverse != other.reverse and self._branches(one)
+            for one, other in pairwise(path)
+        )
+        return replace(self._features(*point), counts=not turns_back)
+
+    def _features(self, path: Path, on_edges: bool) -> PathFeatures:
         if on_edges:
             relation = path[-1].relation
             return PathFeatures(
@@ -140,7 +149,10 @@ class Paths:
     def _only_returns(self, last: Hop, hop: Hop) -> bool:
         """As from a customer's orders to their customer."""
         undoes = hop.relation == last.relation and hop.reverse != last.reverse
-        return undoes and np.diff(hop.matrix(self._space).indptr).max() <= 1
+        return undoes and not self._branches(hop)
+
+    def _branches(self, hop: Hop) -> bool:
+        return bool(np.diff(hop.matrix(self._space).indptr).max() > 1)
 
     def _coverage(self, path: Path) -> float:
         return float(self._leads_anywhere(path)[self._space.probe[self._space.sampled :]].mean())

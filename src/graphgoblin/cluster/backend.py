@@ -37,7 +37,7 @@ class PartitionedBackend(Backend):
         self.directed, self.weighted = partitioned.directed, partitioned.weighted
         self._partitioned, self._layout = partitioned, partitioned.layout
         self._workers = partitioned.layout.workers
-        self._series: Callable[[Basis], Series] = cache(partial(Series, partitioned))
+        self._series: Callable[..., Series] = cache(partial(Series, partitioned))
         self._degrees: dict[int, Rows] = {}
         # One exchange at a time, however many threads the driver has, bounds a worker's memory.
         self._exchanging = threading.Lock()
