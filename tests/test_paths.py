@@ -1,5 +1,6 @@
 """The search over paths, on generated schemas."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -114,10 +115,18 @@ def test_a_model_knows_a_small_type_s_nodes_by_id_when_new_ones_come_before_them
     assert_allclose(after.probabilities, before.probabilities, atol=1e-5)
 
 
-def test_a_path_that_turns_back_is_not_counted_as_its_count_grows_with_the_graph():
-    space, paths = planned(generated(0)[0])
-    views = {
-        (view := paths.features((path, False))).name: view for path in paths.shortest(Budget())
-    }
-    assert np.ptp(views["a → b → a"].rows(space)[:, -1]) == 0
-    assert np.ptp(views["a → c → d → b"].rows(space)[:, -1]) > 0
+def test_the_count_along_a_path_that_turns_back_does_not_grow_with_the_graph():
+    def counts(copies):
+        task = generated(0)[0]
+        relations = [
+            replace(each, starts=np.tile(each.starts, copies), ends=np.tile(each.ends, copies))
+            for each in task.schema.relations
+        ]
+        space, paths = planned(replace(task, schema=replace(task.schema, relations=relations)))
+        views = [paths.features((path, False)) for path in paths.shortest(Budget())]
+        return {view.name: view.rows(space)[:, -1] for view in views}
+
+    once, twice = counts(1), counts(2)
+    assert np.ptp(once["a → b → a"]) > 0
+    assert_allclose(twice["a → b → a"], once["a → b → a"], rtol=1e-5)
+    assert (twice["a → b"] > once["a → b"]).all()

@@ -107,12 +107,12 @@ class Paths:
 
     def features(self, point: Point) -> View:
         path = point[0]
-        # Those who bought what a customer bought grow with the shop, so no saved model counts them.
+        # Those who bought what a customer bought grow with the shop, which a saved model must bear.
         turns_back = any(
             one.relation == other.relation and one.reverse != other.reverse and self._branches(one)
             for one, other in pairwise(path)
         )
-        return replace(self._features(*point), counts=not turns_back)
+        return replace(self._features(*point), relative=turns_back)
 
     def _features(self, path: Path, on_edges: bool) -> PathFeatures:
         if on_edges:

@@ -87,8 +87,8 @@ class PathFeatures(View):
     identities: tuple[str, ...] = ()
     """In its place, where the last type has few nodes: a flag for each of these ids."""
     width: int | None = None
-    counts: bool = True
-    """If not, the sums are 0 and the count only says whether the path leads anywhere."""
+    relative: bool = False
+    """Whether sums and counts are in tenths of the mean count, which may grow with the graph."""
 
     @property
     def needs(self) -> str:
@@ -132,8 +132,9 @@ class PathFeatures(View):
         sums = np.hstack([multiply(last, columns)[:, : self.width], ways], dtype=np.float32)
         means = _follow(nearer, sums / np.maximum(sums[:, -1:], 1e-30), _mean)
         sums = _follow(nearer, np.hstack([sums[:, :narrow], sums[:, -1:]]), multiply)
-        if not self.counts:
-            sums = np.column_stack([0 * sums[:, :-1], sums[:, -1] > 0])
+        if self.relative:
+            whole = [hop.matrix(space) for hop in self.path[:-1]]
+            sums *= 10 / max(float(_follow(whole, ways, multiply).mean()), 1e-30)
         parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
         if narrow:
             least, most = np.hsplit(extremes(last, columns, narrow), 2)
