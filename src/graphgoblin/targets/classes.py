@@ -18,7 +18,7 @@ from graphgoblin.targets.statistics import Estimate, Statistic
 
 # In the estimate, the method's own confidence counts for as much as this many held-out labels.
 _CONFIDENCE_LABELS = 20
-_OVERCONFIDENT_LABELS = 13
+_OVERCONFIDENT_LABELS = 17
 
 
 @stored
