@@ -36,7 +36,7 @@ KINDS = {
     "tags": ("estimated macro average precision", [GRAPH, "Reliability", SEARCH], True),
     "table": ("estimated R²", ["Predicted against true"], True),
     "related": ("estimated average precision", [*CURVES, TYPES], True),
-    "saved": ("estimated accuracy", [GRAPH, "Reliability"], True),
+    "saved": ("estimated accuracy on the fitted graph", [GRAPH, "Reliability"], True),
     "paper": ("estimated accuracy", [GRAPH, "Reliability", SEARCH], False),
 }
 WIDTHS = 420, 1100
