@@ -48,7 +48,8 @@ def rounds(
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
     is_deep = space.backend.entries > 0 and not split.is_large
     experts, last_loss = first if is_deep else (), np.inf
-    for number in range(1, 2 + split.budget.depth * is_deep):
+    further = split.budget.depth * (is_deep and len(split.rows) >= split.budget.depth_labels)
+    for number in range(1, 2 + further):
         report(f"growing boosted trees: round {number}")
         readers = [EarlierRound(each, narrow) for each in experts]
         views = [Joined((*base.parts, each)) for each in readers] or [base] * (1 + len(folds))

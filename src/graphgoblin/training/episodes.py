@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Episode:
         backend = Backend(task.graph, task.features)
         with thread_limit():
             plan = Plan(backend, task.labelled, task.target, (), None, Settings(seed))
+            # Generated tasks are small, and the mixer should see further rounds too.
+            plan.budget = replace(plan.budget, depth_labels=0)
             split = plan.split()
             attempts, candidates, _ = plan.search(split)
             found = records(candidates, split.labels, split.labels.scored)
