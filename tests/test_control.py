@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -46,6 +47,35 @@ def test_any_number_of_threads_gives_the_same_bits(method, size):
 def test_one_thread_starts_no_other(monkeypatch):
     monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
     assert len(gg.predict(*SMALL, threads=1).label_next(3)) == 3
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_nested_maps_keep_their_order_and_raise_the_first_error(count):
+    def row(first):
+        return threads.parallel_map(lambda second: (first, second), range(7))
+
+    def fail(number):
+        threads.parallel_map(abs, range(50 * (number == 3)))  # So that a later item fails sooner.
+        if number >= 3:
+            raise ValueError(number)
+
+    with threads.thread_limit(count):
+        pairs = threads.parallel_map(row, range(9))
+        with pytest.raises(ValueError, match="3"):
+            threads.parallel_map(fail, range(9))
+    assert pairs == [[(first, second) for second in range(7)] for first in range(9)]
+
+
+def test_a_thread_that_waits_for_a_shared_result_lends_its_core():
+    once, both = threads.computed_once(), threading.Barrier(2, timeout=60)
+
+    def meet():  # Two items can meet only if the other core is free.
+        while threads._cores.get().idle < 1:
+            time.sleep(0.001)
+        return sorted(threads.parallel_map(lambda _: both.wait(), range(2)))
+
+    with threads.thread_limit(2):
+        assert threads.parallel_map(lambda _: once("key", meet), range(2)) == [[0, 1]] * 2
 
 
 def blas_threads():

@@ -1,14 +1,16 @@
-"""One level of parallelism: GIL-free kernels and single-threaded BLAS on a pool of threads.
+"""GIL-free kernels and single-threaded BLAS, on a fixed number of cores.
 
-Work is cut into the same pieces at any thread count, so results do not depend on it. A pool
-lives for one call only, which makes forks and concurrent callers safe.
+Maps may be nested. Whoever calls one works through its items, and is joined by another thread
+whenever a core is idle. Work is cut into the same pieces at any thread count, so results do not
+depend on it. The threads live for one run only, which makes forks and concurrent callers safe.
 """
 
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
@@ -22,32 +24,110 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_threads: ContextVar[int] = ContextVar("threads", default=_CORES)
+
+
+class _Cores:
+    """A run's threads, of which about `count` are at work. One that waits gives up its core."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.idle, self._lock = count, count - 1, threading.Lock()
+        self.pool = ThreadPoolExecutor(4 * count) if count > 1 else None
+
+    def start(self, work: Callable[[], None]) -> list[Future]:
+        """On an idle core, if there is one."""
+        with self._lock:
+            if self.pool is None or self.idle < 1:
+                return []
+            self.idle -= 1
+        future = self.pool.submit(copy_context().run, work)
+        future.add_done_callback(lambda _: self._free(1))
+        return [future]
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self._free(1)
+        try:
+            yield
+        finally:
+            self._free(-1)
+
+    def _free(self, cores: int) -> None:
+        with self._lock:
+            self.idle += cores
+
+
+_cores: ContextVar[_Cores | None] = ContextVar("cores", default=None)
+
+
+@contextmanager
+def _on_cores(count: int | None = None) -> Iterator[_Cores]:
+    """So many or, by default, those of the run that this is a part of."""
+    if (cores := _cores.get()) and count in (None, cores.count):
+        yield cores
+        return
+    token = _cores.set(cores := _Cores(count or _CORES))
+    try:
+        yield cores
+    finally:
+        _cores.reset(token)
+        if cores.pool:  # Ctrl-C does not wait for the items that have started.
+            cores.pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
 
 
 def thread_count() -> int:
-    return _threads.get()
+    return cores.count if (cores := _cores.get()) else _CORES
+
+
+class _Map:
+    """Items that the caller, and any helpers that join it, take one at a time."""
+
+    def __init__(self, function: Callable[[Any], Any], items: list[Any], cores: _Cores) -> None:
+        self._function, self._cores = function, cores
+        self._pending, self._helpers = deque(enumerate(items)), list[Future]()
+        self._outcomes: list[Any] = [None] * len(items)
+        self._errors: dict[int, Exception] = {}
+
+    def run(self) -> list[Any]:
+        try:
+            self._work(is_helper=False)
+        finally:
+            self._pending.clear()
+        with self._cores.waiting():
+            for helper in self._helpers:
+                if not helper.cancel():
+                    helper.result()
+        if self._errors:
+            raise self._errors[min(self._errors)]
+        return self._outcomes
+
+    def _work(self, is_helper: bool = True) -> None:
+        cores, pending, helpers = self._cores, self._pending, self._helpers
+        while not (is_helper and cores.idle < 0):
+            try:
+                place, item = pending.popleft()
+            except IndexError:
+                return
+            try:
+                if pending and sum(not each.done() for each in helpers) < cores.count - 1:
+                    helpers.extend(cores.start(self._work))
+                self._outcomes[place] = self._function(item)
+            except Exception as error:
+                self._errors[place] = error
+                pending.clear()
 
 
 def parallel_map(
     function: Callable[[Item], Outcome], items: Iterable[Item], *, bulky: bool = False
 ) -> list[Outcome]:
-    """`[function(item) for item in items]` on the pool. Nested calls stay on their thread.
+    """`[function(item) for item in items]`, with the same first error, on any idle cores.
 
-    `bulky` items take turns, to save memory, and leave the pool to the calls inside them.
+    `bulky` items take turns, to save memory, and leave the cores to the maps inside them.
     """
     items = list(items)
-    threads = min(_threads.get(), len(items))
-    if threads <= 1 or bulky:
+    if min(thread_count(), len(items)) <= 1 or bulky:
         return [function(item) for item in items]
-    context = copy_context()
-    context.run(_threads.set, 1)
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(lambda item: context.copy().run(function, item), items))
-    finally:
-        # Ctrl-C does not wait for the items that have started.
-        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
+    with _on_cores() as cores:
+        return _Map(function, items, cores).run()
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -62,7 +142,11 @@ def computed_once() -> Callable[..., Any]:
     locks: dict[Hashable, threading.Lock] = {}
 
     def cache(key: Hashable, compute: Callable[[], Outcome]) -> Outcome:
-        with locks.setdefault(key, threading.Lock()):
+        lock = locks.setdefault(key, threading.Lock())
+        if lock.locked() and (cores := _cores.get()):
+            with cores.waiting(), lock:
+                pass
+        with lock:
             if key not in outcomes:
                 outcomes[key] = compute()
             return outcomes[key]
@@ -116,14 +200,11 @@ _serial_blas = _SerialBlas()
 @contextmanager
 def thread_limit(threads: int | None = None) -> Iterator[None]:
     """Run the body on `threads` threads (default: as inherited), with BLAS kept out of the way."""
-    token = _threads.set(threads or _threads.get())
     try:
-        with _serial_blas, plain_torch():
+        with _serial_blas, plain_torch(), _on_cores(threads):
             yield
     except SystemError as error:
         # What numba makes of a Ctrl-C that arrives while a kernel returns arrays.
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
-    finally:
-        _threads.reset(token)
