@@ -13,7 +13,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Task
 from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.operators import Ruler
+from graphgoblin.operators import DistanceSample
 from graphgoblin.published.search import gauss_heat
 from graphgoblin.runtime.progress import listening
 from graphgoblin.runtime.threads import thread_limit
@@ -128,7 +128,7 @@ def test_features_alone_decide_where_there_are_no_edges():
 
 def test_shared_tables_give_the_rows_of_each_operator():
     task = communities(size=80).task(np.arange(30))
-    space = gauss_heat.SearchSpace(task, Ruler.sampled(task.graph, np.random.default_rng(0)))
+    space = gauss_heat.SearchSpace(task, DistanceSample.drawn(task.graph, np.random.default_rng(0)))
     for family, grid in space.grids.items():
         for hops in grid.values[[0, 17, -1]]:
             operator = space.operator(family, hops)

@@ -14,7 +14,7 @@ from graphgoblin.cli.train import train
 from graphgoblin.graph import Graph
 from graphgoblin.inference import Settings
 from graphgoblin.methods import run
-from graphgoblin.operators import Ruler, apply_together
+from graphgoblin.operators import DistanceSample, apply_together
 from graphgoblin.operators.bands import Bands
 from graphgoblin.published import graphany_mixer as graphany
 from graphgoblin.published.graphany import VARIANTS
@@ -44,9 +44,9 @@ def test_bands_average_over_their_distances(toy, limits):
 
 def test_the_bases_on_a_ring():
     nodes = np.arange(21)  # Distances run from 1 to 10: their mean is 5.5, and their median 5.
-    ruler = Ruler(Graph.from_edges(nodes, np.roll(nodes, 1), 21), nodes)
+    sample = DistanceSample(Graph.from_edges(nodes, np.roll(nodes, 1), 21), nodes)
     names = [
-        " ".join(operator.name for operator in variant.operators(ruler, None))
+        " ".join(operator.name for operator in variant.operators(sample, None))
         for variant in VARIANTS.values()
     ]
     assert names == [

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import floyd_warshall
 
 from graphgoblin.graph import Graph
 from graphgoblin.operators import (
-    Ruler,
+    DistanceSample,
     Step,
     apply_together,
     gauss,
@@ -19,6 +19,7 @@ from graphgoblin.operators import (
     page_rank,
     walk,
 )
+from graphgoblin.operators.ranges import range_from_table
 from graphgoblin.runtime.threads import thread_limit
 
 
@@ -98,7 +99,9 @@ class TestAgainstTheDefinition:
         graph, dense = toy
         hops = np.nan_to_num(distances(dense), posinf=0)
         exact = (mean(np.abs(define(dense))) * hops).sum(axis=1).mean()
-        assert Ruler(graph, np.arange(graph.size)).range(operator) == pytest.approx(exact, abs=2e-3)
+        assert DistanceSample(graph, np.arange(graph.size)).range(operator) == pytest.approx(
+            exact, abs=2e-3
+        )
 
 
 def test_operators_applied_together_match_each_alone(toy):
@@ -111,10 +114,11 @@ def test_operators_applied_together_match_each_alone(toy):
 
 
 def test_ranges_measured_together_match_each_alone(toy):
-    ruler = Ruler(toy[0], np.arange(toy[0].size))
+    sample = DistanceSample(toy[0], np.arange(toy[0].size))
     operators = [walk(0), walk(2), gauss(2.7), gauss(1, 0), heat(3), page_rank(0.8)]
-    alone = {operator: ruler.range(operator) for operator in operators}
-    assert ruler.ranges(operators) == pytest.approx(alone, abs=2e-3)
+    for operator in operators:
+        shared = range_from_table(operator, sample.table(operator.basis, 40))
+        assert shared == pytest.approx(sample.range(operator), abs=2e-3)
 
 
 def test_hop_distances_match_floyd_warshall(toy):
@@ -138,7 +142,9 @@ def test_ranges_on_the_grid_match_bamberger_et_al(power, published):
     path = sparse.diags_array([np.ones(15), np.ones(15)], offsets=[-1, 1])
     grid = Graph.from_adjacency(sparse.kronsum(path, path))
     operator = walk(power, Step(loops="added", symmetric=True))
-    assert Ruler(grid, np.arange(256)).range(operator) == pytest.approx(published, abs=1e-4)
+    assert DistanceSample(grid, np.arange(256)).range(operator) == pytest.approx(
+        published, abs=1e-4
+    )
 
 
 def test_products_cut_into_pieces_are_exact_at_any_thread_count():

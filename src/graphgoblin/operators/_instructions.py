@@ -1,9 +1,10 @@
-"""Three machine operations that kernels need and numba does not offer.
+"""Machine operations that kernels need and numba does not offer.
 
 Arrays must be C-contiguous, and positions count their elements as if they were flat. Nothing is
 checked. A loop over a row in numba stays scalar up to 32 columns, which is most of our rows.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -12,50 +13,137 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
+# On a large graph each neighbour's row is a cache miss, so this many are kept in flight.
+_LOOKAHEAD = 16
+_CACHE_LINE = 64
 
 
-def _element(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [position])
+class _Vectors:
+    """Emits operations on several adjacent numbers at once."""
+
+    def __init__(self, builder: Any, number: Any, lanes: int) -> None:
+        self._builder, self.kind = builder, ir.VectorType(number, lanes)
+
+    def at(self, start: Any, position: Any) -> Any:
+        return self._builder.bitcast(self._builder.gep(start, [position]), self.kind.as_pointer())
+
+    def load(self, start: Any, position: Any) -> Any:
+        return self._builder.load(self.at(start, position), align=4)
+
+    def store(self, vector: Any, start: Any, position: Any) -> None:
+        self._builder.store(vector, self.at(start, position), align=4)
+
+    def repeated(self, number: Any) -> Any:
+        vector = self.kind(ir.Undefined)
+        for lane in range(self.kind.count):
+            vector = self._builder.insert_element(vector, number, cgutils.int32_t(lane))
+        return vector
+
+    def multiply_add(self, left: Any, right: Any, addend: Any) -> Any:
+        product = self._builder.fmul(left, right, flags=["contract"])
+        return self._builder.fadd(addend, product, flags=["contract"])
+
+
+def _strips(builder: Any, number: Any, width: Any, *sizes: int) -> Iterator[tuple[_Vectors, Any]]:
+    """Emits loops that cover `width` columns in strips, with the widest that fit first."""
+    first = width.type(0)
+    for size in (*sizes, 1):
+        last = builder.sub(width, builder.urem(builder.sub(width, first), width.type(size)))
+        with cgutils.for_range_slice(builder, first, last, width.type(size)) as (column, _):
+            yield _Vectors(builder, number, size), column
+        first = last
+
+
+def _element(context: Any, builder: Any, kind: Any, array: Any, position: Any = None) -> Any:
+    start = context.make_array(kind)(context, builder, array).data
+    return start if position is None else builder.gep(start, [position])
 
 
 def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, factor: Any) -> Any:
-    """target[at : at + width] += factor × source[start : start + width], eight at a time."""
+    """target[at : at + width] += factor × source[start : start + width], eight at a time.
+
+    `factor` is a number, or has one for each column.
+    """
+    by_column = isinstance(factor, types.Array)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         sums = _element(context, builder, target, *arguments[0:2])
         terms = _element(context, builder, source, *arguments[2:4])
-        width, factor = arguments[4:]
-        whole = builder.and_(width, width.type(-LANES))
-        for lanes, first, last in ((LANES, width.type(0), whole), (1, whole, width)):
-            vector = ir.VectorType(factor.type, lanes)
-            factors = vector(ir.Undefined)
-            for lane in range(lanes):
-                factors = builder.insert_element(factors, factor, cgutils.int32_t(lane))
-            with cgutils.for_range_slice(builder, first, last, width.type(lanes)) as (column, _):
-                total, term = (
-                    builder.bitcast(builder.gep(row, [column]), vector.as_pointer())
-                    for row in (sums, terms)
-                )
-                scaled = builder.fmul(factors, builder.load(term, align=4), flags=["contract"])
-                added = builder.fadd(builder.load(total, align=4), scaled, flags=["contract"])
-                builder.store(added, total, align=4)
+        width, scale = arguments[4:]
+        for vectors, column in _strips(builder, sums.type.pointee, width, LANES):
+            if by_column:
+                factors = vectors.load(_element(context, builder, factor, scale), column)
+            else:
+                factors = vectors.repeated(scale)
+            term, total = vectors.load(terms, column), vectors.load(sums, column)
+            vectors.store(vectors.multiply_add(factors, term, total), sums, column)
 
     if target.dtype != source.dtype or target.layout != "C" or source.layout != "C":
         return None
-    return types.void(target, types.intp, source, types.intp, types.intp, target.dtype), generate
+    last = factor if by_column else target.dtype
+    return types.void(target, types.intp, source, types.intp, types.intp, last), generate
 
 
-def _prefetch(_: Any, array: Any, position: Any) -> Any:
-    """Start to load the cache line of array[position]."""
+def _gather_row(
+    _: Any, out: Any, source: Any, indices: Any, values: Any, span: Any, row: Any, factors: Any
+) -> Any:
+    """out[row] ← a Σ_e values[e] source[indices[e]] + b out[row], where `factors` is (a, b).
+
+    The entries e are range(*span). The sums stay in registers. If b is 0, `out` is not read.
+    """
+    kinds = out, source, indices, values
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_element(context, builder, array, *arguments), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        for_reading, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(function, [address, for_reading, keep_close, data])
+        arrays = [
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(kinds, arguments, strict=False)
+        ]
+        sums, terms, columns, weights = (each.data for each in arrays)
+        width, number = builder.extract_value(arrays[0].shape, 1), sums.type.pointee
+        first, last = cgutils.unpack_tuple(builder, arguments[4])
+        factor, keep = cgutils.unpack_tuple(builder, arguments[6])
+        sums, whole = builder.gep(sums, [builder.mul(arguments[5], width)]), width.type
+        final = builder.sub(arrays[2].nitems, whole(1))
 
-    return types.void(array, types.intp), generate
+        def neighbour(entry: Any) -> Any:
+            index = builder.load(builder.gep(columns, [entry]))
+            index = context.cast(builder, index, indices.dtype, types.intp)
+            return builder.gep(terms, [builder.mul(index, width)])
+
+        for vectors, column in _strips(builder, number, width, 64, 32, 16, 8, 4, 2):
+            zero = vectors.kind(None)
+            total = cgutils.alloca_once_value(builder, zero)
+            with cgutils.for_range_slice(builder, first, last, whole(1)) as (entry, _):
+                ahead = builder.add(entry, whole(_LOOKAHEAD))
+                ahead = builder.select(builder.icmp_signed("<", ahead, final), ahead, final)
+                for skip in range(0, vectors.kind.count, 8 * _CACHE_LINE // out.dtype.bitwidth):
+                    _prefetch(builder, neighbour(ahead), builder.add(column, whole(skip)))
+                weight = builder.load(builder.gep(weights, [entry]))
+                weight = vectors.repeated(context.cast(builder, weight, values.dtype, out.dtype))
+                term = vectors.load(neighbour(entry), column)
+                builder.store(vectors.multiply_add(weight, term, builder.load(total)), total)
+            scaled = builder.fmul(vectors.repeated(factor), builder.load(total))
+            with builder.if_else(builder.fcmp_ordered("!=", keep, number(0))) as (kept, lost):
+                with kept:
+                    old = vectors.load(sums, column)
+                    new = vectors.multiply_add(vectors.repeated(keep), old, scaled)
+                    vectors.store(new, sums, column)
+                with lost:
+                    vectors.store(scaled, sums, column)
+
+    if out.dtype != source.dtype or any(each.layout != "C" for each in kinds):
+        return None
+    rest = types.UniTuple(types.intp, 2), types.intp, types.UniTuple(out.dtype, 2)
+    return types.void(out, source, indices, values, *rest), generate
+
+
+def _prefetch(builder: Any, start: Any, position: Any) -> None:
+    """Start to load the cache line of start[position]."""
+    address = builder.bitcast(builder.gep(start, [position]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    for_reading, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(function, [address, for_reading, keep_close, data])
 
 
 def _lowest_bit(_: Any, mask: Any) -> Any:
@@ -68,5 +156,5 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
 
 
 add_row: Any = intrinsic(_add_row)
-prefetch: Any = intrinsic(_prefetch)
+gather_row: Any = intrinsic(_gather_row)
 lowest_bit: Any = intrinsic(_lowest_bit)

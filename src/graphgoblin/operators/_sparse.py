@@ -1,18 +1,17 @@
-"""The product of a sparse matrix with a dense signal, fused with a three-term recurrence."""
+"""Products of sparse matrices. That with a dense signal is fused with a three-term recurrence."""
 
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
-from graphgoblin.graph import Matrix, Sparse, Vector
-from graphgoblin.operators._instructions import add_row, prefetch
+from graphgoblin.graph import Features, Indices, Matrix, Sparse, Vector
+from graphgoblin.operators._instructions import add_row, gather_row
 from graphgoblin.runtime.compiler import kernel
-from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.runtime.threads import blocks, parallel_map
 
 # Multiplications in one piece of work: about a millisecond, enough to pay for a thread.
 _PIECE = 1 << 22
-# On a large graph each neighbour's row is a cache miss, so this many are kept in flight.
-_LOOKAHEAD = 16
 
 
 def gather(
@@ -38,6 +37,64 @@ def gather(
     parallel_map(lambda rows: _gather(*arrays, numbers, *rows), pairwise([0, *cuts, len(out)]))
 
 
+def products(left: Sparse, right: Sparse) -> Matrix:
+    """left @ right, dense."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
+    arrays = left.indices, left.data, right.indptr, right.indices, right.data
+    parallel_map(
+        lambda rows: _products(left.indptr[rows.start : rows.stop + 1], *arrays, out[rows]),
+        blocks(len(out), _PIECE // 8 // max(out.shape[1], 1)),
+    )
+    return out
+
+
+def compressed(features: Features) -> Sparse:
+    """As `csr_array` does it, in a tenth of the time."""
+    if not isinstance(features, np.ndarray):
+        return features
+    starts = np.append(0, np.count_nonzero(features, axis=1).cumsum())
+    index = np.int32 if starts[-1] < 2**31 else np.int64
+    columns, values = np.empty(starts[-1] + 1, index), np.empty(starts[-1] + 1, features.dtype)
+    _compress(features, columns, values)
+    return sparse.csr_array((values[:-1], columns[:-1], starts.astype(index)), features.shape)
+
+
+@kernel
+def scale_rows(source: Matrix, rows: Indices, scale: Vector, width: int, out: Matrix) -> None:
+    """out[i, :width] = scale[rows[i]] × source[rows[i], :width]."""
+    for place, row in enumerate(rows):
+        factor = scale[row]
+        for column in range(width):
+            out[place, column] = factor * source[row, column]
+
+
+@kernel
+def _compress(features: Matrix, columns: Vector, values: Vector) -> None:
+    count = 0
+    for row in range(len(features)):
+        for column in range(features.shape[1]):  # Always write, sometimes keep.
+            columns[count], values[count] = column, features[row, column]
+            count += features[row, column] != 0
+
+
+@kernel
+def _products(
+    starts: Vector,
+    links: Vector,
+    weights: Vector,
+    indptr: Vector,
+    indices: Vector,
+    values: Vector,
+    out: Matrix,
+) -> None:
+    for row in range(len(out)):
+        sums = out[row]
+        for entry in range(starts[row], starts[row + 1]):
+            link, weight = links[entry], weights[entry]
+            for other in range(np.uint64(indptr[link]), np.uint64(indptr[link + 1])):
+                sums[np.uint64(indices[other])] += weight * values[other]
+
+
 @kernel
 def _gather(
     indptr: Vector,
@@ -53,20 +110,11 @@ def _gather(
     stop: int,
 ) -> None:
     factor, loop, keep = numbers
-    width, last, line = signal.shape[1], len(indices) - 1, 64 // signal.itemsize
-    total = np.empty(width, signal.dtype)
+    width = signal.shape[1]
     for row in range(start, stop):
-        for column in range(width):
-            total[column] = 0
+        span, at = (indptr[row], indptr[row + 1]), row * width
+        gather_row(out, signal, indices, values, span, row, (factor * scale[row], keep))
         if loop:
-            add_row(total, 0, signal, row * width, width, loop)
-        for entry in range(indptr[row], indptr[row + 1]):
-            ahead = indices[min(entry + _LOOKAHEAD, last)] * width
-            for column in range(0, width, line):
-                prefetch(signal, ahead + column)
-            add_row(total, 0, signal, indices[entry] * width, width, values[entry])
-        for column in range(width):
-            out[row, column] = keep * out[row, column] if keep else 0
-        for column in range(len(weights)):
-            out[row, column] += weights[column] * base[row, column]
-        add_row(out, row * width, total, 0, width, factor * scale[row])
+            add_row(out, at, signal, at, width, factor * scale[row] * loop)
+        if len(weights):
+            add_row(out, at, base, at, len(weights), weights)

@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from graphgoblin.graph import Features, Indices, Matrix, Vector
+from graphgoblin.operators._cholesky import inverse_root
 from graphgoblin.operators._instructions import LANES
-from graphgoblin.operators._sparse import gather
+from graphgoblin.operators._sparse import gather, scale_rows
 from graphgoblin.operators.step import Transition
 from graphgoblin.runtime.threads import blocks, parallel_map
 
-_ROWS = 1 << 13
+_ROWS = 1 << 12
 _CACHE_LINE = 64
 
 
@@ -28,6 +28,7 @@ class Walker:
     def __init__(self, transition: Transition, dtype: np.dtype) -> None:
         self._transition, self._dtype = transition, dtype
         self._scale, self._entry = transition.scale.astype(dtype), transition.entry.astype(dtype)
+        self._all, self._exit = np.arange(len(self._scale)), 1 / self._entry
 
     def zeros(self, width: int) -> Any:
         """Rows are padded to whole vectors, and start on a cache line."""
@@ -38,7 +39,7 @@ class Walker:
 
     def load(self, signal: Matrix) -> Any:
         state = self.zeros(signal.shape[1])
-        np.multiply(signal, self._entry[:, None], out=state[:, : signal.shape[1]])
+        scale_rows(np.ascontiguousarray(signal), self._all, self._entry, signal.shape[1], state)
         return state
 
     def advance(
@@ -49,7 +50,10 @@ class Walker:
         gather(matrix, state, out, self._scale, factor=factor, loop=loop, keep=keep, plus=plus)
 
     def read(self, state: Any, width: int, nodes: Indices | slice = slice(None)) -> Matrix:
-        return state[nodes, :width] / self._entry[nodes, None]
+        nodes = self._all[nodes]
+        signal = np.empty((len(nodes), width), self._dtype)
+        scale_rows(state, nodes, self._exit, width, signal)
+        return signal
 
 
 class Device:
@@ -61,7 +65,7 @@ class Device:
         signal = np.require(signal, requirements=["C_CONTIGUOUS", "WRITEABLE"])
         out = np.empty((matrix.shape[0], signal.shape[1]), signal.dtype)
         if isinstance(matrix, np.ndarray):
-            pieces = blocks(len(out), max(256, (1 << 27) // max(signal.size, 1)))
+            pieces = blocks(len(out), max(256, (1 << 26) // max(signal.size, 1)))
             parallel_map(lambda rows: np.matmul(matrix[rows], signal, out=out[rows]), pieces)
         elif signal.shape[1]:
             gather(matrix, signal, out, np.ones(len(out), signal.dtype))
@@ -70,16 +74,14 @@ class Device:
     def gram(self, left: Matrix, right: Matrix) -> Matrix:
         """leftᵀ right. Blocks of rows are multiplied as they are, and added in float64."""
         total = np.zeros((left.shape[1], right.shape[1]))
-        for batch in blocks(len(left), 16 * _ROWS):
+        for batch in blocks(len(left), 32 * _ROWS):
             pieces = blocks(batch.stop - batch.start, _ROWS)
             total += sum(parallel_map(partial(_product, left[batch], right[batch]), pieces))
         return total
 
     def inverse_root(self, matrix: Matrix) -> Matrix | None:
         """The R with RᵀR = matrix⁻¹, or None if `matrix`, which it destroys, is not definite."""
-        factor, invert = linalg.get_lapack_funcs(("potrf", "trtri"), (matrix,))
-        upper, failed = factor(matrix.T, overwrite_a=True)
-        return None if failed else invert(upper, overwrite_c=True)[0].T
+        return inverse_root(matrix)
 
 
 def _product(left: Matrix, right: Matrix, rows: slice) -> Matrix:

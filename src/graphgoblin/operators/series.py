@@ -1,6 +1,7 @@
 """Polynomials of a step: walks, high-pass filters, the heat kernel and PageRank."""
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from math import comb
 from typing import ClassVar
 
@@ -13,7 +14,7 @@ from graphgoblin.operators.device import Walker, device, multiply
 from graphgoblin.operators.operator import Operator
 from graphgoblin.operators.step import Step
 from graphgoblin.runtime.stored import stored
-from graphgoblin.runtime.threads import blocks, parallel_map
+from graphgoblin.runtime.threads import parallel_map
 
 _BLOCK_COLUMNS = 32
 # Rounding in T_k grows like k², so longer series are summed in float64.
@@ -49,10 +50,10 @@ class _Polynomials:
                 else:
                     table[index, :, block] = walker.read(term, width, nodes)
 
-        # Blocks of like width, so that a last odd column does not take a pass of its own.
-        columns_in_all = min(table.shape[1:])
-        block_columns = -(-columns_in_all // max(round(columns_in_all / _BLOCK_COLUMNS), 1))
-        parallel_map(fill, blocks(columns_in_all, block_columns), bulky=graph.large)
+        # A few last columns, such as one of ones, join the block before them and save a pass.
+        count = min(table.shape[1:])
+        starts = range(0, max(count - _BLOCK_COLUMNS // 4, min(count, 1)), _BLOCK_COLUMNS)
+        parallel_map(fill, starmap(slice, pairwise([*starts, count])), bulky=graph.large)
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:

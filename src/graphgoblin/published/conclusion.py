@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.inference import ExpertSummary, Inference, Settings, Trial
-from graphgoblin.operators import Operator, Ruler
+from graphgoblin.operators import DistanceSample, Operator
 from graphgoblin.published import temperature
 
 _NOTHING_HELD_OUT = (
@@ -38,8 +38,8 @@ def conclude(
 
 def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[ExpertSummary]:
     """A network as the only expert, with the range of the `operator` that it is built on."""
-    ruler = Ruler.sampled(task.graph, np.random.default_rng(seed))
-    return [ExpertSummary(name, 1.0, ruler.range(operator), (operator,))]
+    sample = DistanceSample.drawn(task.graph, np.random.default_rng(seed))
+    return [ExpertSummary(name, 1.0, sample.range(operator), (operator,))]
 
 
 def _probabilities(task: Task, scores: Matrix, tested: Vector, balanced: bool) -> Matrix:

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.inference import Inference, Settings, Trial
-from graphgoblin.operators import Operator, Ruler
+from graphgoblin.operators import DistanceSample, Operator
 from graphgoblin.published import deepset
 from graphgoblin.published.conclusion import conclude
 from graphgoblin.published.least_squares import LeastSquares
@@ -35,9 +35,9 @@ def goblin(task: Task, settings: Settings) -> Inference:
     mixer = storage.tensors_for("goblin", settings.weights)
     random = np.random.default_rng(settings.seed)
     report("measuring the graph")
-    ruler = Ruler.sampled(task.graph, random)
-    space = SearchSpace(task, ruler)
-    candidates = _search(task, space, ruler, halves.fitting_half(task.targets, random))
+    sample = DistanceSample.drawn(task.graph, random)
+    space = SearchSpace(task, sample)
+    candidates = _search(task, space, sample, halves.fitting_half(task.targets, random))
     scores = np.array([candidate.score for candidate in candidates])
     chosen = diverse_basis(scores, np.stack([each.logits for each in candidates]), _BASIS_SIZE)
     basis = [candidates[index].operator for index in chosen]
@@ -45,12 +45,14 @@ def goblin(task: Task, settings: Settings) -> Inference:
     rows = [space.labelled_rows(operator) for operator in basis]
     logits = expert_logits(task, space.features, basis, rows)
     report("mixing the experts")
-    mixed, experts = mix(deepset.attention(mixer, logits), logits, basis, ruler)
+    mixed, experts = mix(deepset.attention(mixer, logits), logits, basis, sample)
     trials = [candidate.trial for candidate in candidates]
     return conclude(task, settings, mixed, experts, trials, horizon_notes(space.horizon))
 
 
-def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> list[_Candidate]:
+def _search(
+    task: Task, space: SearchSpace, sample: DistanceSample, fitting: Vector
+) -> list[_Candidate]:
     """P², then every operator that the Bayesian search scores."""
     scoring_targets = task.targets[~fitting]
 
@@ -58,7 +60,7 @@ def _search(task: Task, space: SearchSpace, ruler: Ruler, fitting: Vector) -> li
         rows = space.labelled_rows(operator)
         logits = rows[~fitting] @ LeastSquares(rows[fitting], task.one_hot[fitting]).weights()
         accuracy = halves.accuracy(logits, scoring_targets)
-        trial = Trial(operator.name, family, ruler.range(operator), accuracy)
+        trial = Trial(operator.name, family, sample.range(operator), accuracy)
         return _Candidate(operator, trial, halves.score(logits, scoring_targets), logits)
 
     report("propagating features to the labelled nodes")

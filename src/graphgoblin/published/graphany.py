@@ -7,7 +7,7 @@ import numpy as np
 
 from graphgoblin.graph import Task
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.operators import Operator, Ruler, Step, heat, high_pass, walk
+from graphgoblin.operators import DistanceSample, Operator, Step, heat, high_pass, walk
 from graphgoblin.operators.bands import Bands
 from graphgoblin.published.conclusion import conclude
 from graphgoblin.published.graphany_mixer import attention
@@ -19,7 +19,7 @@ from graphgoblin.weights import storage
 
 @dataclass(frozen=True)
 class Variant:
-    operators: Callable[[Ruler, int | None], list[Operator]]
+    operators: Callable[[DistanceSample, int | None], list[Operator]]
     """The basis, given the graph's distances and the most hops that a search can afford."""
     mixed: int
     """So many operators, the first, are mixed. The others are only inputs to the mixer."""
@@ -27,20 +27,20 @@ class Variant:
     """The entropy of the similarities."""
 
 
-def _standard(ruler: Ruler, horizon: int | None) -> list[Operator]:
+def _standard(sample: DistanceSample, horizon: int | None) -> list[Operator]:
     return [*map(walk, range(3)), high_pass(1), high_pass(2)]
 
 
-def _powers(ruler: Ruler, horizon: int | None) -> list[Operator]:
+def _powers(sample: DistanceSample, horizon: int | None) -> list[Operator]:
     return [*map(walk, range(5)), high_pass(1), high_pass(2)]
 
 
-def _hops(ruler: Ruler, horizon: int | None) -> list[Operator]:
+def _hops(sample: DistanceSample, horizon: int | None) -> list[Operator]:
     return _bands((1, 2, 3, 4), horizon)[:-1]
 
 
-def _hop_bins(ruler: Ruler, horizon: int | None) -> list[Operator]:
-    pairs = np.cumsum(ruler.shell_sizes[1:])
+def _hop_bins(sample: DistanceSample, horizon: int | None) -> list[Operator]:
+    pairs = np.cumsum(sample.shell_sizes[1:])
     median = 1 + int(np.searchsorted(pairs, pairs.max(initial=0) / 2))
     return _bands((1, 2, max(median, 2)), horizon)
 
@@ -50,8 +50,8 @@ def _bands(limits: tuple[int, ...], horizon: int | None) -> list[Operator]:
     return [walk(0), walk(1), *Bands(affordable).operators()]
 
 
-def _heat(ruler: Ruler, horizon: int | None) -> list[Operator]:
-    mean, diameter = mean_distance(ruler), len(ruler.shell_sizes) - 1
+def _heat(sample: DistanceSample, horizon: int | None) -> list[Operator]:
+    mean, diameter = mean_distance(sample), len(sample.shell_sizes) - 1
     reaches = (1, mean, min(2 * mean, diameter))
     return [walk(0), walk(1), *(heat(hops**2, Step()) for hops in reaches)]
 
@@ -68,14 +68,14 @@ VARIANTS = {
 def graphany(method: str, task: Task, settings: Settings) -> Inference:
     variant, mixer = VARIANTS[method], storage.tensors_for(method, settings.weights)
     report("measuring the graph")
-    ruler = Ruler.sampled(task.graph, np.random.default_rng(settings.seed))
-    space = SearchSpace(task, ruler)
-    operators = variant.operators(ruler, space.horizon)
+    sample = DistanceSample.drawn(task.graph, np.random.default_rng(settings.seed))
+    space = SearchSpace(task, sample)
+    operators = variant.operators(sample, space.horizon)
     rows = labelled_rows(task, space.features, operators)
     logits = expert_logits(task, space.features, operators, rows)
     report("mixing the experts")
     weights = attention(mixer, logits, variant.bits)
-    scores, experts = mix(weights, logits[:, : variant.mixed], operators[: variant.mixed], ruler)
-    cut = operators != variant.operators(ruler, None)
+    scores, experts = mix(weights, logits[:, : variant.mixed], operators[: variant.mixed], sample)
+    cut = operators != variant.operators(sample, None)
     notes = horizon_notes(space.horizon if cut else None)
     return conclude(task, settings, scores, experts, notes=notes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.graph import Features, Matrix, Task
 from graphgoblin.inference import ExpertSummary
-from graphgoblin.operators import Operator, Ruler, apply_together, multiply
+from graphgoblin.operators import DistanceSample, Operator, apply_together, multiply
 from graphgoblin.published.least_squares import LeastSquares, check_memory
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
@@ -41,12 +41,12 @@ def expert_logits(
 
 
 def mix(
-    attention: Matrix, logits: Matrix, operators: Sequence[Operator], ruler: Ruler
+    attention: Matrix, logits: Matrix, operators: Sequence[Operator], sample: DistanceSample
 ) -> tuple[Matrix, list[ExpertSummary]]:
     """Σ_e α_e logits_e, and each expert with its mean α over the nodes."""
-    shares = attention[: ruler.graph.size].mean(axis=0, dtype=float)
+    shares = attention[: sample.graph.size].mean(axis=0, dtype=float)
     experts = [
-        ExpertSummary(operator.name, float(share), ruler.range(operator), (operator,))
+        ExpertSummary(operator.name, float(share), sample.range(operator), (operator,))
         for operator, share in zip(operators, shares / shares.sum(), strict=True)
     ]
     return np.einsum("ue,uec->uc", attention, logits), experts

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from graphgoblin.graph import Indices, Task
-from graphgoblin.operators import Ruler
+from graphgoblin.operators import DistanceSample
 from graphgoblin.published.deepset import LAYERS, TEMPERATURE, WIDTH, disagreement
 from graphgoblin.published.search.gauss_heat import SearchSpace
 from graphgoblin.training.loop import descend, few_shot_logits, require_labels, seeded, stored
@@ -40,7 +40,7 @@ class DeepSet(nn.Module):
 def train(method: str, task: Task, source: str, seed: int) -> Weights:
     require_labels(task, source, 2 * _TARGETS)
     with seeded(seed) as random:
-        space = SearchSpace(task, Ruler.sampled(task.graph, random))
+        space = SearchSpace(task, DistanceSample.drawn(task.graph, random))
         pool = [
             space.operator(family, hops)
             for family, grid in space.grids.items()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgoblin.graph import Indices, Task
-from graphgoblin.operators import Ruler
+from graphgoblin.operators import DistanceSample
 from graphgoblin.published.graphany import VARIANTS
 from graphgoblin.published.graphany_mixer import TEMPERATURE, similarities
 from graphgoblin.published.mixture import labelled_rows
@@ -58,9 +58,9 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
     require_labels(task, source, _TARGETS)
     variant, (hidden, steps) = VARIANTS[method], _RECIPES[method]
     with seeded(seed) as random:
-        ruler = Ruler.sampled(task.graph, random)
-        space = SearchSpace(task, ruler)
-        rows = labelled_rows(task, space.features, variant.operators(ruler, space.horizon))
+        sample = DistanceSample.drawn(task.graph, random)
+        space = SearchSpace(task, sample)
+        rows = labelled_rows(task, space.features, variant.operators(sample, space.horizon))
         model = Perceptron((len(rows) * (len(rows) - 1), *hidden, variant.mixed))
 
         def episode() -> tuple[Tensor, Indices]:

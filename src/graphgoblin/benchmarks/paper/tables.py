@@ -15,7 +15,7 @@ from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.benchmarks.results import Result
 from graphgoblin.benchmarks.sources import GENERATED
 from graphgoblin.graph import Matrix
-from graphgoblin.operators import Ruler, gauss
+from graphgoblin.operators import DistanceSample, gauss
 
 Row = dict[str, str | int | float]
 """By heading. A figure that is not known is NaN; one under "x ±" is the spread of that under x."""
@@ -128,7 +128,7 @@ def ranges(outcomes: Outcomes) -> Table:
         name, needed = path.stem, _CITY_HOPS if group_of(path.stem) in CITIES else np.nan
         if name in GENERATED:
             graph = datasets.read(path).graph
-            needed = Ruler(graph, np.arange(graph.size)).range(gauss(GENERATED[name]))
+            needed = DistanceSample(graph, np.arange(graph.size)).range(gauss(GENERATED[name]))
         rows.append(
             {
                 "graph": name,

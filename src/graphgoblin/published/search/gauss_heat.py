@@ -7,8 +7,8 @@ import numpy as np
 from graphgoblin.graph import Matrix, Task
 from graphgoblin.operators import (
     Basis,
+    DistanceSample,
     Operator,
-    Ruler,
     Step,
     affordable_horizon,
     gauss,
@@ -29,12 +29,12 @@ _LONGEST_CUT_HORIZON = 16
 class SearchSpace:
     """The two families' grids, and (S X)_L for any operator S in them."""
 
-    def __init__(self, task: Task, ruler: Ruler) -> None:
+    def __init__(self, task: Task, sample: DistanceSample) -> None:
         self._task = task
         self.features = raw_features(task)
-        self.horizon = self._horizon(ruler)
+        self.horizon = self._horizon(sample)
         """The most hops that a Gauss reaches, or None if the work budget does not cut it."""
-        top = _largest_mu(ruler, self.horizon)
+        top = _largest_mu(sample, self.horizon)
         self.grids = {
             "Gauss": Grid(np.linspace(0, top, 250), starts=5),
             "Heat": Grid(np.linspace(0, min(top, np.sqrt(10)), 50), starts=2),
@@ -60,21 +60,21 @@ class SearchSpace:
             for each in widest
         }
 
-    def _horizon(self, ruler: Ruler) -> int | None:
+    def _horizon(self, sample: DistanceSample) -> int | None:
         task = self._task
         size = task.graph.size
         # A pair costs a row of X in the search, and a row of up to three X W in the prediction.
         work = len(task.labelled) * self.features.size / size + size * 3 * task.class_count
-        affordable = affordable_horizon(ruler.shell_sizes, _WORK_BUDGET / work)
-        wanted = min(gauss(_largest_mu(ruler, None)).terms, len(ruler.shell_sizes)) - 1
+        affordable = affordable_horizon(sample.shell_sizes, _WORK_BUDGET / work)
+        wanted = min(gauss(_largest_mu(sample, None)).terms, len(sample.shell_sizes)) - 1
         return None if affordable >= wanted else min(affordable, _LONGEST_CUT_HORIZON)
 
 
-def mean_distance(ruler: Ruler, horizon: int | None = None) -> float:
+def mean_distance(sample: DistanceSample, horizon: int | None = None) -> float:
     """The mean hop distance between the connected pairs within the horizon."""
-    pairs = ruler.shell_sizes[1:][:horizon]
+    pairs = sample.shell_sizes[1:][:horizon]
     return float(np.average(np.arange(len(pairs)) + 1, weights=pairs)) if len(pairs) else 1.0
 
 
-def _largest_mu(ruler: Ruler, horizon: int | None) -> float:
-    return min(1.25 * mean_distance(ruler, horizon), horizon or np.inf)
+def _largest_mu(sample: DistanceSample, horizon: int | None) -> float:
+    return min(1.25 * mean_distance(sample, horizon), horizon or np.inf)

@@ -1,0 +1,60 @@
+"""The compiled products and solves, against NumPy in float64, at widths that end in every strip."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from graphgoblin.operators import compressed, multiply, products
+from graphgoblin.operators._cholesky import inverse_root
+from graphgoblin.operators._sparse import gather
+
+
+def scattered(rows, columns, seed=0):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(rows, columns)) * (random.random((rows, columns)) < 0.2)
+    values[::7] = 0
+    return values.astype(np.float32)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 8, 31, 64, 127, 136])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_step_of_a_recurrence(width, kind):
+    random, matrix = np.random.default_rng(width), scattered(40, 40)
+    signal, out, base = random.normal(size=(3, 40, width)).astype(kind)
+    scale, weights = random.random(40).astype(kind), random.random(width)
+    exact = 2 * scale[:, None] * ((matrix + 3 * np.eye(40)) @ signal) - out + base * weights
+    links = sparse.csr_array(matrix)
+    gather(links, signal, out, scale, factor=2, loop=3, keep=-1, plus=(base, weights))
+    assert_allclose(out, exact, atol=1e-4)
+    assert_allclose(multiply(links, signal), matrix.astype(float) @ signal, atol=1e-4)
+
+
+def test_a_product_does_not_read_what_its_output_held():
+    out, links = np.full((40, 5), np.nan, np.float32), sparse.csr_array(scattered(40, 9))
+    gather(links, np.ones((9, 5), np.float32), out, np.ones(40, np.float32))
+    assert_allclose(out[:, 4], links.sum(axis=1), atol=1e-5)
+
+
+def test_sparse_times_sparse():
+    left, right = scattered(50, 30), scattered(30, 20, 1)
+    found = products(sparse.csr_array(left), sparse.csr_array(right))
+    assert_allclose(found, left.astype(float) @ right, atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [scattered(20, 9), np.ones((3, 2)), np.zeros((3, 2))])
+def test_compressing_rows(rows):
+    ours, theirs = compressed(rows), sparse.csr_array(rows)
+    for part in ("indptr", "indices", "data"):
+        assert_array_equal(getattr(ours, part), getattr(theirs, part))
+
+
+@pytest.mark.parametrize("size", [1, 9, 128, 129, 300])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_the_inverse_of_a_cholesky_factor(size, kind):
+    rows = np.random.default_rng(0).normal(size=(size, 2 * size))
+    gram = rows @ rows.T / size
+    exact = np.linalg.inv(np.linalg.cholesky(gram))
+    assert_allclose(inverse_root(gram.astype(kind)), exact, atol=1000 * np.finfo(kind).eps)
+    gram[-1, -1] = -1
+    assert inverse_root(gram.astype(kind)) is None
