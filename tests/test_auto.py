@@ -176,9 +176,8 @@ def test_every_toy_graph_gets_finite_probabilities(toy):
 def test_the_path_for_large_graphs_agrees(monkeypatch):
     example = synthetic.planted(1500)
     small = run(example, 0.1)[0].predictions.argmax(axis=1)
-    monkeypatch.setattr(Graph, "large", True)
-    for module in ("attempts", "budget"):
-        monkeypatch.setattr(f"graphgoblin.auto.{module}.LARGE_GRAPH", 1)
+    for module in ("graph.graph", "views.backend", "auto.budget"):
+        monkeypatch.setattr(f"graphgoblin.{module}.LARGE_GRAPH", 1)
     monkeypatch.setattr("graphgoblin.views.labels._VALUES_AT_ONCE", 1)
     assert (run(example, 0.1)[0].predictions.argmax(axis=1) == small).mean() > 0.98
 

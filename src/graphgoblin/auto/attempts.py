@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, LARGE_GRAPH, Budget
+from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, Budget
 from graphgoblin.graph import Features, Indices, Matrix
 from graphgoblin.learners.designs import Design, DesignRows, Head, Leading
 from graphgoblin.learners.ridge import kernel_ridge, ridge
@@ -58,11 +58,6 @@ class Split:
         return replace(
             self, space=space, rows=self.rows[:count], labels=self.labels.sample(slice(count))
         )
-
-    @property
-    def is_large(self) -> bool:
-        """Whether arrays with a row for each node are what takes the time and the memory."""
-        return self.space.backend.size >= LARGE_GRAPH
 
     @cached_property
     def compared(self) -> int:

@@ -46,7 +46,7 @@ def rounds(
     """
     space, folds = split.space, np.unique(split.folds).tolist()
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
-    is_deep = space.backend.entries > 0 and not split.is_large
+    is_deep = space.backend.entries > 0 and not space.backend.large
     experts, last_loss = first if is_deep else (), np.inf
     further = split.budget.depth * (is_deep and len(split.rows) >= split.budget.depth_labels)
     for number in range(1, 2 + further):

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphgoblin.auto.attempts import Family, Learner
-from graphgoblin.auto.budget import FEW_LABELS, LARGE_GRAPH, Budget
+from graphgoblin.auto.budget import FEW_LABELS, Budget
 from graphgoblin.auto.geometry import Geometry
 from graphgoblin.errors import InputError
 from graphgoblin.learners import designs
@@ -54,7 +54,7 @@ def diffusion(space: Workspace) -> Iterator[Family]:
             choices = [steps[:1], steps[1:], [walk(0, out), *steps]]
             views = [_side_by_side(space, block, prefix, each, 2) for each in choices]
             yield among(prefix + "directed", views, designs.covariance_ridge)
-        if backend.graph and backend.entries < 2 * backend.size and backend.size < LARGE_GRAPH:
+        if backend.graph and backend.entries < 2 * backend.size and not backend.large:
             smoothing = heat(2, tolerance=1e-2)
             view = Filtered(
                 prefix + "similar rows", (smoothing,), smoothing.terms, block, similar=True

@@ -6,8 +6,11 @@ With few labels, each fold is predicted by a whole fit that never saw it: search
 and combiner. With many, one search serves all folds, and only the combiner is fitted again.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +21,11 @@ from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
 from graphgoblin.auto.selection import Selection
 from graphgoblin.auto.spreads import Spreads
-from graphgoblin.graph import Matrix
 from graphgoblin.inference import Inference, Trial
 from graphgoblin.learners.links import Warp
 from graphgoblin.runtime.progress import report
-from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.runtime.threads import computed_once, parallel_map
+from graphgoblin.views.backend import Signal
 from graphgoblin.weights import storage
 
 
@@ -32,19 +35,31 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     They are the same for a `portable` model, which can also be applied to other graphs.
     """
     tensors = storage.tensors_for("auto", plan.settings.weights)
-    final = Selection(plan, plan.split(), tensors)
-    space = final.split.space
-    held_out = _held_out(plan, final, tensors)
+    split, is_few = plan.split(), len(plan.target) <= FEW_LABELS
+    space, folds, once = split.space, plan.folds[: plan.fitted], computed_once()
+    held_out = np.empty((len(folds), plan.target.width))
 
-    model = Model(
-        dict(space.sketches), space.shown.link, final.ensembles(portable), plan.mean_log_degree
-    )
-    predictions = model.predict(space, "nodes")
+    def selection(hidden: int | None = None) -> Selection:
+        if hidden is not None and is_few:
+            return Selection(plan, plan.split(hidden), tensors)
+        return once(None, lambda: Selection(plan, split, tensors))
+
+    def answer() -> tuple[Model, Signal]:
+        ensembles = selection().ensembles(portable)
+        model = Model(dict(space.sketches), space.shown.link, ensembles, plan.mean_log_degree)
+        return model, model.predict(space, "nodes")
+
+    def hold_out(fold: int) -> None:
+        fitted = selection(fold)
+        report("predicting each fold of labels without it")
+        held_out[folds == fold] = fitted.predict(fold)
+
+    # Small solves wait for the GIL and passes over the graph do not, so they go well together.
+    steps: list[Callable[[], Any]] = [partial(hold_out, fold) for fold in np.unique(folds).tolist()]
+    model, predictions = parallel_map(call, [answer, *steps], bulky=space.backend.large)[0]
     spreads = None
     if isinstance(model.link, Warp):
-        fitted, own = Spreads.fit(
-            plan.degrees, space, model.link, final.split.labels.target, held_out
-        )
+        fitted, own = Spreads.fit(plan.degrees, space, model.link, split.labels.target, held_out)
         model = replace(model, spreads=fitted)
         labelled = space.probe[space.sampled :]
         spreads = with_rows(space.backend, fitted.apply(space, predictions), labelled, own)
@@ -53,22 +68,8 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
 
     held_out = held_out[np.argsort(plan.order)]
     found = inference(model, "nodes", space, predictions, held_out, spreads, plan.settings)
-    trials = tuple(_trial(plan, each) for each in final.attempts)
-    return replace(found, trials=trials, notes=tuple(_notes(plan, final.split)))
-
-
-def _held_out(plan: Plan, final: Selection, tensors: Mapping[str, Matrix]) -> Matrix:
-    """For the fitted labels, in the plan's order."""
-    report("predicting each fold of labels without it")
-    folds, is_few = plan.folds[: plan.fitted], len(plan.target) <= FEW_LABELS
-    held_out = np.empty((len(folds), plan.target.width))
-
-    def predict(fold: int) -> None:
-        selection = Selection(plan, plan.split(fold), tensors) if is_few else final
-        held_out[folds == fold] = selection.predict(fold)
-
-    parallel_map(predict, np.unique(folds).tolist())
-    return held_out
+    trials = tuple(_trial(plan, each) for each in selection().attempts)
+    return replace(found, trials=trials, notes=tuple(_notes(plan, split)))
 
 
 def _trial(plan: Plan, attempt: Attempt) -> Trial:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphgoblin.auto import boosting
 from graphgoblin.auto.attempts import Attempt, Split, attempt, cross_fitted
-from graphgoblin.auto.budget import FEW_LABELS, LARGE_GRAPH
+from graphgoblin.auto.budget import FEW_LABELS
 from graphgoblin.auto.families import LOCAL_WIDTH, bands, has_many_words, neighbours, sole
 from graphgoblin.auto.kriging import kriging
 from graphgoblin.auto.search import PROMISING_GAIN, is_solved
@@ -61,7 +61,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         and not is_solved(best, split)
         and boosting.shows_promise(Joined(parts), split, best)
     ):
-        if space.backend.graph and space.backend.entries and space.backend.size < LARGE_GRAPH:
+        if space.backend.graph and space.backend.entries and not space.backend.large:
             random = np.random.default_rng(split.seed)
             parts += (Position.of(space.graph, _POSITION_WIDTH, random),)
         yield from boosting.rounds(Joined(parts), split, best.score.gain, first)

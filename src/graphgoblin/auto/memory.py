@@ -11,7 +11,6 @@ from scipy import sparse
 
 from graphgoblin.auto.budget import (
     EFFORTS,
-    LARGE_GRAPH,
     SAMPLED_NODES,
     SKETCHED_NODES,
     Budget,
@@ -21,6 +20,7 @@ from graphgoblin.auto.budget import (
 from graphgoblin.auto.families import LOCAL_WIDTH, POSITION_WIDTH, TERMS
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Task
+from graphgoblin.graph.graph import LARGE_GRAPH
 from graphgoblin.inference import Settings
 from graphgoblin.learners.designs import RANDOM_FEATURES
 from graphgoblin.runtime.threads import thread_count

@@ -14,6 +14,7 @@ from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.learners.links import Link
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
+from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
@@ -37,10 +38,12 @@ class Ensemble:
                 np.stack(scaled, dtype=np.float32), centred_logs(degrees, mean_log_degree)
             )
 
-        scales, combiner, signals = [each.scale for each in self.experts], self.combiner, []
-        for expert in self.experts:
+        def applied(expert: Expert) -> Signal:
             report(f"applying {expert.name} to every node")
-            signals.append(expert.apply(space))
+            return expert.apply(space)
+
+        scales, combiner = [each.scale for each in self.experts], self.combiner
+        signals = parallel_map(applied, self.experts, bulky=space.backend.large)
         return space.backend.map(combined, space.backend.degrees(), *signals)
 
     def reached(self, space: Workspace) -> Signal | None:

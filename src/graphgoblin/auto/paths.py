@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphgoblin.auto.attempts import Family
-from graphgoblin.auto.budget import LARGE_GRAPH, Budget
+from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Schema, Vector
 from graphgoblin.learners import designs
 from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_ids, type_size
@@ -40,7 +40,7 @@ def families(space: Workspace, schema: Schema, budget: Budget) -> Iterator[Famil
         return [*paths.weighted(path), *filter(paths.returns, longer)]
 
     # An amount can matter where the bare relation does not, so short paths start weighted too.
-    short = 1 if space.backend.size >= LARGE_GRAPH else 2
+    short = 1 if space.backend.large else 2
     starts += [each for path in starts if len(path) <= short for each in paths.weighted(path)]
     points = [point for path in starts for point in paths.points(path)]
     view = cache(paths.features)

@@ -56,7 +56,7 @@ class Plan:
         self.space = Workspace(
             backend, found, schema, None, self._shown(nodes, None), probe, len(sample)
         )
-        self.geometry = Geometry(backend, labelled, self.budget, self._random("ruler"))
+        self.geometry = Geometry(backend, labelled, self.budget, self._random("distances"))
         self.degrees = Degrees.of(backend, probe)
         degrees = backend.rows(backend.degrees(), probe)
         self.mean_log_degree = float(np.log1p(degrees[: max(len(sample), SAMPLED_NODES)]).mean())

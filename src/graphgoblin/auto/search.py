@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 
 from graphgoblin.auto.attempts import Attempt, Family, Split, attempt
 from graphgoblin.auto.budget import FEW_LABELS
@@ -32,21 +34,20 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
     """At the default penalty."""
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
-    most = len(queue) + split.budget.refinements * (
-        4 if split.space.schema and not split.is_large else 1
-    )
+    large, has_paths = split.space.backend.large, split.space.schema is not None
+    most = len(queue) + split.budget.refinements * (4 if has_paths and not large else 1)
+
+    def untuned(entry: tuple[Family, Hashable]) -> Attempt:
+        return attempt(*entry, split, tune=False)
+
     while queue:
-        if not split.is_large:
-            attempts += parallel_map(lambda entry: attempt(*entry, split, tune=False), queue)
-        for family, point in queue if split.is_large else ():
-            # Here each new family takes passes over the graph, so none is begun in vain.
-            if (
-                attempts
-                and family is not attempts[-1].family
-                and any(is_solved(each, split) for each in attempts)
-            ):
-                return attempts
-            attempts.append(attempt(family, point, split, tune=False))
+        if large:  # Each new family takes passes over the graph, so none is begun in vain.
+            for _, entries in groupby(queue, itemgetter(0)):
+                if any(is_solved(each, split) for each in attempts):
+                    return attempts
+                attempts += map(untuned, entries)
+        else:
+            attempts += parallel_map(untuned, queue)
         queue = _next_points(attempts)[: most - len(attempts)]
     return attempts
 
@@ -62,7 +63,7 @@ def _refit(winners: Sequence[Attempt], split: Split) -> list[Attempt]:
         is_close = won.score.gain >= _CLOSE_SHARE * best
         return attempt(won.family, won.point, split if is_close else fewer, tune=True)
 
-    return parallel_map(refit, winners, bulky=split.is_large)
+    return parallel_map(refit, winners, bulky=split.space.backend.large)
 
 
 def is_solved(attempt: Attempt, split: Split) -> bool:

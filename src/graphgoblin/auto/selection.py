@@ -52,7 +52,7 @@ class Selection:
         space, ensembles = self.split.space, {"nodes": self._ensemble("nodes")}
         needs = {each.view.needs for each in ensembles["nodes"].experts}
         if portable or ensembles["nodes"].reached(space) is not None:
-            for offer in NEEDS[: 1 + portable]:
+            for offer in NEEDS[:2] if portable else NEEDS[:1]:
                 if needs <= set(NEEDS[: NEEDS.index(offer) + 1]):
                     ensembles[offer] = ensembles["nodes"]
                 elif self._offered(offer):

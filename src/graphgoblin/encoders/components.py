@@ -18,15 +18,23 @@ def principal_axes(rows: Features, width: int, random: np.random.Generator) -> M
     rank = min(width + _OVERSAMPLING, *rows.shape)
     columns = sparse.csr_array(rows.T) if sparse.issparse(rows) else rows.T
     # Starting among the nodes, not the columns, makes the order of the columns immaterial.
-    start = random.standard_normal((rows.shape[0], rank), np.float32)
-    basis, _, rotation = _nystrom(lambda basis: multiply(rows, multiply(columns, basis)), start)
-    return multiply(multiply(columns, basis), rotation[:, :width])
+    scores = random.random((rows.shape[0], rank), np.float32)
+    for _ in range(2):
+        axes = multiply(columns, _centred(scores))
+        axes = multiply(axes, _whitening(gram(axes, axes)))
+        scores = multiply(rows, axes)
+    rotation = np.linalg.eigh(gram(_centred(scores), scores))[1][:, ::-1]
+    return multiply(axes, rotation[:, :width].astype(np.float32))
 
 
 def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix, width: int) -> Matrix:
-    """Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal."""
-    _, image, rotation = _nystrom(kernel, start)
-    return multiply(image, rotation[:, :width])
+    """Nyström's Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal."""
+    image = _centred(kernel(_centred(start)))
+    basis = _centred(multiply(image, _whitening(gram(image, image))))
+    image = _centred(kernel(basis))
+    whitening = _whitening(gram(basis, image))
+    directions = np.linalg.eigh(whitening.T @ gram(image, image) @ whitening)[1][:, ::-1]
+    return multiply(image, (whitening @ directions[:, :width]).astype(np.float32))
 
 
 def smoothest_eigenvectors(graph: Graph, step: Step, start: Matrix) -> tuple[Vector, Matrix]:
@@ -45,16 +53,6 @@ def unit_rows(rows: Matrix) -> Matrix:
     """Scale each row to length 1, in place."""
     rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
     return rows
-
-
-def _nystrom(kernel: Callable[[Matrix], Matrix], start: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """A basis B, its image K B, and the R for which K B R holds the directions, largest first."""
-    image = _centred(kernel(_centred(start)))
-    basis = _centred(multiply(image, _whitening(gram(image, image))))
-    image = _centred(kernel(basis))
-    whitening = _whitening(gram(basis, image))
-    directions = np.linalg.eigh(whitening.T @ gram(image, image) @ whitening)[1][:, ::-1]
-    return basis, image, (whitening @ directions).astype(np.float32)
 
 
 def _centred(columns: Matrix) -> Matrix:

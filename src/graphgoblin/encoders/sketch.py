@@ -15,7 +15,8 @@ from scipy import sparse
 
 from graphgoblin.encoders.components import principal_axes, unit_rows
 from graphgoblin.graph import Block, Features, Indices, Matrix, Sparse, Vector, dense
-from graphgoblin.operators import multiply
+from graphgoblin.operators import compressed, multiply
+from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.stored import stored
 
 _FEWEST_COUNTS = 65
@@ -76,15 +77,15 @@ class TfIdf:
 
     @classmethod
     def fit(cls, features: Features, columns: Indices) -> TfIdf:
-        counts = sparse.csr_array(select(features, columns))
+        counts = compressed(select(features, columns))
         holders = np.bincount(counts.indices[counts.data != 0], minlength=len(columns))
         typical = float(counts.data.sum(dtype=float) / max(holders.sum(), 1)) or 1.0
         return cls(columns, typical, inverse_frequency(holders, counts.shape[0]))
 
     def __call__(self, features: Features) -> Sparse:
-        counts = sparse.csr_array(select(features, self.columns))
-        damped = np.log1p(np.maximum(counts.data, 0) / np.float32(self.typical))
-        return unit_sparse_rows(with_values(counts, damped * self.idf[counts.indices]))
+        counts = compressed(select(features, self.columns))
+        damped = np.log(1 + np.maximum(counts.data, 0) / np.float32(self.typical))
+        return unit_sparse_rows(with_values(counts, damped), self.idf)
 
 
 @stored
@@ -213,15 +214,31 @@ def with_values(rows: Sparse, values: Vector) -> Sparse:
     return sparse.csr_array((values, rows.indices, rows.indptr), rows.shape)
 
 
-def unit_sparse_rows(rows: Sparse) -> Sparse:
-    lengths = np.sqrt(with_values(rows, np.square(rows.data)).sum(axis=1))
-    return with_values(rows, rows.data / np.repeat(lengths + 1e-20, np.diff(rows.indptr)))
+def unit_sparse_rows(rows: Sparse, weights: Vector) -> Sparse:
+    """With each column weighted, and then each row at length 1."""
+    return with_values(rows, _unit_rows(rows.indptr, rows.indices, rows.data, weights))
+
+
+@kernel
+def _unit_rows(indptr: Vector, indices: Vector, values: Vector, weights: Vector) -> Vector:
+    out = np.empty(len(values), np.float32)
+    for row in range(len(indptr) - 1):
+        entries, squares = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])), 0.0
+        for entry in entries:
+            out[entry] = values[entry] * weights[np.uint64(indices[entry])]
+            squares += np.float64(out[entry]) ** 2
+        scale = np.float32(1 / (np.sqrt(squares) + 1e-20))
+        for entry in entries:
+            out[entry] *= scale
+    return out
 
 
 def _filled_columns(features: Features) -> Indices:
     if isinstance(features, np.ndarray):
         return np.flatnonzero(features.any(axis=0))
-    return np.unique(features.indices[features.data != 0])
+    columns = features.indices[features.data != 0]
+    is_narrow = features.shape[1] < 4 * features.nnz
+    return np.flatnonzero(np.bincount(columns)) if is_narrow else np.unique(columns)
 
 
 def _kinds(features: Features, columns: Indices, blocks: Sequence[Block]) -> Vector:

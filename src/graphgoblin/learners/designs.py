@@ -15,13 +15,16 @@ from scipy import sparse
 
 from graphgoblin.graph import Features, Indices, Matrix, Sparse, Vector, dense
 from graphgoblin.learners.ridge import Linear
+from graphgoblin.operators import products
 from graphgoblin.runtime.stored import stored
+from graphgoblin.runtime.threads import blocks, parallel_map
 
 _COVARIANCE_ROWS = 2048
 RANDOM_FEATURES = 448
 _OUTLIER = 5
 # From about this density on, BLAS beats a sparse product.
-_DENSE_ENOUGH = 0.03
+_DENSE_ENOUGH = 0.1
+_CACHED_VALUES = 1 << 18
 
 
 class Head(Protocol):
@@ -75,7 +78,12 @@ class RandomReluFeatures:
 
     def __call__(self, rows: Features) -> Matrix:
         rows = self.scaler(rows)
-        return np.hstack([rows, np.maximum(rows @ self.directions - self.biases, 0)])
+        lifted = np.empty((len(rows), rows.shape[1] + len(self.biases)), np.float32)
+        lifted[:, : rows.shape[1]], hidden = rows, lifted[:, rows.shape[1] :]
+        for block in _cached_blocks(lifted):
+            sums = rows[block] @ self.directions
+            np.maximum(np.subtract(sums, self.biases, out=sums), 0, out=hidden[block])
+        return lifted
 
 
 @stored
@@ -90,12 +98,18 @@ class LaplacianKernel:
     def __call__(self, rows: Features) -> Matrix:
         # In float64, or cancellation would blur the cusp that tells twins from near-twins.
         points, others = (self._points(each) for each in (rows, self.fitted))
-        others = np.column_stack([-2 * others[:, :-2], others[:, -1], others[:, -2]])
-        values = np.abs(points @ others.T, dtype=np.float32)
-        if not self.smooth:
-            np.sqrt(values, out=values)
-        values *= -2
-        return np.exp(values, out=values)
+        others = np.vstack([-2 * others[:, :-2].T, others[:, -1], others[:, -2]])
+        values = np.empty((len(points), len(self.fitted)), np.float32)
+
+        def fill(block: slice) -> None:
+            part = np.abs(points[block] @ others, dtype=np.float32, out=values[block])
+            if not self.smooth:
+                np.sqrt(part, out=part)
+            part *= -2
+            np.exp(part, out=part)
+
+        parallel_map(fill, _cached_blocks(values))
+        return values
 
     def _points(self, rows: Features) -> Matrix:
         points = self.scaler(rows) / np.sqrt(2.0 * rows.shape[1], dtype=float)
@@ -111,9 +125,13 @@ class CosineKernel:
     """The fitted rows, transposed."""
 
     def __call__(self, rows: Features) -> Matrix:
-        values = rows @ self.columns
-        values.data += np.square(np.square(values.data))
-        return dense(values)
+        values = products(sparse.csr_array(rows), self.columns)
+
+        def lift(block: slice) -> None:
+            values[block] += np.square(np.square(values[block]))
+
+        parallel_map(lift, _cached_blocks(values))
+        return values
 
 
 @stored
@@ -172,7 +190,7 @@ def wide_ridge(rows: Features, design_rows: DesignRows) -> Design:
     if rows.size > _DENSE_ENOUGH * rows.shape[0] * rows.shape[1]:
         values = dense(rows) @ dense(fitted).T
     else:
-        values = dense(rows @ fitted.T)
+        values = products(sparse.csr_array(rows), sparse.csr_array(fitted.T))
     return Design(values, True, lambda fit, at: Linear(fitted[at].T @ fit.weights, fit.offset))
 
 
@@ -211,3 +229,8 @@ def cosine_kernel(rows: Features, design_rows: DesignRows) -> Design:
     return Design(
         values, True, lambda fit, at: Lifted(CosineKernel(sparse.csr_array(fitted[at].T)), fit)
     )
+
+
+def _cached_blocks(values: Matrix) -> list[slice]:
+    """Of rows, small enough to stay in the cache from one pass to the next."""
+    return blocks(len(values), _CACHED_VALUES // max(values.shape[1], 1))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin.graph import Features, Matrix, Vector, dense
+from graphgoblin.learners import _ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.operators.device import device, multiply
 from graphgoblin.runtime.stored import stored
@@ -59,19 +60,17 @@ def ridge(rows: Features, labels: Labels, penalty: float = 0.5, *, tune: bool = 
     if scale <= _RESOLUTION**2 * float(centre @ centre) + 1e-12:
         return _constant(rows.shape[1], labels, penalty)
     if count < rows.shape[1]:
-        fit = _dual(centred @ centred.T, scale, labels, penalty, tune)
+        fit = kernel_ridge(centred @ centred.T, labels, penalty, tune=tune)
         weights = centred.T @ fit.head.weights
         return Fit(Linear(weights, centre @ weights), fit.held_out, fit.penalty)
-    gram = device.get().gram(centred, centred)
-    targets = labels.contrast - labels.contrast.mean(axis=0)
+    gram, targets = device.get().gram(centred, centred), labels.deviations
     moments = centred.T @ targets
 
     def solve(penalty: float) -> Fit:
-        root = _inverse_root(gram, penalty * scale)[0].astype(np.float32)
-        whitened = centred @ root.T
-        leverages = 1 / count + np.einsum("ij,ij->i", whitened, whitened)
-        weights = root.T @ (root @ moments)
-        held_out = _held_out(targets, targets - centred @ weights, 1 - leverages)
+        root = _inverse_root(gram, np.zeros(len(gram)), penalty * scale)[0].astype(np.float32)
+        weights, whitened = root.T @ (root @ moments), multiply(centred, root.T)
+        remainders = 1 - 1 / count - np.einsum("ij,ij->i", whitened, whitened)
+        held_out = _ridge.held_out(targets, targets - centred @ weights, remainders)
         return Fit(Linear(weights, centre @ weights), held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
@@ -84,28 +83,17 @@ def kernel_ridge(kernel: Matrix, labels: Labels, penalty: float = 0.5, *, tune: 
         pilot = slice(_PILOT_ROWS)  # Each penalty costs count³, so choose it on fewer rows.
         penalty = kernel_ridge(kernel[pilot, pilot], labels[pilot], penalty).penalty
         tune = False
-    centre = kernel.mean(axis=1, dtype=float).astype(np.float32)
-    gram = kernel - centre
-    gram -= (centre - centre.mean())[:, None]
-    scale = float(np.trace(gram)) / count
-    if scale <= 100 * _RESOLUTION * float(np.trace(kernel)) / count:
+    kernel, targets = np.ascontiguousarray(kernel, np.float32), labels.deviations
+    centre, mean, diagonal = _ridge.means(kernel)
+    if diagonal - mean <= 100 * _RESOLUTION * diagonal:
         return _constant(count, labels, penalty)
-    fit = _dual(gram, scale, labels, penalty, tune)
-    return Fit(Linear(fit.head.weights, centre @ fit.head.weights), fit.held_out, fit.penalty)
-
-
-def _dual(gram: Matrix, scale: float, labels: Labels, penalty: float, tune: bool) -> Fit:
-    """From the inner products of centred rows. The head has no offset yet."""
-    targets = labels.contrast - labels.contrast.mean(axis=0)
+    with_ones = np.ones((count, targets.shape[1] + 1), np.float32)
+    with_ones[:, :-1] = targets
 
     def solve(penalty: float) -> Fit:
-        root, shift = _inverse_root(gram, penalty * scale)
-        # The intercept is eliminated anew, as rounding has left `gram` not quite centred.
-        weights, ones = root.T @ (root @ targets), root.sum(axis=1) @ root
-        weights -= np.outer(ones, weights.sum(axis=0) / ones.sum())
-        remainders = shift * (np.einsum("ij,ij->j", root, root) - ones**2 / ones.sum())
-        held_out = _held_out(targets, shift * weights, remainders)
-        return Fit(Linear(weights, np.zeros(0)), held_out, penalty)
+        root, shift = _inverse_root(kernel, centre - mean / 2, penalty * (diagonal - mean))
+        weights, held_out = _ridge.dual(root, root.T @ (root @ with_ones), targets, shift)
+        return Fit(Linear(weights, centre @ weights), held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
 
@@ -134,18 +122,11 @@ def _constant(width: int, labels: Labels, penalty: float) -> Fit:
     return Fit(head, zeros, penalty)
 
 
-def _held_out(targets: Matrix, residuals: Matrix, one_minus_leverages: Vector) -> Matrix:
-    """The prediction without row i, less the mean label without row i."""
-    count = len(targets)
-    errors = residuals / np.maximum(one_minus_leverages, 1e-7)[:, None]
-    return targets * (count / (count - 1)) - errors
-
-
-def _inverse_root(gram: Matrix, shift: float) -> tuple[Matrix, float]:
-    """The lower-triangular R with RᵀR = (gram + shift I)⁻¹, and the shift that it took."""
+def _inverse_root(gram: Matrix, margins: Vector, shift: float) -> tuple[Matrix, float]:
+    """The lower-triangular R with RᵀR = `_ridge.shifted`⁻¹, and the shift that it took."""
     while True:
-        shifted = gram.copy()
-        shifted.flat[:: len(gram) + 1] += shift
+        shifted = np.empty_like(gram)
+        _ridge.shifted(gram, margins, shift, shifted)
         if (root := device.get().inverse_root(shifted)) is not None:
             return root, shift
         shift *= 10  # Rounding outweighed the shift.

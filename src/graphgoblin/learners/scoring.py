@@ -58,6 +58,11 @@ class Labels:
         return self.link.contrast(self.link.encode(self.target) - self.link.mean)
 
     @cached_property
+    def deviations(self) -> Matrix:
+        """The contrast, less its mean over these labels."""
+        return np.subtract(self.contrast, self.contrast.mean(axis=0), dtype=np.float32, order="C")
+
+    @cached_property
     def log_prior(self) -> Vector | None:
         """Of the classes, or None where the loss is the squared error."""
         return self.link.log_prior if isinstance(self.link, Softmax) else None

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Task
+from graphgoblin.graph.graph import LARGE_GRAPH
 from graphgoblin.operators import Basis, Operator
 from graphgoblin.operators.neighbours import extremes, hops_to_nearest
-from graphgoblin.runtime.threads import blocks, parallel_map
+from graphgoblin.runtime.threads import blocks, computed_once, parallel_map
 
 Signal = Any
 """A matrix with a row for each node, wherever it is. Only its backend looks inside."""
@@ -34,20 +35,24 @@ class Backend:
     def of(cls, task: Task) -> "Backend":
         return (task.spread or cls)(task.graph, task.features)
 
+    @property
+    def large(self) -> bool:
+        """Whether arrays with a row for each node are what takes the time and the memory."""
+        return self.size >= LARGE_GRAPH
+
     def map(self, function: Callable[..., Matrix], *signals: Signal) -> Signal:
         """The dense signal whose rows are `function` of those of `signals`, a block at a time."""
-        first, *rest = blocks(self.size, _ROWS)
-        top = function(*(signal[first] for signal in signals))
-        if not rest:
-            return top
-        out = np.empty((self.size, top.shape[1]), top.dtype)
-        out[first] = top
+        pieces, allocate = blocks(self.size, _ROWS), computed_once()
+        if len(pieces) == 1:
+            return function(*(signal[pieces[0]] for signal in signals))
 
-        def fill(rows: slice) -> None:
-            out[rows] = function(*(signal[rows] for signal in signals))
+        def fill(rows: slice) -> Matrix:
+            part = function(*(signal[rows] for signal in signals))
+            out = allocate(None, lambda: np.empty((self.size, part.shape[1]), part.dtype))
+            out[rows] = part
+            return out
 
-        parallel_map(fill, rest)
-        return out
+        return parallel_map(fill, pieces)[0]
 
     def rows(self, signal: Signal, nodes: Indices | slice) -> Any:
         """Those rows, in this process."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from graphgoblin.encoders.components import smoothest_eigenvectors, unit_rows
-from graphgoblin.encoders.sketch import inverse_frequency, unit_sparse_rows, with_values
+from graphgoblin.encoders.sketch import inverse_frequency, unit_sparse_rows
 from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse, Vector
 from graphgoblin.operators import Operator, Step, heat, walk
 from graphgoblin.runtime.stored import stored
@@ -108,8 +108,7 @@ class AdjacencyRows(View):
         renumbering = None if origin is None else _renumbering(origin, self.size)
 
         def describe(nodes: Indices) -> Sparse:
-            rows = links[nodes]
-            rows = unit_sparse_rows(with_values(rows, rows.data * idf[rows.indices]))
+            rows = unit_sparse_rows(links[nodes], idf)
             return rows if renumbering is None else (rows @ renumbering).sorted_indices()
 
         return describe, [space.numbers()]
