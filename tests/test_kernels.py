@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
+from graphgoblin.learners._boosting import BINS, grow
 from graphgoblin.operators import compressed, multiply, products
 from graphgoblin.operators._cholesky import inverse_root
 from graphgoblin.operators._sparse import gather
+from graphgoblin.views.similar import similar_rows
 
 
 def scattered(rows, columns, seed=0):
@@ -37,7 +40,8 @@ def test_a_product_does_not_read_what_its_output_held():
 
 
 def test_sparse_times_sparse():
-    left, right = scattered(50, 30), scattered(30, 20, 1)
+    left, right = scattered(50, 30), scattered(30, 200, 1)
+    right[::2, 20:] = 0  # Half its rows stay sparse.
     found = products(sparse.csr_array(left), sparse.csr_array(right))
     assert_allclose(found, left.astype(float) @ right, atol=1e-5)
 
@@ -58,3 +62,31 @@ def test_the_inverse_of_a_cholesky_factor(size, kind):
     assert_allclose(inverse_root(gram.astype(kind)), exact, atol=1000 * np.finfo(kind).eps)
     gram[-1, -1] = -1
     assert inverse_root(gram.astype(kind)) is None
+
+
+def test_similar_rows_are_the_nearest_ones():
+    rows = np.random.default_rng(0).normal(size=(300, 5)).astype(np.float32)
+    exact = np.zeros((300, 300), bool)
+    np.put_along_axis(exact, cdist(rows, rows).argsort(axis=1)[:, 1:9], True, axis=1)
+    assert_array_equal(similar_rows(rows).links().toarray() > 0, exact | exact.T)
+
+
+@pytest.mark.parametrize("outputs", [1, 5, 11])
+def test_each_split_of_a_tree_is_the_best_of_all(outputs):
+    random = np.random.default_rng(outputs)
+    bins, errors = random.integers(BINS, size=(400, 6)), random.normal(size=(400, outputs))
+    slopes = np.zeros((400, (outputs + 5) // 4 * 4), np.float32)
+    slopes[:, :outputs], slopes[:, outputs : outputs + 2] = errors, 1
+    columns, cuts, offered = np.zeros(3, np.int32), np.zeros(3, np.int32), np.array([4, 0, 3])
+    histograms = np.empty((3, outputs + 2, 3, BINS), np.float32)
+    grow(bins.astype(np.uint8), slopes, np.arange(400), offered, histograms, columns, cuts)
+
+    def gain(inside, column, cut):
+        sides = [errors[inside & ((bins[:, column] > cut) == side)] for side in (False, True)]
+        gains = [np.square(side.sum(axis=0)).sum() / (len(side) + 3) for side in sides]
+        return sum(gains) * (min(map(len, sides)) >= 10)
+
+    right = bins[:, columns[0]] > cuts[0]
+    for node, inside in enumerate([right | ~right, ~right, right]):
+        best = max(gain(inside, column, cut) for column in offered for cut in range(BINS))
+        assert gain(inside, columns[node], cuts[node]) == pytest.approx(best)

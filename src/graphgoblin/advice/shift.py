@@ -5,6 +5,8 @@ that a node like it is unlabelled, from a logistic regression (Shimodaira 2000).
 """
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 from scipy.special import expit, ndtri
@@ -12,7 +14,7 @@ from scipy.special import expit, ndtri
 from graphgoblin.advice.reach import degrees
 from graphgoblin.graph import Features, Indices, Matrix, Task, Vector, dense
 from graphgoblin.operators import walk
-from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.runtime.threads import parallel_map, thread_limit
 from graphgoblin.views.backend import Backend
 
 _SAMPLE = 3000
@@ -41,14 +43,17 @@ def find_shift(task: Task, seed: int) -> Shift:
     nodes = np.concatenate([labelled, random.choice(others, min(len(others), _SAMPLE), False)])
     is_other = np.arange(len(nodes)) >= len(labelled)
     with thread_limit():
+        walking, projecting = random.spawn(2)
+        steps = [
+            partial(_remoteness, Backend.of(task), labelled, nodes, walking),
+            partial(_summary, task.features, nodes, projecting),
+        ]
+        remoteness, summary = parallel_map(call, steps)
         traits = {
             "their number of links": (degrees(task)[nodes, None], 1),
             # Two labels that are near one another count twice, which doubles the variance.
-            "their distance to a label": (
-                _remoteness(Backend.of(task), labelled, nodes, random),
-                2,
-            ),
-            "their features": (_summary(task.features, nodes, random), 1),
+            "their distance to a label": (remoteness, 2),
+            "their features": (summary, 1),
         }
         differing = {}
         for name, (columns, correlation) in traits.items():

@@ -59,10 +59,10 @@ class Paths:
         self._hops = [
             Hop(relation.name, reverse)
             for relation in schema.relations
-            for reverse in (False, True)[: 1 + relation.directed]
-            if len(relation.starts)
+            for reverse in (False, True)
+            if len(relation.starts) and (relation.directed or not reverse)
         ]
-        self._ends = {hop: hop.ends(schema) for hop in self._hops}
+        self._ends = {(hop.relation, hop.reverse): hop.ends(schema) for hop in self._hops}
         self._rivals = Counter(self._ends.values())
 
     def shortest(self, budget: Budget) -> list[Path]:
@@ -86,7 +86,8 @@ class Paths:
     def longer(self, path: Path) -> list[Path]:
         if len(path) == _LONGEST:
             return []
-        hops = (hop for hop in self._hops if self._ends[hop][0] == self._end(path))
+        end = self._end(path)
+        hops = (hop for hop in self._hops if self._types(hop)[0] == end)
         return [(*path, hop) for hop in hops if not (path and self._only_returns(path[-1], hop))]
 
     def weighted(self, path: Path) -> list[Path]:
@@ -103,7 +104,7 @@ class Paths:
 
     def points(self, path: Path) -> list[Point]:
         has_columns = f"relation:{path[-1].relation}" in self._space.sketches
-        return [(path, False), (path, True)][: 1 + has_columns]
+        return [(path, False), (path, True)] if has_columns else [(path, False)]
 
     def features(self, point: Point) -> View:
         path = point[0]
@@ -133,16 +134,20 @@ class Paths:
         return PathLabels(f"labels by {self._name(path)}", path)
 
     def _end(self, path: Path) -> str:
-        return self._ends[replace(path[-1], weighting=None)][1] if path else self._schema.target
+        return self._types(path[-1])[1] if path else self._schema.target
+
+    def _types(self, hop: Hop) -> tuple[str, str]:
+        return self._ends[hop.relation, hop.reverse]
 
     def _name(self, path: Path) -> str:
         """A relation is named only where the types leave it in doubt."""
         words = [self._schema.target]
         for hop in path:
-            start, end = ends = self._ends[replace(hop, weighting=None)]
-            back = "reversed " * (hop.reverse and (start == end or self._rivals[ends] > 1))
-            notes = [back + hop.relation] * (self._rivals[ends] > 1)
-            notes += [f"by {hop.weighting}"] * bool(hop.weighting)
+            (_, end), notes = self._types(hop), []
+            if self._rivals[self._types(hop)] > 1:
+                notes.append(f"reversed {hop.relation}" if hop.reverse else hop.relation)
+            if hop.weighting:
+                notes.append(f"by {hop.weighting}")
             words.append(f"{end} ({', '.join(notes)})" if notes else end)
         return " → ".join(words)
 
@@ -152,7 +157,8 @@ class Paths:
         return undoes and not self._branches(hop)
 
     def _branches(self, hop: Hop) -> bool:
-        return bool(np.diff(hop.matrix(self._space).indptr).max() > 1)
+        matrix = hop.matrix(self._space)
+        return self._space.cached(("branches", hop), lambda: np.diff(matrix.indptr).max() > 1)
 
     def _coverage(self, path: Path) -> float:
         return float(self._leads_anywhere(path)[self._space.probe[self._space.sampled :]].mean())

@@ -6,6 +6,7 @@ from graphgoblin.graph import Matrix, Vector
 from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
+BINS = 32
 _FEWEST_ROWS = 10
 _PENALTY = 3.0
 """On a leaf's squared value."""
@@ -13,14 +14,15 @@ _PENALTY = 3.0
 
 @kernel
 def binned(rows: Matrix, edges: Matrix) -> Matrix:
-    """How many of its column's edges each value exceeds, in the shape of `rows`."""
-    bins = np.empty(rows.shape, np.uint8)
+    """How many of the `edges` in its column each value exceeds, in the shape of `rows`."""
+    bins, exceeded = np.empty(rows.shape, np.uint8), np.empty(rows.shape[1], np.float32)
     for row in range(len(rows)):
+        exceeded.fill(0)
+        for edge in range(len(edges)):
+            for column in range(rows.shape[1]):
+                exceeded[column] += np.float32(rows[row, column] > edges[edge, column])
         for column in range(rows.shape[1]):
-            exceeded, value = 0, rows[row, column]
-            for edge in edges[column]:
-                exceeded += value > edge
-            bins[row, column] = exceeded
+            bins[row, column] = exceeded[column]
     return bins
 
 
@@ -82,21 +84,25 @@ def grow(
     slopes: Matrix,
     rows: Vector,
     offered: Vector,
-    width: int,
     histograms: Matrix,
     columns: Vector,
     cuts: Vector,
 ) -> None:
-    """Fill in one tree's `columns` and `cuts`, and reorder `rows` by leaf."""
+    """Fill in one tree's `columns` and `cuts`, and reorder `rows` by leaf.
+
+    histograms[node, part, place, bin] sums that part of the node's slopes, up to that bin of the
+    column offered[place]. So all the splits of a node are compared in a few long loops.
+    """
     inner, spare = len(columns), np.empty(len(rows), np.int64)
     lows, highs = np.zeros(2 * inner + 1, np.int64), np.zeros(2 * inner + 1, np.int64)
     highs[0], size = len(rows), histograms[0].size
-    _count(bins, slopes, rows, offered, histograms[0])
+    by_bin = np.empty((len(offered), BINS, slopes.shape[1]), np.float32)
+    _count(bins, slopes, rows, offered, by_bin, histograms[0])
     for node in range(inner):
         low, high = lows[node], highs[node]
         if high - low < 2 * _FEWEST_ROWS:
             continue
-        place, cut = _best_split(histograms[node], width)
+        place, cut = divmod(_best_split(histograms[node]), BINS)
         if place < 0:
             continue
         columns[node], cuts[node] = offered[place], cut
@@ -111,78 +117,96 @@ def grow(
         lows[left], highs[left], lows[right], highs[right] = low, middle, middle, high
         if left < inner:  # The larger child's sums are what the smaller leaves of its parent's.
             small, large = (left, right) if middle - low < high - middle else (right, left)
-            _count(bins, slopes, rows[lows[small] : highs[small]], offered, histograms[small])
+            fewer = rows[lows[small] : highs[small]]
+            _count(bins, slopes, fewer, offered, by_bin, histograms[small])
             histograms[large].fill(0)
             add_row(histograms, large * size, histograms, node * size, size, 1.0)
             add_row(histograms, large * size, histograms, small * size, size, -1.0)
 
 
 @kernel
-def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogram: Matrix) -> None:
-    """histogram[place, bin] sums the rows' slopes, up to that bin of the column offered[place]."""
-    _, bin_count, lanes = histogram.shape
-    histogram.fill(0)
+def _count(
+    bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, by_bin: Matrix, histogram: Matrix
+) -> None:
+    """Fill in `histogram`. In `by_bin` a row's slopes lie together, and are added at once."""
+    places, lanes = len(offered), slopes.shape[1]
+    by_bin.fill(0)
+    if lanes == 4:  # A constant width is one instruction.
+        _add_rows(bins, slopes, rows, offered, by_bin, 4)
+    elif lanes == 8:
+        _add_rows(bins, slopes, rows, offered, by_bin, 8)
+    else:
+        _add_rows(bins, slopes, rows, offered, by_bin, lanes)
+    for part in range(len(histogram)):
+        for place in range(places):
+            total = np.float32(0)
+            for cut in range(BINS):
+                total += by_bin[place, cut, part]
+                histogram[part, place, cut] = total
+
+
+@kernel
+def _add_rows(
+    bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, by_bin: Matrix, lanes: int
+) -> None:
     for row in rows:
         own = bins[row]
         for place in range(len(offered)):
-            at = (place * bin_count + own[np.uint64(offered[place])]) * lanes
-            if lanes == 8:  # A constant width is one instruction.
-                add_row(histogram, at, slopes, row * 8, 8, 1.0)
-            else:
-                add_row(histogram, at, slopes, row * lanes, lanes, 1.0)
-    for place in range(len(offered)):
-        for at in range(place * bin_count + 1, (place + 1) * bin_count):
-            add_row(histogram, at * lanes, histogram, (at - 1) * lanes, lanes, 1.0)
+            at = place * BINS + own[np.uint64(offered[place])]
+            add_row(by_bin, at * lanes, slopes, row * lanes, lanes, 1.0)
 
 
 @kernel
 def differentiate(
-    scores: Matrix, truth: Matrix, softmax: bool, slopes: Matrix, curvatures: Matrix
+    values: Matrix, truth: Matrix, softmax: bool, slopes: Matrix, curvatures: Matrix
 ) -> Vector:
-    """Fill in `slopes` and `curvatures`, and return each row's loss."""
-    count, width = scores.shape
-    losses = np.zeros(count)
+    """Fill in `slopes` and `curvatures`, from the scores or, for a softmax, their exponentials.
+
+    Returns each row's squared error, or the chance of its class.
+    """
+    count, width = values.shape
+    fits = np.empty(count, np.float32)
     for row in range(count):
-        total, curvature, right = np.float32(0), np.float32(0), np.float32(0)
+        total, curvature, fit = np.float32(0), np.float32(0), np.float32(0)
         for output in range(width):
-            value = scores[row, output]
-            slopes[row, output] = np.exp(min(value, np.float32(60))) if softmax else value
-            total += slopes[row, output]
+            total += values[row, output]
+        scale = np.float32(1) / total if softmax else np.float32(1)
         for output in range(width):
-            expected = slopes[row, output] / total if softmax else slopes[row, output]
-            slopes[row, output] = truth[row, output] - expected
+            expected = scale * values[row, output]
+            slopes[row, output] = slope = truth[row, output] - expected
             if softmax:
-                curvatures[row, output] = 2 * expected * (1 - expected)
-                right += truth[row, output] * expected
-            else:
-                losses[row] += slopes[row, output] ** 2
+                curvatures[row, output] = np.float32(2) * expected * (np.float32(1) - expected)
+            fit += truth[row, output] * expected if softmax else slope * slope
             curvature += curvatures[row, output]
-        if softmax:
-            losses[row] = -np.log(right + np.float32(1e-9))
-        slopes[row, width], slopes[row, width + 1] = curvature / width, 1
-    return losses
+        slopes[row, width], slopes[row, width + 1], fits[row] = curvature / width, 1, fit
+    return fits
 
 
 @kernel
-def _best_split(histogram: Matrix, width: int) -> tuple[int, int]:
-    """The place and bin that most raise Σ ‖errors‖² / (curvature + penalty) over the two sides."""
-    whole, most, best = histogram[0, -1], 0.0, (-1, 0)
-    for output in range(width):
-        most += whole[output] ** 2 / (whole[width] + _PENALTY)
-    for place in range(len(histogram)):
-        counted = np.float32(_FEWEST_ROWS - 1)
-        for cut in range(histogram.shape[1] - 1):
-            if histogram[place, cut, width + 1] <= counted:  # An empty bin, or too few rows yet.
-                continue
-            counted = histogram[place, cut, width + 1]
-            if counted > whole[width + 1] - _FEWEST_ROWS:
-                break
-            left = right = np.float32(0)
-            for output in range(width):
-                left += histogram[place, cut, output] ** 2
-                right += (whole[output] - histogram[place, cut, output]) ** 2
-            weight = histogram[place, cut, width]
-            gain = left / (weight + _PENALTY) + right / (abs(whole[width] - weight) + _PENALTY)
-            if gain > most:
-                most, best = gain, (place, cut)
+def _best_split(histogram: Matrix) -> int:
+    """The split that most raises Σ ‖errors‖² / (curvature + penalty) over its sides, or −1."""
+    parts = histogram.reshape(len(histogram), -1)
+    weights, counts, penalty = parts[-2], parts[-1], np.float32(_PENALTY)
+    left, right = np.zeros(len(counts), np.float32), np.zeros(len(counts), np.float32)
+    for errors in parts[:-2]:
+        whole = errors[-1]
+        for split in range(len(counts)):
+            left[split] += errors[split] * errors[split]
+            right[split] += (whole - errors[split]) * (whole - errors[split])
+    weight, fewest = weights[-1], np.float32(_FEWEST_ROWS)
+    most, unsplit, gains = counts[-1] - fewest, left[-1] / (weight + penalty), left
+    for split in range(len(counts)):
+        gain = left[split] / (weights[split] + penalty)
+        gain += right[split] / (abs(weight - weights[split]) + penalty)
+        gains[split] = gain * np.float32((fewest <= counts[split]) & (counts[split] <= most))
+    # As whole numbers, positive floats keep their order, and their maximum vectorises.
+    bits, top, best = gains.view(np.int32), np.int32(0), 0
+    for split in range(len(bits)):
+        top = max(top, bits[split])
+    while bits[best] < top:
+        best += 1
+    if not gains[best] > unsplit:
+        return -1
+    while best % BINS and counts[best - 1] == counts[best]:  # Its last bin is empty.
+        best -= 1
     return best

@@ -163,11 +163,10 @@ def covariance_ridge(rows: Features, design_rows: DesignRows) -> Design:
     Classes tend to differ along the directions in which all nodes differ most, and with few
     labels this prior is worth a point or two of accuracy.
     """
-    sample = rows[:_COVARIANCE_ROWS].astype(float)  # In float32 it might not be definite.
-    sample -= sample.mean(axis=0)
-    covariance = sample.T @ sample
+    sample = rows[:_COVARIANCE_ROWS] - rows[:_COVARIANCE_ROWS].mean(axis=0)
+    covariance = (sample.T @ sample).astype(float)
     covariance /= np.trace(covariance) + 1e-30
-    covariance.flat[:: len(covariance) + 1] += 2e-6
+    covariance.flat[:: len(covariance) + 1] += 1e-4  # Far above what rounding can take away.
     root = np.linalg.cholesky(covariance).astype(np.float32)
     return Design(
         rows[design_rows.scored] @ root,

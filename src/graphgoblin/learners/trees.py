@@ -13,14 +13,14 @@ import numpy as np
 
 from graphgoblin.graph import Features, Matrix, Vector
 from graphgoblin.learners import _boosting
+from graphgoblin.learners._boosting import BINS
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
-_BINS = 32
 _PATIENCE, _LEAST_FALL = 20, 0.002
 """In that many trees, the held-out loss must fall by that share."""
 _MOST_ROWS = 6000
-"""Each tree's splits are chosen on another two thirds of the rows, or on this many."""
+"""Each tree's splits are chosen on about two thirds of the rows, or on this many."""
 _MANY_ROWS = 4000
 """Past this many, trees are deeper and learn twice as fast."""
 _MOST_COLUMNS = 32
@@ -68,31 +68,31 @@ def boosted_trees(
     scores = np.zeros_like(truth) + (0 if labels.log_prior is None else labels.log_prior)
     outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
     order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)
-    drawn, offered = (
-        min(len(order) * 2 // 3, _MOST_ROWS),
-        np.clip(width // 3, min(width, 6), _MOST_COLUMNS),
-    )
+    share = min(2 / 3, _MOST_ROWS / max(len(order), 1))
+    offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
 
     inner, rate = (63, 0.1) if len(order) > _MANY_ROWS else (31, 0.05)
-    columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), _BINS - 1, np.int32)
+    columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), BINS - 1, np.int32)
     leaves = np.zeros((most, inner + 1, outputs), np.float32)
     # A row's errors, then its mean curvature and a 1 to count it by, in whole vectors.
-    slopes = np.zeros((len(rows), (outputs + 9) // 8 * 8), np.float32)
+    slopes = np.zeros((len(rows), (outputs + 5) // 4 * 4), np.float32)
     curvatures = np.ones_like(truth)
-    histograms = np.empty((inner, offered, _BINS, slopes.shape[1]), np.float32)
+    histograms = np.empty((inner, outputs + 2, offered, BINS), np.float32)
     losses: list[float] = []
     for tree in range(most):
-        loss = _boosting.differentiate(scores, truth, softmax, slopes, curvatures)[aside].sum()
+        values = np.exp(np.minimum(scores, 60)) if softmax else scores
+        fits = _boosting.differentiate(values, truth, softmax, slopes, curvatures)[aside]
+        loss = float((-np.log(fits + 1e-9) if softmax else fits).sum(dtype=float))
         if tree >= _PATIENCE and loss > (1 - _LEAST_FALL) * losses[-_PATIENCE]:
             break
         losses.append(loss)
-        sample = random.choice(order, drawn, replace=False)
+        sample = order[np.flatnonzero(random.random(len(order), np.float32) < share)]
         tests = random.permutation(width)[:offered]
-        _boosting.grow(bins, slopes, sample, tests, outputs, histograms, columns[tree], cuts[tree])
+        _boosting.grow(bins, slopes, sample, tests, histograms, columns[tree], cuts[tree])
         _boosting.add_tree(
             bins, slopes, curvatures, order, columns[tree], cuts[tree], rate, leaves[tree], scores
         )
-    return Forest(columns, edges[columns, cuts], leaves).first(len(losses)), np.array(losses)
+    return Forest(columns, edges[cuts, columns], leaves).first(len(losses)), np.array(losses)
 
 
 def stopped_together(grown: Sequence[tuple[Forest, Vector]]) -> list[Forest]:
@@ -104,9 +104,9 @@ def stopped_together(grown: Sequence[tuple[Forest, Vector]]) -> list[Forest]:
 
 
 def _bin_edges(rows: Matrix) -> Vector:
-    """Shape (columns, bins): quantiles, and then infinity, which sends every row left."""
+    """Shape (bins, columns): quantiles, and then infinity, which sends every row left."""
     sample = np.sort(rows[:: len(rows) // 2000 + 1], axis=0)
-    places = np.arange(1, _BINS) * (len(sample) - 1) // _BINS
+    places = np.arange(1, BINS) * (len(sample) - 1) // BINS
     # Just above a value, so that its twins fall on one side whatever their rounding.
     edges = sample[places] + 1e-5 * (sample[-1] - sample[0])
-    return np.vstack([edges, np.full(rows.shape[1], np.inf)]).T.astype(np.float32, order="C")
+    return np.vstack([edges, np.full(rows.shape[1], np.inf)]).astype(np.float32, order="C")

@@ -70,7 +70,7 @@ def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, 
         sums = _element(context, builder, target, *arguments[0:2])
         terms = _element(context, builder, source, *arguments[2:4])
         width, scale = arguments[4:]
-        for vectors, column in _strips(builder, sums.type.pointee, width, LANES):
+        for vectors, column in _strips(builder, sums.type.pointee, width, LANES, LANES // 2):
             if by_column:
                 factors = vectors.load(_element(context, builder, factor, scale), column)
             else:

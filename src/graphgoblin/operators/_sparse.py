@@ -12,6 +12,7 @@ from graphgoblin.runtime.threads import blocks, parallel_map
 
 # Multiplications in one piece of work: about a millisecond, enough to pay for a thread.
 _PIECE = 1 << 22
+_FULL_SHARE = 1 / 16
 
 
 def gather(
@@ -38,9 +39,13 @@ def gather(
 
 
 def products(left: Sparse, right: Sparse) -> Matrix:
-    """left @ right, dense."""
+    """left @ right, dense. The fuller rows of `right` are most of the work, and go as dense."""
     out = np.zeros((left.shape[0], right.shape[1]), np.float32)
-    arrays = left.indices, left.data, right.indptr, right.indices, right.data
+    is_full = np.diff(right.indptr) > _FULL_SHARE * right.shape[1]
+    if is_full.any():
+        full = right[is_full].toarray().astype(np.float32, copy=False)
+        gather(left[:, is_full], full, out, np.ones(len(out), np.float32))
+    arrays = left.indices, left.data, is_full, right.indptr, right.indices, right.data
     parallel_map(
         lambda rows: _products(left.indptr[rows.start : rows.stop + 1], *arrays, out[rows]),
         blocks(len(out), _PIECE // 8 // max(out.shape[1], 1)),
@@ -82,6 +87,7 @@ def _products(
     starts: Vector,
     links: Vector,
     weights: Vector,
+    skipped: Vector,
     indptr: Vector,
     indices: Vector,
     values: Vector,
@@ -91,6 +97,8 @@ def _products(
         sums = out[row]
         for entry in range(starts[row], starts[row + 1]):
             link, weight = links[entry], weights[entry]
+            if skipped[link]:
+                continue
             for other in range(np.uint64(indptr[link]), np.uint64(indptr[link + 1])):
                 sums[np.uint64(indices[other])] += weight * values[other]
 

@@ -13,8 +13,13 @@ from numba.core.compiler_lock import global_compiler_lock
 from graphgoblin.runtime.forks import hold_across_forks
 from graphgoblin.runtime.progress import notify
 
-# Reassociation lets sums vectorise; NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}}
+# Reassociation lets sums vectorise, and NumPy's rule for a zero divisor lets quotients.
+# NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+}
 _KEPT = "Compiling for this machine, which takes a few seconds. Later runs reuse the result."
 _NOT_KEPT = (
     "Compiling for this machine, which takes a few seconds. "

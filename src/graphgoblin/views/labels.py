@@ -40,8 +40,7 @@ class LabelMeans(LabelView):
 
     def rows(self, space: Workspace) -> Matrix:
         table = space.cached((self, space.shown.key), lambda: self._table(space))[: space.stop]
-        folds = np.arange(table.shape[1])
-        read = np.isin(folds, space.shown.visible) & (folds != space.folds[:, None])
+        read = space.shown.flags & (np.arange(table.shape[1]) != space.folds[:, None])
         sums = np.einsum("uf,ufc->uc", read.astype(np.float32), table)
         return _shares(sums, space.shown.link, self._floor(space))
 
@@ -115,8 +114,7 @@ class LabelBands(LabelView):
             return sums.reshape(*sums.shape[:2], -1, shown.matrix.shape[1] + 1)
 
         table = space.cached((self, shown.key, space.stop), tabulate)
-        read = np.isin(np.arange(table.shape[2]), shown.visible).astype(np.float32)
-        return self._describe(read @ table, shown.link)
+        return self._describe(shown.flags.astype(np.float32) @ table, shown.link)
 
     def source(self, space: Workspace) -> Source:
         shown = space.shown

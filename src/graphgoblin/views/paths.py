@@ -128,7 +128,7 @@ class PathFeatures(View):
             columns = typed_block(space, self.block)
             narrow = min(space.sketches[self.block].narrow, SUMMARISED)
         # The last hop may end in millions of rows, which are read in place.
-        ways = last.sum(axis=1)[:, None]
+        ways = _totals(last)
         sums = np.hstack([multiply(last, columns)[:, : self.width], ways], dtype=np.float32)
         means = _follow(nearer, sums / np.maximum(sums[:, -1:], 1e-30), _mean)
         sums = _follow(nearer, np.hstack([sums[:, :narrow], sums[:, -1:]]), multiply)
@@ -203,8 +203,12 @@ def _follow(
 
 def _mean(matrix: Sparse, signal: Matrix) -> Matrix:
     sums = multiply(matrix, signal)
-    sums /= np.maximum(matrix.sum(axis=1), 1e-30)[:, None]
+    sums /= np.maximum(_totals(matrix), 1e-30)
     return sums
+
+
+def _totals(matrix: Sparse) -> Matrix:
+    return multiply(matrix, np.ones((matrix.shape[1], 1), np.float32))
 
 
 def _greatest(matrix: Sparse, signal: Matrix) -> Matrix:

@@ -31,8 +31,14 @@ class Shown:
     visible: tuple[int, ...]
 
     @cached_property
+    def flags(self) -> Vector:
+        """For each fold, whether it is visible."""
+        return np.array([fold in self.visible for fold in range(self.folds.max(initial=0) + 1)])
+
+    @cached_property
     def mask(self) -> Vector:
-        return np.isin(self.folds, self.visible)
+        """The same for each label."""
+        return self.flags[self.folds]
 
     @cached_property
     def key(self) -> int:
