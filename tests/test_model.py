@@ -1,6 +1,7 @@
 """Fit once, use later."""
 
 import json
+import operator
 import pickle
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import graphgoblin as gg
-from graphgoblin import io
+from graphgoblin import io, synthetic
 from graphgoblin.api import model_file
 from graphgoblin.api.fingerprint import Fingerprint
 from graphgoblin.graph import Block
@@ -33,6 +34,10 @@ def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "shop.goblin"
     gg.fit(EARLY_EDGES, nodes=asking(EARLY, "segment")).save(path)
     return path
+
+
+def borrowed(model):
+    return (model._fitted.without_labels or model._fitted.assessment).metrics
 
 
 def accuracy(result, customers):
@@ -89,7 +94,7 @@ def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
     model = gg.load(path)
     with pytest.warns(UserWarning, match="the graph that it was fitted on"):
         result = model.predict(OTHER_EDGES, nodes=asking(OTHERS), coverage=0.9)
-    assert (result.known.sum(), result.suspects, result.metrics) == (0, [], model.metrics)
+    assert (result.known.sum(), result.suspects, result.metrics) == (0, [], borrowed(model))
     assert "On the fitted graph, accuracy" in str(result)
     assert "accuracy on the fitted graph" in result._repr_html_()
     assert accuracy(result, OTHERS) > 0.85
@@ -98,7 +103,7 @@ def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
     assert "0 known labels" in result._repr_html_()
     labelled = model.predict(OTHER_EDGES, nodes=asking(OTHERS, "segment", 100))
     assert labelled.known.sum() == 100
-    assert labelled.metrics != model.metrics
+    assert labelled.metrics != borrowed(model)
     assert accuracy(labelled, OTHERS) > 0.9
 
 
@@ -223,7 +228,7 @@ def test_every_task_answers_for_another_graph_with_few_labels_or_none(answer, op
     model = gg.fit(EARLY_EDGES, nodes=asking(EARLY, answer), effort="fast", **options)
     for known in (0, 3):
         result = model.predict(OTHER_EDGES, nodes=asking(OTHERS, answer, known))
-        assert result.metrics == model.metrics
+        assert result.metrics == borrowed(model)
         assert len(result.held_out) == result.known.sum() <= known
         result.save(
             tmp_path / "all.csv", suspects=tmp_path / "check.csv", next=tmp_path / "next.csv"
@@ -244,3 +249,17 @@ def test_later_negatives_give_a_model_of_positives_no_coverage():
     model = gg.fit(EDGES, nodes=nodes, positive="yes", unlabelled="no", effort="fast")
     with pytest.raises(gg.InputError, match="no precision or coverage"):
         model.predict(EDGES, nodes=nodes, unlabelled="maybe", coverage=0.9)
+
+
+@pytest.mark.filterwarnings("ignore:Nothing is known")
+@pytest.mark.parametrize("known", [200, 600])
+def test_on_a_graph_without_labels_the_estimate_leaves_out_what_labels_gave(known):
+    """There are no features, so only the labels nearby tell a class."""
+    here, there = (synthetic.planted(1500, columns=2, class_count=3, seed=seed) for seed in (0, 1))
+    labels = dict(enumerate(here.classes[:known].tolist()))
+    model = gg.fit(here.graph.adjacency, labels)
+    with pytest.warns(UserWarning, match="too few labels"):
+        result = model.predict(there.graph.adjacency, coverage=0.9)
+    estimate, truth = result.metrics["accuracy"], np.mean(result.labels == there.classes)
+    assert estimate.low < truth < estimate.high < model.metrics["accuracy"].low - 0.3
+    assert np.mean([*map(operator.contains, result.label_sets, there.classes)]) > 0.85

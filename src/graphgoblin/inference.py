@@ -75,3 +75,8 @@ class Inference:
     """
     model: Any = None
     """From `auto`: an `auto.Model`, to apply to other graphs."""
+    without_labels: "Inference | None" = None
+    """From a portable model: what it says here with only the experts that any graph can serve.
+
+    None if those are all of its experts.
+    """

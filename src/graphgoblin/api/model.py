@@ -37,8 +37,8 @@ _ANOTHER = (
 )
 _BORROWED = (
     "This graph has too few labels to check the model on, so the metrics, thresholds and coverage "
-    "are those of the graph that it was fitted on. Here it may do worse. To measure that, label a "
-    f"random sample of {_ENOUGH_LABELS} nodes or more."
+    "are those of the graph that it was fitted on, for the experts that read no labels. Here it "
+    f"may do far worse. To measure that, label a random sample of {_ENOUGH_LABELS} nodes or more."
 )
 
 
@@ -60,6 +60,8 @@ class Fitted:
     """It has their labels and held-out predictions."""
     summary: str
     """As JSON."""
+    without_labels: Assessment | None = None
+    """That of the experts which answer on another graph, if they are not all of them."""
 
 
 class Model:
@@ -131,6 +133,8 @@ class Model:
                 assessment = job.assess(task, inference)
             else:
                 assessment = self._fitted.assessment
+                if origin is None:
+                    assessment = self._fitted.without_labels or assessment
                 assessment = replace(
                     assessment, target=replace(task.target, values=assessment.target.values)
                 )
@@ -290,6 +294,7 @@ def fit(
     with Job.reading(arguments) as job:
         shown = job.task()
         inference = methods.run("auto", plain(shown), job.settings, portable=True)
+        alone = job.assess(shown, inference.without_labels) if inference.without_labels else None
         findings = job.findings(shown, inference, job.assess(shown, inference), whole=False)
         summary = result_of(findings, job.inputs).summary()
     summary["top_suspects"] = []
@@ -305,6 +310,7 @@ def fit(
         np.isin(shown.labelled, job.dataset.task.labelled),
         findings.assessment,
         json.dumps(summary),
+        alone,
     )
     warn(findings.warnings)
     return Model(fitted, job.inputs)

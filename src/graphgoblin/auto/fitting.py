@@ -26,6 +26,7 @@ from graphgoblin.learners.links import Warp
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import computed_once, parallel_map
 from graphgoblin.views.backend import Signal
+from graphgoblin.views.view import Need
 from graphgoblin.weights import storage
 
 
@@ -37,7 +38,8 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     tensors = storage.tensors_for("auto", plan.settings.weights)
     split, is_few = plan.split(), len(plan.target) <= FEW_LABELS
     space, folds, once = split.space, plan.folds[: plan.fitted], computed_once()
-    held_out = np.empty((len(folds), plan.target.width))
+    offers: list[Need] = ["nodes", "features"] if portable else ["nodes"]
+    held_out = {offer: np.empty((len(folds), plan.target.width)) for offer in offers}
 
     def selection(hidden: int | None = None) -> Selection:
         if hidden is not None and is_few:
@@ -52,22 +54,32 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     def hold_out(fold: int) -> None:
         fitted = selection(fold)
         report("predicting each fold of labels without it")
-        held_out[folds == fold] = fitted.predict(fold)
+        for offer in offers:
+            held_out[offer][folds == fold] = fitted.predict(fold, offer)
 
     # Small solves wait for the GIL and passes over the graph do not, so they go well together.
     steps: list[Callable[[], Any]] = [partial(hold_out, fold) for fold in np.unique(folds).tolist()]
     model, predictions = parallel_map(call, [answer, *steps], bulky=space.backend.large)[0]
-    spreads = None
+    own_spreads = np.zeros((0, 1))
     if isinstance(model.link, Warp):
-        fitted, own = Spreads.fit(plan.degrees, space, model.link, split.labels.target, held_out)
-        model = replace(model, spreads=fitted)
-        labelled = space.probe[space.sampled :]
-        spreads = with_rows(space.backend, fitted.apply(space, predictions), labelled, own)
-    if len(spare := np.arange(plan.fitted, len(plan.target))):
-        held_out = np.vstack([held_out, model.held_out(space, "nodes", spare, predictions)])
+        known = split.labels.target, held_out["nodes"]
+        spreads, own_spreads = Spreads.fit(plan.degrees, space, model.link, *known)
+        model = replace(model, spreads=spreads)
 
-    held_out = held_out[np.argsort(plan.order)]
-    found = inference(model, "nodes", space, predictions, held_out, spreads, plan.settings)
+    def inferred(offer: Need, predictions: Signal) -> Inference:
+        held, spreads = held_out[offer], None
+        if model.spreads:
+            spreads = model.spreads.apply(space, predictions)
+            spreads = with_rows(space.backend, spreads, space.probe[space.sampled :], own_spreads)
+        if len(spare := np.arange(plan.fitted, len(plan.target))):
+            held = np.vstack([held, model.held_out(space, offer, spare, predictions)])
+        held = held[np.argsort(plan.order)]
+        return inference(model, offer, space, predictions, held, spreads, plan.settings)
+
+    found, whole = inferred("nodes", predictions), model.ensembles["nodes"]
+    if portable and model.ensembles.get("features", whole) is not whole:
+        alone = inferred("features", model.predict(space, "features"))
+        found = replace(found, without_labels=alone)
     trials = tuple(_trial(plan, each) for each in selection().attempts)
     return replace(found, trials=trials, notes=tuple(_notes(plan, split)))
 

@@ -25,7 +25,7 @@ class Selection:
         best, candidates, self.attempts = plan.search(split)
         self._found, self._once = list(zip(best, candidates, strict=True)), computed_once()
 
-    def predict(self, fold: int) -> Matrix:
+    def predict(self, fold: int, offer: Need) -> Matrix:
         """That fold's nodes, by a combiner that is fitted on the other folds."""
         plan, split = self._plan, self.split
         hidden = np.flatnonzero(plan.folds[: plan.fitted] == fold)
@@ -35,7 +35,7 @@ class Selection:
             scores = np.stack([each.scores[split.compared + hidden] for each in members])
             return combiner(scores, plan.log_degrees[hidden])
 
-        members, _, combiner = self._combined("nodes", kept)
+        members, _, combiner = self._combined(offer if self._offered(offer) else "nodes", kept)
         found = predictions(members, combiner)
         hops = reach([each.view for each in members], combiner)
         if hops is None or split.space.schema:
