@@ -9,7 +9,7 @@ from graphgoblin.benchmarks import datasets, runner, speed, table
 from graphgoblin.benchmarks.cost import Cost
 from graphgoblin.benchmarks.parts import print_table
 from graphgoblin.benchmarks.protocol import Protocol
-from graphgoblin.benchmarks.results import Result
+from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.cli.bench import bench
 from graphgoblin.errors import InputError
 
@@ -71,7 +71,7 @@ def test_calibration_error_weighs_each_bin_by_its_nodes():
 
 def test_table_sums_up_seeds_and_groups():
     def results(scored, seconds, *pairs):
-        return [Result(scored, *pair, scored / 1e4, seconds, 2**29) for pair in pairs]
+        return [Measurement(scored, *pair, scored / 1e4, seconds, 2**29) for pair in pairs]
 
     outcomes = [
         ("texas", "auto", results(37, 1, (0.6, 0.7), (0.8, 0.76))),

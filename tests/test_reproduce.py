@@ -9,9 +9,9 @@ import pytest
 from graphgoblin import synthetic
 from graphgoblin.benchmarks import sources
 from graphgoblin.benchmarks.paper import pages, runs, studies, tables
-from graphgoblin.benchmarks.paper.plan import Plan
+from graphgoblin.benchmarks.paper.plan import Schedule
 from graphgoblin.benchmarks.protocol import Split
-from graphgoblin.benchmarks.results import Result
+from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.reproduce import reproduce
 from graphgoblin.errors import InputError
@@ -72,9 +72,9 @@ def test_runs_of_bench_are_not_repeated(folder):
 
 def test_tables_average_graphs_and_spread_over_seeds(folder):
     def results(seconds, *accuracies):
-        return [Result(9, each, None, 0, 99, 2**29, seconds) for each in accuracies]
+        return [Measurement(9, each, None, 0, 99, 2**29, seconds) for each in accuracies]
 
-    plan = Plan.of(folder, ["texas", "airbrazil"], 2, quick=True, download=False)
+    plan = Schedule.of(folder, ["texas", "airbrazil"], 2, quick=True, download=False)
     found = {
         ("texas", "graphany"): results(1, 0.8, 0.6),
         ("airbrazil", "graphany"): results(4, 0.4, 0.4),

@@ -35,7 +35,7 @@ def test_values_and_gradients_equal_those_of_stock_layers_on_the_whole_graph(toy
     nodes = np.array([3, 0])
     task = Task(graph, storage(features), np.arange(2), Classes(np.arange(2), 3))
     torch.manual_seed(0)
-    network = baselines.Network(method, 5, 72, 3)
+    network = baselines.Baseline(method, 5, 72, 3)
     edges = torch.tensor(np.argwhere(adjacency + adjacency.T + np.eye(graph.size)).T)
     layer = stock.GATConv if method == "gat" else stock.SAGEConv
     hidden = network.activation(layer.forward(network.first, torch.tensor(features), edges))

@@ -50,7 +50,7 @@ class Range:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class WeightedMaps:
     """A weighted mean of maps on a graph. Each is given by its rows, whose signs do not count."""
 
     graph: Graph
@@ -58,7 +58,7 @@ class Subject:
     maps: dict[_Rows, float]
 
     @classmethod
-    def mixture(cls, findings: Findings) -> "Subject":
+    def mixture(cls, findings: Findings) -> "WeightedMaps":
         graph, shares = findings.task.graph, defaultdict[Operator, float](float)
         experts = findings.inference.experts
         if findings.task.schema and findings.task.schema.types:
@@ -78,7 +78,7 @@ class Subject:
         return cls(graph, findings.dataset.nodes, maps)
 
     @classmethod
-    def on(cls, network: Network, subject: Any, features: Any = None) -> "Subject":
+    def on(cls, network: Network, subject: Any, features: Any = None) -> "WeightedMaps":
         subject = named(subject) if isinstance(subject, str) else subject
         if features is not None and not callable(subject):
             raise InputError("An operator's range does not depend on features. Leave them out.")
@@ -162,14 +162,14 @@ def measure_range(
         if isinstance(subject, Result):
             if graph is not None or features is not None or options != ReadOptions():
                 raise InputError("A result knows its graph. Leave that out, and how to read it.")
-            return Subject.mixture(subject._findings).measure(distance, sample, seed)
+            return WeightedMaps.mixture(subject._findings).measure(distance, sample, seed)
         if graph is None:
             raise InputError("Only a result knows its graph. Give the graph as a second argument.")
         network, warnings = read_bare(
             graph, **{name: getattr(options, name) for name in GRAPH_OPTIONS}
         )
         warn(warnings)
-        return Subject.on(network, subject, features).measure(distance, sample, seed)
+        return WeightedMaps.on(network, subject, features).measure(distance, sample, seed)
 
 
 def check_request(distance: str, sample: int | None, seed: int) -> None:

@@ -14,7 +14,7 @@ _HEADER = json.dumps({"format": "graphgoblin bench", "version": 1}).encode() + b
 
 
 @dataclass(frozen=True)
-class Result:
+class Measurement:
     scored: int
     """The number of nodes that the next figures are taken on."""
     accuracy: float
@@ -38,7 +38,7 @@ class Results:
 
     def __init__(self, path: Path, *, any_code: bool = False) -> None:
         self._path, self._any_code = path, any_code
-        self._results: dict[str, Result] = {}
+        self._results: dict[str, Measurement] = {}
         self._codes: dict[str, str] = {}
         with self._blaming(), path.open("a+b") as file:
             file.seek(0)
@@ -49,18 +49,18 @@ class Results:
                 raise ValueError("it is not a results file of this version")
             *lines, unfinished = content.removeprefix(_HEADER).split(b"\n")
             for record in map(json.loads, lines):
-                self._remember(record["run"], Result(**record["result"]))
+                self._remember(record["run"], Measurement(**record["result"]))
             if unfinished:  # An interruption cut the last line short.
                 file.truncate(len(content) - len(unfinished))
 
-    def get(self, run: dict[str, Any]) -> Result | None:
+    def get(self, run: dict[str, Any]) -> Measurement | None:
         return self._results.get(self._key(run))
 
     def code(self, run: dict[str, Any]) -> str:
         """The fingerprint of the code that made the result which `get` gives."""
         return self._codes[self._key(run)]
 
-    def add(self, run: dict[str, Any], result: Result) -> None:
+    def add(self, run: dict[str, Any], result: Measurement) -> None:
         self._remember(run, result)
         with self._blaming(), self._path.open("ab") as file:
             file.write(json.dumps({"run": run, "result": asdict(result)}).encode() + b"\n")
@@ -74,7 +74,7 @@ class Results:
                 f"Cannot keep results in {self._path}: {error}. Name another place with --output."
             ) from None
 
-    def _remember(self, run: dict[str, Any], result: Result) -> None:
+    def _remember(self, run: dict[str, Any], result: Measurement) -> None:
         self._results[self._key(run)], self._codes[self._key(run)] = result, run["code"]
 
     def _key(self, run: dict[str, Any]) -> str:

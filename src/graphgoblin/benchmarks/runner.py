@@ -11,7 +11,7 @@ from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.cost import Cost, measured
 from graphgoblin.benchmarks.protocol import Protocol, Split
-from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
+from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Matrix, Task, Vector
 from graphgoblin.inference import Settings
@@ -29,7 +29,7 @@ _CALIBRATION_BINS = 15
 
 def run_all(
     paths: Sequence[Path], methods: Sequence[str], protocol: Protocol, seeds: int, output: Path
-) -> Iterator[tuple[str, str, list[Result]]]:
+) -> Iterator[tuple[str, str, list[Measurement]]]:
     """Yield (graph, method, a result for each seed). Runs that `output` holds are not repeated."""
     for method in methods:
         if method == "gcn":
@@ -56,7 +56,7 @@ def run_all(
             yield benchmark.name, method, results
 
 
-def measure(method: str, split: Split, seed: int) -> Result:
+def measure(method: str, split: Split, seed: int) -> Measurement:
     warm_up(method)
     # A new graph object, so that no run profits from the views that an earlier one cached.
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
@@ -65,7 +65,7 @@ def measure(method: str, split: Split, seed: int) -> Result:
     return judged(split, probabilities, estimate, cost)
 
 
-def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Cost) -> Result:
+def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Cost) -> Measurement:
     scored = probabilities[split.scored]
     right = scored.argmax(axis=1) == split.truth
     error = calibration_error(scored.max(axis=1), right)
@@ -74,7 +74,9 @@ def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Co
         from sklearn.metrics import roc_auc_score
 
         study["auc"] = float(roc_auc_score(split.truth, scored[:, 1]))
-    return Result(len(right), float(right.mean()), estimate, error, **asdict(cost), study=study)
+    return Measurement(
+        len(right), float(right.mean()), estimate, error, **asdict(cost), study=study
+    )
 
 
 def calibration_error(confidences: Vector, right: Vector) -> float:

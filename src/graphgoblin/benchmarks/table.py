@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from statistics import fmean, geometric_mean, stdev
 
 from graphgoblin.benchmarks.datasets import GROUPS
-from graphgoblin.benchmarks.results import Result
+from graphgoblin.benchmarks.results import Measurement
 
 # On fewer nodes, the calibration error is mostly sampling noise, and means leave it out.
 _FEWEST_FOR_CALIBRATION = 1000
@@ -39,7 +39,7 @@ class _Figures:
     auc: float | None = None
 
     @classmethod
-    def over_seeds(cls, results: Sequence[Result]) -> _Figures:
+    def over_seeds(cls, results: Sequence[Measurement]) -> _Figures:
         accuracies = [100 * result.accuracy for result in results]
         estimates = [100 * result.estimate for result in results if result.estimate is not None]
         errors = [guess - truth for guess, truth in zip(estimates, accuracies, strict=False)]
@@ -56,7 +56,7 @@ class _Figures:
         )
 
     @classmethod
-    def over_graphs(cls, graphs: Sequence[Sequence[Result]]) -> _Figures:
+    def over_graphs(cls, graphs: Sequence[Sequence[Measurement]]) -> _Figures:
         rows = [cls.over_seeds(results) for results in graphs]
         large = [results for results in graphs if results[0].scored >= _FEWEST_FOR_CALIBRATION]
         return cls(
@@ -76,9 +76,9 @@ class _Figures:
         return _line(title, method, cells)
 
 
-def lines(outcomes: Iterable[tuple[str, str, list[Result]]]) -> Iterator[str]:
+def lines(outcomes: Iterable[tuple[str, str, list[Measurement]]]) -> Iterator[str]:
     """A line for each (graph, method, results) as it arrives, then the means of the groups."""
-    by_method: dict[str, dict[str, list[Result]]] = defaultdict(dict)
+    by_method: dict[str, dict[str, list[Measurement]]] = defaultdict(dict)
     for graph, method, results in outcomes:
         if not by_method:
             yield _line("graph", "method", _COLUMNS)

@@ -34,10 +34,10 @@ def reproduce(
     """Repeat the paper's experiments, and write their tables and figures."""
     with showing_progress():
         from graphgoblin.benchmarks.paper import pages, runs
-        from graphgoblin.benchmarks.paper.plan import Plan
+        from graphgoblin.benchmarks.paper.plan import Schedule
         from graphgoblin.benchmarks.results import Results
 
-        plan = Plan.of(folder, names or (), seeds, quick, download)
+        plan = Schedule.of(folder, names or (), seeds, quick, download)
         try:
             output.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -25,7 +25,7 @@ from graphgoblin.wording import shown
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class NodeRows:
     """Some rows of a table or of an array, and their nodes."""
 
     values: Any
@@ -40,8 +40,8 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """A table or an array, as each chunk's `Cells`. A node that it lacks has gaps, or zeros."""
+class NodeData:
+    """A table or an array, as each chunk's `NodeRows`. A node that it lacks has gaps, or zeros."""
 
     name: str
     layout: Layout
@@ -50,7 +50,7 @@ class Source:
     @classmethod
     def shuffle(
         cls, name: str, layout: Layout, parts: Sequence[Part | Tile], nodes: Indices, empty: Any
-    ) -> "Source":
+    ) -> "NodeData":
         """`nodes` has the node of each row. `empty` has the columns and their types, and no row."""
         workers = layout.workers
         received: list[list[Future]] = [[] for _ in layout.chunks]
@@ -90,7 +90,7 @@ def encode(
 
 
 def encode_all(
-    sources: list[Source],
+    sources: list[NodeData],
     encoders: Sequence[ColumnEncoder],
     beside: Features | None,
     order: Indices,
@@ -124,34 +124,34 @@ def _is_table(values: Any) -> bool:
     return isinstance(values, pl.DataFrame)
 
 
-def _read(part: Part | Tile, nodes: Indices) -> Cells:
-    return Cells(part.read(), nodes, part.columns if isinstance(part, Tile) else None)
+def _read(part: Part | Tile, nodes: Indices) -> NodeRows:
+    return NodeRows(part.read(), nodes, part.columns if isinstance(part, Tile) else None)
 
 
-def _within(cells: Cells, chunk: slice) -> Cells:
+def _within(cells: NodeRows, chunk: slice) -> NodeRows:
     kept = np.flatnonzero((cells.nodes >= chunk.start) & (cells.nodes < chunk.stop))
     return replace(cells, values=cells.values[kept], nodes=cells.nodes[kept])
 
 
-def _in_order(received: list[Cells], chunk: slice, empty: Any) -> Cells:
+def _in_order(received: list[NodeRows], chunk: slice, empty: Any) -> NodeRows:
     nodes = np.arange(chunk.start, chunk.stop)
     if not _is_table(empty):
         values = np.zeros((len(nodes), empty.shape[1]), empty.dtype)
         for cells in received:
             values[cells.nodes - chunk.start, cells.columns] = cells.values
-        return Cells(values, nodes)
+        return NodeRows(values, nodes)
     rows = np.full(len(nodes), -1)
     present = np.concatenate([nodes[:0], *(cells.nodes for cells in received)])
     rows[present - chunk.start] = np.arange(len(present))
     frame = pl.concat([empty, *(cells.values for cells in received)])
-    return Cells(frame.select(pl.all().gather(pl.Series(rows).replace(-1, None))), nodes)
+    return NodeRows(frame.select(pl.all().gather(pl.Series(rows).replace(-1, None))), nodes)
 
 
-def _rows(cells: Cells, rows: Indices) -> Any:
+def _rows(cells: NodeRows, rows: Indices) -> Any:
     return cells.values[rows]
 
 
-def _encoded(cells: list[Cells], beside: Features | None, plan: _Plan) -> Features:
+def _encoded(cells: list[NodeRows], beside: Features | None, plan: _Plan) -> Features:
     encoded = encode(plan.names, [each.values for each in cells], Log(), plan.encoders)
     parts = [] if beside is None else [beside]
     parts += [values for _, column in encoded.columns for _, values in column.blocks]

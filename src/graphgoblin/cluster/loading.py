@@ -25,7 +25,7 @@ from graphgoblin.graph import Features, Indices, Task
 from graphgoblin.io import files, names, zarr_arrays
 from graphgoblin.io.edge_tables import from_edge_table
 from graphgoblin.io.edgeless import NO_EDGES
-from graphgoblin.io.labels import Labels, called_label
+from graphgoblin.io.labels import KnownLabels, called_label
 from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
@@ -241,7 +241,7 @@ def _with_features(
     """The features that the workers read join any that the driver has read."""
     task, own = dataset.task, cast(io.Encoding, dataset.encoding)
     sources = [
-        spread.Source.shuffle(
+        spread.NodeData.shuffle(
             each.name, layout, each.parts, _nodes(dataset, role, each), each.empty
         )
         for role, each in deferred.items()
@@ -299,17 +299,17 @@ def _sample(task: Task, count: int) -> Indices:
     return np.union1d(random.choice(size, min(size, count), replace=False), labelled)
 
 
-def _labels(dataset: io.Dataset, nodes: Indices) -> Labels:
+def _labels(dataset: io.Dataset, nodes: Indices) -> KnownLabels:
     """Those among `nodes`, by their places there."""
     task = dataset.task.keeping(np.isin(dataset.task.labelled, nodes))
     spelled = task.target.values if isinstance(task.target, Numbers) else None
     if isinstance(task.target, Classes):
         spelled = dataset.classes[task.target.values]
     places = np.searchsorted(nodes, task.labelled)
-    return Labels(places, task.target, dataset.classes, spelled, dataset.positive)
+    return KnownLabels(places, task.target, dataset.classes, spelled, dataset.positive)
 
 
-def _without_copies(name: str, values: Any, labels: Labels, log: Log) -> Any:
+def _without_copies(name: str, values: Any, labels: KnownLabels, log: Log) -> Any:
     copies = [each for each in _columns(values) if labels.are_in(values[each])]
     for each in copies:
         log.used(name, each, "left out: the labels again")

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.explanations.heads import Attribution
-from graphgoblin.explanations.terms import Term, Weights, largest
+from graphgoblin.explanations.terms import Term, WeightedSum, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.wording import shown
 
@@ -56,7 +56,7 @@ class Columns:
     sketch: Sketch
     sketched: Matrix
 
-    def averaged(self, split: Attribution, weights: Weights, place: Place) -> Iterator[Term]:
+    def averaged(self, split: Attribution, weights: WeightedSum, place: Place) -> Iterator[Term]:
         """For a view whose columns are the sums of the sketch's leading ones under `weights`."""
         if not len(weights.rows):
             yield absent(place, split.total)
@@ -91,7 +91,7 @@ class Columns:
     def _opened(
         self,
         slopes: Vector,
-        weights: Weights,
+        weights: WeightedSum,
         chosen: Vector,
         shares: Matrix,
         sizes: Vector,

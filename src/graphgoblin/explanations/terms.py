@@ -38,7 +38,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class WeightedSum:
     """A weighted sum over nodes or edges, which a view takes for the node that is explained."""
 
     rows: Indices
@@ -50,7 +50,7 @@ class Weights:
     """The share that each of `rows` has of all the weights' magnitudes."""
 
     @classmethod
-    def of(cls, weights: Vector, rows: Indices | None = None) -> Weights:
+    def of(cls, weights: Vector, rows: Indices | None = None) -> WeightedSum:
         """From the weights of `rows`, or of all rows."""
         kept, sizes = largest(weights, _MOST_SOURCES), np.abs(weights, dtype=float)
         values, mass = weights[kept].astype(float), float(weights.sum(dtype=float))

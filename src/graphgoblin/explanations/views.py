@@ -14,7 +14,7 @@ from scipy import sparse
 
 from graphgoblin.explanations.columns import Columns, Place, absent
 from graphgoblin.explanations.heads import Attribution, split
-from graphgoblin.explanations.terms import Term, Weights
+from graphgoblin.explanations.terms import Term, WeightedSum
 from graphgoblin.graph import Features, Graph, Indices, Matrix, Task, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.operators import Chebyshev, Operator, Powers, Shells
@@ -109,7 +109,7 @@ def _joined(view: Joined, split: Attribution, subject: Subject) -> Iterator[Term
 
 @traced.register
 def _own(view: Own, split: Attribution, subject: Subject) -> Iterator[Term]:
-    weights = Weights.of(np.ones(1), np.array([subject.node]))
+    weights = WeightedSum.of(np.ones(1), np.array([subject.node]))
     return subject.columns(view.block).averaged(split, weights, Place("", node=subject.node))
 
 
@@ -130,7 +130,7 @@ def _filtered(view: Filtered, split: Attribution, subject: Subject) -> Iterator[
         weights = subject.weights(operator, graph)
         weights = weights / max(weights.sum(), 1e-3) if view.averaged else weights
         where = "among similar rows" if view.similar else _where(operator)
-        yield from columns.averaged(part, Weights.of(weights), Place(where, node=subject.node))
+        yield from columns.averaged(part, WeightedSum.of(weights), Place(where, node=subject.node))
 
 
 @traced.register
@@ -139,7 +139,7 @@ def _far_bands(view: FarBands, split: Attribution, subject: Subject) -> Iterator
         yield Term("structure", "the number of distant nodes", part.sizes[-1])
         if view.width:
             members = subject.weights(band)
-            weights = Weights.of(members / max(members.sum(), 1))
+            weights = WeightedSum.of(members / max(members.sum(), 1))
             place = Place("among distant nodes", node=subject.node)
             yield from subject.columns("X").averaged(part[:-1], weights, place)
 
@@ -236,7 +236,7 @@ def _path_features(view: PathFeatures, split: Attribution, subject: Subject) -> 
         columns = subject.columns(view.block)
         narrow = min(columns.sketch.narrow, SUMMARISED)
         start, walked = len(split) - 1 - 3 * narrow, _walked(view.path, subject, on_edges)
-        yield from columns.averaged(split[:start], Weights.of(walked / walked.sum()), place)
+        yield from columns.averaged(split[:start], WeightedSum.of(walked / walked.sum()), place)
         for sign in (1, -1, 1):  # The greatest values, those of the negated columns, and sums.
             part = split[start : (start := start + narrow)]
             yield from columns.unsplit(part.sizes, sign * (part.values - part.usual), place)
@@ -273,7 +273,7 @@ def _labels(
 ) -> Iterator[Term]:
     """The columns are a mean label × mass / (mass + floor), and then log(1 + mass / floor)."""
     shown = subject.space.shown
-    weights = Weights.of(all_weights[shown.nodes] * shown.mask)
+    weights = WeightedSum.of(all_weights[shown.nodes] * shown.mask)
     if weights.mass <= 0:
         yield Term("labels", f"no known label {gap or place.where}", split.total, place.path)
         return

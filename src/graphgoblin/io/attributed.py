@@ -23,7 +23,7 @@ Mentions = Callable[[Vector], int]
 
 
 @dataclass
-class Records:
+class AttributedGraph:
     name: str
     nodes: list[tuple[Any, dict[Any, Any]]] = field(default_factory=list)
     edges: list[tuple[Any, Any, dict[Any, Any], bool | None]] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Records:
 
 
 def from_attributed(
-    records: Records, mentions: Mentions, options: ReadOptions, log: Log
+    records: AttributedGraph, mentions: Mentions, options: ReadOptions, log: Log
 ) -> Network:
     name = records.name
     check_size(name, len(records.edges), "edges")
@@ -68,14 +68,14 @@ def from_attributed(
     )
 
 
-def node_table(records: Records, log: Log) -> Table:
+def node_table(records: AttributedGraph, log: Log) -> Table:
     """The nodes alone, for a graph's file that is given as a table."""
     nodes = _nodes(records, log)
     columns = _flat(from_records(records.name, list(nodes.values())), log).frame.to_dict()
     return Table.of(records.name, [("id", as_column(nodes)), *columns.items()])
 
 
-def _nodes(records: Records, log: Log) -> dict[Any, dict[Any, Any]]:
+def _nodes(records: AttributedGraph, log: Log) -> dict[Any, dict[Any, Any]]:
     """Each node's attributes, by its id. A file's ids are text."""
     spelled = as_text if records.from_file else lambda node: node
     nodes: dict[Any, dict[Any, Any]] = {}
@@ -108,7 +108,7 @@ def _flat(table: Table, log: Log) -> Table:
 
 
 def _edges(
-    records: Records, places: dict[Any, int], ids: Vector, options: ReadOptions, log: Log
+    records: AttributedGraph, places: dict[Any, int], ids: Vector, options: ReadOptions, log: Log
 ) -> Edges:
     name, rows = records.name, records.edges
     spelled = as_text if records.from_file else lambda node: node
@@ -144,7 +144,11 @@ def _weighs(column: pl.Series) -> bool:
 
 
 def _key(
-    records: Records, attributes: Table, ids: Vector, mentions: Mentions, options: ReadOptions
+    records: AttributedGraph,
+    attributes: Table,
+    ids: Vector,
+    mentions: Mentions,
+    options: ReadOptions,
 ) -> str | None:
     """The attribute that names the nodes, where the ids are only the graph's own numbering."""
     if not str(options.id).isdecimal() and (key := attributes.find(options.id)):

@@ -11,7 +11,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.features import typed
 from graphgoblin.io.joining import Keyed, row_of_each
-from graphgoblin.io.labels import Labels, called_label
+from graphgoblin.io.labels import KnownLabels, called_label
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import Table
@@ -27,7 +27,7 @@ class Roles:
     options: ReadOptions
     log: Log
 
-    def features(self, rows: Keyed, label: list[str], labels: Labels | None) -> Table:
+    def features(self, rows: Keyed, label: list[str], labels: KnownLabels | None) -> Table:
         """The columns but `label` that may be features, in node order, and are not `labels`."""
         table, options = rows.table, self.options
         uses = {table.find(name): "left out: ignored" for name in options.ignore}

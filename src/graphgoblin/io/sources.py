@@ -13,7 +13,7 @@ from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import files, matrices
-from graphgoblin.io.attributed import Mentions, Records, from_attributed, node_table
+from graphgoblin.io.attributed import AttributedGraph, Mentions, from_attributed, node_table
 from graphgoblin.io.checks import check
 from graphgoblin.io.edge_tables import from_edge_table, refuse_node_table
 from graphgoblin.io.formats import Content, File, frames, read_file
@@ -46,7 +46,7 @@ def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log)
     mentions, content = _mentions(others), _graph_content(source, options, log)
     if isinstance(content, Arrays):
         content = matrices.as_table(content, options) or matrices.from_arrays(content, options, log)
-    if isinstance(content, Records):
+    if isinstance(content, AttributedGraph):
         content = from_attributed(content, mentions, options, log)
         # One file may be given for the graph and for its nodes.
         if any(table.name == content.name for table in others) and options.nodes is not None:
@@ -149,7 +149,7 @@ def read_rows(
     name = f"the {role}s"
     if path := files.as_path(source):
         name, source = path.name, read_file(File(path, role, options, log, sheet))
-    if isinstance(source, Table | Records):
+    if isinstance(source, Table | AttributedGraph):
         return source if isinstance(source, Table) else node_table(source, log)
     if isinstance(source, Mapping):
         return from_mapping(name, source.keys(), source.values())

@@ -14,7 +14,7 @@ from graphgoblin import io
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.jobs.folder import Job
 from graphgoblin.benchmarks.jobs.scores import METRICS, Output, score
-from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
+from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.benchmarks.runner import TREES, warm_up
 from graphgoblin.errors import InputError
 from graphgoblin.methods import METHODS
@@ -25,7 +25,7 @@ from graphgoblin.runtime.threads import thread_limit
 @dataclass(frozen=True)
 class Outcome:
     job: Job
-    results: dict[str, list[Result]]
+    results: dict[str, list[Measurement]]
     """By method, one for each seed. A method that refused the job has no entry."""
     refusals: list[str]
 
@@ -72,12 +72,12 @@ def run_all(
         yield outcome
 
 
-def measure_job(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Result:
+def measure_job(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Measurement:
     warm_up(method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         output = _trees(job, seed) if method == TREES else _public(job, method, seed)
     value = score(job.metric, output, answers, job.options.get("positive"))
-    return Result(len(answers), value, output.estimate, 0.0, **asdict(cost))
+    return Measurement(len(answers), value, output.estimate, 0.0, **asdict(cost))
 
 
 def _public(job: Job, method: str, seed: int) -> Output:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from graphgoblin.benchmarks.paper.plan import BASES, CITIES, group_of
-from graphgoblin.benchmarks.paper.tables import MAJORITY, Table
+from graphgoblin.benchmarks.paper.tables import MAJORITY, PrintedTable
 
 # Text stays text, and the same table gives the same file.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphgoblin", "font.size": 9}
@@ -17,7 +17,7 @@ _OURS = {"auto": "#0072b2", "goblin": "#009e73", "best expert": "#cc79a7"}
 _MARKERS = "os^Dv"
 
 
-def hopsign(axes: Axes, table: Table) -> None:
+def hopsign(axes: Axes, table: PrintedTable) -> None:
     headings = [heading for heading in table.rows[0] if heading.startswith("k = ")]
     hops = [int(heading.removeprefix("k = ")) for heading in headings]
     networks = [row["method"] for row in table.rows if row["method"] not in [*_OURS, *BASES]]
@@ -37,7 +37,7 @@ def hopsign(axes: Axes, table: Table) -> None:
     axes.set(ylabel="test accuracy on kHopSign, %")
 
 
-def ranges(axes: Axes, table: Table) -> None:
+def ranges(axes: Axes, table: PrintedTable) -> None:
     """kHopSign on a scale of hops, between the graphs of unknown range and the cities."""
     groups = np.array([group_of(str(row["graph"])) for row in table.rows])
     generated = groups == "hopsign"
@@ -51,10 +51,10 @@ def ranges(axes: Axes, table: Table) -> None:
     axes.set(xlabel="the task's range in hops, on kHopSign", ylabel="range found, in hops")
 
 
-FIGURES: dict[str, Callable[[Axes, Table], None]] = {"hopsign": hopsign, "ranges": ranges}
+FIGURES: dict[str, Callable[[Axes, PrintedTable], None]] = {"hopsign": hopsign, "ranges": ranges}
 
 
-def draw(name: str, table: Table, path: Path) -> None:
+def draw(name: str, table: PrintedTable, path: Path) -> None:
     with rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(7, 3.4), layout="constrained")
         axes = figure.subplots()

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from graphgoblin.benchmarks.paper.runs import Outcomes
-from graphgoblin.benchmarks.paper.tables import Row, Table, tables
+from graphgoblin.benchmarks.paper.tables import PrintedTable, Row, tables
 from graphgoblin.io.writing import neutralised
 from graphgoblin.runtime.drafts import write_together
 
@@ -71,6 +71,6 @@ def _cell(value: str | float) -> str:
     return re.sub(r"[\\|<\[*`]", r"\\\g<0>", str(value))
 
 
-def _write_csv(table: Table, path: Path) -> None:
+def _write_csv(table: PrintedTable, path: Path) -> None:
     frame = pl.DataFrame(table.rows, infer_schema_length=None).fill_nan(None)
     neutralised(frame, path)[0].write_csv(path, float_precision=4)

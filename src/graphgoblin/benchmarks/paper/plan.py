@@ -21,7 +21,7 @@ _QUICK = ["hopsign1", "hopsign4", "airbrazil", "texas"]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     paths: list[Path]
     seeds: dict[str, int]
     """The number of runs on each graph, by method."""
@@ -29,7 +29,7 @@ class Plan:
     @classmethod
     def of(
         cls, folder: Path, names: Sequence[str], seeds: int | None, quick: bool, download: bool
-    ) -> Plan:
+    ) -> Schedule:
         if not names:
             # No data set class has the city districts, so they count only where they are at hand.
             districts = [name for name in GROUPS["cities"] if (folder / f"{name}.npz").exists()]

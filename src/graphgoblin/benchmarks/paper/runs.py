@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from graphgoblin.benchmarks import datasets, runner
-from graphgoblin.benchmarks.paper.plan import NETWORKS, Plan
+from graphgoblin.benchmarks.paper.plan import NETWORKS, Schedule
 from graphgoblin.benchmarks.paper.studies import STUDIES, measure_and_study
 from graphgoblin.benchmarks.protocol import Protocol
-from graphgoblin.benchmarks.results import Result, Results, code_fingerprint, fingerprint
+from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.errors import InputError
 from graphgoblin.runtime.extra import require_torch
 from graphgoblin.runtime.progress import listening, report
@@ -22,8 +22,8 @@ _PROTOCOL = Protocol()
 
 @dataclass(frozen=True)
 class Outcomes:
-    plan: Plan
-    results: dict[tuple[str, str], list[Result]]
+    plan: Schedule
+    results: dict[tuple[str, str], list[Measurement]]
     """By graph and method: a result for each seed, or no entry while any is missing."""
     missing: int
     """The number of runs still to make."""
@@ -31,7 +31,7 @@ class Outcomes:
     """The number of runs that another version of the package made."""
 
 
-def make(plan: Plan, methods: Collection[str], stored: Results) -> None:
+def make(plan: Schedule, methods: Collection[str], stored: Results) -> None:
     """Make the runs of `methods` that `stored` lacks."""
     if unknown := [method for method in methods if method not in plan.seeds]:
         raise InputError(
@@ -55,8 +55,8 @@ def make(plan: Plan, methods: Collection[str], stored: Results) -> None:
                 stored.add(run, measure(method, _PROTOCOL.split(benchmark, seed), seed))
 
 
-def gather(plan: Plan, stored: Results) -> Outcomes:
-    results: dict[tuple[str, str], list[Result]] = defaultdict(list)
+def gather(plan: Schedule, stored: Results) -> Outcomes:
+    results: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
     missing = foreign = 0
     for _, run in _runs(plan):
         if (result := stored.get(run)) is None:
@@ -68,7 +68,7 @@ def gather(plan: Plan, stored: Results) -> Outcomes:
     return Outcomes(plan, whole, missing, foreign)
 
 
-def _runs(plan: Plan) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _runs(plan: Schedule) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Described as `bench` describes them, so that its results serve here too."""
     common = {"code": code_fingerprint(), **asdict(_PROTOCOL)}
     for path in plan.paths:

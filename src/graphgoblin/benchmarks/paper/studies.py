@@ -10,7 +10,7 @@ from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.protocol import Split
-from graphgoblin.benchmarks.results import Result
+from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.graph import Graph, Matrix, Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.methods import run
@@ -56,7 +56,7 @@ STUDIES: dict[str, Callable[[Split, Inference], dict[str, Any]]] = {
 }
 
 
-def measure_and_study(method: str, split: Split, seed: int) -> Result:
+def measure_and_study(method: str, split: Split, seed: int) -> Measurement:
     """`runner.measure`, and then the method's study of the same run, which is not timed."""
     runner.warm_up(method)
     task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))

@@ -12,34 +12,34 @@ from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.paper.plan import BASES, CITIES, SYSTEMS, group_of
 from graphgoblin.benchmarks.paper.runs import Outcomes
 from graphgoblin.benchmarks.protocol import Protocol
-from graphgoblin.benchmarks.results import Result
+from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.benchmarks.sources import GENERATED
 from graphgoblin.graph import Matrix
 from graphgoblin.operators import DistanceSample, gauss
 
 Row = dict[str, str | int | float]
 """By heading. A figure that is not known is NaN; one under "x ±" is the spread of that under x."""
-_Figure = Callable[[Result], float]
+_Figure = Callable[[Measurement], float]
 
 MAJORITY = "majority class"
 _CITY_HOPS = 16.0
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     title: str
     caption: str
     rows: list[Row]
 
 
-def tables(outcomes: Outcomes) -> dict[str, Table]:
+def tables(outcomes: Outcomes) -> dict[str, PrintedTable]:
     """By the stem of their files. Those that the plan has no graph for are left out."""
     experiments = (hopsign, bases, systems, graphs, ranges, mixers)
     made = {experiment.__name__: experiment(outcomes) for experiment in experiments}
     return {name: table for name, table in made.items() if table.rows}
 
 
-def hopsign(outcomes: Outcomes) -> Table:
+def hopsign(outcomes: Outcomes) -> PrintedTable:
     paths = {path.stem: path for path in outcomes.plan.paths}
     names = [name for name in GENERATED if name in paths]
     truths = [Protocol().split(datasets.read(paths[name])).truth for name in names]
@@ -48,7 +48,7 @@ def hopsign(outcomes: Outcomes) -> Table:
         for method in outcomes.plan.seeds
     } | {MAJORITY: [100 * float(np.bincount(truth).max()) / len(truth) for truth in truths]}
     headings = [f"k = {GENERATED[name]}" for name in names]
-    return Table(
+    return PrintedTable(
         "1. Accuracy against k on kHopSign",
         "Test accuracy in percent. The last row is the share of the test nodes' larger class.",
         [
@@ -59,7 +59,7 @@ def hopsign(outcomes: Outcomes) -> Table:
     )
 
 
-def bases(outcomes: Outcomes) -> Table:
+def bases(outcomes: Outcomes) -> PrintedTable:
     rows: list[Row] = []
     for group, names in _groups(outcomes, but=["hopsign", *CITIES]).items():
         standard = _figures(outcomes, names, BASES[0]).mean(axis=1)
@@ -74,14 +74,14 @@ def bases(outcomes: Outcomes) -> Table:
                     "graphs worse": np.nan if np.isnan(changes).any() else int(sum(changes < 0)),
                 }
             )
-    return Table(
+    return PrintedTable(
         "2. GraphAny with a wider basis",
         "Mean test accuracy in percent, against that of the standard basis on the same splits.",
         rows,
     )
 
 
-def systems(outcomes: Outcomes) -> Table:
+def systems(outcomes: Outcomes) -> PrintedTable:
     rows: list[Row] = []
     for group, names in _groups(outcomes, but=["hopsign"]).items():
         for method in _systems(outcomes):
@@ -100,7 +100,7 @@ def systems(outcomes: Outcomes) -> Table:
                     "peak GiB": peaks.max() / 2**30,
                 }
             )
-    return Table(
+    return PrintedTable(
         "3. The systems compared",
         "Mean test accuracy in percent, ± its standard deviation over seeds. Slow methods have "
         "fewer seeds; under *seed 0* all have the same splits. Time is processor time without "
@@ -110,19 +110,19 @@ def systems(outcomes: Outcomes) -> Table:
     )
 
 
-def graphs(outcomes: Outcomes) -> Table:
+def graphs(outcomes: Outcomes) -> PrintedTable:
     rows: list[Row] = []
     for names in _groups(outcomes, but=["hopsign"]).values():
         for name in names:
             rows.append({"graph": name})
             for method in _systems(outcomes):
                 rows[-1] |= _with_spread(method, _figures(outcomes, [name], method))
-    return Table(
+    return PrintedTable(
         "3, graph by graph", "Test accuracy in percent, ± its standard deviation over seeds.", rows
     )
 
 
-def ranges(outcomes: Outcomes) -> Table:
+def ranges(outcomes: Outcomes) -> PrintedTable:
     rows: list[Row] = []
     for path in outcomes.plan.paths:
         name, needed = path.stem, _CITY_HOPS if group_of(path.stem) in CITIES else np.nan
@@ -138,7 +138,7 @@ def ranges(outcomes: Outcomes) -> Table:
                 "auto": _figures(outcomes, [name], "auto", _studied("range")).mean(),
             }
         )
-    return Table(
+    return PrintedTable(
         "4. The range found against the task's",
         "In hops: the mixtures of `goblin` and `auto`, and the expert of `goblin` that scored best "
         "on the known labels. The task's is that of Gauss(k) on kHopSign, and on a city the 16 "
@@ -147,7 +147,7 @@ def ranges(outcomes: Outcomes) -> Table:
     )
 
 
-def mixers(outcomes: Outcomes) -> Table:
+def mixers(outcomes: Outcomes) -> PrintedTable:
     figures: dict[str, _Figure] = {
         "DeepSet": _accuracy,
         "plain mean": _studied("mean_accuracy", 100),
@@ -158,7 +158,7 @@ def mixers(outcomes: Outcomes) -> Table:
         rows.append({"graphs": _title(group, names)})
         for heading, figure in figures.items():
             rows[-1] |= _with_spread(heading, _figures(outcomes, names, "goblin", figure))
-    return Table(
+    return PrintedTable(
         "5. What the DeepSet adds",
         "Mean test accuracy in percent of the same four experts of `goblin`: mixed by the DeepSet, "
         "in a plain mean, and only the one that scored best on the known labels.",
@@ -166,7 +166,7 @@ def mixers(outcomes: Outcomes) -> Table:
     )
 
 
-def _accuracy(result: Result) -> float:
+def _accuracy(result: Measurement) -> float:
     return 100 * result.accuracy
 
 

@@ -4,13 +4,13 @@ import ast
 import re
 from itertools import islice
 
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 
 
-def read(file: File) -> Records:
+def read(file: File) -> AttributedGraph:
     """Each line has a node and then its neighbours."""
-    lines, records = file.lines(comment=("#", "%")), Records(file.name, listed=False)
+    lines, records = file.lines(comment=("#", "%")), AttributedGraph(file.name, listed=False)
     if not any(line.endswith("}") for line in lines[:200]):
         rows = [re.sub(r"^([^\s,;]+):(\s|$)", "\\1\t", line) for line in lines]
         # Spaces separate too, unless a node's own name has one.
@@ -31,9 +31,9 @@ def read(file: File) -> Records:
     return records
 
 
-def read_lgl(file: File) -> Records:
+def read_lgl(file: File) -> AttributedGraph:
     """A line "# node" stands above a line for each neighbour, perhaps with a weight."""
-    records = Records(file.name, listed=False)
+    records = AttributedGraph(file.name, listed=False)
     for line in file.lines():
         if line.startswith("#"):
             records.nodes.append((line[1:].strip(), {}))
@@ -44,9 +44,9 @@ def read_lgl(file: File) -> Records:
     return records
 
 
-def read_sif(file: File) -> Records:
+def read_sif(file: File) -> AttributedGraph:
     """Each line has a node, a kind of interaction, and any number of other nodes."""
-    lines, records = file.lines(comment="# "), Records(file.name, listed=False)
+    lines, records = file.lines(comment="# "), AttributedGraph(file.name, listed=False)
     separator = "\t" if any("\t" in line for line in lines) else " "
     for line in lines:
         node, *rest = _words(line, separator)
@@ -59,13 +59,13 @@ def read_sif(file: File) -> Records:
     return records
 
 
-def read_tgf(file: File) -> Records:
+def read_tgf(file: File) -> AttributedGraph:
     """Nodes, a line "#", and edges. The rest of a line is a label."""
     lines = file.lines()
     middle = lines.index("#") if "#" in lines else len(lines)
     nodes = [line.split(None, 1) for line in lines[:middle]]
     edges = [line.split(None, 2) for line in lines[middle + 1 :]]
-    return Records(
+    return AttributedGraph(
         file.name,
         [(node, dict(zip(["label"], rest, strict=False))) for node, *rest in nodes],
         [(one, two, dict(zip(["label"], rest, strict=False)), None) for one, two, *rest in edges],

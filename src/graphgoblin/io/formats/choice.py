@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import files
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats import (
     adjacency_list,
     arrays,
@@ -28,7 +28,7 @@ from graphgoblin.io.matrices import Arrays
 from graphgoblin.io.network import Network
 from graphgoblin.io.table import Table
 
-Content = Table | Arrays | Records | Network
+Content = Table | Arrays | AttributedGraph | Network
 
 FORMATS: dict[str, tuple[Callable[[File], Content], str, str]] = {
     # A name for `format`: the reader, the endings, and a pattern for the start of such a file.

@@ -4,16 +4,16 @@ import csv
 import re
 from typing import Any
 
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.xml_values import typed
 
 
-def read(file: File) -> Records:
+def read(file: File) -> AttributedGraph:
     parts = re.split(r"(?im)^\s*(nodedef|edgedef)>", file.text("bytes of markup"))
     if len(parts) == 1:
         raise ValueError("it has no line that begins with nodedef> or edgedef>")
-    records = Records(file.name)
+    records = AttributedGraph(file.name)
     for kind, section in zip(parts[1::2], parts[2::2], strict=True):
         for values in _rows(section):
             keys = iter(list(values))

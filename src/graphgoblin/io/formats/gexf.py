@@ -3,7 +3,7 @@
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.xml_values import typed
 from graphgoblin.io.log import shown
@@ -12,8 +12,8 @@ _OWN = {"label": "string", "weight": "double", "kind": "string", "pid": "string"
 _OWN |= {"start": "string", "end": "string"}
 
 
-def read(file: File) -> Records:
-    root, records, changing = file.xml(), Records(file.name), set()
+def read(file: File) -> AttributedGraph:
+    root, records, changing = file.xml(), AttributedGraph(file.name), set()
     declared: dict[str, dict[Any, Element]] = {"node": {}, "edge": {}}
     for group in root.iter("attributes"):
         declared[group.get("class", "node")] |= {each.get("id"): each for each in group}

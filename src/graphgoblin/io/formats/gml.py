@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 
 _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]]|[^\s\[\]"]+')
@@ -13,13 +13,13 @@ _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]]|[^\s\[\]"]+')
 Pairs = list[tuple[str, Any]]
 
 
-def read(file: File) -> Records:
+def read(file: File) -> AttributedGraph:
     graphs = [value for key, value in _parsed(file.text("bytes of markup")) if key == "graph"]
     if len(graphs) != 1:
         raise ValueError(f"it holds {len(graphs)} graphs, not one")
     directed = bool(dict(graphs[0]).get("directed"))
     # Newman's and Pajek's files call a weight `value`.
-    records = Records(file.name, weights=("weight", "value"))
+    records = AttributedGraph(file.name, weights=("weight", "value"))
     for key, pairs in graphs[0]:
         if key == "node":
             values = _values(pairs)

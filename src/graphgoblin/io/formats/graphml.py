@@ -4,12 +4,12 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from graphgoblin.errors import InputError
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.xml_values import typed
 
 
-def read(file: File) -> Records:
+def read(file: File) -> AttributedGraph:
     root = file.xml()
     keys = {key.get("id"): key for key in root.iter("key")}
     defaults = {
@@ -37,7 +37,7 @@ def read(file: File) -> Records:
             f"{file.name} has hyperedges, which are not read. Give a table with a row for each "
             "node of each hyperedge, and say --bipartite."
         )
-    records, graphs = Records(file.name), list(root.iter("graph"))
+    records, graphs = AttributedGraph(file.name), list(root.iter("graph"))
     for graph in graphs:
         default = graph.get("edgedefault") == "directed"
         records.nodes += [(node.attrib["id"], values(node)) for node in graph.iterfind("node")]

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import files
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.objects import from_collection
 from graphgoblin.io.table import Table, from_mapping, from_records
@@ -22,7 +22,7 @@ class _Object(dict[str, Any]):
         self.pairs = pairs if len(pairs) > len(self) else self.items()
 
 
-def read(file: File) -> Table | Records:
+def read(file: File) -> Table | AttributedGraph:
     document = _parsed(file)
     if (graph := _graph(document)) is not None:
         return _records(graph, file.name)
@@ -93,7 +93,7 @@ def _adjacent(document: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _records(graph: dict[str, Any], name: str) -> Records:
+def _records(graph: dict[str, Any], name: str) -> AttributedGraph:
     nodes = graph.get("nodes", [])
     if isinstance(nodes, dict):
         nodes = [values | {"id": node} for node, values in nodes.items()]
@@ -109,7 +109,7 @@ def _records(graph: dict[str, Any], name: str) -> Records:
     if places and not set(map(str, ends)) <= set(map(str, ids)):
         edges = [(ids[source], ids[target], *rest) for source, target, *rest in edges]
     nodes = list(zip(ids, nodes, strict=True))
-    return Records(name, nodes, edges, listed=bool(nodes), weights=("weight", "value"))
+    return AttributedGraph(name, nodes, edges, listed=bool(nodes), weights=("weight", "value"))
 
 
 def _edge(edge: Any, directed: bool | None) -> Any:

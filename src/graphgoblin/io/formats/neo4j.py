@@ -4,21 +4,21 @@ from typing import Any
 
 import polars as pl
 
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats import delimited
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import listed
 
 
-def read(file: File) -> Records:
+def read(file: File) -> AttributedGraph:
     table = settle(delimited.read(file), lambda _: False, file.options, file.log, edges=False)
     own = {name: name.lower() for name in table.frame.columns if name.startswith("_")}
     frame, is_edge = table.frame.rename(own), pl.col("_id").is_null()
     edges = frame.filter(is_edge)
     if (broken := edges.filter(pl.any_horizontal(pl.col("_start", "_end").is_null()))).height:
         raise ValueError(f"the row {listed(broken.row(0))} has neither an id nor two ends")
-    return Records(
+    return AttributedGraph(
         file.name,
         [(row.pop("_id"), row) for row in _rows(frame.filter(~is_edge))],
         [(row.pop("_start"), row.pop("_end"), row, None) for row in _rows(edges)],

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays, as_array, is_array
 from graphgoblin.io.options import ReadOptions
@@ -19,23 +19,23 @@ _NAME = "the graph"
 _PYG_KEYS = {"edge_index", "adj_t", "edge_weight", "x", "y"}
 
 
-def from_networkx(graph: Any) -> Records:
+def from_networkx(graph: Any) -> AttributedGraph:
     directed = graph.is_directed()
     edges = [(*edge, directed) for edge in graph.edges(data=True)]
-    return Records(_NAME, list(graph.nodes(data=True)), edges, from_file=False)
+    return AttributedGraph(_NAME, list(graph.nodes(data=True)), edges, from_file=False)
 
 
-def from_igraph(graph: Any) -> Records:
+def from_igraph(graph: Any) -> AttributedGraph:
     directed = graph.is_directed()
     nodes = [(vertex.index, vertex.attributes()) for vertex in graph.vs]
     for _, values in nodes:
         if "_nx_name" in values:  # As Graph.from_networkx keeps the ids.
             values["name"] = values.pop("_nx_name")
     edges = [(*edge.tuple, edge.attributes(), directed) for edge in graph.es]
-    return Records(_NAME, nodes, edges, from_file=False, named=True)
+    return AttributedGraph(_NAME, nodes, edges, from_file=False, named=True)
 
 
-def from_rustworkx(graph: Any) -> Records:
+def from_rustworkx(graph: Any) -> AttributedGraph:
     """A node's payload is its attributes or its name, and an edge's its attributes or weight."""
 
     def values(payload: Any, key: str) -> dict[Any, Any]:
@@ -49,7 +49,7 @@ def from_rustworkx(graph: Any) -> Records:
         (source, target, values(load, "weight" if isinstance(load, Real) else "value"), directed)
         for source, target, load in graph.weighted_edge_list()
     ]
-    return Records(_NAME, nodes, edges, from_file=False, named=True)
+    return AttributedGraph(_NAME, nodes, edges, from_file=False, named=True)
 
 
 def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
@@ -69,7 +69,7 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
     return Arrays(_NAME, arrays | {"num_nodes": np.array(data.num_nodes)}, from_pyg=True)
 
 
-def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table | Records:
+def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table | AttributedGraph:
     """Pairs or triples, two lists of ends, or a mapping from each node to its neighbours."""
     column = (lambda cells: as_column(map(_text, cells))) if as_file else as_column
     if isinstance(source, Mapping):
@@ -91,8 +91,10 @@ def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table |
     return Table.of(name, enumerate(map(column, columns), 1), "unnamed")
 
 
-def _from_neighbours(source: Mapping[Any, Any], name: str, as_file: bool) -> Records:
-    records = Records(name, [(node, {}) for node in source], from_file=as_file, listed=False)
+def _from_neighbours(source: Mapping[Any, Any], name: str, as_file: bool) -> AttributedGraph:
+    records = AttributedGraph(
+        name, [(node, {}) for node in source], from_file=as_file, listed=False
+    )
     for node, others in source.items():
         if not isinstance(others, Mapping):
             if not _is_sequence(others) and not isinstance(others, set):

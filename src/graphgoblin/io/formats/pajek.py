@@ -5,13 +5,13 @@ from typing import Any
 
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
-from graphgoblin.io.attributed import Records
+from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_size
 
 
-def read(file: File) -> Records:
-    records, columns = Records(file.name, named=True), []
+def read(file: File) -> AttributedGraph:
+    records, columns = AttributedGraph(file.name, named=True), []
     nodes: dict[int, dict[str, Any]] = {}
     for (kind, *rest), rows in _sections(file):
         if kind in ("*partition", "*vector"):

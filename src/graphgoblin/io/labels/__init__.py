@@ -6,7 +6,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import Keyed
-from graphgoblin.io.labels.cells import Cells, Labels, known_cells
+from graphgoblin.io.labels.cells import Cells, KnownLabels, known_cells
 from graphgoblin.io.labels.classes import later_classes, read_classes
 from graphgoblin.io.labels.finding import called_label, label_columns
 from graphgoblin.io.labels.numbers import are_continuous, read_numbers
@@ -16,7 +16,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 from graphgoblin.wording import listed, option, shown
 
-__all__ = ["Labels", "called_label", "label_columns", "read_labels"]
+__all__ = ["KnownLabels", "called_label", "label_columns", "read_labels"]
 
 TASKS = (Classes.task, Numbers.task, Tags.task)
 
@@ -28,7 +28,7 @@ def read_labels(
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None = None,
-) -> Labels:
+) -> KnownLabels:
     """Several `columns` are a 0/1 matrix, and none a list of the positive nodes.
 
     After a fit, there may be no `rows`.
@@ -53,14 +53,14 @@ def read_labels(
     return later_classes(cells, encoding) if encoding else read_classes(cells, options, log)
 
 
-def _no_labels(encoding: Encoding) -> Labels:
+def _no_labels(encoding: Encoding) -> KnownLabels:
     none, classes = np.empty(0, int), encoding.class_values
     targets: dict[str, Target] = {
         Classes.task: Classes(none, len(classes)),
         Numbers.task: Numbers(np.empty(0)),
         Tags.task: Tags(np.empty((0, len(classes)), bool)),
     }
-    return Labels(none, targets[encoding.task], classes, positive=encoding.positive)
+    return KnownLabels(none, targets[encoding.task], classes, positive=encoding.positive)
 
 
 def _task(cells: Cells, options: ReadOptions, log: Log) -> str:

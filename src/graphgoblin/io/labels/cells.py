@@ -22,7 +22,7 @@ _TRUTH |= dict.fromkeys(["0", "false", "no", "f", "n"], "0")
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class KnownLabels:
     labelled: Indices
     target: Target
     classes: Vector

@@ -14,7 +14,7 @@ from torch_geometric.nn import GATConv, SAGEConv
 
 from graphgoblin.graph import Indices, Matrix, Task
 from graphgoblin.published.least_squares import raw_features
-from graphgoblin.published.networks.hop import Hop, two_hops
+from graphgoblin.published.networks.hop import InEdges, two_hops
 from graphgoblin.published.networks.messages import Constant, attend
 
 _HEADS = 8
@@ -30,7 +30,7 @@ class Neighbourhood:
 
 
 class Attention(GATConv):
-    def forward(self, inputs: Constant | Tensor, hop: Hop) -> Tensor:
+    def forward(self, inputs: Constant | Tensor, hop: InEdges) -> Tensor:
         values = (inputs @ self.lin.weight.T).view(-1, self.heads, self.out_channels)
         # One product gives both scores of every head.
         readers = [torch.block_diag(*vectors[0]) for vectors in (self.att_dst, self.att_src)]
@@ -42,11 +42,11 @@ class Mean(SAGEConv):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, root_weight=False)
 
-    def forward(self, inputs: Constant | Tensor, hop: Hop) -> Tensor:
+    def forward(self, inputs: Constant | Tensor, hop: InEdges) -> Tensor:
         return hop.mean @ (inputs @ self.lin_l.weight.T) + self.lin_l.bias
 
 
-class Network(nn.Module):
+class Baseline(nn.Module):
     def __init__(self, method: str, columns: int, width: int, classes: int) -> None:
         super().__init__()
         attentive = method == "gat"
@@ -65,12 +65,12 @@ class Network(nn.Module):
             return self(around).softmax(dim=1).numpy()
 
 
-def training(method: str, task: Task, width: int, rate: float, seed: int) -> Iterator[Network]:
+def training(method: str, task: Task, width: int, rate: float, seed: int) -> Iterator[Baseline]:
     """One network, yielded again after each epoch of Adam on the task's labels, without end."""
     around, targets = Neighbourhood(task, task.labelled), torch.tensor(task.targets).long()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(method, around.features.matrix.shape[1], width, task.class_count)
+        network = Baseline(method, around.features.matrix.shape[1], width, task.class_count)
     optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
     while True:
         with torch.enable_grad():  # The caller may have turned gradients off.

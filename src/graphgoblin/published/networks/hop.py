@@ -13,7 +13,7 @@ from graphgoblin.published.networks.messages import Constant
 
 
 @dataclass(frozen=True, eq=False)
-class Hop:
+class InEdges:
     """The edges into some nodes."""
 
     links: Sparse
@@ -24,7 +24,7 @@ class Hop:
     """Each node's position among the senders."""
 
     @classmethod
-    def into(cls, links: Sparse, nodes: Indices) -> "Hop":
+    def into(cls, links: Sparse, nodes: Indices) -> "InEdges":
         rows = links[nodes]
         senders = np.union1d(rows.indices, nodes)
         return cls(rows[:, senders], senders, torch.tensor(np.searchsorted(senders, nodes)))
@@ -36,7 +36,7 @@ class Hop:
         return Constant(sparse.diags_array(scale, format="csr") @ self.links)
 
 
-def two_hops(links: Sparse, nodes: Indices) -> tuple[Hop, Hop]:
+def two_hops(links: Sparse, nodes: Indices) -> tuple[InEdges, InEdges]:
     """What the first and the second layer read, for an output at `nodes`."""
-    second = Hop.into(links, nodes)
-    return Hop.into(links, second.senders), second
+    second = InEdges.into(links, nodes)
+    return InEdges.into(links, second.senders), second

@@ -16,7 +16,7 @@ from torch.nn.functional import gelu, pad
 from graphgoblin.graph import Features, Matrix, dense
 from graphgoblin.operators import multiply
 from graphgoblin.published.conversions import Conversions
-from graphgoblin.published.networks.hop import Hop
+from graphgoblin.published.networks.hop import InEdges
 from graphgoblin.published.networks.messages import attend
 from graphgoblin.runtime.threads import blocks
 
@@ -36,7 +36,9 @@ class Convolutions(nn.Module):
         self.attention = _parameter((2, _TERMS, outputs), outputs) if attentive else None
         """What scores the receiver and the sender of an edge."""
 
-    def spread(self, hop: Hop, values: Tensor, means: Tensor, terms: slice = slice(None)) -> Tensor:
+    def spread(
+        self, hop: InEdges, values: Tensor, means: Tensor, terms: slice = slice(None)
+    ) -> Tensor:
         """A H, for `values` of shape (senders, terms, any) and H's `means` over its middle axis."""
         if self.attention is None:
             return hop.mean @ values
@@ -54,7 +56,7 @@ class TripleSymmetry(nn.Module):
         self.output = Convolutions(WIDTH, 1, attentive)
 
     def forward(
-        self, hops: tuple[Hop, Hop], features: Features, shown: Matrix, maps: Conversions
+        self, hops: tuple[InEdges, InEdges], features: Features, shown: Matrix, maps: Conversions
     ) -> Tensor:
         """The logits where `hops` end. `shown`, (nodes, classes), is one-hot on visible labels."""
         first, second = hops
@@ -68,7 +70,7 @@ class TripleSymmetry(nn.Module):
         return (own[second.own] + self.output.spread(second, sent, sent.mean(dim=2))).sum(dim=1)
 
     def _hidden_labels(
-        self, hop: Hop, features: Features, labels: Tensor, maps: Conversions
+        self, hop: InEdges, features: Features, labels: Tensor, maps: Conversions
     ) -> Tensor:
         """Shape (nodes, channels, classes)."""
         converted = np.stack([multiply(features, each[:-1]) + each[-1] for each in maps.to_labels])
@@ -78,7 +80,7 @@ class TripleSymmetry(nn.Module):
         return gelu(torch.einsum("sutc,stk->ukc", both, self.labels.weights))
 
     def _converted_features(
-        self, hop: Hop, features: Features, labels: Tensor, maps: Conversions
+        self, hop: InEdges, features: Features, labels: Tensor, maps: Conversions
     ) -> Tensor:
         """(X' ∗ W + b) times the last weights, shape (2, maps, nodes, classes)."""
         means = torch.from_numpy(np.asarray(features.mean(axis=1), np.float32))[:, None]
@@ -101,7 +103,7 @@ class TripleSymmetry(nn.Module):
         return total.unflatten(0, (2, -1))
 
     def _factors(
-        self, hop: Hop, means: Tensor, labels: Tensor, maps: Conversions
+        self, hop: InEdges, means: Tensor, labels: Tensor, maps: Conversions
     ) -> tuple[Tensor, Tensor]:
         """Two narrow factors of H and A H, for each input of the feature stream but X itself.
 
