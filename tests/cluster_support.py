@@ -20,7 +20,7 @@ WORKER_VARIABLES = {
 
 
 @contextmanager
-def started(folder, count=2, processes=True):
+def started(folder, count=2, processes=True, memory_limit=0):
     with (
         mock.patch.dict(os.environ),  # Dask sets the workers' variables in this process too.
         dask.config.set({"distributed.nanny.pre-spawn-environ": WORKER_VARIABLES}),
@@ -30,7 +30,7 @@ def started(folder, count=2, processes=True):
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
-            memory_limit=0,
+            memory_limit=memory_limit,
             processes=processes,
             protocol="tcp://",
             local_directory=folder,

@@ -344,6 +344,20 @@ def test_a_worker_killed_in_mid_run_is_made_up_for(client, model, local, files, 
     assert "stayed on the cluster" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_workers_that_spill_to_disk_give_the_same_answers(local, files, tmp_path):
+    shares = {"target": 1e-5, "spill": False, "pause": False, "terminate": False}  # 10 kB.
+    with (
+        dask.config.set({f"distributed.worker.memory.{key}": shares[key] for key in shares}),
+        started(tmp_path, processes=False, memory_limit="1GB") as client,
+    ):
+        result = gg.predict(**files, client=client, **FAST)
+        written = client.run(
+            lambda dask_worker: dask_worker.data.cumulative_metrics["disk-write", "bytes"]
+        )
+    assert min(written.values()) > FEATURES.nbytes
+    assert_allclose(result.probabilities, local.probabilities, atol=1e-4)
+
+
 def test_losing_every_worker_is_one_message_and_writes_nothing(client, model, files, tmp_path):
     def lose():
         client.cluster.scale(0)

@@ -98,7 +98,7 @@ def _summary(features: Features | None, nodes: Indices, random: np.random.Genera
     for _ in range(3):
         scores = sample @ axes
         axes = np.linalg.qr(sample.T @ (scores - scores.mean(axis=0)))[0]
-    return np.hstack([rows @ axes, dense(rows[:, : _MOST_COLUMNS * (len(axes) <= _MOST_COLUMNS)])])
+    return np.hstack([rows @ axes, dense(rows)]) if len(axes) <= _MOST_COLUMNS else rows @ axes
 
 
 def _ranks(columns: Matrix) -> Matrix:

@@ -295,6 +295,7 @@ def fit(
         shown = job.task()
         inference = methods.run("auto", plain(shown), job.settings, portable=True)
         alone = job.assess(shown, inference.without_labels) if inference.without_labels else None
+        inference = replace(inference, without_labels=None)
         findings = job.findings(shown, inference, job.assess(shown, inference), whole=False)
         summary = result_of(findings, job.inputs).summary()
     summary["top_suspects"] = []

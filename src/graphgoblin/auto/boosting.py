@@ -48,7 +48,7 @@ def rounds(
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
     is_deep = space.backend.entries > 0 and not space.backend.large
     experts, last_loss = first if is_deep else (), np.inf
-    further = split.budget.depth * (is_deep and len(split.rows) >= split.budget.depth_labels)
+    further = split.budget.depth if is_deep and len(split.rows) >= split.budget.depth_labels else 0
     for number in range(1, 2 + further):
         report(f"growing boosted trees: round {number}")
         readers = [EarlierRound(each, narrow) for each in experts]
@@ -68,7 +68,8 @@ def rounds(
         heads = [Forest.mean(forests), *forests]
         paths = [part.name for part in base.parts if isinstance(part, PathFeatures)][:2]
         name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
-        family = sole(f"trees {number}", views[0], None, name + f", round {number}" * (number > 1))
+        title = f"{name}, round {number}" if number > 1 else name
+        family = sole(f"trees {number}", views[0], None, title)
         tried = cross_fitted(family, heads, np.hstack([base.rows(space), *earlier]), split)
         yield tried
         if tried.score.gain < _ROUND_GAIN * to_beat:

@@ -46,8 +46,10 @@ def diffusion(space: Workspace) -> Iterator[Family]:
         prefix = "" if block == "X" else f"{block}: "
         own = Filtered(prefix + "I", (walk(0),), 1, block)
         yield sole(prefix + "own columns", own, designs.covariance_ridge)
-        for weighted in sorted({False, backend.weighted}) if backend.entries else ():
-            yield from _walks(space, block, prefix + "weighted " * weighted, weighted)
+        if backend.entries:
+            yield from _walks(space, block, prefix, weighted=False)
+        if backend.entries and backend.weighted:
+            yield from _walks(space, block, f"{prefix}weighted ", weighted=True)
         if backend.directed:
             out, back = (Step(way, weighted=backend.weighted) for way in ("out", "in"))
             steps = [replace(walk(1, each), name=f"P_{each.direction}") for each in (out, back)]
@@ -107,7 +109,7 @@ def hops(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     @cache
     def view(point: tuple[float, float, bool]) -> View:
         operator, averaged = gauss(*point[:2], horizon=horizon), point[2]
-        name = "mean " * averaged + operator.name
+        name = f"mean {operator.name}" if averaged else operator.name
         return Filtered(name, (operator,), horizon + 1, "X", width, averaged)
 
     def around(point: tuple[float, float, bool]) -> list[tuple[float, float, bool]]:
@@ -199,7 +201,8 @@ def labels(space: Workspace, geometry: Geometry) -> Iterator[Family]:
         return length <= max(2 * geometry.diameter**2, 9) and work <= _PROPAGATION_WORK
 
     def around(length: float) -> list[float]:
-        return [length / 4] * (length > 2) + [length * 4] * affordable(length * 4)
+        shorter = [length / 4] if length > 2 else []
+        return [*shorter, length * 4] if affordable(length * 4) else shorter
 
     # On a mesh, walks of mean length L reach about √(L / 2) hops.
     starts, far = [9.0], geometry.diameter > 2 * TERMS

@@ -16,7 +16,7 @@ Part = Callable[[Path], Iterable[Row]]
 def run_parts(parts: Mapping[str, Part], on_request: Collection[str] = ()) -> None:
     """Run those that the command line names or else all, but for those `on_request`."""
     usual = [name for name in parts if name not in on_request]
-    default = "all" + f" but {' and '.join(on_request)}" * bool(on_request)
+    default = f"all but {' and '.join(on_request)}" if on_request else "all"
 
     def main(
         folder: Annotated[Path, typer.Argument(help="A folder of graphs, or of jobs.")] = Path(),

@@ -138,7 +138,8 @@ def _edges(
     edges = EdgeTable(table.name, parts, ends[0], ends[1], found.weight_name, found.directed)
     ids, zeros = edges.survey(workers)
     log.columns += told.columns
-    log.notes += [f"Left out {counted(zeros, 'edge')} of weight 0."] * (zeros > 0)
+    if zeros:
+        log.notes.append(f"Left out {counted(zeros, 'edge')} of weight 0.")
     if others := found.attributes.columns:
         log.notes.append(f"On a cluster, edges have no columns: left out {listed(others)}.")
     return edges, replace(network, ids=ids, edges=NO_EDGES)

@@ -129,7 +129,8 @@ def _for_numbers(values: Vector, reading: Reading) -> tuple[str, list[Encoder]]:
     distinct = np.unique(present)
     gaps: list[Encoder] = [Gaps()] if 0 < len(present) < len(values) else []
     is_flag = set(distinct[:3]) <= {0, 1}
-    use = "flag" if is_flag else reading.content + f" (in {reading.unit})" * bool(reading.unit)
+    content = f"{reading.content} (in {reading.unit})" if reading.unit else reading.content
+    use = "flag" if is_flag else content
     if len(distinct) < 2:
         return (use if gaps else f"left out: {'constant' if len(present) else 'empty'}"), gaps
     if is_flag:

@@ -86,7 +86,8 @@ def _recognise_text(text: pl.Series) -> tuple[Reading, Parsed]:
     if text.str.contains(_NUMBERS).all() or parsing.are_lists(text):
         return Reading("list"), Parsed(_lists(text))
     mixed = present.str.contains(r"^[\d.,]+ \p{L}+$").all() and text.n_unique() > _FEW
-    return Reading("text"), Parsed(text, "has numbers in several units, read as text" * mixed)
+    remark = "has numbers in several units, read as text" if mixed else ""
+    return Reading("text"), Parsed(text, remark)
 
 
 def _plain(column: pl.Series) -> pl.Series:

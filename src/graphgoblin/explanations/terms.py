@@ -68,9 +68,10 @@ def merged(terms: Iterable[Term]) -> list[Term]:
 def _summed(terms: list[Term]) -> Term:
     leader = max(terms, key=lambda term: (term.telling, abs(term.size)))
     others = len({term.path for term in terms}) - 1
+    summed = f" (summed with {counted(others, 'other path')})" if others else ""
     return replace(
         leader,
-        text=leader.text + f" (summed with {counted(others, 'other path')})" * bool(others),
+        text=leader.text + summed,
         size=sum(term.size for term in terms),
         nodes=np.concatenate([term.nodes for term in terms]),
         shares=np.concatenate([term.shares for term in terms]),

@@ -309,7 +309,8 @@ def _where(operator: Operator) -> str:
     hops = np.flatnonzero(operator.coefficients)
     if not isinstance(operator.basis, Shells) or not len(hops) or hops[0] < 2:
         return _NEARBY
-    return f"among nodes {hops[0]}{f' to {hops[-1]}' * (len(hops) > 1)} hops away"
+    span = f"{hops[0]} to {hops[-1]}" if len(hops) > 1 else hops[0]
+    return f"among nodes {span} hops away"
 
 
 def _named(view: View, size: float) -> Term:

@@ -181,13 +181,15 @@ def _other_layouts(table: Table) -> str:
     first = frame.to_series().head(1000)
     one_row_each = len(set(map(as_text, first))) == len(first)
     if one_row_each:
-        header = " --header" * (table.form == "named")
+        header = " --header" if table.form == "named" else ""
         remedies.append(f"If it is an adjacency list, say --format adjlist{header}.")
     if frame.width > 2 and table.form == "unnamed" and not is_number(as_text(frame[0, 1])):
         remedies.append("If its second column is the kind of edge, say --format sif.")
     if frame.width > 3 and not frame[:, -1].has_nulls():
         remedies.append("If it is an adjacency matrix, say --format matrix.")
-    return " ".join(remedies + [_IF_NODES] * (table.form == "named" and one_row_each))
+    if table.form == "named" and one_row_each:
+        remedies.append(_IF_NODES)
+    return " ".join(remedies)
 
 
 def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:

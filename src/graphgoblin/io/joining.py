@@ -60,10 +60,16 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
         numbers = np.arange(table.frame.height)
         plain = np.array_equal(places_in(numbers + first, network.ids), numbers)
         doubt = not plain or _may_be_ids(table.frame.to_series())
-        (log.warnings if doubt else log.notes).append(
+        note = (
             f"No column of {table.name} has the graph's ids, so its first row is node {first}, and "
-            "so on." + " If it is not, add a column of ids, spelled as in the graph." * doubt
+            "so on."
         )
+        if doubt:
+            log.warnings.append(
+                f"{note} If it is not, add a column of ids, spelled as in the graph."
+            )
+        else:
+            log.notes.append(note)
         return Keyed(table, numbers + first)
     column = _spelled_as(network.ids, as_ids(table.frame[key]))
     if column.has_nulls():

@@ -79,7 +79,7 @@ def _gaps(labels: Vector, inside: Vector) -> Vector:
 
 def _warn(network: Network, labels: pl.Series, options: ReadOptions, log: Log) -> None:
     if train := next((key for key in network.masks if key.startswith("train")), None):
-        name = train + ":1" * (network.masks[train].ndim > 1)
+        name = f"{train}:1" if network.masks[train].ndim > 1 else train
         log.warnings.append(
             f"All of {shown(labels.name)} was taken as known, the test nodes' labels too, although "
             f"the graph has a {train}. To use those labels only, say mask={name!r}."

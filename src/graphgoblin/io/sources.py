@@ -103,7 +103,8 @@ def _mentions(tables: list[Table]) -> Mentions:
             for column in table.frame[int(headed) :, :20]:
                 if column.dtype in (pl.String, pl.Categorical) or column.dtype.is_integer():
                     text = column.cast(pl.String)
-                    found += [text] * (2 * text.head(1000).n_unique() > text.head(1000).count())
+                    if 2 * text.head(1000).n_unique() > text.head(1000).count():
+                        found.append(text)
         return found
 
     def mentions(ids: Vector) -> int:

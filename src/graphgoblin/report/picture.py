@@ -42,7 +42,7 @@ def of(findings: Findings) -> Picture | None:
     edges = random.permutation(np.transpose(sparse.triu(links).coords))[:_MOST_EDGES]
     colours, legend = _node_colours(findings, nodes)
     dots = [
-        Dot(x, y, "", colour, "ringed" * known)
+        Dot(x, y, "", colour, "ringed" if known else "")
         for (x, y), colour, known in zip(
             points.tolist(), colours, findings.known[nodes].tolist(), strict=True
         )

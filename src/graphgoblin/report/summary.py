@@ -166,7 +166,8 @@ def evaluation_text(summary: Summary) -> str:
         for each in summary["classes"]
     ]
     title = f"{summary['folds']}-fold cross-validation"
-    title += f" by {summary['split']}" * (summary["split"] != "random")
+    if summary["split"] != "random":
+        title += f" by {summary['split']}"
     return _text(
         summary,
         [aligned([(title, *map(metric_title, metrics)), *scores], 1), region_sentences(summary)],
@@ -241,7 +242,7 @@ def expert_lines(summary: Summary) -> list[str]:
 
 
 def input_sentence(summary: Summary) -> str:
-    edge = "weighted " * summary["weighted"] + "directed " * summary["directed"] + "edge"
+    edge = " ".join([*(kind for kind in ("weighted", "directed") if summary[kind]), "edge"])
     count = len(summary["classes"])
     kind = (
         f" with {counted(count, 'tag')}"
@@ -285,7 +286,8 @@ def _text(summary: Summary, leading: list[list[str]], *paragraphs: list[str]) ->
 def _table(header: Sequence[str], rows: list[Any], left: int, total: int = 0) -> list[str]:
     shown = rows[:_MOST_ROWS]
     rest = max(total, len(rows)) - len(shown)
-    return aligned([header, *shown], left) + [f"and {rest:,} more"] * (rest > 0) if rows else []
+    more = [f"and {rest:,} more"] if rest else []
+    return aligned([header, *shown], left) + more if rows else []
 
 
 def _node(row: Summary) -> str:

@@ -43,17 +43,12 @@ class EarlierRound(LabelView):
         backend, shown, link = space.backend, space.shown, space.shown.link
         truth, prior = shown.matrix[shown.mask], None
         if isinstance(link, Softmax):
-            # Of two classes, one says it all.
-            truth, prior = truth[:, truth.shape[1] == 2 :], link.log_prior
+            truth, prior = _informative(truth), link.log_prior
         else:
             truth = link.contrast(truth - link.mean)
 
         def expected(scores: Matrix) -> Matrix:
-            return (
-                scores
-                if prior is None
-                else np.exp(log_softmax(scores + prior))[:, len(prior) == 2 :]
-            )
+            return scores if prior is None else _informative(np.exp(log_softmax(scores + prior)))
 
         own = backend.map(expected, self.expert.apply(space))
         known = backend.scatter(
@@ -71,3 +66,8 @@ class EarlierRound(LabelView):
             )
             signals += [backend.apply(walk(1), products), backend.extremes(products)]
         return signals
+
+
+def _informative(chances: Matrix) -> Matrix:
+    """Of two classes, one says it all."""
+    return chances[:, 1:] if chances.shape[1] == 2 else chances
