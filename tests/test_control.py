@@ -172,18 +172,65 @@ def _compiler_is_free():
         return True
 
 
-def test_ctrl_c_reaches_python_while_threads_still_work():
-    release, finished = threading.Event(), []
+@pytest.mark.parametrize("wrappers", [0, 1, 2])
+def test_ctrl_c_reaches_python_while_threads_still_work(wrappers):
+    release, finished, interrupt = threading.Event(), [], KeyboardInterrupt()
+    for _ in range(wrappers):  # As it comes out of a kernel.
+        cause, interrupt = interrupt, SystemError()
+        interrupt.__cause__ = cause
 
     def item(number):
         if number == 0:
-            raise KeyboardInterrupt
+            raise interrupt
         finished.append(release.wait(60))
 
     with pytest.raises(KeyboardInterrupt), threads.thread_limit(2):
         threads.parallel_map(item, range(50))
     assert not finished
     release.set()
+
+
+@POSIX
+@pytest.mark.parametrize("for_a_cache", [False, True])
+def test_ctrl_c_reaches_a_caller_that_waits_for_another_thread(for_a_cache):
+    started, release, finished = threading.Event(), threading.Event(), []
+    once = threads.computed_once()
+
+    def stall():
+        started.set()
+        time.sleep(0.1)
+        os.kill(os.getpid(), signal.SIGINT)
+        finished.append(release.wait(60))
+
+    def item(number):
+        if number or (started.wait(60) and for_a_cache):
+            once("key", stall)
+
+    with pytest.raises(KeyboardInterrupt), threads.thread_limit(2):
+        threads.parallel_map(item, range(2))
+    assert not finished
+    release.set()
+
+
+def test_an_item_that_outlives_ctrl_c_starts_no_more_work():
+    started, release, ended, inner = threading.Event(), threading.Event(), threading.Event(), []
+
+    def item(number):
+        if number == 0:
+            started.wait(60)
+            raise KeyboardInterrupt
+        started.set()
+        release.wait(60)
+        try:
+            threads.parallel_map(inner.append, range(50))
+        finally:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt), threads.thread_limit(2):
+        threads.parallel_map(item, range(2))
+    release.set()
+    assert ended.wait(60)
+    assert not inner
 
 
 STALLS = {

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
@@ -24,6 +24,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Polars' signal handler resumes a wait that has no end, so that Ctrl-C would go unseen.
+_WAIT_SECONDS = 0.05
 
 
 class _Cores:
@@ -32,6 +34,7 @@ class _Cores:
     def __init__(self, count: int) -> None:
         self.count, self.idle, self._lock = count, count - 1, threading.Lock()
         self.pool = ThreadPoolExecutor(4 * count) if count > 1 else None
+        self.interrupted = False
 
     def start(self, work: Callable[[], None]) -> list[Future]:
         """On an idle core, if there is one."""
@@ -70,8 +73,23 @@ def _on_cores(count: int | None = None) -> Iterator[_Cores]:
         yield cores
     finally:
         _cores.reset(token)
+        cores.interrupted = isinstance(sys.exception(), KeyboardInterrupt)
         if cores.pool:  # Ctrl-C does not wait for the items that have started.
-            cores.pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
+            cores.pool.shutdown(wait=not cores.interrupted)
+
+
+@contextmanager
+def _plain_interrupts() -> Iterator[None]:
+    """Numba wraps a Ctrl-C in `SystemError`s, if it arrives while a kernel returns arrays."""
+    try:
+        yield
+    except SystemError as error:
+        cause = error.__cause__
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 def thread_count() -> int:
@@ -94,7 +112,9 @@ class _Map:
             self._pending.clear()
         with self._cores.waiting():
             for helper in self._helpers:
-                if not helper.cancel():
+                while not (helper.cancel() or helper.done()):
+                    wait([helper], _WAIT_SECONDS)
+                if not helper.cancelled():
                     helper.result()
         if self._errors:
             raise self._errors[min(self._errors)]
@@ -103,6 +123,8 @@ class _Map:
     def _work(self, is_helper: bool = True) -> None:
         cores, pending, helpers = self._cores, self._pending, self._helpers
         while not (is_helper and cores.idle < 0):
+            if cores.interrupted:  # This map is inside an item that the caller left behind.
+                raise KeyboardInterrupt
             try:
                 place, item = pending.popleft()
             except IndexError:
@@ -110,7 +132,8 @@ class _Map:
             try:
                 if pending and sum(not each.done() for each in helpers) < cores.count - 1:
                     helpers.extend(cores.start(self._work))
-                self._outcomes[place] = self._function(item)
+                with _plain_interrupts():
+                    self._outcomes[place] = self._function(item)
             except Exception as error:
                 self._errors[place] = error
                 pending.clear()
@@ -144,8 +167,10 @@ def computed_once() -> Callable[..., Any]:
     def cache(key: Hashable, compute: Callable[[], Outcome]) -> Outcome:
         lock = locks.setdefault(key, threading.Lock())
         if lock.locked() and (cores := _cores.get()):
-            with cores.waiting(), lock:
-                pass
+            with cores.waiting():
+                while not lock.acquire(timeout=_WAIT_SECONDS):
+                    pass
+                lock.release()
         with lock:
             if key not in outcomes:
                 outcomes[key] = compute()
@@ -200,11 +225,5 @@ _serial_blas = _SerialBlas()
 @contextmanager
 def thread_limit(threads: int | None = None) -> Iterator[None]:
     """Run the body on `threads` threads (default: as inherited), with BLAS kept out of the way."""
-    try:
-        with _serial_blas, plain_torch(), _on_cores(threads):
-            yield
-    except SystemError as error:
-        # What numba makes of a Ctrl-C that arrives while a kernel returns arrays.
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
+    with _serial_blas, plain_torch(), _on_cores(threads), _plain_interrupts():
+        yield
