@@ -27,7 +27,9 @@ def test_its_rows_are_those_of_the_matrix(toy):
     assert_allclose(member(family, 0).rows(graph, np.array([3, 0])), 3 * dense[[3, 0]])
 
 
-@pytest.mark.parametrize("apply", [lambda a, x, p: x[1:], lambda a, x, p: x * np.nan])
+@pytest.mark.parametrize(
+    "apply", [lambda a, x, p: x[1:], lambda a, x, p: x * np.nan, lambda a, x, p: x * 1e19]
+)
 def test_a_faulty_operator_is_named(apply):
     example = synthetic.planted(100, class_count=2)
     labels, family = dict(enumerate(example.classes[:20])), gg.OperatorFamily("odd", apply, [1])

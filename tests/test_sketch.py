@@ -44,8 +44,10 @@ def test_the_smoothest_eigenvalues_match_the_dense_ones():
     assert_allclose(values[:3], exact[:3], atol=5e-3)
 
 
-def test_tf_idf_matches_its_definition():
+@pytest.mark.parametrize("largest", [1, 1.7e12])
+def test_tf_idf_matches_its_definition(largest):
     counts = topics()
+    counts[::5, 0] = largest
     idf = 1 + np.log(201 / (1 + (counts > 0).sum(axis=0)))
     exact = np.log1p(counts / counts[counts > 0].mean()) * idf
     exact /= np.linalg.norm(exact, axis=1, keepdims=True)

@@ -37,8 +37,8 @@ _ANOTHER = (
 )
 _BORROWED = (
     "This graph has too few labels to check the model on, so the metrics, thresholds and coverage "
-    "are those of the graph that it was fitted on, for the experts that read no labels. Here it "
-    f"may do far worse. To measure that, label a random sample of {_ENOUGH_LABELS} nodes or more."
+    "are those of the graph that it was fitted on. Here it may do far worse. To measure that, "
+    f"label a random sample of {_ENOUGH_LABELS} nodes or more."
 )
 
 
@@ -61,7 +61,7 @@ class Fitted:
     summary: str
     """As JSON."""
     without_labels: Assessment | None = None
-    """That of the experts which answer on another graph, if they are not all of them."""
+    """That of the experts which need features only, if they are not all of them."""
 
 
 class Model:

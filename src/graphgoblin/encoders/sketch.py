@@ -84,7 +84,7 @@ class TfIdf:
 
     def __call__(self, features: Features) -> Sparse:
         counts = compressed(select(features, self.columns))
-        damped = np.log(1 + np.maximum(counts.data, 0) / np.float32(self.typical))
+        damped = np.log1p(np.maximum(counts.data, 0) / np.float32(self.typical))
         return unit_sparse_rows(with_values(counts, damped), self.idf)
 
 

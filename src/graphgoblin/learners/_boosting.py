@@ -200,7 +200,8 @@ def _best_split(histogram: Matrix) -> int:
         gain += right[split] / (abs(weight - weights[split]) + penalty)
         gains[split] = gain * np.float32((fewest <= counts[split]) & (counts[split] <= most))
     # As whole numbers, positive floats keep their order, and their maximum vectorises.
-    bits, top, best = gains.view(np.int32), np.int32(0), 0
+    bits = gains.view(np.int32)
+    top, best = bits[0], 0
     for split in range(len(bits)):
         top = max(top, bits[split])
     while bits[best] < top:

@@ -124,9 +124,10 @@ def _constant(width: int, labels: Labels, penalty: float) -> Fit:
 
 def _inverse_root(gram: Matrix, margins: Vector, shift: float) -> tuple[Matrix, float]:
     """The lower-triangular R with RᵀR = `_ridge.shifted`⁻¹, and the shift that it took."""
-    while True:
+    while 0 < shift < np.inf:
         shifted = np.empty_like(gram)
         _ridge.shifted(gram, margins, shift, shifted)
         if (root := device.get().inverse_root(shifted)) is not None:
             return root, shift
         shift *= 10  # Rounding outweighed the shift.
+    raise FloatingPointError("A Gram matrix is not finite.")

@@ -11,6 +11,8 @@ from graphgoblin.graph import Features, Graph, Indices, Matrix, Sparse, dense
 from graphgoblin.operators.operator import Operator
 from graphgoblin.runtime.threads import blocks
 
+_LARGEST = 1e15  # Sums of squares must fit in float32.
+
 
 @dataclass(frozen=True, eq=False)
 class OperatorFamily:
@@ -63,9 +65,10 @@ class _Opaque:
     def _apply(self, graph: Graph, signal: Matrix) -> Matrix:
         parameter = self.family.parameters[self.index]
         output = np.asarray(self.family.apply(graph.adjacency.copy(), signal.copy(), parameter))
-        if output.shape != signal.shape or not np.isfinite(output).all():
+        if output.shape != signal.shape or not (np.abs(output) < _LARGEST).all():
             raise InputError(
                 f"At {parameter!r}, the family '{self.family.name}' must return finite values of "
-                f"the signal's shape, {signal.shape}. Check it, also on nodes without edges."
+                f"the signal's shape, {signal.shape}, under {_LARGEST:g} in size. Normalise it, "
+                "and check it on nodes without edges."
             )
         return output.astype(signal.dtype, copy=False)
