@@ -13,7 +13,7 @@ from graphgoblin.benchmarks.jobs.scores import Output, score
 from graphgoblin.cli.bench import bench
 from graphgoblin.errors import InputError
 
-SIZE = 150
+SIZE = 300  # The peer for tags needs more labels than its 64 columns of position.
 TARGETS = {
     "accuracy": (pl.when(pl.col("x") > 0).then(pl.lit("up")).otherwise(pl.lit("down")), {}),
     "macro_f1": ((pl.col("x") > 0).cast(int), {}),
@@ -74,7 +74,7 @@ def test_runs_are_kept_by_split_and_a_refusal_leaves_its_cells_blank(tmp_path, c
     assert [bool(row["graphany"]) for row in table.values()] == [True, False, False]
     bench(tmp_path, ["plain-accuracy"], validation=True, **options)
     lines = options["output"].read_text().splitlines()[1:]
-    assert [json.loads(line)["result"]["scored"] for line in lines] == [60, 15]
+    assert [json.loads(line)["result"]["scored"] for line in lines] == [135, 15]
     capsys.readouterr()
     monkeypatch.setattr(runs, "measure_job", None)
     bench(tmp_path, ["plain-accuracy"], **options)

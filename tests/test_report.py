@@ -180,7 +180,7 @@ def test_each_class_and_both_ends_of_a_number_are_among_the_top(results, seen):
 
 @pytest.mark.parametrize("kind", ["positives", "saved"])
 def test_doubtful_figures_come_with_a_warning(kind, seen):
-    assert re.search("not probabilities|may do worse", str(seen[f"{kind} 1100"]["warnings"]))
+    assert re.search("not probabilities|may do far worse", str(seen[f"{kind} 1100"]["warnings"]))
 
 
 def test_the_notebook_view_is_an_escaped_fragment(results):
