@@ -19,7 +19,7 @@ from graphgoblin.learners.scoring import Labels
 from graphgoblin.learners.trees import boosted_trees
 from graphgoblin.operators.neighbours import extremes, hops_to_nearest
 from graphgoblin.synthetic import Example, graphs
-from graphgoblin.targets import Numbers
+from graphgoblin.targets import Classes, Numbers
 
 
 def run(task, **settings):
@@ -54,6 +54,16 @@ def test_the_first_split_of_a_tree_is_the_best_one():
     forest, _ = boosted_trees(rows, labels, np.arange(900) < 800, 0, 3)
     assert forest.columns[0, 0] == 2
     assert 1 <= forest.thresholds[0, 0] < 2
+
+
+def test_trees_do_not_depend_on_the_classes_of_the_rows_set_aside():
+    rows = np.random.default_rng(0).standard_normal((500, 4), np.float32)
+    classes, fitted = (rows[:, 0] > 0).astype(int), np.arange(500) < 400
+    one, other = (
+        boosted_trees(rows, Labels.of(Classes(each, 2)), fitted, 0, 10)[0]
+        for each in (classes, np.where(fitted, classes, 0))
+    )
+    assert_array_equal(one(rows), other(rows))
 
 
 def test_trees_are_as_good_as_those_of_scikit_learn():

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 
+from graphgoblin.combiners.combiner import pruned
 from graphgoblin.combiners.stack import stack
 from graphgoblin.learners.iterative import ridge_by_fold
 from graphgoblin.learners.ridge import kernel_ridge, ridge
@@ -101,6 +102,14 @@ def test_the_stack_of_numbers_is_non_negative_least_squares():
     exact = optimize.nnls(scores[..., 0].T, labels.contrast[:, 0])[0]
     gains = np.array([labels.score(each).gain for each in scores])
     assert_allclose(stack(scores, np.ones(3), gains, labels).weights, exact, atol=0.01)
+
+
+def test_a_dropped_expert_s_weight_goes_to_the_one_that_scores_like_it():
+    scores = np.random.default_rng(0).standard_normal((4, 5000, 2)).astype(np.float32)
+    scores[3] = scores[1]
+    weights = np.array([0.5, 0.4, 0.1, 0.2])
+    assert_allclose(pruned(weights, scores, 2), [0.5, 0.6, 0, 0], atol=0.01)
+    assert_allclose(pruned(weights, scores, 4), weights)
 
 
 def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():

@@ -18,6 +18,8 @@ _MIXER_LABELS = 300
 """Past this many, the stack is reliable and the mixer's say falls as 1 / labels."""
 _LEAST_SHARE = 0.015
 """A lighter expert is dropped, since it would cost as much to apply as the others."""
+_INERTIA = 0.03
+"""A ridge on the weight that moves to the experts that stay, since some are nearly alike."""
 
 
 @stored
@@ -48,15 +50,29 @@ def combine(
     else:
         told = records(candidates, labels, rows)
         mixed = _faded(mixture(tensors, told), told, min(_MIXER_LABELS / max(len(rows), 1), 1))
-    order = np.argsort(-mixed.weights, kind="stable")[:most]
-    total = mixed.weights.sum()
-    kept = order[mixed.weights[order] >= min(_LEAST_SHARE * total, mixed.weights.max())]
-    weights = mixed.weights[kept] * (total / max(mixed.weights[kept].sum(), 1e-30))
-    mixed = Mixture(*(each.astype(np.float32) for each in (weights, mixed.gates[kept], mixed.bias)))
+    weights = pruned(mixed.weights, np.stack([one.sample for one in candidates]), most)
+    kept = np.argsort(-weights, kind="stable")[: max(np.count_nonzero(weights), 1)]
+    parts = weights[kept], mixed.gates[kept], mixed.bias
+    mixed = Mixture(*(each.astype(np.float32) for each in parts))
     scores = mixed.scores(
         np.stack([candidates[each].held_out[rows] for each in kept]), degrees[rows]
     )
     return Combiner(kept, mixed, labels.link.calibrated(scores, labels.target[rows]))
+
+
+def pruned(weights: Vector, scores: Matrix, most: int) -> Vector:
+    """At most `most` nonzero weights, under which the sum of the experts' scores is much the same.
+
+    A dropped expert's weight goes to those that score like it, so that little hangs on the cut.
+    """
+    order = np.argsort(-weights, kind="stable")[:most]
+    kept = order[weights[order] >= min(_LEAST_SHARE * weights.sum(), weights.max())]
+    flat, result = scores.reshape(len(scores), -1), np.zeros(len(weights))
+    result[kept] = weights[kept]
+    overlaps = (flat[kept] @ flat.T).astype(float) / flat.shape[1]
+    ridged = overlaps[:, kept] + _INERTIA * np.eye(len(kept))
+    result[kept] += np.linalg.solve(ridged, overlaps @ (weights - result))
+    return np.maximum(result, 0)
 
 
 def _faded(mixed: Mixture, told: Records, share: float) -> Mixture:

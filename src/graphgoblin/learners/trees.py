@@ -65,7 +65,9 @@ def boosted_trees(
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
     softmax = labels.log_prior is not None
     truth = np.ascontiguousarray(labels.target.matrix if softmax else labels.contrast, np.float32)
-    scores = np.zeros_like(truth) + (0 if labels.log_prior is None else labels.log_prior)
+    # The prior of the fitted rows alone: trees would magnify a held-out label's trace in it.
+    prior = labels.sample(fitted).log_prior
+    scores = np.zeros_like(truth) + (0 if prior is None else prior)
     outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
     order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)
     share = min(2 / 3, _MOST_ROWS / max(len(order), 1))
