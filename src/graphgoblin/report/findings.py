@@ -19,6 +19,7 @@ from graphgoblin.targets.conformal import labels_needed
 from graphgoblin.wording import listed
 
 BATCH = 10
+_FEW_POSITIVES = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,14 @@ class Findings:
             )
         if self.coverage is not None:
             warnings += self._too_few_labels(self.coverage)
+        # A fold that hides some of a few positives lowers the prior of its own fit.
+        target = self.target
+        if isinstance(target, Ranking) and target.sizes[target.positive] < _FEW_POSITIVES:
+            warnings.append(
+                f"Fewer than {_FEW_POSITIVES} positives are known, so the estimate may be far too "
+                "low and the cut may flag far too many. Take the top of the ranking, or label more "
+                "positives."
+            )
         if self.cut and self.cut.threshold == np.inf:
             warnings.append(
                 "No cut gave the precision asked for on the held-out labels, so no node is "
