@@ -190,9 +190,17 @@ def test_ctrl_c_reaches_python_while_threads_still_work(wrappers):
     release.set()
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @POSIX
 @pytest.mark.parametrize("for_a_cache", [False, True])
-def test_ctrl_c_reaches_a_caller_that_waits_for_another_thread(for_a_cache):
+def test_ctrl_c_reaches_a_caller_that_waits_for_another_thread(for_a_cache, ctrl_c):
     started, release, finished = threading.Event(), threading.Event(), []
     once = threads.computed_once()
 
