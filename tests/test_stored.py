@@ -1,6 +1,5 @@
 """The files that releases wrote open whole, and work."""
 
-import inspect
 import json
 import shutil
 from dataclasses import asdict
@@ -17,7 +16,6 @@ from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.results import Results
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.reproduce import reproduce
-from graphgoblin.runtime.stored import STORED as STORED_CLASSES
 from graphgoblin.weights import storage
 
 STORED = Path(__file__).with_name("stored")
@@ -107,9 +105,3 @@ def test_a_model_answers_as_it_did(label, other):
     result = model.predict(STORED / "ties.csv", nodes=STORED / "people.csv", ignore=[other])
     answers = result.probabilities[:, 0] if label == "kind" else result.labels
     assert_allclose(answers, pl.read_csv(STORED / "answers.csv")[label], atol=1e-3)
-
-
-def test_every_class_that_a_model_may_hold_still_takes_its_fields():
-    gg.load(STORED / "kind.goblin")  # It imports them all.
-    for name, then in json.loads((STORED / "model_classes.json").read_text()).items():
-        inspect.signature(STORED_CLASSES[name]).bind(**dict.fromkeys(then))

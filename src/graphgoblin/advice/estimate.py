@@ -16,7 +16,7 @@ _CORRELATION = 1.25
 _UNMATCHED_LOSS = 0.5
 
 
-@stored
+@stored("assessment/1")
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """Labels and their held-out predictions, which set every threshold, and what they promise."""

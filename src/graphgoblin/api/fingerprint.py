@@ -16,7 +16,7 @@ _RECURRING = 0.6
 """The share of the evidence that must recur, of that which does not by chance."""
 
 
-@stored
+@stored("fingerprint/1")
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
     """A graph's ids, and a sample of its edges and of its features."""

@@ -42,7 +42,7 @@ _BORROWED = (
 )
 
 
-@stored
+@stored("model/1")
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """All that a model file holds."""

@@ -16,16 +16,21 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 from scipy import sparse
 
+from graphgoblin.api.upgrades import Record, upgraded
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix
 from graphgoblin.runtime.drafts import write_together
-from graphgoblin.runtime.stored import STORED
+from graphgoblin.runtime.stored import CLASSES, TAGS
 
-VERSION = 1
+VERSION = 2
 _ENTRY = "graphgoblin model"
 # The list is a tensor, as safetensors limits the size of its header.
 _OBJECTS = "objects"
 _SPARSE = {"csr": sparse.csr_array, "csc": sparse.csc_array}
+
+
+class _UnknownTagError(Exception):
+    """An intact file holds something that only a later release knows."""
 
 
 def write(value: Any, path: Path) -> None:
@@ -47,8 +52,10 @@ def read(path: Path, kind: type) -> Any:
             newer = header["version"] > VERSION
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         intact = not newer and header["sha256"] == _digest(tensors)
-        if intact and isinstance(value := _rebuilt(tensors), kind):
+        if intact and isinstance(value := _built(_records(tensors), {}), kind):
             return value
+    except _UnknownTagError:
+        newer = True
     except (SafetensorError, OSError, LookupError, TypeError, ValueError):
         pass
     if newer:
@@ -87,19 +94,20 @@ def _flattened(root: Any) -> dict[str, Matrix]:
         if sparse.issparse(value) and value.format in _SPARSE:
             parts = value.data, value.indices, value.indptr, *map(int, value.shape)
             return value.format, list(map(reference, parts))
-        if (kind := STORED.get(name := type(value).__name__)) is type(value):
-            kept = [field.name for field in fields(kind) if field.init]
-            return name, {field: reference(getattr(value, field)) for field in kept}
+        if tag := TAGS.get(type(value)):
+            kept = [field.name for field in fields(value) if field.init]
+            return tag, {field: reference(getattr(value, field)) for field in kept}
         raise InputError(
-            f"Cannot save a model that holds a {name}, such as an operator of your own: a model "
-            "file holds no code. Fit without it, or keep the model in memory."
+            f"Cannot save a model that holds a {type(value).__name__}, such as an operator of your "
+            "own: a model file holds no code. Fit without it, or keep the model in memory."
         )
 
     reference(root)
     return tensors | {_OBJECTS: np.frombuffer(json.dumps(objects).encode(), np.uint8)}
 
 
-def _rebuilt(tensors: Mapping[str, Matrix]) -> Any:
+def _records(tensors: Mapping[str, Matrix]) -> Any:
+    """The file's content as plain data, brought up to date."""
     built: list[Any] = []
 
     def part(reference: Any) -> Any:
@@ -111,7 +119,7 @@ def _rebuilt(tensors: Mapping[str, Matrix]) -> Any:
             value = tensors[content] if kind == "array" else tensors[content][()]
         elif isinstance(content, dict):
             value = {name: part(each) for name, each in content.items()}
-            value = value if kind == "dict" else STORED[kind](**value)
+            value = value if kind == "dict" else upgraded(kind, value)
         elif kind == "transpose":
             value = np.transpose(part(content[0]))
         else:
@@ -121,6 +129,21 @@ def _rebuilt(tensors: Mapping[str, Matrix]) -> Any:
                 value.check_format()
         built.append(value)
     return built[-1]
+
+
+def _built(value: Any, done: dict[int, Any]) -> Any:
+    """With each record made into its class, once however many others refer to it."""
+    if isinstance(value, tuple):
+        return tuple(_built(each, done) for each in value)
+    if isinstance(value, dict):
+        return {name: _built(each, done) for name, each in value.items()}
+    if not isinstance(value, Record):
+        return value
+    if value.tag not in CLASSES:
+        raise _UnknownTagError(value.tag)
+    if id(value) not in done:
+        done[id(value)] = CLASSES[value.tag](**_built(value.fields, done))
+    return done[id(value)]
 
 
 def _digest(tensors: Mapping[str, Matrix]) -> str:

@@ -22,7 +22,7 @@ from graphgoblin.views.workspace import Workspace
 _BLIND_SHARE = 0.25
 
 
-@stored
+@stored("ensemble/1")
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """Some experts, and how they are combined."""
@@ -59,7 +59,7 @@ class Ensemble:
         return None if isinstance(reached, np.ndarray) and reached.all() else reached
 
 
-@stored
+@stored("predictor/1")
 @dataclass(frozen=True, eq=False)
 class Model:
     sketches: dict[str, Sketch]

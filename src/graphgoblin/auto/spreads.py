@@ -21,7 +21,7 @@ from graphgoblin.views.workspace import Workspace
 _COLUMNS = 32
 
 
-@stored
+@stored("spreads/1")
 @dataclass(frozen=True, eq=False)
 class Spreads:
     """A ridge fit of log |error| on the prediction, degrees and leading columns.

@@ -22,7 +22,7 @@ _INERTIA = 0.03
 """A ridge on the weight that moves to the experts that stay, since some are nearly alike."""
 
 
-@stored
+@stored("combiner/1")
 @dataclass(frozen=True, eq=False)
 class Combiner:
     members: Indices

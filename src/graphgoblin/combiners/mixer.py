@@ -77,7 +77,7 @@ class Records:
     log_prior: Matrix
 
 
-@stored
+@stored("mixture/1")
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """At node u, expert i has the weight weights_i × exp(tanh(gates_i · what u shows of i))."""

@@ -33,7 +33,7 @@ class Encoded:
     """What the user should check, as the end of a sentence about the column."""
 
 
-@stored
+@stored("encoder.column/1")
 @dataclass(frozen=True, eq=False)
 class ColumnEncoder:
     """All that was learnt of one column, or of a matrix."""

@@ -108,7 +108,7 @@ def _quiet_transformers() -> Iterator[None]:
         yield
 
 
-@stored
+@stored("encoder.embedding/1")
 @dataclass(frozen=True, eq=False)
 class Embedding:
     model: str

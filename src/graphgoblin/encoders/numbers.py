@@ -19,7 +19,7 @@ _MOSTLY_EMPTY = 4096
 """A sparse matrix with more columns than this, and than values, loses its empty columns."""
 
 
-@stored
+@stored("encoder.measure/1")
 @dataclass(frozen=True)
 class Measure:
     """(f((x - median) / deviation) - mean) / spread, where f is arcsinh if the tails are long.
@@ -55,7 +55,7 @@ class Measure:
         return np.asarray(standard.clip(-_FARTHEST, _FARTHEST), np.float32)
 
 
-@stored
+@stored("encoder.flag/1")
 @dataclass(frozen=True)
 class Flag:
     """1 for true, and 0 for false or a gap."""
@@ -67,7 +67,7 @@ class Flag:
         return (values > 0).astype(np.float32)[:, None]
 
 
-@stored
+@stored("encoder.gaps/1")
 @dataclass(frozen=True)
 class Gaps:
     """1 where a row has a gap."""
@@ -80,7 +80,7 @@ class Gaps:
         return np.asarray(gaps.any(axis=1, keepdims=True), np.float32)
 
 
-@stored
+@stored("encoder.vectors/1")
 @dataclass(frozen=True, eq=False)
 class Vectors:
     """Rows of numbers as they are, since their shape may matter. A gap gets its column's `fill`."""

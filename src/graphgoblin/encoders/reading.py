@@ -18,7 +18,7 @@ _GLANCE = 2000
 """What does not fit this many cells, spread over a column, is not tried on the rest."""
 
 
-@stored
+@stored("reading/1")
 @dataclass(frozen=True)
 class Reading:
     content: Content

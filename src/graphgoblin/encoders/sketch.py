@@ -27,7 +27,7 @@ _ROWS_TO_CENTRE = 500
 """The mean of fewer rows says more of their classes than of where they come from."""
 
 
-@stored
+@stored("sketch.standardised/1")
 @dataclass(frozen=True, eq=False)
 class Standardised:
     """Some columns at a common variance, with outliers clipped."""
@@ -66,7 +66,7 @@ class Standardised:
         return np.clip(block, -self.bound, self.bound, out=block)
 
 
-@stored
+@stored("sketch.tfidf/1")
 @dataclass(frozen=True, eq=False)
 class TfIdf:
     """Damped counts times their column's inverse document frequency, in rows of unit length."""
@@ -88,7 +88,7 @@ class TfIdf:
         return unit_sparse_rows(with_values(counts, damped), self.idf)
 
 
-@stored
+@stored("sketch.components/1")
 @dataclass(frozen=True, eq=False)
 class Components:
     """Principal components of weighted columns, in rows of unit length."""
@@ -124,7 +124,7 @@ class Components:
         return unit_rows(multiply(self.weighting(features), self.axes) - self.centre)
 
 
-@stored
+@stored("sketch/1")
 @dataclass(frozen=True, eq=False)
 class Sketch:
     """The parts side by side: narrow measures first, as they are, and then components."""

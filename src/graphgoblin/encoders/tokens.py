@@ -26,7 +26,7 @@ _UNSPACED = {
 """Scripts without spaces between words, and the lengths of the n-grams that stand in for words."""
 
 
-@stored
+@stored("encoder.categories/1")
 @dataclass(frozen=True)
 class Categories:
     """A flag for each value, in any letter case. The column is text, or whole numbers."""
@@ -53,7 +53,7 @@ class Categories:
         return _counts(column.str.to_lowercase(), known)
 
 
-@stored
+@stored("encoder.tokens/1")
 @dataclass(frozen=True)
 class Tokens:
     """How often each token is in a row's list."""
@@ -71,7 +71,7 @@ class Tokens:
         return _counts(lists, pl.Series(self.vocabulary, dtype=pl.String))
 
 
-@stored
+@stored("encoder.words/1")
 @dataclass(frozen=True)
 class Words(Tokens):
     """How often each word is in a row's text."""

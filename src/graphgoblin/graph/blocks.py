@@ -10,7 +10,7 @@ Kind = Literal["measure", "flag", "category", "counts", "embedding", "unknown"]
 an array or a list of numbers, which came without a word on what it holds."""
 
 
-@stored
+@stored("block/1")
 @dataclass(frozen=True)
 class Block:
     """Consecutive columns of a feature matrix that came from one column of the user's."""

@@ -30,7 +30,7 @@ _SPELLINGS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-@stored
+@stored("encoding/1")
 @dataclass(frozen=True, eq=False)
 class Encoding:
     task: str

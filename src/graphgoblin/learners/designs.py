@@ -50,7 +50,7 @@ class DesignRows:
     seed: int
 
 
-@stored
+@stored("scaler/1")
 @dataclass(frozen=True, eq=False)
 class Scaler:
     """Standardises columns, and clips outliers."""
@@ -67,7 +67,7 @@ class Scaler:
         return np.clip((rows - self.centre) * self.scale, -_OUTLIER, _OUTLIER)
 
 
-@stored
+@stored("lift.random_relu/1")
 @dataclass(frozen=True, eq=False)
 class RandomReluFeatures:
     """[x | max(x directions − biases, 0)] for standardised x."""
@@ -86,7 +86,7 @@ class RandomReluFeatures:
         return lifted
 
 
-@stored
+@stored("lift.laplacian/1")
 @dataclass(frozen=True, eq=False)
 class LaplacianKernel:
     """exp(−2 r) or, if `smooth`, exp(−2 r²), where r is 1 for a typical pair of rows."""
@@ -116,7 +116,7 @@ class LaplacianKernel:
         return np.column_stack([points, np.square(points).sum(axis=1), np.ones(len(points))])
 
 
-@stored
+@stored("lift.cosine/1")
 @dataclass(frozen=True, eq=False)
 class CosineKernel:
     """cosine + cosine⁴ of sparse unit rows: rows that nearly coincide count for much more."""
@@ -134,7 +134,7 @@ class CosineKernel:
         return values
 
 
-@stored
+@stored("head.leading/1")
 @dataclass(frozen=True, eq=False)
 class Leading:
     """The head that learns nothing, for a view whose first columns are scores already."""
@@ -145,7 +145,7 @@ class Leading:
         return dense(rows)[:, : self.width]
 
 
-@stored
+@stored("head.lifted/1")
 @dataclass(frozen=True, eq=False)
 class Lifted:
     """The head that is linear in a transform of the rows."""

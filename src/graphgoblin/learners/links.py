@@ -23,7 +23,7 @@ _WARP_GAIN = 0.35
 """In nats a label. An exponential distribution gains 0.42, and a mild skew 0.2."""
 
 
-@stored
+@stored("link.softmax/1")
 @dataclass(frozen=True, eq=False)
 class Softmax:
     """Probabilities softmax(z + z transfer + shift), where the scores z include the log prior."""
@@ -95,7 +95,7 @@ class Softmax:
         return np.exp(log_softmax(np.where(self.sizes > 0, scores.astype(float), -np.inf)))
 
 
-@stored
+@stored("link.logistic/1")
 @dataclass(frozen=True, eq=False)
 class Logistic:
     """Each tag's probability is expit(slope × score + intercept)."""
@@ -135,7 +135,7 @@ class Logistic:
         return expit(scores.astype(float) * self.slopes + self.intercepts)
 
 
-@stored
+@stored("link.warp/1")
 @dataclass(frozen=True, eq=False)
 class Warp:
     """Numbers, standardised. Long tails are first drawn in by asinh((y − origin) / width)."""

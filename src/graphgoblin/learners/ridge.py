@@ -25,7 +25,7 @@ _PILOT_ROWS = 700
 _RESOLUTION = 1e-5
 
 
-@stored
+@stored("head.linear/1")
 @dataclass(frozen=True, eq=False)
 class Linear:
     """The head that scores a row as row @ weights − offset."""

@@ -27,7 +27,7 @@ _MOST_COLUMNS = 32
 """Each tree may test another third of the columns, or this many."""
 
 
-@stored
+@stored("head.forest/1")
 @dataclass(frozen=True, eq=False)
 class Forest:
     """The head that sums a leaf of each tree. A row goes right where it exceeds the threshold."""

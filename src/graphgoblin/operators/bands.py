@@ -11,7 +11,7 @@ from graphgoblin.operators.operator import Operator
 from graphgoblin.runtime.stored import stored
 
 
-@stored
+@stored("basis.bands/1")
 @dataclass(frozen=True)
 class Bands:
     """B_k averages over the nodes more than limits[k] hops away, and at most limits[k + 1].

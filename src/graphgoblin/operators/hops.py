@@ -16,7 +16,7 @@ _SHORT_SEARCH = 4
 _Visits = tuple[Vector, Vector, Vector]
 
 
-@stored
+@stored("basis.shells/1")
 @dataclass(frozen=True)
 class Shells:
     """B_k[u, v] = 1 where v is exactly k hops from u."""

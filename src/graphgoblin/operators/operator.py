@@ -27,7 +27,7 @@ class Basis(Protocol):
         """Σ_k coefficients[k] × B_k[nodes, :], shape (len(nodes), N)."""
 
 
-@stored
+@stored("operator/1")
 @dataclass(frozen=True)
 class Operator:
     name: str

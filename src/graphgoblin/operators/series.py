@@ -80,14 +80,14 @@ class _Polynomials:
         return device.get().walker(self.step.on(graph, transposed=transposed), precision)
 
 
-@stored
+@stored("basis.powers/1")
 class Powers(_Polynomials):
     """B_k = M^k."""
 
     growth, memory = 1, 0
 
 
-@stored
+@stored("basis.chebyshev/1")
 class Chebyshev(_Polynomials):
     """B_k = T_k(M). The step must be undirected."""
 

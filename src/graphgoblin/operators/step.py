@@ -24,7 +24,7 @@ class Transition:
     entry: Vector
 
 
-@stored
+@stored("step/1")
 @dataclass(frozen=True)
 class Step:
     """M = D⁻¹ A or, if `symmetric`, D^-½ A D^-½. A node without neighbours has a zero row."""

@@ -21,7 +21,7 @@ _CONFIDENCE_LABELS = 20
 _OVERCONFIDENT_LABELS = 17
 
 
-@stored
+@stored("target.classes/1")
 @dataclass(frozen=True, eq=False)
 class Classes(Base):
     task: ClassVar[str] = "classification"

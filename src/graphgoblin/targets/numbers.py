@@ -21,7 +21,7 @@ _DEGREES_OF_FREEDOM = 4
 _SYMMETRY_LABELS = 20
 
 
-@stored
+@stored("target.numbers/1")
 @dataclass(frozen=True, eq=False)
 class Numbers(Base):
     task: ClassVar[str] = "regression"

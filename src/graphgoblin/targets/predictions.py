@@ -11,7 +11,7 @@ from graphgoblin.arrays import Indices, Matrix, Vector
 from graphgoblin.runtime.stored import stored
 
 
-@stored
+@stored("predictions/1")
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """A method's answers for some nodes."""

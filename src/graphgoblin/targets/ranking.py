@@ -29,7 +29,7 @@ class Cut(NamedTuple):
     recall: float
 
 
-@stored
+@stored("target.ranking/1")
 @dataclass(frozen=True, eq=False)
 class Ranking(Classes):
     baseline_name: ClassVar[str] = "base_rate"
@@ -112,7 +112,7 @@ class Ranking(Classes):
         return hits / (flagged + hits[-1])
 
 
-@stored
+@stored("target.positives/1")
 @dataclass(frozen=True, eq=False)
 class Positives(Ranking):
     """A ranking whose negatives are only a random sample of the unlabelled nodes.

@@ -22,7 +22,7 @@ from graphgoblin.targets.statistics import Curve, Estimate, Statistic
 _LEVELS = np.append(np.geomspace(0.5, 0.02, 40), np.linspace(0.55, 0.9, 8))
 
 
-@stored
+@stored("target.tags/1")
 @dataclass(frozen=True, eq=False)
 class Tags(Base):
     task: ClassVar[str] = "multilabel"

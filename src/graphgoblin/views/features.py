@@ -15,7 +15,7 @@ from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
 
-@stored
+@stored("view.filtered/1")
 @dataclass(frozen=True)
 class Filtered(View):
     """S X or, if `averaged`, S X / S 1, side by side for each operator S."""
@@ -88,7 +88,7 @@ class Filtered(View):
         return means(sums) if self.averaged else sums[:, :-1]
 
 
-@stored
+@stored("view.own/1")
 @dataclass(frozen=True)
 class Own(View):
     """A node's own leading columns."""
@@ -105,7 +105,7 @@ class Own(View):
         return lambda rows: rows[:, : self.width], [space.block(self.block)]
 
 
-@stored
+@stored("view.full_rank/1")
 @dataclass(frozen=True)
 class FullRank(View):
     """Every word or column of a node, where the sketch kept only their components."""
@@ -117,7 +117,7 @@ class FullRank(View):
         return space.sketches["X"].components[-1].weighting, [space.backend.features]
 
 
-@stored
+@stored("view.extremes/1")
 @dataclass(frozen=True)
 class Extremes(View):
     """The least and the greatest of each leading column among a node's neighbours."""
@@ -134,7 +134,7 @@ class Extremes(View):
         return side_by_side, [space.cached(self, extremes)]
 
 
-@stored
+@stored("view.far_bands/1")
 @dataclass(frozen=True)
 class FarBands(View):
     """Where distances are long, as on roads, the outer bands' means and sizes place a node."""

@@ -13,7 +13,7 @@ from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
 
-@stored
+@stored("view.kriged/1")
 @dataclass(frozen=True, eq=False)
 class Kriged(View):
     """[features | S α], where α holds the dual weights at the fitted `nodes` of `size`."""
@@ -53,7 +53,7 @@ class Kriged(View):
         return space.backend.apply(self.operator, seeds)
 
 
-@stored
+@stored("head.kriged/1")
 @dataclass(frozen=True, eq=False)
 class KrigedHead:
     """Two heads on the features, plus the row's last columns as they are."""

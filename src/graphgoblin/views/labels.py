@@ -68,7 +68,7 @@ class LabelMeans(LabelView):
         return np.hstack(parts).reshape(len(space.probe), -1, width)
 
 
-@stored
+@stored("view.propagated/1")
 @dataclass(frozen=True)
 class Propagated(LabelMeans):
     """Label propagation."""
@@ -91,7 +91,7 @@ class Propagated(LabelMeans):
         return space.backend.apply(self.operator, signal)
 
 
-@stored
+@stored("view.label_bands/1")
 @dataclass(frozen=True)
 class LabelBands(LabelView):
     """The mean label in each band of hops, so that unlike neighbours are telling too.
@@ -134,7 +134,7 @@ class LabelBands(LabelView):
         return _shares(sums.reshape(-1, sums.shape[2]), link, 1).reshape(len(sums), -1)
 
 
-@stored
+@stored("view.nearest/1")
 @dataclass(frozen=True)
 class Nearest(LabelView):
     """The mean of the few nearest labels, weighted by 1 / hops⁴, however far away they are."""

@@ -27,7 +27,7 @@ SUMMARISED = 16
 _SHIFT = 10  # Above any sketched value, so that the 0 of "no neighbour" is below them all.
 
 
-@stored
+@stored("hop/1")
 @dataclass(frozen=True)
 class Hop:
     """One relation, followed forwards, in reverse or, if it has no direction, both ways."""
@@ -72,7 +72,7 @@ class Hop:
 Path = tuple[Hop, ...]
 
 
-@stored
+@stored("view.path/1")
 @dataclass(frozen=True)
 class PathFeatures(View):
     """What lies at the end of a path: the mean of its columns, and the log count of the ways there.
@@ -143,7 +143,7 @@ class PathFeatures(View):
         return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
 
 
-@stored
+@stored("view.path_labels/1")
 @dataclass(frozen=True)
 class PathLabels(LabelMeans):
     """The labels at the end of a path that returns to the target's type."""

@@ -16,7 +16,7 @@ from graphgoblin.views.workspace import Workspace
 _MOST_PRODUCTS = 16
 
 
-@stored
+@stored("view.earlier_round/1")
 @dataclass(frozen=True)
 class EarlierRound(LabelView):
     """[z | P z̃ | P² z̃], where z is the prediction, and z̃ has the shown labels in its place.

@@ -19,7 +19,7 @@ from graphgoblin.views.workspace import Workspace
 _OPPOSITE: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
 
 
-@stored
+@stored("view.degrees/1")
 @dataclass(frozen=True)
 class Degrees(View):
     """Log degrees in each of `directions`, and the log of the edges' weight, if it has a unit."""
@@ -52,7 +52,7 @@ class Degrees(View):
         return backend.map(lambda *rows: np.log1p(side_by_side(*rows) / units), *signals)
 
 
-@stored
+@stored("view.role/1")
 @dataclass(frozen=True)
 class Role(View):
     """Log degrees, their mean and spread over the neighbours, and their mean two steps away."""
@@ -84,7 +84,7 @@ class Role(View):
         return backend.map(describe, logs, near, backend.apply(step, near))
 
 
-@stored
+@stored("view.adjacency_rows/1")
 @dataclass(frozen=True)
 class AdjacencyRows(View):
     """Adjacency rows, read as documents whose words are the `size` nodes that were fitted."""
@@ -114,7 +114,7 @@ class AdjacencyRows(View):
         return describe, [space.numbers()]
 
 
-@stored
+@stored("view.position/1")
 @dataclass(frozen=True, eq=False)
 class Position(View):
     """The graph's smoothest eigenvectors, each weighted by how slowly heat leaves it."""

@@ -51,7 +51,7 @@ class View:
         return space.backend.map(lambda *rows: head(describe(*rows)), *signals)
 
 
-@stored
+@stored("view.joined/1")
 @dataclass(frozen=True)
 class Joined(View):
     """Dense views side by side."""
@@ -93,7 +93,7 @@ class Joined(View):
         return side_by_side(*(part.rows(space) for part in self.parts))
 
 
-@stored
+@stored("expert/1")
 @dataclass(frozen=True, eq=False)
 class Expert:
     view: View

@@ -18,7 +18,7 @@ Primary = dict[str, tuple[str, ...]]
 KEYS = "--key TABLE.COLUMN=TABLE.COLUMN (keys= in Python)"
 
 
-@stored
+@stored("key/1")
 @dataclass(frozen=True)
 class Key:
     """Columns of one table whose values name a row of another, or of the same."""

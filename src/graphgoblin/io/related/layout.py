@@ -8,14 +8,14 @@ from graphgoblin.io.related.weightings import Weighting
 from graphgoblin.runtime.stored import stored
 
 
-@stored
+@stored("layout.type/1")
 @dataclass(frozen=True)
 class TypeLayout:
     name: str
     encoders: tuple[ColumnEncoder, ...]
 
 
-@stored
+@stored("layout.relation/1")
 @dataclass(frozen=True)
 class RelationLayout:
     name: str
@@ -27,7 +27,7 @@ class RelationLayout:
     weightings: tuple[Weighting, ...]
 
 
-@stored
+@stored("layout.table/1")
 @dataclass(frozen=True)
 class TableLayout:
     name: str
@@ -37,7 +37,7 @@ class TableLayout:
     """Whether its rows are edges between its two keys, rather than nodes."""
 
 
-@stored
+@stored("layout/1")
 @dataclass(frozen=True)
 class Layout:
     target: str

@@ -18,7 +18,7 @@ _VALUES = 3
 _TIMES = {"time", "timestamp", "date", "datetime", "ts", "year", "at"}
 
 
-@stored
+@stored("weighting/1")
 @dataclass(frozen=True)
 class Weighting:
     name: str

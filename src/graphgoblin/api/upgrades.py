@@ -1,0 +1,119 @@
+"""The steps that bring what an older model file holds up to date.
+
+A step takes the fields of one old record and returns what stands in its place, usually a record
+with the next tag. The record's parts are up to date already. Steps handle plain data only and
+import no stored class, so a step that is written stays right however the classes change:
+
+    @step("view.own/1")
+    def _own_names_its_table(old: Fields) -> Record:
+        return Record("view.own/2", old | {"table": None})
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Fields = dict[str, Any]
+"""Each is None, a flag, a number, text, an array, a record, or a tuple or dict of those."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A stored object as plain data."""
+
+    tag: str
+    fields: Fields
+
+
+Upgrade = Callable[[Fields], Any]
+STEPS: dict[str, Upgrade] = {}
+
+
+def step(tag: str) -> Callable[[Upgrade], Upgrade]:
+    return lambda upgrade: STEPS.setdefault(tag, upgrade)
+
+
+def upgraded(name: str, fields: Fields) -> Any:
+    """What a file calls `name`, after every step that applies to it."""
+    value: Any = Record(VERSION_1_TAGS.get(name, name), fields)
+    while isinstance(value, Record) and value.tag in STEPS:
+        value = STEPS[value.tag](value.fields)
+    return value
+
+
+# Files of version 1 name classes in place of tags.
+VERSION_1_TAGS = {
+    "AdjacencyRows": "view.adjacency_rows/1",
+    "Assessment": "assessment/1",
+    "Bands": "basis.bands/1",
+    "Block": "block/1",
+    "Categories": "encoder.categories/1",
+    "Chebyshev": "basis.chebyshev/1",
+    "Classes": "target.classes/1",
+    "ColumnEncoder": "encoder.column/1",
+    "Combiner": "combiner/1",
+    "Components": "sketch.components/1",
+    "CosineKernel": "lift.cosine/1",
+    "Degrees": "view.degrees/1",
+    "EarlierRound": "view.earlier_round/1",
+    "Embedding": "encoder.embedding/1",
+    "Encoding": "encoding/1",
+    "Ensemble": "ensemble/1",
+    "Expert": "expert/1",
+    "Extremes": "view.extremes/1",
+    "FarBands": "view.far_bands/1",
+    "Filtered": "view.filtered/1",
+    "Fingerprint": "fingerprint/1",
+    "Fitted": "model/1",
+    "Flag": "encoder.flag/1",
+    "Forest": "head.forest/1",
+    "FullRank": "view.full_rank/1",
+    "Gaps": "encoder.gaps/1",
+    "Hop": "hop/1",
+    "Joined": "view.joined/1",
+    "Key": "key/1",
+    "Kriged": "view.kriged/1",
+    "KrigedHead": "head.kriged/1",
+    "LabelBands": "view.label_bands/1",
+    "LaplacianKernel": "lift.laplacian/1",
+    "Layout": "layout/1",
+    "Leading": "head.leading/1",
+    "Lifted": "head.lifted/1",
+    "Linear": "head.linear/1",
+    "Logistic": "link.logistic/1",
+    "Measure": "encoder.measure/1",
+    "Mixture": "mixture/1",
+    "Model": "predictor/1",
+    "Nearest": "view.nearest/1",
+    "Numbers": "target.numbers/1",
+    "Operator": "operator/1",
+    "Own": "view.own/1",
+    "PathFeatures": "view.path/1",
+    "PathLabels": "view.path_labels/1",
+    "Position": "view.position/1",
+    "Positives": "target.positives/1",
+    "Powers": "basis.powers/1",
+    "Predictions": "predictions/1",
+    "Propagated": "view.propagated/1",
+    "RandomReluFeatures": "lift.random_relu/1",
+    "Ranking": "target.ranking/1",
+    "Reading": "reading/1",
+    "RelationLayout": "layout.relation/1",
+    "Role": "view.role/1",
+    "Scaler": "scaler/1",
+    "Shells": "basis.shells/1",
+    "Sketch": "sketch/1",
+    "Softmax": "link.softmax/1",
+    "Spreads": "spreads/1",
+    "Standardised": "sketch.standardised/1",
+    "Step": "step/1",
+    "TableLayout": "layout.table/1",
+    "Tags": "target.tags/1",
+    "TfIdf": "sketch.tfidf/1",
+    "Tokens": "encoder.tokens/1",
+    "TypeLayout": "layout.type/1",
+    "Vectors": "encoder.vectors/1",
+    "Warp": "link.warp/1",
+    "Weighting": "weighting/1",
+    "Words": "encoder.words/1",
+}
