@@ -38,7 +38,10 @@ def edges_of(dataset):
 
 
 def labels_of(dataset):
-    nodes, classes = dataset.nodes[dataset.task.labelled], dataset.classes[dataset.task.targets]
+    nodes, classes = (
+        dataset.nodes[dataset.task.labelled],
+        dataset.classes[dataset.task.target.values],
+    )
     return dict(zip(nodes.tolist(), classes.tolist(), strict=True))
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from graphgoblin import InputError, advice
 from graphgoblin.advice import batch, validation
 from graphgoblin.benchmarks import advice as benchmark
-from graphgoblin.graph import Graph, Task
+from graphgoblin.graph import Folds, Graph, Task
 from graphgoblin.inference import Inference
 from graphgoblin.targets import Classes
 
@@ -16,7 +16,9 @@ from graphgoblin.targets import Classes
 def task_of(size, labelled, targets, edges=(), features=None, class_count=3):
     sources, ends = np.array(edges, int).reshape(-1, 2).T
     graph = Graph.from_edges(sources, ends, size, directed=True)
-    return Task(graph, features, np.array(labelled), Classes(np.array(targets), class_count))
+    return Task.on_graph(
+        graph, features, np.array(labelled), Classes(np.array(targets), class_count)
+    )
 
 
 def inference_of(probabilities, task):
@@ -94,18 +96,20 @@ def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path, c
 
 def test_folds_share_out_every_class_evenly():
     targets = np.random.default_rng(0).permutation([0] * 23 + [1] * 6 + [2])
-    folds = validation.stratified_folds(Classes(targets, 3), 5, seed=0)
-    assert [len(fold.hidden) for fold in folds] == [6] * 5
-    sizes = [np.bincount(targets[fold.hidden], minlength=3) for fold in folds]
+    folds = validation.folds_for(task_of(30, range(30), targets), 5, seed=0)
+    assert [len(folds.hidden(fold)) for fold in folds] == [6] * 5
+    sizes = [np.bincount(targets[folds.hidden(fold)], minlength=3) for fold in folds]
     assert np.ptp(sizes, axis=0).tolist() == [1, 1, 1]
 
 
 def test_no_group_is_split_and_the_folds_are_of_like_size():
     groups = np.random.default_rng(0).integers(20, size=200)
-    folds = validation.group_folds(groups, 4, seed=0)
-    assert sorted(np.concatenate([fold.hidden for fold in folds])) == list(range(200))
-    assert all(not set(groups[fold.shown]) & set(groups[fold.hidden]) for fold in folds)
-    assert np.ptp([len(fold.hidden) for fold in folds]) <= 8
+    folds = Folds.by_group(groups, 4, np.arange(200))
+    assert sorted(np.concatenate([folds.hidden(fold) for fold in folds])) == list(range(200))
+    assert all(
+        not set(groups[folds.shown(fold)]) & set(groups[folds.hidden(fold)]) for fold in folds
+    )
+    assert np.ptp([len(folds.hidden(fold)) for fold in folds]) <= 8
 
 
 @pytest.mark.parametrize(
@@ -114,20 +118,21 @@ def test_no_group_is_split_and_the_folds_are_of_like_size():
 )
 def test_the_past_predicts_the_future(times, sizes):
     times = np.random.default_rng(0).permutation(times)
-    folds = validation.time_folds(times, 3)
-    assert [len(fold.hidden) for fold in folds] == sizes
-    assert all(np.array_equal(fold.shown, times < times[fold.hidden].min()) for fold in folds)
+    folds = Folds.forward(times, 3)
+    assert [len(folds.hidden(fold)) for fold in folds] == sizes
+    assert all(
+        np.array_equal(folds.shown(fold), times < times[folds.hidden(fold)].min()) for fold in folds
+    )
 
 
 def test_cross_validation_needs_labels_to_spare():
-    target = Classes(np.array([0, 0, 0, 1]), 3)
     with pytest.raises(InputError, match="two classes with at least two labels"):
-        validation.checked(validation.stratified_folds(target, 2, seed=0), target)
+        validation.folds_for(task_of(4, range(4), [0, 0, 0, 1]), 2, seed=0)
 
 
 def test_cross_validation_hides_each_label_from_its_own_prediction():
     task = task_of(20, range(8, 20), [1, 2] * 6)
-    folds = validation.stratified_folds(task.target, 3, seed=0)
+    folds = validation.folds_for(task, 3, seed=0)
     for shown, hidden in validation.each_fold("both", task, folds, lambda *both: both):
         assert sorted([*shown.labelled, *hidden]) == list(range(8, 20))
 
@@ -137,9 +142,9 @@ def test_label_propagation_matches_its_closed_form(toy):
     links = np.maximum(dense, dense.T) if not graph.directed else (dense + dense.T) > 0
     links = links * (1 - np.eye(graph.size))
     scale = np.maximum(links.sum(axis=1), 1) ** -0.5
-    task = Task(graph, None, np.arange(3), Classes(np.array([0, 1, 1]), 2))
+    task = Task.on_graph(graph, None, np.arange(3), Classes(np.array([0, 1, 1]), 2))
     exact = np.linalg.inv(np.eye(graph.size) - 0.9 * scale[:, None] * links * scale)
-    exact = exact[:, :3] @ task.one_hot
+    exact = exact[:, :3] @ task.target.matrix
     reached = exact.max(axis=1) > 1e-12
     scores = validation.label_propagation(task)
     shares = exact[reached] / exact[reached].sum(axis=1, keepdims=True)

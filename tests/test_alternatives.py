@@ -150,7 +150,7 @@ def test_the_graph_fits_what_the_features_leave_over():
     values = features @ [2, -1, 0] + np.sin(rows / 3) + np.cos(columns / 4)
     known = np.sort(random.choice(900, 250, replace=False))
     noisy = Numbers(values[known] + random.normal(0, 0.1, 250))
-    inference = run(Task(graph, features, known, noisy))
+    inference = run(Task.on_graph(graph, features, known, noisy))
     assert "residuals" in inference.experts[0].name
     assert np.square(inference.predictions[:, 0] - values).mean() < 0.1
 
@@ -162,7 +162,7 @@ def test_skewed_numbers_are_warped_and_come_back_in_their_units():
     target = Numbers((means * random.lognormal(-0.125, 0.5, 1500))[:350])
     assert Warp.fit(target).width is not None
     assert Warp.fit(Numbers(features[:, 1])).width is None
-    task = Task(no_edges(1500), features, np.arange(350), target)
+    task = Task.on_graph(no_edges(1500), features, np.arange(350), target)
     predictions = run(task).predictions[:, 0]
     assert np.median(predictions / means) == pytest.approx(1, abs=0.1)
     assert np.median(np.abs(np.log(predictions / means))) < 0.15

@@ -15,7 +15,6 @@ from graphgoblin.benchmarks.runner import calibration_error
 from graphgoblin.graph import Graph
 from graphgoblin.inference import Settings
 from graphgoblin.synthetic import Example, graphs
-from graphgoblin.views.backend import Backend
 
 
 def run(example, known, **settings):
@@ -131,7 +130,7 @@ def test_each_expert_predicts_what_it_was_judged_on():
         Example(graphs.grid(20, 20), None, np.arange(400) % 3),
     ):
         task = example.task(np.arange(210))
-        plan = auto.Plan(Backend.of(task), task.labelled, task.target, (), None, Settings())
+        plan = auto.Plan(task, Settings())
         split = plan.split()
         nodes = split.space.probe[split.design_rows.scored][: split.compared]
         for family in plan.families:

@@ -165,7 +165,7 @@ def test_a_labelled_share_is_independent_of_classes_that_were_drawn_with_the_sam
     mines = np.isin(np.arange(1000), np.random.default_rng(0).permutation(1000)[:200])
     arrays = {"edges": np.array([[0, 1]]), "directed": False, "y": mines}
     task = Protocol(labelled=0.1).split(datasets.from_arrays("mines", arrays), 0).task
-    assert task.targets.mean() == pytest.approx(0.2, abs=0.1)
+    assert task.target.values.mean() == pytest.approx(0.2, abs=0.1)
 
 
 def test_a_benchmark_in_parts_prints_each_figure_under_its_heading(capsys):

@@ -44,7 +44,7 @@ ON_THE_GLOBE = nearest(haversine_distances(np.radians(PLACES.to_numpy())))
 def test_latitude_and_longitude_link_the_nearest_on_the_globe(places):
     dataset = linked(places)
     assert set(edges_of(dataset)) == ON_THE_GLOBE
-    assert {block.name for block in dataset.task.blocks} == set(PLACES.columns)
+    assert {block.name for block in dataset.task.table.blocks} == set(PLACES.columns)
 
 
 def test_other_coordinates_are_flat():
@@ -54,7 +54,7 @@ def test_other_coordinates_are_flat():
 
 def test_beside_edges_the_links_are_a_relation():
     dataset = linked(PLACES, sparse.eye_array(SIZE, k=1))
-    (near,) = dataset.task.schema.relations
+    _, near = dataset.task.database.relations
     assert set(zip(near.starts, near.ends, strict=True)) == ON_THE_GLOBE
     assert dataset.task.graph.edge_count == SIZE - 1
 

@@ -39,7 +39,7 @@ insert into "order" values ('g3', 1, 2, 5), ('g1', 2, 1, 0.5), ('g3', 1, 1, 7);
 
 def assert_read(source):
     dataset = load(Tables(source), "Group.label")
-    (items,), (order,) = dataset.task.schema.types, dataset.task.schema.relations
+    (items,), (order,) = dataset.task.database.tables[1:], dataset.task.database.relations
     assert (items.name, items.size) == ('it"s; 100%', 3)
     assert [block.kind for block in items.blocks] == ["flag", "measure"]
     assert dataset.nodes[order.starts].tolist() == ["g3", "g1", "g3"]
@@ -88,7 +88,7 @@ def test_sqlite_may_hold_other_values_than_it_declares(sqlite, monkeypatch):
     monkeypatch.setattr(databases, "_BATCH", 2)
     with closing(sqlite3.connect(sqlite)) as connection, connection:
         connection.execute("""insert into "order" values ('g2', 1, 1, 'n/a'), ('g2', 1, 1, 2)""")
-    (order,) = load(sqlite, "Group.label").task.schema.relations
+    (order,) = load(sqlite, "Group.label").task.database.relations
     assert dict(order.weightings)["amount"].tolist() == [5, 0.5, 7, 0, 2]
 
 

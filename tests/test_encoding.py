@@ -48,7 +48,7 @@ def later(first, nodes=None, labels=None, features=None, **options):
 
 def blocks_of(dataset):
     """{(name, kind): (parts, values)}."""
-    blocks = dataset.task.blocks
+    blocks = dataset.task.table.blocks
     values = np.split(features_of(dataset), np.cumsum([block.width for block in blocks]), axis=1)
     assert values[-1].size == 0 < values[-2].size == len(dataset.nodes) * blocks[-1].width
     return {(one.name, one.kind): (one.parts, part) for one, part in zip(blocks, values)}  # noqa: B905
@@ -99,7 +99,7 @@ def test_some_rows_in_a_csv_file_get_the_features_that_they_had_in_a_frame(tmp_p
     table.rename(str.upper).to_pandas().to_csv(tmp_path / "new.csv", index=False)
     dataset = later(whole, tmp_path / "new.csv", id="id")
     assert_allclose(features_of(dataset), features_of(whole)[:rows], atol=1e-6)
-    assert dataset.task.blocks == whole.task.blocks
+    assert dataset.task.table.blocks == whole.task.table.blocks
     assert uses_of(dataset)["EXTRA"] == "left out: not in the model"
     assert len(dataset.task.labelled) == len(dataset.warnings) == 0
     assert dataset.classes.tolist() == ["gold", "tin"]
@@ -256,7 +256,7 @@ def test_memory_follows_the_values_of_a_sparse_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**22
-    columns = list(map(int, first.task.blocks[0].parts))
+    columns = list(map(int, first.task.table.blocks[0].parts))
     assert_allclose(features_of(first), matrix[:, columns].toarray(), rtol=1e-6)
     assert first.task.features.nnz == matrix.nnz
     assert np.array_equal(features_of(again), features_of(first)[:50])

@@ -21,7 +21,6 @@ from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.trees import Forest
 from graphgoblin.synthetic.shop import shop
 from graphgoblin.targets import Classes, Numbers, Tags
-from graphgoblin.views.backend import Backend
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -31,12 +30,12 @@ def ring(random):
     nodes, labelled = np.arange(400), np.arange(0, 400, 9)
     graph = Graph.from_edges(nodes[:-3], nodes[1:-2], 400)
     features = random.normal(size=(400, 150))
-    return Task(graph, features, labelled, Classes(labelled // 100 % 3, 3))
+    return Task.on_graph(graph, features, labelled, Classes(labelled // 100 % 3, 3))
 
 
 def bare(random):
     graph = Graph.from_edges(*random.integers(150, size=(2, 300)), 150, directed=True)
-    return Task(graph, None, np.arange(60), Tags(random.random((60, 3)) < 0.4))
+    return Task.on_graph(graph, None, np.arange(60), Tags(random.random((60, 3)) < 0.4))
 
 
 def mixed(random):
@@ -51,7 +50,7 @@ def mixed(random):
         Block("text", "counts", 90, tuple(f"word{index}" for index in range(90))),
     )
     features = sparse.csr_array(np.hstack([numbers, words]))
-    return Task(graph, features, np.arange(150), Numbers(numbers[:150, 0]), blocks)
+    return Task.on_graph(graph, features, np.arange(150), Numbers(numbers[:150, 0]), blocks)
 
 
 def interacting(random):
@@ -69,9 +68,7 @@ def searched(make):
     task = make(np.random.default_rng(0))
     family = OperatorFamily("mine", lambda adjacency, signal, _: adjacency @ signal, [1])
     settings = Settings(operators=[family] * (make is mixed))
-    plan = auto.Plan(
-        Backend.of(task), task.labelled, task.target, task.blocks, task.schema, settings
-    )
+    plan = auto.Plan(task, settings)
     experts = [each.expert for each in plan.search(plan.split())[2]]
     order = np.argsort(plan.space.shown.nodes)
     shown = plan.space.shown

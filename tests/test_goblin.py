@@ -89,10 +89,14 @@ def test_only_the_seed_changes_the_answer():
         expected = goblin(task).predictions
     with thread_limit(3):
         assert_array_equal(goblin(task).predictions, expected)
-    renamed = goblin(replace(task, target=Classes(2 - task.targets, 3))).predictions[:, ::-1]
+    renamed = goblin(replace(task, target=Classes(2 - task.target.values, 3))).predictions[:, ::-1]
     assert_allclose(renamed, expected, atol=1e-3)
     for features in (task.features[:, ::-1], sparse.csr_array(task.features), task.features * 1e37):
-        assert_allclose(goblin(replace(task, features=features)).predictions, expected, atol=1e-3)
+        assert_allclose(
+            goblin(Task.on_graph(task.graph, features, task.labelled, task.target)).predictions,
+            expected,
+            atol=1e-3,
+        )
     assert not np.allclose(goblin(task, seed=1).predictions, expected, atol=1e-3)
 
 
@@ -101,7 +105,7 @@ def test_only_the_seed_changes_the_answer():
 def test_lone_labels_and_odd_graphs_give_probabilities(toy, targets, features):
     graph, _ = toy
     features = features and features((graph.size, 2))
-    task = Task(graph, features, np.arange(len(targets)), Classes(np.array(targets), 3))
+    task = Task.on_graph(graph, features, np.arange(len(targets)), Classes(np.array(targets), 3))
     inference = goblin(task)
     for probabilities in (inference.predictions, inference.held_out):
         assert_allclose(probabilities.sum(axis=1), 1)
@@ -114,7 +118,7 @@ def test_lone_labels_and_odd_graphs_give_probabilities(toy, targets, features):
 
 def test_one_label_labels_each_of_two_cliques():
     cliques = Graph.from_adjacency(np.kron(np.eye(2), 1 - np.eye(6)))
-    inference = goblin(Task(cliques, None, np.array([0, 6]), Classes(np.array([1, 0]), 2)))
+    inference = goblin(Task.on_graph(cliques, None, np.array([0, 6]), Classes(np.array([1, 0]), 2)))
     assert inference.predictions.argmax(axis=1).tolist() == [1] * 6 + [0] * 6
 
 

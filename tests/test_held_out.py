@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 from graphgoblin import methods, synthetic
 from graphgoblin.auto.budget import FEW_LABELS
-from graphgoblin.graph import Graph, Relation, Schema, Task
-from graphgoblin.graph.schema import NodeType
+from graphgoblin.graph import Database, Examples, Graph, Relation, Table, Task
 from graphgoblin.inference import Settings
 from graphgoblin.synthetic import graphs
 from graphgoblin.targets import Classes, Numbers, Tags
@@ -27,7 +25,7 @@ def community_task(size, labels, kind):
         "numbers": Numbers(np.exp(known + features[:labels, 0])),
         "tags": Tags(np.column_stack([known == 0, known > 0, features[:labels, 1] > 0])),
     }[kind]
-    return Task(graph, features, np.arange(labels), target)
+    return Task.on_graph(graph, features, np.arange(labels), target)
 
 
 def changed(task, place):
@@ -57,13 +55,12 @@ def test_with_few_labels_a_changed_label_leaves_its_own_prediction_as_it_was(kin
 def test_so_it_does_on_a_ring_and_along_paths_over_types():
     size, labelled = 600, np.arange(0, 600, 20)
     ring = Graph.from_edges(np.arange(size), (np.arange(size) + 1) % size, size)
-    bare = Graph.from_adjacency(sparse.csr_array((size, size)))
     lives_in = Relation("town", "person", "town", np.arange(size), np.arange(size) // 100)
-    schema = Schema("person", (NodeType("town", 6),), (lives_in,))
+    database = Database((Table("person", size), Table("town", 6)), (lives_in,))
     target = Classes(labelled // 200, 3)
     for task in (
-        Task(ring, None, labelled, target),
-        Task(bare, None, labelled, target, (), schema),
+        Task.on_graph(ring, None, labelled, target),
+        Task(database, Examples("person", labelled), target),
     ):
         assert_allclose(held_out(changed(task, 4))[4], held_out(task)[4], atol=1e-9)
 
@@ -73,7 +70,7 @@ def test_with_many_labels_the_shared_search_gives_a_label_next_to_nothing():
     before, moves = held_out(task), []
     for place in range(12):
         other = changed(task, place)
-        moves.append((held_out(other) - before)[place, other.targets[place]])
+        moves.append((held_out(other) - before)[place, other.target.values[place]])
     assert abs(np.mean(moves)) < 0.005
     assert np.abs(moves).max() < 0.05
 
@@ -83,7 +80,7 @@ def test_noise_on_a_complete_graph_is_predicted_at_chance(size):
     classes = np.random.default_rng(0).integers(2, size=size)
     graph = Graph.from_adjacency(1 - np.eye(size))
     task = synthetic.Example(graph, None, classes).task(np.arange(size // 2))
-    assert (held_out(task).argmax(axis=1) == task.targets).mean() < 0.6
+    assert (held_out(task).argmax(axis=1) == task.target.values).mean() < 0.6
 
 
 def test_labels_beyond_the_budget_are_held_out_too():
@@ -93,6 +90,8 @@ def test_labels_beyond_the_budget_are_held_out_too():
     classes = np.repeat(random.integers(2, size=1500), 2)
     classes[:600] = random.integers(2, size=600)
     task = synthetic.Example(pairs, None, classes).task(np.arange(2900))
-    right = methods.run("auto", task, Settings(effort="fast")).held_out.argmax(1) == task.targets
+    right = (
+        methods.run("auto", task, Settings(effort="fast")).held_out.argmax(1) == task.target.values
+    )
     assert right[600:].mean() > 0.85
     assert right[:600].mean() < 0.58

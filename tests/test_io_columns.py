@@ -121,8 +121,8 @@ def test_a_doubtful_reading_is_warned_of(texts, warning):
 @pytest.mark.parametrize("kind", [int, float, str])
 def test_a_key_is_a_category_and_no_quantity(name, kind):
     dataset = with_columns(**{name: cycled(map(kind, range(100, 120)))})
-    assert [(block.kind, block.width) for block in dataset.task.blocks] == [("category", 20)]
-    assert "100" in dataset.task.blocks[0].parts
+    assert [(block.kind, block.width) for block in dataset.task.table.blocks] == [("category", 20)]
+    assert "100" in dataset.task.table.blocks[0].parts
 
 
 @pytest.mark.parametrize("name", ["unpaid", "invalid", "humid", "price_mid", "lines of code"])

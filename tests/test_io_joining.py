@@ -200,4 +200,4 @@ def test_nodes_and_classes_renamed_in_the_same_order_give_the_same_task():
     other = load(renamed[0], nodes=renamed[1].with_columns(label="Tier " + pl.col("label"))).task
     assert (one.graph.adjacency != other.graph.adjacency).nnz == 0
     assert np.array_equal(one.features, other.features)
-    assert np.array_equal(one.targets, other.targets)
+    assert np.array_equal(one.target.values, other.target.values)

@@ -85,8 +85,8 @@ def test_near_links_keep_the_part_that_they_had_in_the_fit(fitted_with_edges):
     fitted = load(first, nodes=nodes, coordinates=("age", "spend"))
     later = io.load(second, options=io.ReadOptions(nodes=nodes), encoding=fitted.encoding)
     if fitted_with_edges:
-        (before,), (after,) = (each.task.schema.relations for each in (fitted, later))
+        (_, before), (_, after) = (each.task.database.relations for each in (fitted, later))
         assert (after.ends.tolist(), later.task.graph.edge_count) == (before.ends.tolist(), 0)
     else:
-        assert (edges_of(later), later.task.schema) == (edges_of(fitted), None)
+        assert (edges_of(later), later.task.database.is_plain) == (edges_of(fitted), True)
         assert "the edges were left out" in later.warnings[0]

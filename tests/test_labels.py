@@ -274,7 +274,7 @@ def test_names_times_and_groups_reach_the_data_set():
     assert dataset.names.tolist() == ["a c", None, "a b", "a b"]
     assert dataset.groups.tolist() == ["7", "8", "7", None]
     assert np.array_equal(dataset.times / 86400, [1, np.nan, 30, 0], equal_nan=True)
-    assert {block.name for block in dataset.task.blocks} == {"opened"}
+    assert {block.name for block in dataset.task.table.blocks} == {"opened"}
     with pytest.raises(InputError, match="'Shop' holds no dates, times or numbers"):
         load(sparse.eye_array(4, k=1), nodes=nodes, time="shop")
     with pytest.raises(InputError, match=r"no column 'owner' .* --group"):

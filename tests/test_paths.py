@@ -7,16 +7,14 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 import graphgoblin as gg
 from graphgoblin import auto, methods
 from graphgoblin.auto.budget import Budget
 from graphgoblin.auto.paths import Paths
-from graphgoblin.graph import Graph, NodeType, Relation, Schema, Task
+from graphgoblin.graph import Database, Examples, Relation, Table, Task
 from graphgoblin.inference import Settings
 from graphgoblin.targets import Classes
-from graphgoblin.views.backend import Backend
 
 SIZES = {"a": 700, "b": 500, "c": 400, "d": 400, "e": 300}
 PAIRS = ["ab", "ac", "bd", "cd", "de"]
@@ -31,24 +29,21 @@ def generated(seed, labels=300):
         starts = np.repeat(np.arange(SIZES[source]), 2)
         ends = random.permutation(np.arange(len(starts)) % SIZES[target])
         relations.append(Relation(source + target, source, target, starts, ends))
-    types = tuple(NodeType(name, SIZES[name], columns[name]) for name in "bcde")
-    graph = Graph.from_adjacency(sparse.csr_array((700, 700)))
-    target = Classes(np.arange(labels) % 2, 2)
-    return Task(
-        graph, columns["a"], np.arange(labels), target, (), Schema("a", types, tuple(relations))
-    ), columns
+    tables = tuple(Table(name, SIZES[name], columns[name]) for name in SIZES)
+    database, target = Database(tables, tuple(relations)), Classes(np.arange(labels) % 2, 2)
+    return Task(database, Examples("a", np.arange(labels)), target), columns
 
 
 def planned(task):
-    plan = auto.Plan(Backend.of(task), task.labelled, task.target, (), task.schema, Settings())
-    return plan.space, Paths(plan.space, task.schema)
+    space = auto.Plan(task, Settings()).space
+    return space, Paths(space)
 
 
 def dense_mean(task, names, columns):
     """Along the types `names`, with dense matrices."""
     signal = columns[names[-1]]
     for start, end in reversed(list(pairwise(names))):
-        relation = next(each for each in task.schema.relations if set(each.name) == {start, end})
+        relation = next(each for each in task.database.relations if set(each.name) == {start, end})
         matrix = np.zeros((SIZES[relation.source], SIZES[relation.target]))
         np.add.at(matrix, (relation.starts, relation.ends), 1)
         matrix = matrix if relation.source == start else matrix.T
@@ -75,9 +70,7 @@ def test_the_path_that_decides_the_label_is_the_heaviest_expert():
         chosen = names[np.random.default_rng(seed).integers(len(names))]
         signal = dense_mean(task, chosen.split(" → "), columns)
         classes = (signal > np.median(signal)).astype(int)
-        task = Task(
-            task.graph, task.features, task.labelled, Classes(classes[:300], 2), (), task.schema
-        )
+        task = replace(task, target=Classes(classes[:300], 2))
         inference = methods.run("auto", task, Settings())
         assert (inference.predictions.argmax(axis=1) == classes)[300:].mean() > 0.9
         hits += inference.experts[0].name == chosen
@@ -89,12 +82,10 @@ def test_a_path_that_returns_does_not_bring_a_node_its_own_label(labels):
     random, size = np.random.default_rng(0), 1200
     homes = Relation("home", "person", "home", np.arange(size), random.integers(600, size=size))
     hub = Relation("country", "person", "country", np.arange(size), np.arange(size) % 2)
-    schema = Schema("person", (NodeType("home", 600), NodeType("country", 2)), (homes, hub))
-    graph = Graph.from_adjacency(sparse.csr_array((size, size)))
+    tables = Table("person", size), Table("home", 600), Table("country", 2)
     noise = Classes(random.integers(2, size=labels), 2)
-    inference = methods.run(
-        "auto", Task(graph, None, np.arange(labels), noise, (), schema), Settings()
-    )
+    task = Task(Database(tables, (homes, hub)), Examples("person", np.arange(labels)), noise)
+    inference = methods.run("auto", task, Settings())
     assert (inference.held_out.argmax(axis=1) == noise.values).mean() < 0.58
 
 
@@ -120,9 +111,9 @@ def test_the_count_along_a_path_that_turns_back_does_not_grow_with_the_graph():
         task = generated(0)[0]
         relations = [
             replace(each, starts=np.tile(each.starts, copies), ends=np.tile(each.ends, copies))
-            for each in task.schema.relations
+            for each in task.database.relations
         ]
-        space, paths = planned(replace(task, schema=replace(task.schema, relations=relations)))
+        space, paths = planned(replace(task, database=replace(task.database, relations=relations)))
         views = [paths.features((path, False)) for path in paths.shortest(Budget())]
         return {view.name: view.rows(space)[:, -1] for view in views}
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from graphgoblin import synthetic
-from graphgoblin.graph import Graph, NodeType, Relation, Schema, Task
+from graphgoblin.graph import Database, Examples, Folds, Graph, Relation, Table, Task
 from graphgoblin.peer import BoostedTrees
 from graphgoblin.peer.columns import aggregates
 from graphgoblin.runtime.threads import thread_limit
@@ -20,8 +20,12 @@ EDGELESS = Graph.from_edges(np.zeros(0, int), np.zeros(0, int), SIZE)
 FEATURES = RANDOM.standard_normal((SIZE, 2)).astype(np.float32)
 
 
-def hidden_predictions(graph, features, target, schema=None):
-    task = Task(graph, features, np.arange(KNOWN), target[:KNOWN], schema=schema)
+def hidden_predictions(graph, features, target):
+    return hidden_rows(Database.of_graph(graph, features), target)
+
+
+def hidden_rows(database, target):
+    task = Task(database, Examples(database.tables[0].name, np.arange(KNOWN)), target[:KNOWN])
     with thread_limit():
         return BoostedTrees(task)(task)[KNOWN:]
 
@@ -29,7 +33,7 @@ def hidden_predictions(graph, features, target, schema=None):
 def test_the_neighbours_summaries_match_a_loop(toy):
     graph, adjacency = toy
     own = np.random.default_rng(1).standard_normal((graph.size, 3)).astype(np.float32)
-    task = Task(graph, own, np.arange(2), Classes(np.arange(2), 2))
+    task = Task.on_graph(graph, own, np.arange(2), Classes(np.arange(2), 2))
     count, *found = list(aggregates(task, own, 0))[:4]
     for node, row in enumerate((adjacency + adjacency.T) * (1 - np.eye(graph.size))):
         rows = own[row > 0] if row.any() else np.full((1, 3), np.nan)
@@ -59,9 +63,8 @@ def test_related_tables_are_aggregated(cause):
     buyers, products = np.repeat(np.arange(SIZE), 3), RANDOM.integers(900, size=3 * SIZE)
     makers = RANDOM.integers(400, size=900)
     amount, price, age = (RANDOM.random((n, 1), np.float32) for n in (3 * SIZE, 900, 400))
-    schema = Schema(
-        "customer",
-        (NodeType("product", 900, price), NodeType("maker", 400, age)),
+    database = Database(
+        (Table("customer", SIZE), Table("product", 900, price), Table("maker", 400, age)),
         (
             Relation("buys", "customer", "product", buyers, products, features=amount),
             Relation("makes", "maker", "product", makers, np.arange(900)),
@@ -71,7 +74,7 @@ def test_related_tables_are_aggregated(cause):
         cause, age[makers][products]
     )
     truth = (values.reshape(SIZE, 3).mean(axis=1) > 0.5).astype(int)
-    found = hidden_predictions(EDGELESS, None, Classes(truth, 2), schema)
+    found = hidden_rows(database, Classes(truth, 2))
     assert np.mean(found.argmax(axis=1) == truth[KNOWN:]) > 0.9
 
 
@@ -79,30 +82,31 @@ def test_the_labels_that_share_a_small_group_are_not_drowned_by_a_large_one():
     rows = np.arange(SIZE)
     users, truth = rows % 100, RANDOM.integers(2, size=100)[rows % 100]
     shops = RANDOM.integers(3, size=SIZE)
-    schema = Schema(
-        "review",
-        (NodeType("user", 100), NodeType("shop", 3)),
+    database = Database(
+        (Table("review", SIZE), Table("user", 100), Table("shop", 3)),
         (
             Relation("by", "review", "user", rows, users),
             Relation("of", "review", "shop", rows, shops),
         ),
     )
-    found = hidden_predictions(EDGELESS, None, Classes(truth, 2), schema)
+    found = hidden_rows(database, Classes(truth, 2))
     assert np.mean(found.argmax(axis=1) == truth[KNOWN:]) > 0.95
 
 
 def test_a_node_s_own_label_never_reaches_its_row():
-    task = Task(GRAPH, None, np.arange(KNOWN), Numbers(RANDOM.random(KNOWN)))
+    task = Task.on_graph(GRAPH, None, np.arange(KNOWN), Numbers(RANDOM.random(KNOWN)))
     trees, folds = BoostedTrees(task), np.arange(KNOWN) % 5
     changed = replace(task, target=Numbers(task.target.values + (folds == 0)))
-    before, after = (trees._target_means(each, folds)[:KNOWN] for each in (task, changed))
+    before, after = (trees._target_means(each, Folds(folds))[:KNOWN] for each in (task, changed))
     assert_array_equal(before[folds == 0], after[folds == 0])
     assert not np.allclose(before, after, equal_nan=True)
 
 
 def test_it_carries_over_to_another_graph_at_any_thread_count():
-    task = Task(GRAPH, FEATURES, np.arange(SIZE), Classes((FEATURES[:, 0] > 0).astype(int), 2))
-    other = replace(task, features=-FEATURES)
+    task = Task.on_graph(
+        GRAPH, FEATURES, np.arange(SIZE), Classes((FEATURES[:, 0] > 0).astype(int), 2)
+    )
+    other = Task.on_graph(GRAPH, -FEATURES, task.labelled, task.target)
     with thread_limit(1):
         found = BoostedTrees(task).transfer(task, other)
     assert np.mean(found.argmax(axis=1) != task.target.values) > 0.95
@@ -112,5 +116,5 @@ def test_it_carries_over_to_another_graph_at_any_thread_count():
 
 @pytest.mark.parametrize("labels", [[0], [0, 1], [0, 1, 2], [1, 1, 1, 0]])
 def test_very_few_labels_give_probabilities(labels):
-    task = Task(EDGELESS, None, np.arange(len(labels)), Classes(np.array(labels), 3))
+    task = Task.on_graph(EDGELESS, None, np.arange(len(labels)), Classes(np.array(labels), 3))
     assert_allclose(BoostedTrees(task)(task).sum(axis=1), np.ones(SIZE))

@@ -46,14 +46,14 @@ def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
     undirected = run(method, replace(TASK, graph=GRAPH.undirected()), Settings())
     assert_allclose(undirected.predictions, inference.predictions, atol=1e-5)
 
-    odds = inference.predictions / TASK.class_sizes
+    odds = inference.predictions / TASK.target.sizes
     balanced = run(method, TASK, Settings(balanced=True)).predictions
     assert_allclose(balanced, odds / odds.sum(axis=1, keepdims=True), atol=1e-6)
 
 
 def test_held_out_labels_are_hidden_even_where_they_could_be_memorised(method):
     noise = np.random.default_rng(1).integers(3, size=150)
-    task = replace(TASK, features=None, target=Classes(noise, TASK.class_count))
+    task = Task.on_graph(TASK.graph, None, TASK.labelled, Classes(noise, TASK.target.width))
     assert metrics(task, run(method, task, Settings()))["accuracy"].value < 0.45
 
 
@@ -70,7 +70,7 @@ def test_held_out_labels_are_hidden_even_where_they_could_be_memorised(method):
 def test_lone_labels_and_odd_graphs_give_probabilities(method, targets, adjacency, features):
     graph, labelled = Graph.from_adjacency(adjacency), np.arange(len(targets))
     inference = run(
-        method, Task(graph, features, labelled, Classes(np.array(targets), 3)), Settings()
+        method, Task.on_graph(graph, features, labelled, Classes(np.array(targets), 3)), Settings()
     )
     assert inference.held_out.shape == (len(targets), 3)
     assert_allclose(np.vstack([inference.predictions, inference.held_out]).sum(axis=1), 1)
@@ -82,7 +82,7 @@ def test_folds_hide_each_label_once_but_never_a_whole_class():
     task = replace(TASK, labelled=np.arange(13), target=Classes(np.array([0] * 10 + [1, 1, 2]), 3))
     folds = deal_folds(task, np.random.default_rng(0))
     assert np.sum(folds, axis=0).tolist() == [1] * 12 + [0]
-    assert all(task.keeping(~hidden).class_sizes.all() for hidden in folds)
+    assert all(task.keeping(~hidden).target.sizes.all() for hidden in folds)
 
 
 @pytest.mark.parametrize("name", ["graphany-hopbins", *NETWORKS])

@@ -32,8 +32,8 @@ def test_a_task_shows_only_the_labels_asked_for():
     example = synthetic.Example(graphs.grid(2, 3), None, np.array([0, 1, 2, 0, 1, 3]))
     for labelled in ([4, 0, 2], np.arange(6) % 2 == 0):
         task = example.task(labelled)
-        assert (task.labelled.tolist(), task.targets.tolist()) == ([0, 2, 4], [0, 2, 1])
-        assert task.class_count == 4
+        assert (task.labelled.tolist(), task.target.values.tolist()) == ([0, 2, 4], [0, 2, 1])
+        assert task.target.width == 4
 
 
 def test_lattices_match_networkx():
@@ -129,8 +129,8 @@ def test_every_varied_task_is_within_bounds_and_has_each_class_on_both_sides(dra
         assert 200 <= task.graph.size <= 2500
         assert task.graph.edge_count < 40_000
         assert task.features is None or task.features.shape[1] <= 1000
-        assert task.class_sizes.all()
-        assert (task.class_sizes < np.bincount(example.classes)).all()
+        assert task.target.sizes.all()
+        assert (task.target.sizes < np.bincount(example.classes)).all()
 
 
 def test_varied_tasks_vary(drawn):

@@ -31,7 +31,7 @@ def changed(table, *expressions, **named):
 
 
 def relations(dataset):
-    return {each.name: each for each in dataset.task.schema.relations}
+    return {each.name: each for each in dataset.task.database.relations}
 
 
 def joins(dataset):
@@ -39,15 +39,15 @@ def joins(dataset):
 
 
 def outline(dataset):
-    """Everything of a schema that a fitted model relies on."""
-    schema = dataset.task.schema
+    """Everything of a database that a fitted model relies on."""
+    database = dataset.task.database
     return (
-        [(each.name, each.blocks, each.features.shape[1]) for each in schema.types],
+        [(each.name, each.blocks, each.features.shape[1]) for each in database.tables[1:]],
         [
             (each.name, each.source, each.target, each.blocks, [w for w, _ in each.weightings])
-            for each in schema.relations
+            for each in database.relations
         ],
-        dataset.task.blocks,
+        dataset.task.table.blocks,
     )
 
 
@@ -55,20 +55,22 @@ def assert_same(one, other):
     assert list(map(str, one.nodes)) == list(map(str, other.nodes))
     assert_array_equal(one.task.labelled, other.task.labelled)
     assert outline(one) == outline(other)
-    for first, second in zip(one.task.schema.relations, other.task.schema.relations, strict=True):
+    for first, second in zip(
+        one.task.database.relations, other.task.database.relations, strict=True
+    ):
         assert_array_equal([first.starts, first.ends], [second.starts, second.ends])
         assert_allclose(dense(first.features), dense(second.features), atol=1e-5)
 
 
 def test_a_table_with_two_keys_is_a_relation_with_columns():
     dataset = read(SHOP)
-    schema, orders = dataset.task.schema, relations(dataset)["orders"]
-    assert schema.target == "customers"
-    assert [(each.name, each.size) for each in schema.types] == [("products", 40)]
+    database, orders = dataset.task.database, relations(dataset)["orders"]
+    assert dataset.task.table.name == "customers"
+    assert [(each.name, each.size) for each in database.tables[1:]] == [("products", 40)]
     assert_array_equal(dataset.nodes[orders.starts], SHOP["orders"]["customer_id"])
     assert_array_equal(SHOP["products"]["id"][orders.ends], SHOP["orders"]["product_id"])
     assert {block.name for block in orders.blocks} == {"quantity", "payment", "date"}
-    assert {block.name for block in dataset.task.blocks} == {"region", "age"}
+    assert {block.name for block in dataset.task.table.blocks} == {"region", "age"}
     assert dataset.task.graph.edge_count == 0
     assert "orders.customer_id → customers.id, orders.product_id → products.id" in dataset.notes[0]
     assert dataset.warnings == ()
@@ -138,7 +140,7 @@ def test_keys_to_the_same_table_and_two_keys_to_one_table():
         zip(*(dataset.nodes[end] for end in dataset.task.graph.adjacency.nonzero()), strict=True)
     )
     assert pairs == {(n, n - 1) for n in range(2, 201)} | {(5, 9), (6, 9), (20, 30), (30, 20)}
-    assert "referrer" not in {block.name for block in dataset.task.blocks}
+    assert "referrer" not in {block.name for block in dataset.task.table.blocks}
 
 
 @pytest.mark.parametrize(
@@ -194,7 +196,7 @@ def test_options_name_a_column_with_its_table_or_in_the_targets():
     ignore = ["age", "orders.payment", "logs"]
     dataset = read(tables | {"logs": "absent.csv"}, names="customers.name", ignore=ignore)
     assert dataset.names[0] == "Shopper 1"
-    assert {block.name for block in dataset.task.blocks} == {"region", "login"}
+    assert {block.name for block in dataset.task.table.blocks} == {"region", "login"}
     assert {block.name for block in relations(dataset)["orders"].blocks} == {"quantity", "date"}
     assert_same(read(SHOP, "fraud"), read(SHOP))
     dataset = read(tables, id="customers.login", keys={"orders.customer_id": "customers.id"})
@@ -205,7 +207,7 @@ def test_options_name_a_column_with_its_table_or_in_the_targets():
 
 def test_labels_may_come_from_elsewhere():
     dataset = load(Tables(SHOP), {3: "a", 7: "b"}, options=ReadOptions(id="products.id"))
-    assert dataset.task.schema.target == "products"
+    assert dataset.task.table.name == "products"
     assert dataset.nodes[dataset.task.labelled].tolist() == [3, 7]
 
 

@@ -68,7 +68,7 @@ def test_embeddings_stand_beside_the_words(embedded, folder):
     from sentence_transformers import SentenceTransformer
 
     dataset, stages = embedded
-    assert [(one.kind, one.width) for one in dataset.task.blocks] == [
+    assert [(one.kind, one.width) for one in dataset.task.table.blocks] == [
         ("counts", 3),
         ("embedding", 384),
     ]

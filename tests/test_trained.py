@@ -33,7 +33,7 @@ def test_values_and_gradients_equal_those_of_stock_layers_on_the_whole_graph(toy
     graph, adjacency = toy
     features = np.random.default_rng(0).normal(0, 3, (graph.size, 5)).astype(np.float32)
     nodes = np.array([3, 0])
-    task = Task(graph, storage(features), np.arange(2), Classes(np.arange(2), 3))
+    task = Task.on_graph(graph, storage(features), np.arange(2), Classes(np.arange(2), 3))
     torch.manual_seed(0)
     network = baselines.Baseline(method, 5, 72, 3)
     edges = torch.tensor(np.argwhere(adjacency + adjacency.T + np.eye(graph.size)).T)

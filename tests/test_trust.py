@@ -18,7 +18,7 @@ from graphgoblin.targets import Classes, Ranking
 SIZE = 1500
 RANDOM = np.random.default_rng(0)
 LINKS = nx.to_scipy_sparse_array(nx.random_geometric_graph(SIZE, 0.05, seed=0))
-WHOLE = Task(
+WHOLE = Task.on_graph(
     Graph.from_adjacency(LINKS),
     RANDOM.normal(size=(SIZE, 20)),
     np.arange(SIZE),

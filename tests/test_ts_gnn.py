@@ -23,7 +23,7 @@ triple_symmetry = pytest.importorskip("graphgoblin.published.networks.triple_sym
 CLASSES = np.arange(60) % 3
 GRAPH = synthetic.graphs.block_model(CLASSES, 1 + 9 * np.eye(3), 150, directed=True)
 FEATURES = np.eye(7)[CLASSES] + np.random.default_rng(0).standard_normal((60, 7))
-TASK = Task(GRAPH, FEATURES, np.arange(30), Classes(CLASSES[:30], 3))
+TASK = Task.on_graph(GRAPH, FEATURES, np.arange(30), Classes(CLASSES[:30], 3))
 
 
 def plain_layer(convolutions, links, stream, other, maps):
@@ -70,7 +70,7 @@ def test_tiles_give_the_values_and_gradients_of_the_formula(toy, attentive, stor
 
 @pytest.mark.parametrize("labels", [5, 30], ids=["dual", "primal"])
 def test_conversions_are_ridge_fits_with_a_bias(labels):
-    x, y = FEATURES[:labels], TASK.one_hot[:labels].astype(float)
+    x, y = FEATURES[:labels], TASK.target.matrix[:labels].astype(float)
     maps = Conversions.fit([x], y)
 
     def padded(rows):
@@ -95,14 +95,14 @@ class TestSymmetries:
         order = np.random.default_rng(1).permutation(60)
         graph = Graph.from_adjacency(GRAPH.adjacency[order][:, order])
         labelled = np.flatnonzero(order < 30)
-        task = Task(graph, FEATURES[order], labelled, Classes(CLASSES[order][labelled], 3))
+        task = Task.on_graph(graph, FEATURES[order], labelled, Classes(CLASSES[order][labelled], 3))
         assert_allclose(run(method, task, Settings()).predictions, self.expected[order], atol=1e-3)
 
     def test_it_follows_the_order_of_classes(self, method):
         renamed = np.array([2, 0, 1])
         inference = run(
             method,
-            replace(TASK, target=Classes(renamed[TASK.targets], TASK.class_count)),
+            replace(TASK, target=Classes(renamed[TASK.target.values], TASK.target.width)),
             Settings(),
         )
         assert_allclose(inference.predictions[:, renamed], self.expected, atol=1e-3)

@@ -44,12 +44,15 @@ def read(graph, labels=None, features=None, encoding=None, **options):
 def pairs(dataset):
     return {
         each.name: (each.source, each.target, np.c_[each.starts, each.ends].tolist())
-        for each in dataset.task.schema.relations
+        for each in dataset.task.database.relations
     }
 
 
 def columns(dataset):
-    return {each.name: {block.name for block in each.blocks} for each in dataset.task.schema.types}
+    return {
+        each.name: {block.name for block in each.blocks}
+        for each in dataset.task.database.tables[1:]
+    }
 
 
 def test_user_1_and_movie_1_are_two_nodes():
@@ -74,7 +77,7 @@ def test_labels_that_fit_both_sides_are_placed_by_name_or_draw_a_warning():
         dataset = read(RATINGS, bipartite=True, **options)
         assert dataset.nodes.tolist() == nodes
         assert_array_equal(
-            dataset.nodes[dataset.task.schema.relations[0].ends], RATINGS["movie_id"]
+            dataset.nodes[dataset.task.database.relations[0].ends], RATINGS["movie_id"]
         )
         assert dataset.warnings == ()
 
@@ -82,7 +85,7 @@ def test_labels_that_fit_both_sides_are_placed_by_name_or_draw_a_warning():
 def test_each_side_may_have_its_own_table():
     users = pl.DataFrame({"user_id": [1, 2, 3, 4], "label": ["f", "m", None, None]})
     movies = pl.DataFrame({"movie_id": [7, 2, 1], "length": [70.5, 20, 10]})
-    (movie,) = read(RATINGS, features=movies, nodes=users, bipartite=True).task.schema.types
+    (movie,) = read(RATINGS, features=movies, nodes=users, bipartite=True).task.database.tables[1:]
     assert np.argsort(dense(movie.features)[:, 0]).tolist() == [0, 1, 2]
 
 
@@ -92,15 +95,15 @@ def test_the_rows_and_columns_of_a_matrix_are_two_sides():
         dataset = read(graph, ["a", None, "b", None], bipartite=True)
         assert pairs(dataset) == {"edges": ("source", "target", [[0, 1], [2, 0], [3, 1]])}
         assert dataset.nodes.tolist() == [0, 1, 2, 3]
-        assert dataset.task.schema.relations[0].weightings[0][1].tolist() == [2, 1, 1]
+        assert dataset.task.database.relations[0].weightings[0][1].tolist() == [2, 1, 1]
 
 
 def test_networkx_tells_the_sides_by_its_usual_attribute():
     graph = nx.davis_southern_women_graph()
     dataset = read(graph, {"E1": "early", "E14": "late"}, bipartite=True)
     assert len(dataset.nodes) == 14
-    assert dataset.task.schema.types[0].size == 18
-    assert len(dataset.task.schema.relations[0].starts) == graph.number_of_edges()
+    assert dataset.task.database.tables[1].size == 18
+    assert len(dataset.task.database.relations[0].starts) == graph.number_of_edges()
     with pytest.raises(InputError, match="Cannot tell the two sides"):
         read(nx.path_graph(4), {0: "a", 2: "b"}, bipartite=True)
 
@@ -108,7 +111,7 @@ def test_networkx_tells_the_sides_by_its_usual_attribute():
 def test_types_have_their_own_nodes_and_columns():
     dataset = read(EDGES, nodes=NODES, node_type="kind", edge_type="type")
     assert dataset.nodes.tolist() == ["a1", "a2", "a3"]
-    assert [block.name for block in dataset.task.blocks] == ["age"]
+    assert [block.name for block in dataset.task.table.blocks] == ["age"]
     assert columns(dataset) == {"paper": {"pages"}, "venue": set()}
     assert pairs(dataset) == {
         "in": ("paper", "venue", [[2, 0]]),
@@ -134,7 +137,7 @@ def test_a_type_or_relation_that_new_data_lacks_is_empty():
     assert {name: ends for name, (*_, ends) in pairs(dataset).items()} == {
         name: [[0, 1]] if name == "knows" else [] for name in pairs(fitted)
     }
-    assert dataset.task.schema.types[0].features.shape == (0, 1)
+    assert dataset.task.database.tables[1].features.shape == (0, 1)
     assert any("'new'" in warning for warning in dataset.warnings)
 
 
@@ -166,7 +169,7 @@ def test_the_columns_of_a_plain_graphs_edges_are_weightings():
     )
     labels = {5: "a", 6: "b"}
     dataset = read(edges, labels)
-    (relation,) = dataset.task.schema.relations
+    (relation,) = dataset.task.database.relations
     weightings = dict(relation.weightings)
     recency = weightings.pop("recent when")
     assert {name: values.tolist() for name, values in weightings.items()} == {
@@ -180,13 +183,13 @@ def test_the_columns_of_a_plain_graphs_edges_are_weightings():
     assert not relation.directed
     assert dataset.task.graph.weighted
     assert [column.name for column in dataset.columns].count("rating") == 1
-    assert read(edges, labels, ignore=["rating", "when", "channel"]).task.schema is None
+    assert read(edges, labels, ignore=["rating", "when", "channel"]).task.database.is_plain
 
 
 def test_there_are_six_weightings_at_most():
     random = np.random.default_rng(0)
     edges = pl.DataFrame(random.normal(size=(50, 9))).with_columns(source=pl.row_index(), target=0)
-    assert len(read(edges, {0: "a", 1: "b"}).task.schema.relations[0].weightings) == 6
+    assert len(read(edges, {0: "a", 1: "b"}).task.database.relations[0].weightings) == 6
 
 
 def test_hetero_data():
@@ -206,19 +209,20 @@ def test_hetero_data():
     dataset = read(data, mask="train_mask")
     assert dataset.task.labelled.tolist() == [0, 1]
     assert pairs(dataset) == {
+        "edges": ("paper", "paper", [[0, 1]]),
         "writes": ("author", "paper", [[0, 2], [1, 0], [1, 1]]),
         "in": ("paper", "venue", [[2, 0]]),
     }
     assert dense(dataset.task.graph.adjacency).tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
-    assert dense(dataset.task.schema.types[0].features).tolist() == [[1, 2], [3, 4]]
-    assert dataset.task.schema.relations[0].weightings[0][1].tolist() == [0.5, 1.5, 2.5]
+    assert dense(dataset.task.database.tables[1].features).tolist() == [[1, 2], [3, 4]]
+    assert dataset.task.database.relations[0].weightings[0][1].tolist() == [0.5, 1.5, 2.5]
     assert pairs(read(data, encoding=dataset.encoding)) == pairs(dataset)
     data["author"].y = torch.tensor([0, 1])
     with pytest.raises(InputError, match="which of the types 'paper', 'author' has the labels"):
         read(data)
-    assert read(data, "author.y").task.schema.target == "author"
+    assert read(data, "author.y").task.table.name == "author"
     apart = read(data, {0: "new", 1: "old"}, id="author")
-    assert (apart.task.schema.target, apart.classes.tolist()) == ("author", ["new", "old"])
+    assert (apart.task.table.name, apart.classes.tolist()) == ("author", ["new", "old"])
 
 
 @pytest.mark.parametrize("name", ["dblp-authors", "imdb-genres", "molecules", "yelp-spam"])

@@ -74,7 +74,7 @@ class Inference:
     That of a labelled node is held out.
     """
     model: Any = None
-    """From `auto`: an `auto.Model`, to apply to other graphs."""
+    """From `auto`: an `auto.Predictor`, to apply to other graphs."""
     without_labels: "Inference | None" = None
     """From a portable model: what it says here with only the experts that any graph can serve.
 

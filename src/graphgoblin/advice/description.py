@@ -29,7 +29,7 @@ def descriptions(task: Task, nodes: Indices, random: np.random.Generator) -> lis
 
     features = None if task.features is None else task.features[region]
     for sketch in (
-        () if features is None else sketches(features, task.blocks, _WIDTH, random).values()
+        () if features is None else sketches(features, task.table.blocks, _WIDTH, random).values()
     ):
         signal = sketch(features)
         for operator in (walk(0), walk(1, step), page_rank(0.8, step, tolerance=1e-2)):

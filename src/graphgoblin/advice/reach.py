@@ -11,11 +11,11 @@ from graphgoblin.views.backend import Backend
 def uninformed(task: Task) -> Vector:
     """A mask of the nodes that have no features and no path, in any direction, to a label."""
     blank = _featureless(task)
-    if task.schema is not None:
+    if not task.database.is_plain:
         blank &= degrees(task) == 0  # Any link may lead to another type's features.
     if not blank.any():
         return blank
-    if task.spread:
+    if task.database.spread:
         return blank & ~Backend.of(task).reached(task.labelled, task.graph.size)[:][:, 0]
     links = task.graph.links()
     # SciPy would copy the values to float64 and never read them. The links are symmetric, so
@@ -30,19 +30,15 @@ def uninformed(task: Task) -> Vector:
 def degrees(task: Task) -> Vector:
     """With links to nodes of every type."""
     degrees = np.diff(task.graph.links().indptr)
-    if schema := task.schema:
-        for relation in schema.relations:
-            for kind, ends in (
-                (relation.source, relation.starts),
-                (relation.target, relation.ends),
-            ):
-                if kind == schema.target:
-                    degrees = degrees + np.bincount(ends, minlength=len(degrees))
+    for each in () if task.database.is_plain else task.database.relations:
+        for table, ends in ((each.source, each.starts), (each.target, each.ends)):
+            if table == task.examples.table:
+                degrees = degrees + np.bincount(ends, minlength=len(degrees))
     return degrees
 
 
 def _featureless(task: Task) -> Vector:
-    if task.spread and task.features is not None:
+    if task.database.spread and task.features is not None:
         backend = Backend.of(task)
         return ~backend.map(lambda rows: _has_values(rows)[:, None], backend.features)[:][:, 0]
     return np.ones(task.graph.size, bool) if task.features is None else ~_has_values(task.features)

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
+from graphgoblin.graph import Folds, Indices, Matrix, Task
 from graphgoblin.operators import Operator, Powers, Step
 from graphgoblin.runtime.progress import listening, report
-from graphgoblin.targets import Target
 from graphgoblin.views.backend import Backend
 
 _SPREADING = Operator(
@@ -20,66 +18,36 @@ _SPREADING = Operator(
 _Outcome = TypeVar("_Outcome")
 
 
-class Fold(NamedTuple):
-    shown: Vector
-    """A mask over the labels."""
-    hidden: Indices
-    """The positions of those to predict."""
-
-
-def stratified_folds(target: Target, count: int, seed: int) -> list[Fold]:
-    """The labels, sorted by stratum, are dealt round the folds as cards are."""
-    _check_count(count, len(target), "labels")
-    shuffled = np.random.default_rng(seed).permutation(len(target))
-    return _folds(np.argsort(np.lexsort((shuffled, target.strata))) % count)
-
-
-def group_folds(groups: Indices, count: int, seed: int) -> list[Fold]:
-    """Each group, the largest first, joins the smallest fold. Groups are numbered from 0."""
-    sizes = np.bincount(groups)
-    _check_count(count, len(sizes), "groups")
-    places, filled = np.empty_like(sizes), np.zeros(count)
-    for group in np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes)):
-        places[group] = filled.argmin()
-        filled[places[group]] += sizes[group]
-    return _folds(places[groups])
-
-
-def time_folds(times: Vector, count: int) -> list[Fold]:
-    """Up to `count` + 1 periods of like size. Each but the first is predicted from those before."""
-    _check_count(count, len(times), "labels")
-    ordered = np.sort(times)
-    starts = np.searchsorted(ordered, times) * (count + 1) // len(times)  # Ties stay together.
-    if not starts.any():
-        starts = times == ordered[-1]
-    folds = [Fold(starts < each, np.flatnonzero(starts == each)) for each in np.unique(starts)[1:]]
-    if not folds:
+def folds_for(task: Task, count: int, seed: int) -> Folds:
+    """As `Folds.of`, with each class spread evenly, if each fold leaves something to learn."""
+    examples, target = task.examples, task.target
+    if examples.groups is None:
+        _check_count(count, len(examples), "labels")
+    else:
+        _check_count(count, len(np.unique(examples.groups)), "groups")
+    draws = np.random.default_rng(seed).permutation(len(examples))
+    if not (folds := Folds.of(examples, count, draws, target.strata)):
         raise InputError("All labels have the same time. Give another column, or split at random.")
-    return folds
-
-
-def checked(folds: list[Fold], target: Target) -> list[Fold]:
-    """The folds, if the labels that each shows leave something to learn."""
-    for number, fold in enumerate(folds, 1):
+    for fold in folds:
         try:
-            target[fold.shown].check()
+            target[folds.shown(fold)].check()
         except InputError:
             raise InputError(
-                f"The labels that fold {number} is predicted from are all alike. Cross-validation "
-                "needs two classes with at least two labels each, or values that vary. Label more "
-                "nodes, or split them in another way."
+                f"The labels that fold {fold + 1} is predicted from are all alike. "
+                "Cross-validation needs two classes with at least two labels each, or values that "
+                "vary. Label more nodes, or split them in another way."
             ) from None
     return folds
 
 
 def each_fold(
-    name: str, task: Task, folds: list[Fold], run: Callable[[Task, Indices], _Outcome]
+    name: str, task: Task, folds: Folds, run: Callable[[Task, Indices], _Outcome]
 ) -> Iterator[_Outcome]:
-    """What `run` makes of the task with a fold's labels shown, and of its hidden nodes."""
-    for number, fold in enumerate(folds, 1):
-        report(f"{name.replace('_', ' ')}: fold {number} of {len(folds)}")
+    """What `run` makes of the task with a fold's labels hidden, and of that fold's nodes."""
+    for fold in folds:
+        report(f"{name.replace('_', ' ')}: fold {fold + 1} of {len(folds)}")
         with listening(None):  # The fold says more about the time left than its stages do.
-            outcome = run(task.keeping(fold.shown), task.labelled[fold.hidden])
+            outcome = run(task.keeping(folds.shown(fold)), task.labelled[folds.hidden(fold)])
         yield outcome
 
 
@@ -109,12 +77,7 @@ def label_propagation(task: Task) -> Matrix:
 
 
 def without_edges(task: Task) -> Task:
-    size = task.graph.size
-    return replace(task, graph=Graph.from_adjacency(sparse.csr_array((size, size))), schema=None)
-
-
-def _folds(places: Indices) -> list[Fold]:
-    return [Fold(places != each, np.flatnonzero(places == each)) for each in np.unique(places)]
+    return replace(task, database=replace(task.database, tables=(task.table,), relations=()))
 
 
 def _check_count(count: int, most: int, noun: str) -> None:

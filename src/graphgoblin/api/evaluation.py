@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.advice import assess, measure, validation
-from graphgoblin.advice.validation import Fold
 from graphgoblin.api.job import Job, plain, warn
 from graphgoblin.api.options import Column
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Matrix, Task, Vector
+from graphgoblin.graph import Examples, Indices, Matrix, Task, Vector
 from graphgoblin.io.writing import column
 from graphgoblin.operators.custom import OperatorFamily
 from graphgoblin.report.summary import (
@@ -36,9 +35,11 @@ class Evaluation:
 
     def __init__(self, job: Job, folds: int) -> None:
         self._job, self._notes, task = job, list[str](), job.task()
-        self._split, self._folds = _split(job, task, folds)
-        rows = np.concatenate([fold.hidden for fold in self._folds])
-        self._tested = replace(task, labelled=task.labelled[rows], target=task.target[rows])
+        task = replace(task, examples=_examples(job, task))
+        self._folds = validation.folds_for(task, folds, job.settings.seed)
+        self._tested = task.keeping(np.concatenate(list(map(self._folds.hidden, self._folds))))
+        # Within a fold, the method holds its own labels out at random or by group.
+        task = replace(task, examples=replace(task.examples, dates=None))
         parts = zip(*validation.each_fold(job.method, task, self._folds, self._run), strict=True)
         matrix, answers, regions = map(np.concatenate, parts)
         self._answers = replace(task.target, values=answers)
@@ -97,7 +98,7 @@ class Evaluation:
         job, of_classes = self._job, "accuracy" in self.metrics
         summary = describe_input(job.dataset, job.method, job.settings.seed) | {
             "folds": len(self._folds),
-            "split": self._split,
+            "split": self._folds.kind,
             "metrics": describe_metrics(self.metrics),
             "accuracy": self.accuracy if of_classes else None,
             "baselines": dict(self.baselines),
@@ -152,7 +153,7 @@ class Evaluation:
             "label_propagation": None,
             "boosted_trees": None,
         }
-        if task.graph.edge_count or not task.schema:
+        if task.graph.edge_count or task.database.is_plain:
             found["label_propagation"] = scored(
                 "label propagation", task, validation.label_propagation
             )
@@ -160,7 +161,7 @@ class Evaluation:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method
             )
-        if task.spread:
+        if task.database.spread:
             self._notes.append("The boosted trees run on one machine only, and were left out.")
             return found
         report("boosted trees: deriving their columns")
@@ -178,21 +179,18 @@ class Evaluation:
             return hits / counts
 
 
-def _split(job: Job, task: Task, count: int) -> tuple[str, list[Fold]]:
-    times, groups, seed = job.dataset.times, job.dataset.groups, job.settings.seed
+def _examples(job: Job, task: Task) -> Examples:
+    """With the dates or the groups that the folds are to follow."""
+    times, groups = job.dataset.times, job.dataset.groups
     if times is not None and groups is not None:
         raise InputError(f"Split in one way: give {option('time')} or {option('group')}.")
     if times is not None:
         _refuse_gaps(np.isnan(times[task.labelled]), "time")
-        name, folds = "time", validation.time_folds(times[task.labelled], count)
-    elif groups is not None:
-        values, numbers = groups[task.labelled].tolist(), dict[Any, int]()
-        _refuse_gaps(np.array([value is None for value in values]), "group")
-        places = np.array([numbers.setdefault(value, len(numbers)) for value in values])
-        name, folds = "group", validation.group_folds(places, count, seed)
-    else:
-        name, folds = "random", validation.stratified_folds(task.target, count, seed)
-    return name, validation.checked(folds, task.target)
+        return replace(task.examples, dates=times[task.labelled])
+    if groups is not None:
+        _refuse_gaps(np.array([value is None for value in groups[task.labelled]]), "group")
+        return replace(task.examples, groups=np.unique(groups[task.labelled], False, True)[1])
+    return task.examples
 
 
 def _refuse_gaps(gaps: Vector, name: str) -> None:

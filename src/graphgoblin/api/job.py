@@ -86,7 +86,7 @@ class Job:
         report("estimating how good the answers are")
         seed, known = self.settings.seed, self.dataset.task.labelled
         with hardware(self.settings):
-            new = task.spread and _cluster().unlabelled(task, inference, known, seed)
+            new = task.database.spread and _cluster().unlabelled(task, inference, known, seed)
             return advice.assess(task, inference, seed, known, new)
 
     def findings(
@@ -98,7 +98,7 @@ class Job:
         findings = _Findings(
             *parts, coverage, self.per_class, settings.threads, balanced=settings.balanced
         )
-        if task.spread is None:
+        if task.database.spread is None:
             return findings
         if whole and self.output is None:
             return _cluster().gathered(findings)
@@ -111,7 +111,7 @@ class Job:
 
     def _check(self, options: io.ReadOptions) -> None:
         task, request = self.dataset.task, self.request
-        typed = options.edge_type is not None or (task.schema and task.schema.types)
+        typed = options.edge_type is not None or len(task.database.tables) > 1
         if self.method != "auto" and (typed or task.target.task != Classes.task):
             raise InputError(
                 f"The method '{self.method}' takes classes, and one type of node and edge. "
@@ -164,7 +164,7 @@ def with_negatives(task: Task, positive: int, seed: int) -> Task:
     values[np.random.default_rng(seed).choice(others, count, replace=False)] = 1 - positive
     values[task.labelled] = task.target.values
     labelled = np.flatnonzero(values >= 0)
-    return replace(task, labelled=labelled, target=Classes(values[labelled], 2))
+    return task.with_labels(labelled, Classes(values[labelled], 2))
 
 
 def _cluster() -> Any:

@@ -229,7 +229,7 @@ def _merged(task: Task, fitted: Fitted, origin: Indices, kept: Vector) -> Task:
     kept = kept & (nodes >= 0)
     labelled, first = np.unique(np.append(task.labelled, nodes[kept]), return_index=True)
     values = np.concatenate([task.target.values, fitted.assessment.target.values[kept]])
-    return replace(task, labelled=labelled, target=replace(task.target, values=values[first]))
+    return task.with_labels(labelled, replace(task.target, values=values[first]))
 
 
 def _told(job: Job, notes: Sequence[str] = (), warnings: Sequence[str] = ()) -> Job:

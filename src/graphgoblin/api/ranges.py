@@ -61,7 +61,7 @@ class WeightedMaps:
     def mixture(cls, findings: Findings) -> "WeightedMaps":
         graph, shares = findings.task.graph, defaultdict[Operator, float](float)
         experts = findings.inference.experts
-        if findings.task.schema and findings.task.schema.types:
+        if len(findings.task.database.tables) > 1:
             raise InputError(
                 "Range is measured on a graph with one type of node. Here each expert's `range` "
                 "is the number of steps in its paths."

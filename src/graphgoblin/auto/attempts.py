@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, Budget
-from graphgoblin.graph import Features, Indices, Matrix
+from graphgoblin.graph import Features, Folds, Indices, Matrix
 from graphgoblin.learners.designs import Design, DesignRows, Head, Leading
 from graphgoblin.learners.ridge import kernel_ridge, ridge
 from graphgoblin.learners.scoring import FAINTEST, Labels, Score
@@ -72,7 +72,7 @@ class Split:
         )
 
     @cached_property
-    def folds(self) -> Indices:
+    def folds(self) -> Folds:
         return self.space.shown.folds[self.rows]
 
 
@@ -136,8 +136,11 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
     scores = head(rows[split.design_rows.scored])
     # A node's label is an input in its neighbours' rows, where leaving its own row out would not
     # hide it. So each fold is scored by a fit for which that fold's labels were never there.
-    for fold in np.unique(split.folds):
-        hidden, fitted = split.rows[split.folds == fold], np.flatnonzero(split.folds != fold)
+    for fold in split.folds:
+        hidden, fitted = (
+            split.rows[split.folds.hidden(fold)],
+            np.flatnonzero(split.folds.shown(fold)),
+        )
         blind = learn(view.rows(split.space.hiding(fold)), fitted)
         scores[split.compared + hidden] = blind(rows[split.space.sampled + hidden])
     return Attempt.of(family, point, view, lambda: head, scores, split)

@@ -25,7 +25,7 @@ _ROUND_GAIN = 1.03
 
 def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     report("trying boosted trees")
-    hidden = split.folds == 0
+    hidden = ~split.folds.shown(0)
     pilot = np.flatnonzero(~hidden)[:_PILOT_LABELS]
     pilot = np.concatenate([pilot, np.flatnonzero(hidden)[: len(pilot) // 4]])
     rows = view.rows(split.space.hiding(0))[split.space.sampled :]
@@ -44,7 +44,7 @@ def rounds(
 
     The chains may start from some experts: that mean `first`, and then each fold's.
     """
-    space, folds = split.space, np.unique(split.folds).tolist()
+    space, folds = split.space, list(split.folds)
     narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
     is_deep = space.backend.entries > 0 and not space.backend.large
     experts, last_loss = first if is_deep else (), np.inf
@@ -57,7 +57,7 @@ def rounds(
 
         def grow(fold: int, earlier: list[Matrix] = earlier) -> tuple[Forest, Vector]:
             rows = np.hstack([base.rows(space.hiding(fold)), *earlier])[space.sampled :]
-            fitted = split.folds != fold
+            fitted = split.folds.shown(fold)
             return boosted_trees(rows, split.labels, fitted, split.seed + fold, split.budget.trees)
 
         grown = parallel_map(grow, folds[:2])

@@ -16,7 +16,7 @@ import numpy as np
 
 from graphgoblin.auto.attempts import Attempt, Split
 from graphgoblin.auto.budget import FEW_LABELS
-from graphgoblin.auto.model import Model
+from graphgoblin.auto.model import Predictor
 from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
 from graphgoblin.auto.selection import Selection
@@ -39,26 +39,26 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     split, is_few = plan.split(), len(plan.target) <= FEW_LABELS
     space, folds, once = split.space, plan.folds[: plan.fitted], computed_once()
     offers: list[Need] = ["nodes", "features"] if portable else ["nodes"]
-    held_out = {offer: np.empty((len(folds), plan.target.width)) for offer in offers}
+    held_out = {offer: np.empty((plan.fitted, plan.target.width)) for offer in offers}
 
     def selection(hidden: int | None = None) -> Selection:
         if hidden is not None and is_few:
             return Selection(plan, plan.split(hidden), tensors)
         return once(None, lambda: Selection(plan, split, tensors))
 
-    def answer() -> tuple[Model, Signal]:
+    def answer() -> tuple[Predictor, Signal]:
         ensembles = selection().ensembles(portable)
-        model = Model(dict(space.sketches), space.shown.link, ensembles, plan.mean_log_degree)
+        model = Predictor(dict(space.sketches), space.shown.link, ensembles, plan.mean_log_degree)
         return model, model.predict(space, "nodes")
 
     def hold_out(fold: int) -> None:
         fitted = selection(fold)
         report("predicting each fold of labels without it")
         for offer in offers:
-            held_out[offer][folds == fold] = fitted.predict(fold, offer)
+            held_out[offer][folds.hidden(fold)] = fitted.predict(fold, offer)
 
     # Small solves wait for the GIL and passes over the graph do not, so they go well together.
-    steps: list[Callable[[], Any]] = [partial(hold_out, fold) for fold in np.unique(folds).tolist()]
+    steps: list[Callable[[], Any]] = [partial(hold_out, fold) for fold in folds]
     model, predictions = parallel_map(call, [answer, *steps], bulky=space.backend.large)[0]
     own_spreads = np.zeros((0, 1))
     if isinstance(model.link, Warp):

@@ -81,7 +81,9 @@ def _all_words(split: Split) -> tuple[Attempt, list[Expert]]:
     """Ridge on every word, and its mean and folds as experts that give calibrated scores."""
     view, labels = FullRank(), split.labels
     rows = sparse.csr_array(view.rows(split.space))
-    folds = ridge_by_fold(rows[split.space.sampled :], labels.contrast, split.folds, _WORDS_PENALTY)
+    folds = ridge_by_fold(
+        rows[split.space.sampled :], labels.contrast, split.folds.numbers, _WORDS_PENALTY
+    )
     mean = Linear(*(np.mean(each, axis=0) for each in zip(*map(astuple, folds), strict=True)))
     tried = cross_fitted(sole("all words", view, None), [mean, *folds], rows, split)
     factor = np.float32(tried.scale * tried.score.factor)

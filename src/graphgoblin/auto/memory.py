@@ -70,8 +70,10 @@ def working_bytes(task: Task, effort: str, threads: int) -> int:
     # A directed graph is also held reversed, and undirected with and without weights.
     copies = 4 if task.graph.directed else task.graph.weighted / 2
     kept += int(_bytes(task.graph.adjacency) * copies)
-    if task.schema:  # Each relation as a matrix in both directions, and the columns at its ends.
-        kept += sum(len(each.starts) for each in task.schema.relations) * _FLOAT * (8 + LOCAL_WIDTH)
+    if not task.database.is_plain:
+        # Each relation as a matrix in both directions, and the columns at its ends.
+        edges = sum(len(each.starts) for each in task.database.relations)
+        kept += edges * _FLOAT * (8 + LOCAL_WIDTH)
 
     # A series holds its signal, two terms and the sum.
     labels = min(fold_count(len(task.labelled)) * (outputs + 1), columns_at_once(size))

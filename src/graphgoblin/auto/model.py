@@ -49,7 +49,7 @@ class Ensemble:
     def reached(self, space: Workspace) -> Signal | None:
         """Whether each node has a label within reach; None if all do, or it hardly matters."""
         hops = reach([each.view for each in self.experts], self.combiner)
-        if hops is None or space.schema:
+        if hops is None or not space.database.is_plain:
             return None
         shown = space.shown
         reached = space.cached(
@@ -61,7 +61,7 @@ class Ensemble:
 
 @stored("predictor/1")
 @dataclass(frozen=True, eq=False)
-class Model:
+class Predictor:
     sketches: dict[str, Sketch]
     link: Link
     """How views of the labels encode them."""
@@ -85,9 +85,9 @@ class Model:
         nodes, folds = space.shown.nodes[rows], space.shown.folds[rows]
         held_out = np.array(space.backend.rows(predictions, nodes))
         if any(each.view.needs != "features" for each in self.ensembles[offer].experts):
-            for fold in np.unique(folds):
+            for fold in folds:
                 blind = self.predict(space.hiding(fold), offer)
-                held_out[folds == fold] = space.backend.rows(blind, nodes[folds == fold])
+                held_out[folds.hidden(fold)] = space.backend.rows(blind, nodes[folds.hidden(fold)])
         return held_out
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
-from graphgoblin.graph import Schema, Vector
+from graphgoblin.graph import Vector
 from graphgoblin.learners import designs
-from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, type_ids, type_size
+from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, text_ids
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 
@@ -26,8 +26,8 @@ Point = tuple[Path, bool]
 """A path, and whether it ends in the last relation's own columns."""
 
 
-def families(space: Workspace, schema: Schema, budget: Budget) -> Iterator[Family]:
-    paths = Paths(space, schema)
+def families(space: Workspace, budget: Budget) -> Iterator[Family]:
+    paths = Paths(space)
     starts = paths.shortest(budget)
 
     def around_features(point: Point) -> list[Point]:
@@ -54,15 +54,15 @@ def families(space: Workspace, schema: Schema, budget: Budget) -> Iterator[Famil
 class Paths:
     """The paths that start at the target's type."""
 
-    def __init__(self, space: Workspace, schema: Schema) -> None:
-        self._space, self._schema = space, schema
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._database = space, space.database
         self._hops = [
             Hop(relation.name, reverse)
-            for relation in schema.relations
+            for relation in space.database.relations
             for reverse in (False, True)
             if len(relation.starts) and (relation.directed or not reverse)
         ]
-        self._ends = {(hop.relation, hop.reverse): hop.ends(schema) for hop in self._hops}
+        self._ends = {(hop.relation, hop.reverse): hop.ends(space.database) for hop in self._hops}
         self._rivals = Counter(self._ends.values())
 
     def shortest(self, budget: Budget) -> list[Path]:
@@ -95,12 +95,12 @@ class Paths:
         return [
             (*path[:place], replace(hop, weighting=name), *path[place + 1 :])
             for place, hop in enumerate(path)
-            for name, _ in hop.of(self._schema).weightings
+            for name, _ in self._database.relation(hop.relation).weightings
             if hop.weighting is None
         ]
 
     def returns(self, path: Path) -> bool:
-        return self._end(path) == self._schema.target
+        return self._end(path) == self._space.table
 
     def points(self, path: Path) -> list[Point]:
         has_columns = f"relation:{path[-1].relation}" in self._space.sketches
@@ -125,23 +125,23 @@ class Paths:
         block = "X" if self.returns(path) else f"type:{end}"
         if block in self._space.sketches:
             return PathFeatures(self._name(path), path, block)
-        is_few = type_size(self._space, end) <= _MOST_IDENTITIES and not self.returns(path)
-        return PathFeatures(
-            self._name(path), path, None, type_ids(self._schema, end) if is_few else ()
+        is_few = (table := self._database.table(end)).size <= _MOST_IDENTITIES and not self.returns(
+            path
         )
+        return PathFeatures(self._name(path), path, None, text_ids(table) if is_few else ())
 
     def labels(self, path: Path) -> View:
         return PathLabels(f"labels by {self._name(path)}", path)
 
     def _end(self, path: Path) -> str:
-        return self._types(path[-1])[1] if path else self._schema.target
+        return self._types(path[-1])[1] if path else self._space.table
 
     def _types(self, hop: Hop) -> tuple[str, str]:
         return self._ends[hop.relation, hop.reverse]
 
     def _name(self, path: Path) -> str:
         """A relation is named only where the types leave it in doubt."""
-        words = [self._schema.target]
+        words = [self._space.table]
         for hop in path:
             (_, end), notes = self._types(hop), []
             if self._rivals[self._types(hop)] > 1:

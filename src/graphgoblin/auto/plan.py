@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from graphgoblin.auto.model import centred_logs
 from graphgoblin.auto.search import ranked, search
 from graphgoblin.combiners.records import Candidate
 from graphgoblin.encoders.sketch import Sketch, sketches
-from graphgoblin.graph import Block, Indices, Schema, Vector
+from graphgoblin.graph import Folds, Indices, Task, Vector
 from graphgoblin.inference import Settings
 from graphgoblin.learners.links import link_for
 from graphgoblin.learners.scoring import Labels
@@ -32,29 +32,23 @@ from graphgoblin.views.workspace import Shown, Workspace
 class Plan:
     """Shared by the final fit and by those that hide a fold."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        labelled: Indices,
-        target: Target,
-        blocks: Sequence[Block],
-        schema: Schema | None,
-        settings: Settings,
-    ) -> None:
+    def __init__(self, task: Task, settings: Settings) -> None:
+        backend, labelled, target = Backend.of(task), task.labelled, task.target
         self.settings, self.budget = settings, EFFORTS[settings.effort]
         draws = self._random("labels").permutation(len(labelled))
         self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
         self.target, nodes = target[self.order], labelled[self.order]
         self.fitted = self.budget.fitted(len(nodes), target.width)
-        self.folds = draws[self.order] % fold_count(len(nodes))
+        self.folds = Folds.of(task.examples, fold_count(len(nodes)), draws)[self.order]
 
         sample = _unlabelled(backend.size, labelled, SAMPLED_NODES, self._random("probe"))
         probe = np.concatenate([sample, nodes[: self.fitted]])
         report("sketching the features")
-        found = self._sketches(backend, probe, blocks, schema)
+        found = self._sketches(backend, probe, task)
+        shown = self._shown(nodes, None)
         self.space = Workspace(
-            backend, found, schema, None, self._shown(nodes, None), probe, len(sample)
+            backend, found, task.database, task.table.name, None, shown, probe, len(sample)
         )
         self.geometry = Geometry(backend, labelled, self.budget, self._random("distances"))
         self.degrees = Degrees.of(backend, probe)
@@ -70,7 +64,7 @@ class Plan:
 
     def split(self, hidden: int | None = None) -> Split:
         """The labels outside that fold. Nothing that a fit on them reads depends on the others."""
-        rows = np.flatnonzero(self.folds[: self.fitted] != hidden)
+        rows = np.flatnonzero(self.folds[: self.fitted].shown(hidden))
         shown = self._shown(self.space.shown.nodes, hidden)
         labels = Labels(self.target[rows], shown.link)
         return Split(
@@ -101,23 +95,21 @@ class Plan:
         yield from families.structure(space, self.degrees, self._random("position"))
         yield from families.interactions(space, self.degrees, self.budget)
         yield from families.labels(space, geometry)
-        if space.schema:
-            yield from paths.families(space, space.schema, self.budget)
+        if not space.database.is_plain:
+            yield from paths.families(space, self.budget)
 
     def _shown(self, nodes: Indices, hidden: int | None) -> Shown:
-        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted] != hidden)])
-        visible = tuple(fold for fold in range(self.folds.max() + 1) if fold != hidden)
+        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted].shown(hidden))])
+        visible = tuple(fold for fold in self.folds if fold != hidden)
         return Shown(nodes, link.encode(self.target), link, self.folds, visible)
 
-    def _sketches(
-        self, backend: Backend, probe: Indices, blocks: Sequence[Block], schema: Schema | None
-    ) -> dict[str, Sketch]:
+    def _sketches(self, backend: Backend, probe: Indices, task: Task) -> dict[str, Sketch]:
         width, random = max(self.budget.sketch_width, 2 * self.target.width), self._random("sketch")
         found = {}
         if backend.features is not None:
             rows = backend.rows(backend.features, _sample(backend.size, random, probe))
-            found = sketches(rows, blocks, width, random)
-        for name, holder in holders(schema).items() if schema else ():
+            found = sketches(rows, task.table.blocks, width, random)
+        for name, holder in holders(task.database, task.table.name).items():
             if holder.features is not None and (size := holder.features.shape[0]):
                 rows = holder.features[_sample(size, random, probe[:0])]
                 if sketch := sketches(rows, holder.blocks, width, random, apart=False).get("X"):

@@ -3,22 +3,18 @@
 import numpy as np
 
 from graphgoblin.auto.budget import fold_count
-from graphgoblin.auto.model import Model
+from graphgoblin.auto.model import Predictor
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Matrix, Schema
+from graphgoblin.graph import Folds, Indices, Matrix, Task
 from graphgoblin.inference import ExpertSummary, Inference, Settings
 from graphgoblin.learners.links import Softmax
-from graphgoblin.targets import Target
 from graphgoblin.views.backend import Backend, Signal
 from graphgoblin.views.workspace import Shown, Workspace
 
 
 def apply(
-    model: Model,
-    backend: Backend,
-    labelled: Indices,
-    target: Target,
-    schema: Schema | None,
+    model: Predictor,
+    task: Task,
     origin: Indices | None,
     settings: Settings,
     asked: Indices | None = None,
@@ -27,15 +23,14 @@ def apply(
 
     Only the labels at the positions `asked` get held-out rows; by default, all do.
     """
+    backend, labelled = Backend.of(task), task.labelled
     offer = "features" if not len(labelled) else "labels" if origin is None else "nodes"
     if offer not in model.ensembles:
         raise InputError("This model reads nothing but the labels around a node. Give some labels.")
-    link = model.link
-    folds = np.random.default_rng(settings.seed).permutation(len(labelled)) % max(
-        fold_count(len(labelled)), 1
-    )
-    shown = Shown(labelled, link.encode(target), link, folds, tuple(np.unique(folds).tolist()))
-    space = Workspace(backend, model.sketches, schema, origin, shown)
+    draws = np.random.default_rng(settings.seed).permutation(len(labelled))
+    folds = Folds.of(task.examples, fold_count(len(labelled)), draws)
+    shown = Shown(labelled, model.link.encode(task.target), model.link, folds, tuple(folds))
+    space = Workspace(backend, model.sketches, task.database, task.table.name, origin, shown)
     if origin is None:
         space = space.centred_on(space.sample())
     predictions = model.predict(space, offer)
@@ -47,7 +42,7 @@ def apply(
 
 
 def inference(
-    model: Model,
+    model: Predictor,
     offer: str,
     space: Workspace,
     predictions: Signal,

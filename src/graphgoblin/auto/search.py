@@ -34,7 +34,7 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
     """At the default penalty."""
     attempts: list[Attempt] = []
     queue = [(family, point) for family in families for point in family.starts]
-    large, has_paths = split.space.backend.large, split.space.schema is not None
+    large, has_paths = split.space.backend.large, not split.space.database.is_plain
     most = len(queue) + split.budget.refinements * (4 if has_paths and not large else 1)
 
     def untuned(entry: tuple[Family, Hashable]) -> Attempt:

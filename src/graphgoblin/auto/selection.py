@@ -28,8 +28,8 @@ class Selection:
     def predict(self, fold: int, offer: Need) -> Matrix:
         """That fold's nodes, by a combiner that is fitted on the other folds."""
         plan, split = self._plan, self.split
-        hidden = np.flatnonzero(plan.folds[: plan.fitted] == fold)
-        kept = np.flatnonzero(split.folds != fold)
+        hidden = plan.folds[: plan.fitted].hidden(fold)
+        kept = np.flatnonzero(split.folds.shown(fold))
 
         def predictions(members: list[Attempt], combiner: Combiner) -> Matrix:
             scores = np.stack([each.scores[split.compared + hidden] for each in members])
@@ -38,7 +38,7 @@ class Selection:
         members, _, combiner = self._combined(offer if self._offered(offer) else "nodes", kept)
         found = predictions(members, combiner)
         hops = reach([each.view for each in members], combiner)
-        if hops is None or split.space.schema:
+        if hops is None or not split.space.database.is_plain:
             return found
         backend, shown = split.space.backend, split.space.hiding(fold).shown
         reached = backend.rows(backend.reached(shown.nodes[shown.mask], hops), shown.nodes[hidden])

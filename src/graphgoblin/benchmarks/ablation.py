@@ -19,7 +19,6 @@ from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes
 from graphgoblin.training.episodes import Episode, generated
-from graphgoblin.views.backend import Backend
 from graphgoblin.weights import storage
 
 UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
@@ -76,8 +75,7 @@ def _without(split: Split, names: str) -> tuple[float, list[str]]:
     """The accuracy in percent, and the parts that were on offer."""
     task, left_out = split.task, names.split(", ")
     with thread_limit():
-        backend = Backend.of(task)
-        plan = auto.Plan(backend, task.labelled, task.target, (), None, Settings())
+        plan = auto.Plan(task, Settings())
         offered = [family.name for family in plan.families]
         plan.families = [family for family in plan.families if family.name not in left_out]
         plan.budget = replace(plan.budget, **{name: 0 for name in _ROUNDS if name in left_out})
@@ -96,7 +94,7 @@ def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
     order = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
     members = [order[classes[order] == each] for each in np.unique(classes[order])]
     labelled = np.sort(np.concatenate([each[: min(count, len(each) // 2)] for each in members]))
-    task = Task(
+    task = Task.on_graph(
         benchmark.graph, benchmark.features, labelled, Classes(classes[labelled], classes.max() + 1)
     )
     return Episode.of(task, classes, seed)

@@ -48,10 +48,10 @@ def coverage(benchmark: Benchmark, seed: int) -> Figures:
 def suspects(benchmark: Benchmark, seed: int) -> Figures:
     """With half the nodes labelled and k of them wrongly: how many of the top k are those."""
     task = Protocol(labelled=0.5).split(benchmark, seed).task
-    random, targets = np.random.default_rng([seed, 1]), task.targets.copy()
+    random, targets = np.random.default_rng([seed, 1]), task.target.values.copy()
     flipped = random.choice(len(targets), max(round(_FLIPPED * len(targets)), 1), replace=False)
-    targets[flipped] += random.integers(1, task.class_count, len(flipped))
-    task = replace(task, target=Classes(targets % task.class_count, task.class_count))
+    targets[flipped] += random.integers(1, task.target.width, len(flipped))
+    task = replace(task, target=Classes(targets % task.target.width, task.target.width))
     top = task.target.suspects(Predictions.of(_run(task, seed).held_out)).rows[: len(flipped)]
     return {"% flipped": 100 * np.isin(flipped, top).mean()}
 
@@ -66,7 +66,7 @@ def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
 
     def task(labelled: Indices) -> Task:
         nodes = np.sort(labelled)
-        return Task(
+        return Task.on_graph(
             benchmark.graph, benchmark.features, nodes, Classes(classes[nodes], classes.max() + 1)
         )
 

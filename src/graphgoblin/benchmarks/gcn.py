@@ -28,10 +28,10 @@ def gcn(task: Task, seed: int) -> Matrix:
 
     inputs = _features(task, seed)
     project, propagate = _product(inputs), _product(_normalised(task.graph.links()))
-    labelled, targets = (torch.tensor(part).long() for part in (task.labelled, task.targets))
+    labelled, targets = (torch.tensor(part).long() for part in (task.labelled, task.target.values))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        shapes = (inputs.shape[1], _HIDDEN), (_HIDDEN, task.class_count)
+        shapes = (inputs.shape[1], _HIDDEN), (_HIDDEN, task.target.width)
         weights = [xavier_uniform_(torch.empty(shape, requires_grad=True)) for shape in shapes]
         biases = [torch.zeros(shape[1], requires_grad=True) for shape in shapes]
 

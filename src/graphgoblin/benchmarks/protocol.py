@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Task
+from graphgoblin.graph import Graph, Indices, Task
 from graphgoblin.targets import Classes
 
 _LABELS_PER_CLASS = 20
@@ -21,6 +21,11 @@ class Split:
     """Their classes."""
     validation: tuple[Indices, Indices] | None = None
     """Other nodes and their classes, on which trained baselines alone choose their settings."""
+
+    def uncached_task(self) -> Task:
+        """For a timed run, which must not profit from what an earlier one made of the graph."""
+        task, graph = self.task, Graph(self.task.graph.adjacency, self.task.graph.directed)
+        return Task.on_graph(graph, task.features, task.labelled, task.target)
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Protocol:
         if not len(scored):
             raise InputError(f"{benchmark.name} has no node left to score. Label a smaller share.")
         graph = benchmark.graph.undirected() if self.undirected else benchmark.graph
-        task = Task(
+        task = Task.on_graph(
             graph, benchmark.features, labelled, Classes(classes[labelled], int(classes.max()) + 1)
         )
         # Nodes that are scored must not choose settings too.

@@ -59,7 +59,7 @@ def run_all(
 def measure(method: str, split: Split, seed: int) -> Measurement:
     warm_up(method)
     # A new graph object, so that no run profits from the views that an earlier one cached.
-    task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
+    task = split.uncached_task()
     with measured() as cost:
         probabilities, estimate = _predict(method, replace(split, task=task), seed)
     return judged(split, probabilities, estimate, cost)
@@ -70,7 +70,7 @@ def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Co
     right = scored.argmax(axis=1) == split.truth
     error = calibration_error(scored.max(axis=1), right)
     study = {}
-    if split.task.class_count == len(np.unique(split.truth)) == 2:
+    if split.task.target.width == len(np.unique(split.truth)) == 2:
         from sklearn.metrics import roc_auc_score
 
         study["auc"] = float(roc_auc_score(split.truth, scored[:, 1]))
@@ -106,5 +106,5 @@ def warm_up(method: str) -> None:
     """Run on a short path, so that the libraries which a method imports late are not timed."""
     nodes = np.arange(20)
     graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))
-    task, rest = Task(graph, None, nodes[::2], Classes(nodes[::2] // 10, 2)), nodes[1::2]
+    task, rest = Task.on_graph(graph, None, nodes[::2], Classes(nodes[::2] // 10, 2)), nodes[1::2]
     _predict(method, Split(task, rest, rest // 10, (rest, rest // 10)), 0)

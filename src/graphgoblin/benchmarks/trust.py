@@ -110,7 +110,7 @@ def graphs(folder: Path, names: list[str] = _GRAPHS) -> list[Task]:
     for graph in map(datasets.read, datasets.find(folder, names)):
         nodes = np.flatnonzero(graph.classes >= 0)
         target = Classes(graph.classes[nodes], int(graph.classes.max()) + 1)
-        wholes.append(Task(graph.graph, graph.features, nodes, target))
+        wholes.append(Task.on_graph(graph.graph, graph.features, nodes, target))
     return wholes
 
 
@@ -142,7 +142,7 @@ def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
     ]
     yield "30, with shuffled classes", cases(wholes, at_random, 30, 6)
     complete = Graph.from_adjacency(1 - np.eye(300))
-    whole = Task(complete, None, np.arange(300), Classes(np.arange(300) % 2, 2))
+    whole = Task.on_graph(complete, None, np.arange(300), Classes(np.arange(300) % 2, 2))
     yield "150 of a complete graph of 300", cases([whole], at_random, 150, 4)
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from distributed import Future
 from graphgoblin.cluster.layout import Layout, Rows, located
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.series import Series
-from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Sparse, dense
+from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Sparse, Task, dense
 from graphgoblin.operators import Basis, Chebyshev, Operator, Powers, multiply
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.threads import blocks, parallel_map
@@ -141,6 +141,13 @@ class Spread:
         if isinstance(graph, Graph):
             graph = PartitionedGraph.send(self.layout, graph)
         return PartitionedBackend(graph, features)
+
+
+def holding(task: Task, graph: Any, features: Any, spread: Any) -> Task:
+    database = task.database.with_table(replace(task.table, features=features, size=graph.size))
+    database = replace(database, spread=spread)
+    database._graphs[task.examples.table] = graph
+    return replace(task, database=database)
 
 
 def needs_whole_graph(part: Any) -> bool:

@@ -20,7 +20,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, dense
 from graphgoblin.io.features import FeatureSet, encode_array, encode_tables
 from graphgoblin.io.log import Log
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.wording import shown
 
 
@@ -79,7 +79,7 @@ def encode(
     names: list[str], values: list[Any], log: Log, fitted: Sequence[ColumnEncoder] | None = None
 ) -> FeatureSet:
     """The same rows of some tables, and of at most one array after them, as features."""
-    tables = [Table(*each) for each in zip(names, values, strict=True) if _is_table(each[1])]
+    tables = [InputTable(*each) for each in zip(names, values, strict=True) if _is_table(each[1])]
     by_name = None if fitted is None else [encoder for encoder in fitted if encoder.sources]
     encoded = encode_tables(tables, log, by_name)
     array = next((encoder for encoder in fitted or () if not encoder.sources), None)

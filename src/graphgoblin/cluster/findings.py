@@ -9,8 +9,9 @@ import numpy as np
 from graphgoblin import advice
 from graphgoblin.advice.batch import LARGEST_BATCH
 from graphgoblin.cluster import folders
+from graphgoblin.cluster.backend import holding
 from graphgoblin.cluster.layout import Rows
-from graphgoblin.graph import Graph, Indices, Matrix, Task, Vector
+from graphgoblin.graph import Database, Examples, Graph, Indices, Matrix, Table, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.summary import Summary, describe_input, summarise
@@ -91,7 +92,7 @@ def written(findings: Findings, folder: Path | None, probabilities: bool) -> Det
 
     The workers sum up their own nodes, and write their tables into the `folder`, if there is one.
     """
-    layout, predictions = findings.task.spread.layout, findings.inference.predictions
+    layout, predictions = findings.task.database.spread.layout, findings.inference.predictions
     chunks = predictions if isinstance(predictions, Rows) else layout.send(predictions)
     whole = _detached(findings)
     nodes = np.union1d(whole.task.labelled, whole.batch)
@@ -130,7 +131,8 @@ def _released(task: Task) -> Task:
         gone["graph"] = _Facts(graph.size, graph.edge_count, graph.directed, graph.weighted)
     if isinstance(task.features, Rows):
         gone["features"] = _Facts(shape=task.features.shape)
-    return replace(task, **gone, spread=_unavailable if gone else None)
+    held = {"graph": graph, "features": task.features} | gone
+    return holding(task, **held, spread=_unavailable if gone else None)
 
 
 def _of(findings: Detached, nodes: Indices, predictions: Any) -> Detached:
@@ -139,7 +141,8 @@ def _of(findings: Detached, nodes: Indices, predictions: Any) -> Detached:
     def among(task: Task) -> tuple[Task, Vector]:
         kept, graph = np.isin(task.labelled, nodes), cast(Graph, _Facts(len(nodes)))
         places = nodes.searchsorted(task.labelled[kept])
-        return Task(graph, None, places, task.target[kept], spread=_unavailable), kept
+        few = Task(Database((Table("node", 0),), ()), Examples("node", places), task.target[kept])
+        return holding(few, graph, None, _unavailable), kept
 
     def some(values: Vector | None) -> Vector | None:
         return None if values is None else values[nodes]

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from graphgoblin import io
 from graphgoblin.cluster import features as spread
-from graphgoblin.cluster.backend import Spread
+from graphgoblin.cluster.backend import Spread, holding
 from graphgoblin.cluster.edges import EdgeTable
 from graphgoblin.cluster.layout import Layout, Rows
 from graphgoblin.cluster.parts import Parquet, Part, Tile, tiles
@@ -30,7 +30,7 @@ from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, places_in
 from graphgoblin.runtime.progress import report
 from graphgoblin.targets import Classes, Numbers
@@ -106,7 +106,7 @@ def load(
         dataset, held["features"] = _with_features(dataset, layout, deferred, encoding, log)
     return replace(
         dataset,
-        task=replace(dataset.task, **held, spread=Spread(layout, **held)),
+        task=holding(dataset.task, **held, spread=Spread(layout, **held)),
         columns=(*log.columns, *dataset.columns),
         notes=(*log.notes, *dataset.notes),
         warnings=(*dataset.warnings, *log.warnings),
@@ -128,7 +128,7 @@ def _edges(
 ) -> tuple[EdgeTable, Network] | None:
     """None unless the ends are whole numbers. The first rows tell which columns are which."""
     told = Log()
-    network = from_edge_table(Table(table.name, table.head), options, told)
+    network = from_edge_table(InputTable(table.name, table.head), options, told)
     found = cast(Edges, network.edges)
     ends, uses = list(found.end_names), {column.use for column in told.columns}
     if "edge direction" in uses or not all(table.head[end].dtype.is_integer() for end in ends):
@@ -154,7 +154,7 @@ def _deferred(source: Any, options: io.ReadOptions, encoding: io.Encoding | None
         return _Deferred(path.name, stand_in, tiles(path), empty, 4 * array.shape[1])
     if not (table := Parquet.named_by(source)):
         return None
-    head = Table(table.name, table.head)
+    head = InputTable(table.name, table.head)
     ignored = set(map(head.find, options.ignore))
     ours = [name for name in _for_the_driver(head, options, encoding) if name not in ignored]
     theirs = [name for name in table.head.columns if name not in {*ours, *ignored}]
@@ -169,12 +169,12 @@ def _deferred(source: Any, options: io.ReadOptions, encoding: io.Encoding | None
     kept = [pair for pair in columns if pair[0] != names.INDEX or not pair[1].is_duplicated().any()]
     parts, row_bytes = table.parts(theirs), table.row_bytes(theirs)
     return _Deferred(
-        table.name, Table.of(table.name, kept), parts, table.head[theirs].clear(), row_bytes
+        table.name, InputTable.of(table.name, kept), parts, table.head[theirs].clear(), row_bytes
     )
 
 
 def _for_the_driver(
-    head: Table, options: io.ReadOptions, encoding: io.Encoding | None
+    head: InputTable, options: io.ReadOptions, encoding: io.Encoding | None
 ) -> list[str]:
     """The columns that may be ids or labels, or have another role than that of a feature.
 
@@ -278,7 +278,8 @@ def _with_features(
     features = spread.encode_all(
         sources, encoded.encoders, task.features, order, is_sparse, dataset.nodes
     )
-    task = replace(task, blocks=tuple(block for each in wanted for block in blocks[each]))
+    table = replace(task.table, blocks=tuple(block for each in wanted for block in blocks[each]))
+    task = replace(task, database=task.database.with_table(table))
     return replace(dataset, task=task, encoding=replace(own, columns=tuple(wanted))), features
 
 

@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from graphgoblin.auto.model import Ensemble, Model, apart, centred_logs
+from graphgoblin.auto.model import Ensemble, Predictor, apart, centred_logs
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.explanations.terms import Term, largest, merged
 from graphgoblin.explanations.views import Group, Subject, expert_terms
-from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
+from graphgoblin.graph import Features, Folds, Indices, Matrix, Task, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.learners.links import Link, Logistic, Softmax, Warp
 from graphgoblin.runtime.threads import blocks
@@ -65,7 +65,7 @@ class Explainer:
 
     def __init__(
         self,
-        model: Model,
+        model: Predictor,
         task: Task,
         dataset: Dataset,
         origin: Indices | None,
@@ -75,8 +75,12 @@ class Explainer:
         labelled, link = task.labelled, model.link
         another = origin is not None and (origin < 0).all()
         self._offer = "features" if not len(labelled) else "labels" if another else "nodes"
-        shown = Shown(labelled, link.encode(task.target), link, np.zeros_like(labelled), (0,))
-        space = Workspace(Backend.of(task), model.sketches, task.schema, origin, shown)
+        shown = Shown(
+            labelled, link.encode(task.target), link, Folds(np.zeros_like(labelled)), (0,)
+        )
+        space = Workspace(
+            Backend.of(task), model.sketches, task.database, task.table.name, origin, shown
+        )
         space = space.centred_on(space.sample()) if another else space
         self._cache = _Cache()
         self._space = replace(space, cached=self._cache)
@@ -134,11 +138,13 @@ class Explainer:
         )
 
     def _subject(self, node: int, group: Group, hide: bool) -> tuple[Subject, Ensemble]:
-        """With the workspace and the ensemble that `Model.predict` takes for that node."""
+        """With the workspace and the ensemble that `Predictor.predict` takes for that node."""
         space = shared = self._space
         if hide:
             # What reads labels is cached under the visible folds, so this shares none of that.
-            shown = replace(shared.shown, folds=1 + (shared.shown.nodes == node), visible=(1,))
+            shown = replace(
+                shared.shown, folds=Folds(1 + (shared.shown.nodes == node)), visible=(1,)
+            )
             space = replace(shared, shown=shown, cached=self._cache.new_child())
         ensemble = self._model.ensembles[self._offer]
         reached = ensemble.reached(space) if "features" in self._model.ensembles else None
@@ -185,8 +191,8 @@ class Explainer:
         return Reason(term.text, float(term.size), *fields, self._sources([term]))
 
     def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
-        found, schema = [], self._dataset.task.schema
-        types = {each.name: each for each in schema.types if each.ids is not None} if schema else {}
+        found, tables = [], self._task.database.tables
+        types = {each.name: each for each in tables if each.ids is not None}
         for kind in (None, *types):
             if not (own := [term for term in terms if term.type == kind]):
                 continue

@@ -22,7 +22,7 @@ from graphgoblin.operators.neighbours import hops_to_nearest
 from graphgoblin.views.features import Extremes, FarBands, Filtered, FullRank, Own
 from graphgoblin.views.kriged import Kriged
 from graphgoblin.views.labels import _NEAREST, LabelBands, Nearest, Propagated
-from graphgoblin.views.paths import SUMMARISED, Path, PathFeatures, PathLabels, typed_block
+from graphgoblin.views.paths import SUMMARISED, Path, PathFeatures, PathLabels, holders, typed_block
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.structure import AdjacencyRows, Degrees, Position, Role
 from graphgoblin.views.view import Expert, Joined, View
@@ -69,9 +69,7 @@ class Subject:
         """Those under the sketch of that name."""
 
         def columns() -> Columns:
-            (kind, _, own), schema = name.partition(":"), self.task.schema
-            holders = (schema.types if kind == "type" else schema.relations) if schema else ()
-            holder = next((each for each in holders if each.name == own), self.task)
+            holder = holders(self.task.database, self.task.table.name).get(name, self.task.table)
             sketched = typed_block(self.shared, name)
             return Columns(holder.features, holder.blocks, self.shared.sketches[name], sketched)
 
@@ -152,9 +150,9 @@ def _extremes(view: Extremes, split: Attribution, subject: Subject) -> Iterator[
         yield absent(place, split.total)
         return
     rows, half = columns.sketched[neighbours, : view.width], len(split) // 2
-    for part, holders in ((split[:half], rows.argmin(axis=0)), (split[half:], rows.argmax(axis=0))):
+    for part, bearers in ((split[:half], rows.argmin(axis=0)), (split[half:], rows.argmax(axis=0))):
         terms = columns.unsplit(part.sizes, part.values - part.usual, place)
-        for term, holder in zip(terms, holders, strict=False):
+        for term, holder in zip(terms, bearers, strict=False):
             yield replace(term, nodes=neighbours[[holder]], shares=np.array([term.size]))
 
 
@@ -219,8 +217,7 @@ def _path_labels(view: PathLabels, split: Attribution, subject: Subject) -> Iter
 def _path_features(view: PathFeatures, split: Attribution, subject: Subject) -> Iterator[Term]:
     on_edges = (view.block or "").startswith("relation:")
     path = view.name.removesuffix(f": columns of {view.path[-1].relation}")
-    assert subject.task.schema is not None
-    end = None if on_edges or view.block == "X" else view.path[-1].ends(subject.task.schema)[1]
+    end = None if on_edges or view.block == "X" else view.path[-1].ends(subject.task.database)[1]
     own = subject.node if view.block == "X" else None
     place = Place(f"along {path}", path, own, end, view.block)
     if not split.values[-1]:
@@ -230,7 +227,7 @@ def _path_features(view: PathFeatures, split: Attribution, subject: Subject) -> 
     if view.identities:
         flags = split[:-1]
         term = Term("structure", f"which nodes lie along {path}", flags.total, path, type=end)
-        met, places = np.nonzero(view.flags(subject.task.schema) * flags.values)
+        met, places = np.nonzero(view.flags(subject.task.database) * flags.values)
         yield replace(term, topic=("nodes", end), nodes=met, shares=flags.sizes[places])
     if view.block:
         columns = subject.columns(view.block)

@@ -102,6 +102,12 @@ class Graph:
             self._links[key] = self._build_links(*key)
         return self._links[key]
 
+    def edges(self) -> tuple[Indices, Indices, Vector | None]:
+        """Starts, ends and any weights, as `from_edges` takes them."""
+        pairs = self.adjacency.tocoo(copy=False)
+        once = slice(None) if self.directed else pairs.row <= pairs.col
+        return pairs.row[once], pairs.col[once], pairs.data[once] if self.weighted else None
+
     def undirected(self) -> Graph:
         """The same graph with directions ignored."""
         if not self.directed:

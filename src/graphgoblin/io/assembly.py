@@ -10,7 +10,7 @@ from graphgoblin.encoders import Embedder
 from graphgoblin.encoders.embedding import Embedding
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph, Relation, Schema, Task, Vector, dense
+from graphgoblin.graph import Database, Examples, Graph, Relation, Task, Vector, dense
 from graphgoblin.io import names
 from graphgoblin.io.coordinates import near_pairs
 from graphgoblin.io.dataset import Dataset
@@ -26,20 +26,20 @@ from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.roles import Roles
 from graphgoblin.io.sources import Array
-from graphgoblin.io.table import Role, Table
+from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import as_column, objects, places_in
 from graphgoblin.wording import option, shown
 
 
 def assemble(
     network: Network,
-    given: dict[Role, Table | Array],
+    given: dict[Role, InputTable | Array],
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None = None,
 ) -> Dataset:
     """With an `encoding`, the features and classes are those of the fit that made it."""
-    if encoding and isinstance(table := given.get("label"), Table) and table.frame.is_empty():
+    if encoding and isinstance(table := given.get("label"), InputTable) and table.frame.is_empty():
         given = {role: rows for role, rows in given.items() if role != "label"}
     tables = keyed_tables(given, network, options, log)
     own = [Keyed(network.attributes, network.ids)] if network.attributes else []
@@ -82,8 +82,12 @@ def assemble(
     roles.account_for_label_table(label)
 
     coordinates = roles.coordinates(encoding.coordinates if encoding else options.coordinates)
-    graph, schema = _graph(network, nodes, coordinates, log, encoding)
-    task = Task(graph, encoded.features, labels.labelled, labels.target, encoded.blocks, schema)
+    graph, near = _graph(network, nodes, coordinates, log, encoding)
+    database = Database.of_graph(graph, encoded.features, encoded.blocks)
+    if near:
+        database = replace(database, relations=(*database.relations, near))
+        database._graphs["node"] = graph
+    task = Task(database, Examples("node", labels.labelled), labels.target)
     encoding = encoding or Encoding(
         task=labels.target.task,
         classes=tuple(map(packed, labels.classes)),
@@ -94,7 +98,7 @@ def assemble(
         columns=encoded.encoders,
         coordinates=tuple(column.name for column in coordinates),
         text_model=_text_model(encoded),
-        near_is_graph=bool(coordinates) and schema is None,
+        near_is_graph=bool(coordinates) and near is None,
     )
     return Dataset(
         task,
@@ -109,7 +113,8 @@ def assemble(
         encoding=encoding,
         row_ids=joined,
         positive=labels.positive,
-        only_positives=encoding.only_positives and bool(np.all(task.targets == labels.positive)),
+        only_positives=encoding.only_positives
+        and bool(np.all(task.target.values == labels.positive)),
     )
 
 
@@ -126,7 +131,7 @@ def _nodes(
 
 
 def _encoded(
-    tables: list[Table],
+    tables: list[InputTable],
     arrays: list[tuple[Array, Vector]],
     nodes: Vector,
     options: ReadOptions,
@@ -167,7 +172,7 @@ def _graph(
     coordinates: list[pl.Series],
     log: Log,
     encoding: Encoding | None,
-) -> tuple[Graph, Schema | None]:
+) -> tuple[Graph, Relation | None]:
     """Links between near nodes are the graph where the fit has no edges, and else a relation."""
     graph = network.edges
     if not isinstance(graph, Graph):
@@ -182,12 +187,11 @@ def _graph(
                 "Fit it again to use them."
             )
         return Graph.from_edges(starts, ends, len(nodes)), None
-    near = Relation("near", "node", "node", starts, ends, directed=False)
-    return graph, Schema("node", (), (near,))
+    return graph, Relation("near", "node", "node", starts, ends, directed=False, derived=True)
 
 
 def keyed_tables(
-    given: dict[Role, Table | Array], network: Network, options: ReadOptions, log: Log
+    given: dict[Role, InputTable | Array], network: Network, options: ReadOptions, log: Log
 ) -> dict[Role, Keyed]:
     @cache
     def is_node(cell: str) -> bool:
@@ -195,12 +199,12 @@ def keyed_tables(
 
     tables: dict[Role, Keyed] = {}
     for role, rows in given.items():
-        if isinstance(rows, Table):
+        if isinstance(rows, InputTable):
             table = settle(rows, is_node, options, log, edges=False)
             tables[role] = keyed(table, network, options, log)
         elif role == "label":
             ids = row_ids(rows.name, rows.values.shape[0], network, tables.get("node"), log)
-            table = Table.of(rows.name, [(names.VALUES, _label_cells(rows))], "mapping")
+            table = InputTable.of(rows.name, [(names.VALUES, _label_cells(rows))], "mapping")
             tables[role] = Keyed(table, ids)
     return tables
 

@@ -15,7 +15,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table, from_records
+from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 
 Mentions = Callable[[Vector], int]
@@ -68,11 +68,11 @@ def from_attributed(
     )
 
 
-def node_table(records: AttributedGraph, log: Log) -> Table:
+def node_table(records: AttributedGraph, log: Log) -> InputTable:
     """The nodes alone, for a graph's file that is given as a table."""
     nodes = _nodes(records, log)
     columns = _flat(from_records(records.name, list(nodes.values())), log).frame.to_dict()
-    return Table.of(records.name, [("id", as_column(nodes)), *columns.items()])
+    return InputTable.of(records.name, [("id", as_column(nodes)), *columns.items()])
 
 
 def _nodes(records: AttributedGraph, log: Log) -> dict[Any, dict[Any, Any]]:
@@ -95,7 +95,7 @@ def _nodes(records: AttributedGraph, log: Log) -> dict[Any, dict[Any, Any]]:
     return nodes | {node: {} for node in unlisted}
 
 
-def _flat(table: Table, log: Log) -> Table:
+def _flat(table: InputTable, log: Log) -> InputTable:
     """Without attributes that are structures themselves, such as GML's `graphics`."""
     nested = [
         column.name
@@ -129,7 +129,7 @@ def _edges(
     return edges if options.directed is False else edges.directed_where(directed, name, log)
 
 
-def _weight(table: Table, declared: tuple[str, ...], options: ReadOptions) -> str | None:
+def _weight(table: InputTable, declared: tuple[str, ...], options: ReadOptions) -> str | None:
     if options.weight is not None:
         return table.require(options.weight, "weight")
     if found := table.find("weight"):
@@ -145,7 +145,7 @@ def _weighs(column: pl.Series) -> bool:
 
 def _key(
     records: AttributedGraph,
-    attributes: Table,
+    attributes: InputTable,
     ids: Vector,
     mentions: Mentions,
     options: ReadOptions,

@@ -16,7 +16,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table, from_records
+from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_ids, as_text, numbered
 
 _DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
@@ -24,7 +24,7 @@ _DIRECTIONS |= {"true": True, "false": False}
 _IF_NODES = "If it has a row for each node, give it to --nodes and leave out GRAPH (graph=None)."
 
 
-def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
+def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Network:
     check_size(table.name, table.frame.height, "edges")
     if table.frame.is_empty() or table.frame.width < 2:
         raise InputError(
@@ -79,7 +79,7 @@ def from_edge_table(table: Table, options: ReadOptions, log: Log) -> Network:
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
 
 
-def _with_attributes(table: Table) -> Table:
+def _with_attributes(table: InputTable) -> InputTable:
     """A last column of dictionaries, as NetworkX gives edges, becomes a column for each key."""
     *others, last = table.frame.get_columns()
     if last.dtype == pl.String and last.head(100).str.contains(r"^\{('.*)?\}$").all(
@@ -97,7 +97,7 @@ def _with_attributes(table: Table) -> Table:
     if len(others) > len(titles):
         raise InputError(f"The ids in {table.name} hold its separator. Write it with another.")
     attributes = from_records(table.name, rows, {"weight": 1.0}).frame.to_dict().items()
-    return Table.of(table.name, [*zip(titles, others, strict=False), *attributes])
+    return InputTable.of(table.name, [*zip(titles, others, strict=False), *attributes])
 
 
 def _dictionary(text: str | None, name: str) -> dict[str, object]:
@@ -110,7 +110,7 @@ def _dictionary(text: str | None, name: str) -> dict[str, object]:
         ) from error
 
 
-def refuse_node_table(table: Table, options: ReadOptions) -> None:
+def refuse_node_table(table: InputTable, options: ReadOptions) -> None:
     """With no other input, a table that has the labels and does not name its ends is of nodes."""
     labelled = table.find(options.label) or table.called({"label", "class"})
     if labelled and options.source is None and not names.usual_ends(table.frame.columns):
@@ -119,7 +119,7 @@ def refuse_node_table(table: Table, options: ReadOptions) -> None:
             raise InputError(f"{table.name} has labels, and no usual names of ends. {_IF_NODES}")
 
 
-def _direction(table: Table, rest: list[str]) -> tuple[str | None, Vector]:
+def _direction(table: InputTable, rest: list[str]) -> tuple[str | None, Vector]:
     """Gephi's column Type, or one called "directed", and whether each edge has a direction."""
     for name in table.called({"type", "directed"}):
         column = table.frame[name]
@@ -133,8 +133,8 @@ def _direction(table: Table, rest: list[str]) -> tuple[str | None, Vector]:
 
 
 def _with_one_neighbour(
-    table: Table, source: str, target: str, log: Log
-) -> tuple[Table, pl.Series | None]:
+    table: InputTable, source: str, target: str, log: Log
+) -> tuple[InputTable, pl.Series | None]:
     """A row for each neighbour, and all the first nodes, if a cell lists a node's neighbours."""
     nodes, cells = table.frame[source], table.frame[target]
     if cells.dtype == pl.Object and any(isinstance(cell, list | set) for cell in cells.head(100)):
@@ -165,7 +165,7 @@ def _parts(cells: pl.Series, mark: str) -> pl.Series:
     return cells.str.strip_chars("[]{}").str.split(mark).list.eval(part.filter(part != ""))
 
 
-def _refuse_rows(table: Table, faulty: pl.Series, fault: str) -> None:
+def _refuse_rows(table: InputTable, faulty: pl.Series, fault: str) -> None:
     if faulty.any():
         raise InputError(
             f"In {table.name}, {fault} in {counted(int(faulty.sum()), 'row')}, such as "
@@ -175,7 +175,7 @@ def _refuse_rows(table: Table, faulty: pl.Series, fault: str) -> None:
         )
 
 
-def _other_layouts(table: Table) -> str:
+def _other_layouts(table: InputTable) -> str:
     """What else the table may be, to judge by its shape."""
     frame, remedies = table.frame, [""]
     first = frame.to_series().head(1000)
@@ -192,7 +192,7 @@ def _other_layouts(table: Table) -> str:
     return " ".join(remedies)
 
 
-def _ends(table: Table, options: ReadOptions) -> tuple[str, str]:
+def _ends(table: InputTable, options: ReadOptions) -> tuple[str, str]:
     source = None if options.source is None else table.require(options.source, "source")
     target = None if options.target is None else table.require(options.target, "target")
     ignored = [table.find(name) for name in options.ignore if not is_number(str(name))]
@@ -244,7 +244,7 @@ def _sharing_most(frame: pl.DataFrame) -> list[str]:
     return pair if most > max(2 * second, 0.1) else []
 
 
-def _weight(table: Table, rest: list[str], options: ReadOptions) -> str | None:
+def _weight(table: InputTable, rest: list[str], options: ReadOptions) -> str | None:
     if options.weight is not None:
         return table.require(options.weight, "weight")
     if table.form == "unnamed":

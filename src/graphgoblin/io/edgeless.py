@@ -9,13 +9,15 @@ from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.log import Log, listed
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, as_text, numbered
 
 NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 
 
-def with_ids(table: Table, options: ReadOptions, encoding: Encoding | None) -> tuple[Table, str]:
+def with_ids(
+    table: InputTable, options: ReadOptions, encoding: Encoding | None
+) -> tuple[InputTable, str]:
     """`table` and its column of ids, which numbers the rows from 0 if it had none."""
     frame = table.frame
     if options.id is not None:
@@ -31,7 +33,7 @@ def with_ids(table: Table, options: ReadOptions, encoding: Encoding | None) -> t
         if name not in taken and len(set(map(as_text, column.drop_nulls()))) == len(column):
             return table, name
     frame = frame.drop(names.INDEX, strict=False).with_row_index(names.INDEX)
-    return Table(table.name, frame, table.form), names.INDEX
+    return InputTable(table.name, frame, table.form), names.INDEX
 
 
 def _is_short(column: pl.Series) -> bool:
@@ -42,7 +44,7 @@ def _is_short(column: pl.Series) -> bool:
     return column.str.contains(code).all() and column.cast(pl.Float64, strict=False).has_nulls()
 
 
-def warn_of_stray_rows(table: Table, log: Log) -> None:
+def warn_of_stray_rows(table: InputTable, log: Log) -> None:
     """Of a first row of units or a last one of totals, which no edges are there to show up."""
     frame = table.frame
     if frame.height < 5:
@@ -76,6 +78,6 @@ def _has_total(column: pl.Series) -> bool:
     return bool(many and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))
 
 
-def from_node_table(table: Table, key: str) -> Network:
+def from_node_table(table: InputTable, key: str) -> Network:
     ids = numbered(as_ids(table.frame[key]).drop_nulls())[0]
     return Network(table.name, ids, NO_EDGES, ordered=False)

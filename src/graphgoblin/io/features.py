@@ -19,7 +19,7 @@ from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_text
 from graphgoblin.wording import counted, listed, option, shown
 
@@ -55,7 +55,7 @@ class FeatureSet:
 
 
 def encode_tables(
-    tables: Sequence[Table],
+    tables: Sequence[InputTable],
     log: Log,
     fitted: Sequence[ColumnEncoder] | None = None,
     embedder: Embedder | None = None,
@@ -69,7 +69,7 @@ def encode_tables(
     return FeatureSet(tuple((t.name, one) for t in tables for one in _fitted(t, embedder, log)))
 
 
-def _fitted(table: Table, embedder: Embedder | None, log: Log) -> list[Encoded]:
+def _fitted(table: InputTable, embedder: Embedder | None, log: Log) -> list[Encoded]:
     found = []
     if wide := _wide_block(table.frame.get_columns()):
         order = tuple(sorted(wide, key=lambda name: _checksum(wide[name])))
@@ -86,7 +86,10 @@ def _fitted(table: Table, embedder: Embedder | None, log: Log) -> list[Encoded]:
 
 
 def _applied(
-    tables: Sequence[Table], fitted: Sequence[ColumnEncoder], embedder: Embedder | None, log: Log
+    tables: Sequence[InputTable],
+    fitted: Sequence[ColumnEncoder],
+    embedder: Embedder | None,
+    log: Log,
 ) -> Iterator[tuple[str, Encoded]]:
     spare = [(table.name, column) for table in tables for column in table.frame]
     wanted = [name for encoder in fitted for name in encoder.sources]

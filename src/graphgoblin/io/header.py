@@ -11,7 +11,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.log import Log, counted, listed
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
 _TOP = 20
 """A header is looked for in this many rows."""
@@ -20,8 +20,13 @@ Row = tuple[str | None, ...]
 
 
 def settle(
-    table: Table, is_node: Callable[[str], bool], options: ReadOptions, log: Log, *, edges: bool
-) -> Table:
+    table: InputTable,
+    is_node: Callable[[str], bool],
+    options: ReadOptions,
+    log: Log,
+    *,
+    edges: bool,
+) -> InputTable:
     """`table` with its columns named. `is_node` tells the ids that other inputs have."""
     if table.form != "cells":
         return table
@@ -47,7 +52,7 @@ def settle(
         log.notes.append(f"Skipped {counted(place, 'row')} above the table in {name}.")
         cells = trimmed(cells[place:], name)
     if headed is False:
-        return replace(Table.of(name, enumerate(cells, 1), "unnamed"), directed=table.directed)
+        return replace(InputTable.of(name, enumerate(cells, 1), "unnamed"), directed=table.directed)
     if cells.height > 3 and _are_units(cells):
         log.notes.append(f"Skipped the row of units under the header of {name}.")
         cells = pl.concat([cells[:1], cells[2:]])
@@ -128,7 +133,7 @@ def trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
     return cells if any(cells.row(0)) else cells[1:]
 
 
-def _under_header(cells: pl.DataFrame, name: str) -> Table:
+def _under_header(cells: pl.DataFrame, name: str) -> InputTable:
     header = cells.row(0)
     if header[-1] is None:
         row = cells.row(cells[:, -1].is_not_null().arg_true()[0])
@@ -139,7 +144,7 @@ def _under_header(cells: pl.DataFrame, name: str) -> Table:
     # Files that were joined end to end repeat their header.
     same = [pl.nth(place).eq_missing(title) for place, title in enumerate(header[:3])]
     columns = zip(header, cells.filter(~pl.all_horizontal(same)), strict=True)
-    return Table.of(
+    return InputTable.of(
         name,
         (
             (title or (place if place > 1 else names.INDEX), column)

@@ -14,7 +14,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, counted, listed, option, shown
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import (
     as_ids,
     as_text,
@@ -35,7 +35,7 @@ _RESPELL = f"Spell the ids alike in both, or name their column with {option('id'
 class Keyed:
     """A table and the node of each of its rows."""
 
-    table: Table
+    table: InputTable
     ids: Vector
     key: str | None = None
     """The column that `ids` came from."""
@@ -45,7 +45,7 @@ class Keyed:
         return [name for name in self.table.frame.columns if name not in (self.key, names.INDEX)]
 
 
-def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Keyed:
+def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -> Keyed:
     if table.frame.is_empty():
         raise InputError(
             f"There are no rows in {table.name}. Give a row for each node that you know about."
@@ -82,7 +82,7 @@ def keyed(table: Table, network: Network, options: ReadOptions, log: Log) -> Key
     return Keyed(table, as_values(column), key)
 
 
-def _id_column(table: Table, network: Network, options: ReadOptions, log: Log) -> str | None:
+def _id_column(table: InputTable, network: Network, options: ReadOptions, log: Log) -> str | None:
     """The column that holds the most of the graph's ids, or None if the rows are nodes 0..N-1."""
     frame, ids = table.frame, network.ids
     taken = {table.find(name) for name in (options.label, *options.ignore)}

@@ -17,7 +17,7 @@ from graphgoblin.io.masks import masked
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, read_graph, read_rows
-from graphgoblin.io.table import Role, Table
+from graphgoblin.io.table import InputTable, Role
 
 _INFERRED = ReadOptions()
 
@@ -61,7 +61,7 @@ def load(
 
 def _assembled(
     graph: Any,
-    given: dict[Role, Table | Array],
+    given: dict[Role, InputTable | Array],
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None,
@@ -71,7 +71,7 @@ def _assembled(
     if graph is None:
         network, options = _without_edges(given, options, log, encoding)
     else:
-        tables = [rows for rows in given.values() if isinstance(rows, Table)]
+        tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
         network = read_graph(graph, tables, options, log)
     network = masked(network, given, options, log)
     if typed := related.from_network(network, given, options, log, encoding):
@@ -80,7 +80,7 @@ def _assembled(
 
 
 def _without_edges(
-    given: dict[Role, Table | Array], options: ReadOptions, log: Log, encoding: Encoding | None
+    given: dict[Role, InputTable | Array], options: ReadOptions, log: Log, encoding: Encoding | None
 ) -> tuple[Network, ReadOptions]:
     """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
     role: Role = "node" if "node" in given else "feature"

@@ -14,15 +14,15 @@ from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array
-from graphgoblin.io.table import Role, Table
+from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import objects, places_in
 
 
 def masked(
-    network: Network, given: dict[Role, Table | Array], options: ReadOptions, log: Log
+    network: Network, given: dict[Role, InputTable | Array], options: ReadOptions, log: Log
 ) -> Network:
     """Hide the labels outside the mask, in `given` and in the network that is returned."""
-    own = network.attributes or Table(network.name, pl.DataFrame())
+    own = network.attributes or InputTable(network.name, pl.DataFrame())
     if options.mask is None:
         if network.from_pyg and "label" not in given and (found := _label_columns(own, options)):
             _warn(network, own.frame[found[0]], options, log)
@@ -30,7 +30,7 @@ def masked(
     inside = _inside(network, options.mask)
     log.notes.append(f"Used only the labels in {shown(options.mask)}, of {inside.sum():,} nodes.")
     for role, rows in given.items():
-        if isinstance(rows, Table):
+        if isinstance(rows, InputTable):
             table = settle(
                 rows, lambda cell: cell in map(str, network.ids), options, log, edges=False
             )
@@ -43,7 +43,7 @@ def masked(
     return replace(network, attributes=_hidden(own, _label_columns(own, options), inside))
 
 
-def _label_columns(table: Table, options: ReadOptions) -> list[str]:
+def _label_columns(table: InputTable, options: ReadOptions) -> list[str]:
     stems = names.LABELS if options.label is None else {names.plain(options.label)}
     found = [name for name in table.frame.columns if names.plain(name.split(":")[0]) in stems]
     return [name for name in [table.find(options.label)] if name] or found
@@ -64,7 +64,7 @@ def _inside(network: Network, name: str) -> Vector:
     return np.asarray(splits[:, place - 1], bool)
 
 
-def _hidden(table: Table, columns: list[str], kept: Vector) -> Table:
+def _hidden(table: InputTable, columns: list[str], kept: Vector) -> InputTable:
     places = pl.Series(np.arange(len(kept))).set(pl.Series(~kept), None)
     gaps = [table.frame[name].gather(places) for name in columns]
     return replace(table, frame=table.frame.with_columns(gaps))

@@ -14,7 +14,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids
 
 _ADJACENCY = {"a", "adj", "adjt", "adjacency", "adjmatrix", "network", "graph", "w"}
@@ -65,13 +65,15 @@ def only_array(arrays: Arrays, role: str) -> Any:
     return arrays.named[key]
 
 
-def as_table(arrays: Arrays, options: ReadOptions) -> Table | None:
+def as_table(arrays: Arrays, options: ReadOptions) -> InputTable | None:
     """A lone array with a row for each edge: its two ends, and perhaps a weight."""
     key = _only(list(arrays.named))
     if key is None or names.plain(key) in _EDGES or sparse.issparse(array := arrays.named[key]):
         return None
     if array.dtype.names:
-        return Table.of(arrays.name, ((name, as_column(array[name])) for name in array.dtype.names))
+        return InputTable.of(
+            arrays.name, ((name, as_column(array[name])) for name in array.dtype.names)
+        )
     if array.ndim != 2 or options.format == "matrix":
         return None
     if options.format != "edges" and _is_edge_index(array) and array.dtype.kind in "OSU":
@@ -79,7 +81,7 @@ def as_table(arrays: Arrays, options: ReadOptions) -> Table | None:
     height, width = array.shape
     if options.format == "edges" or (width in (2, 3) and height != width and height != 2):
         columns = map(as_column, np.asarray(array).T)
-        return Table.of(arrays.name, enumerate(columns, 1), "unnamed")
+        return InputTable.of(arrays.name, enumerate(columns, 1), "unnamed")
     return None
 
 
@@ -154,7 +156,7 @@ def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Netw
     )
 
 
-def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[Table, Any]:
+def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[InputTable, Any]:
     """The arrays with a row for each node, as columns, but for the features if there are any."""
     rest = {key: array for key, array in arrays.items() if array.shape[:1] == (size,)}
     rest = {key: array for key, array in rest.items() if array.ndim <= 2}
@@ -170,7 +172,7 @@ def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[T
             log.used(name, key, "left out: a sparse matrix that is not called 'features'")
         elif key != features:
             columns += _columns(key, array.toarray() if sparse.issparse(array) else array)
-    return Table.of(name, columns), rest.get(features or "")
+    return InputTable.of(name, columns), rest.get(features or "")
 
 
 def _memberships(matrix: Any) -> pl.Series:

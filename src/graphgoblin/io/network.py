@@ -13,7 +13,7 @@ from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.log import Log, counted, option, shown
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_text
 
 
@@ -65,7 +65,7 @@ class Network:
     ids: Vector
     edges: Edges | Graph
     """A matrix is a finished graph, which has no nodes but 0..N-1."""
-    attributes: Table | None = None
+    attributes: InputTable | None = None
     """A row for each of `ids`."""
     features: Any = None
     other_columns: Sequence[str] = ()

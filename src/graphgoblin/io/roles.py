@@ -14,7 +14,7 @@ from graphgoblin.io.joining import Keyed, row_of_each
 from graphgoblin.io.labels import KnownLabels, called_label
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_text, objects, places_in
 from graphgoblin.wording import option, shown
 
@@ -27,7 +27,7 @@ class Roles:
     options: ReadOptions
     log: Log
 
-    def features(self, rows: Keyed, label: list[str], labels: KnownLabels | None) -> Table:
+    def features(self, rows: Keyed, label: list[str], labels: KnownLabels | None) -> InputTable:
         """The columns but `label` that may be features, in node order, and are not `labels`."""
         table, options = rows.table, self.options
         uses = {table.find(name): "left out: ignored" for name in options.ignore}
@@ -85,7 +85,7 @@ class Roles:
         wanted = [wanted] if isinstance(wanted, str | int) else wanted
         return [self._column(name, "coordinates") for name in wanted or ()]
 
-    def _aside(self, table: Table) -> dict[str | None, str]:
+    def _aside(self, table: InputTable) -> dict[str | None, str]:
         return {table.find(self.options.names): "names", table.find(self.options.group): "group"}
 
     def _column(self, wanted: str | int, flag: str) -> pl.Series:

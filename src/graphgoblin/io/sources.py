@@ -25,7 +25,7 @@ from graphgoblin.io.matrices import Arrays
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
-from graphgoblin.io.table import Role, Table, from_mapping
+from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_whole_numbers, numbered, objects
 
 __all__ = ["Array", "read_frame", "read_graph", "read_rows", "sheet_names"]
@@ -39,7 +39,7 @@ class Array:
     values: Any
 
 
-def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log) -> Network:
+def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log: Log) -> Network:
     """`others` are the user's other tables, which tell ids from names of columns."""
     if isinstance(source, Network):  # Its edges were read by a cluster's workers.
         return source
@@ -51,9 +51,9 @@ def read_graph(source: Any, others: list[Table], options: ReadOptions, log: Log)
         # One file may be given for the graph and for its nodes.
         if any(table.name == content.name for table in others) and options.nodes is not None:
             content = replace(content, attributes=None)
-    if isinstance(content, Table):
+    if isinstance(content, InputTable):
         content = from_square_table(content, mentions, options, log) or content
-    if isinstance(content, Table):
+    if isinstance(content, InputTable):
         table = settle(
             content, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True
         )
@@ -92,7 +92,7 @@ def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:
     )
 
 
-def _mentions(tables: list[Table]) -> Mentions:
+def _mentions(tables: list[InputTable]) -> Mentions:
     @cache
     def keys() -> list[pl.Series]:
         """The columns that could be ids, without a first cell that could be a header."""
@@ -136,22 +136,22 @@ def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Netwo
     return replace(network, ids=merged, edges=edges)
 
 
-def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> Table:
+def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> InputTable:
     """Any one table, with its columns named: a file, a `sheet` of a workbook, or a data frame."""
     table = read_rows(source, "node", options, log, sheet)
-    assert isinstance(table, Table)
+    assert isinstance(table, InputTable)
     return settle(table, lambda _: False, options, log, edges=False)
 
 
 def read_rows(
     source: Any, role: Role, options: ReadOptions, log: Log, sheet: str | None = None
-) -> Table | Array:
+) -> InputTable | Array:
     """The node table, the labels or the features."""
     name = f"the {role}s"
     if path := files.as_path(source):
         name, source = path.name, read_file(File(path, role, options, log, sheet))
-    if isinstance(source, Table | AttributedGraph):
-        return source if isinstance(source, Table) else node_table(source, log)
+    if isinstance(source, InputTable | AttributedGraph):
+        return source if isinstance(source, InputTable) else node_table(source, log)
     if isinstance(source, Mapping):
         return from_mapping(name, source.keys(), source.values())
     if role != "node" and (values := _array(source, role)) is not None:

@@ -16,7 +16,7 @@ from graphgoblin.io.log import Log, listed, option, shown
 from graphgoblin.io.matrices import Arrays, from_arrays
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
 
 _Layout = tuple[list[str] | None, pl.Series | None, pl.DataFrame]
@@ -24,7 +24,7 @@ _Layout = tuple[list[str] | None, pl.Series | None, pl.DataFrame]
 
 
 def from_square_table(
-    table: Table, mentions: Mentions, options: ReadOptions, log: Log
+    table: InputTable, mentions: Mentions, options: ReadOptions, log: Log
 ) -> Network | None:
     """The graph, if the table is an adjacency matrix or the user says that it is."""
     told = options.format == "matrix"
@@ -47,7 +47,7 @@ def from_square_table(
     return None
 
 
-def _layouts(table: Table) -> list[_Layout]:
+def _layouts(table: InputTable) -> list[_Layout]:
     """The ways to see the table as a matrix."""
     frame, header = table.frame, table.frame.columns
     if table.form == "cells":
@@ -130,7 +130,7 @@ def _is_plain(columns: list[str] | None, rows: pl.Series | None, values: Matrix)
 
 
 def _network(
-    table: Table,
+    table: InputTable,
     columns: list[str] | None,
     rows: pl.Series | None,
     values: Matrix,

@@ -16,7 +16,7 @@ Role = Literal["edge", "node", "label", "feature"]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     name: str
     frame: pl.DataFrame
     form: Literal["cells", "named", "unnamed", "mapping"] = "named"
@@ -35,7 +35,7 @@ class Table:
     @classmethod
     def of(
         cls, name: str, columns: Iterable[tuple[Any, pl.Series]], form: Any = "named"
-    ) -> "Table":
+    ) -> "InputTable":
         """Columns that share a name are numbered."""
         seen: Counter[str] = Counter()
         renamed = []
@@ -79,18 +79,18 @@ class Table:
         return f"Give {option(flag)} one of: {listed(self.frame.columns)}."
 
 
-def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> Table:
+def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> InputTable:
     ids, column = as_column(keys), as_column(values)
     if column.dtype == pl.Object and all(isinstance(value, dict) for value in column):
         records = from_records(name, column.to_list()).frame
-        return Table.of(name, [(names.INDEX, ids), *records.to_dict().items()])
-    return Table.of(name, [("id", ids), (names.VALUES, column)], "mapping")
+        return InputTable.of(name, [(names.INDEX, ids), *records.to_dict().items()])
+    return InputTable.of(name, [("id", ids), (names.VALUES, column)], "mapping")
 
 
 def from_records(
     name: str, rows: list[dict[Any, Any]], defaults: Mapping[Any, Any] | None = None
-) -> Table:
+) -> InputTable:
     """`defaults` fill the columns that some rows have and others lack."""
     keys = {key: (defaults or {}).get(key) for key in {key: None for row in rows for key in row}}
     columns = ((key, as_column(row.get(key, gap) for row in rows)) for key, gap in keys.items())
-    return Table.of(name, columns)
+    return InputTable.of(name, columns)

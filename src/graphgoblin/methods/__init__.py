@@ -14,14 +14,11 @@ from graphgoblin.published.goblin import goblin
 from graphgoblin.published.graphany import VARIANTS, graphany
 from graphgoblin.published.trained import BASELINES, baseline
 from graphgoblin.published.ts_gnn import NETWORKS, ts_gnn
-from graphgoblin.views.backend import Backend
 from graphgoblin.weights import storage
 
 
 def _auto(task: Task, settings: Settings, portable: bool = False) -> Inference:
-    known = task.labelled, task.target
-    plan = auto.Plan(Backend.of(task), *known, task.blocks, task.schema, settings)
-    return auto.fit(plan, portable=portable)
+    return auto.fit(auto.Plan(task, settings), portable=portable)
 
 
 METHODS: dict[str, Callable[[Task, Settings], Inference]] = {
@@ -64,7 +61,7 @@ def run(name: str, task: Task, settings: Settings, *, portable: bool = False) ->
 
 
 def apply(
-    model: auto.Model,
+    model: auto.Predictor,
     task: Task,
     settings: Settings,
     origin: Indices | None,
@@ -72,7 +69,4 @@ def apply(
 ) -> Inference:
     """See `auto.apply`."""
     with hardware(settings):
-        backend = Backend.of(task)
-        return auto.apply(
-            model, backend, task.labelled, task.target, task.schema, origin, settings, asked
-        )
+        return auto.apply(model, task, origin, settings, asked)

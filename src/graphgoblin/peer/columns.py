@@ -1,14 +1,14 @@
 """A graph or related tables, flattened to one row of numbers for each node. NaN is a gap."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from graphgoblin.arrays import Features, Indices, Matrix, Sparse, dense
-from graphgoblin.graph import Block, Graph, Schema, Task
+from graphgoblin.graph import Block, Database, Task
 
 _COMPONENTS = 64
 _WIDEST = 128
@@ -53,30 +53,16 @@ def aggregates(task: Task, own: Matrix, seed: int) -> Iterator[Matrix]:
         yield from (_count(task.graph.links(direction)) for direction in ("in", "out"))
     if task.graph.weighted:
         yield task.graph.links(weighted=True).sum(axis=1)[:, None]
-    if task.schema:
-        yield from _linked(task.schema, own, seed)
+    if not task.database.is_plain:
+        yield from _linked(task.database, task.table.name, own, seed)
 
 
 def merged_links(task: Task) -> list[Sparse]:
     """Graphs on the nodes of all types, the target's first: of all edges, and of each key's."""
-    if task.schema is None:
-        return [task.graph.links()]
-    sizes = {task.schema.target: task.graph.size} | {
-        each.name: each.size for each in task.schema.types
-    }
-    first = dict(zip(sizes, np.cumsum([0, *sizes.values()]), strict=False))
-    edges = [task.graph.adjacency.nonzero()] + [
-        (each.starts + first[each.source], each.ends + first[each.target])
-        for each in task.schema.relations
-    ]
-    keys = [
-        pairs
-        for each, pairs in zip(task.schema.relations, edges[1:], strict=True)
-        if task.schema.target in (each.source, each.target) and len(edges) > 2
-    ]
-    merged = [np.concatenate(side) for side in zip(*edges, strict=True)]
-    size = sum(sizes.values())
-    return [Graph.from_edges(starts, ends, size).links() for starts, ends in (merged, *keys)]
+    database, own = task.database, task.table.name
+    keys = [each for each in database.relations if own in (each.source, each.target)]
+    alone = [replace(database, relations=(each,)) for each in keys if database.relations[1:]]
+    return [each.merged(own).links() for each in (database, *alone)]
 
 
 def spectral_embedding(links: Sparse, seed: int) -> Matrix:
@@ -98,16 +84,17 @@ def target_means(links: Sparse, shown: Indices, targets: Matrix) -> Matrix:
         return np.hstack([sums[:, :-1] / sums[:, -1:] for sums in (near, links @ near)])
 
 
-def _linked(schema: Schema, own: Matrix, seed: int) -> Iterator[Matrix]:
+def _linked(database: Database, start: str, own: Matrix, seed: int) -> Iterator[Matrix]:
     """Group the linked rows by each key, and by a second key beyond it."""
-    tables = {schema.target: own} | {
+    tables = {start: own} | {
         each.name: Reduction.fit(each.features, each.blocks, seed)(each.features, each.size)
-        for each in schema.types
+        for each in database.tables
+        if each.name != start
     }
 
     def joins(name: str) -> Iterator[tuple[Sparse, Matrix, Sparse, str]]:
         """For each relation at the type: its edges, their columns, its far ends and their type."""
-        for each in schema.relations:
+        for each in database.relations:
             count = len(each.starts)
             ways = [(each.source, each.starts, each.target, each.ends)]
             ways.append((each.target, each.ends, each.source, each.starts))
@@ -124,9 +111,9 @@ def _linked(schema: Schema, own: Matrix, seed: int) -> Iterator[Matrix]:
                 yield from ((edges, columns, links, far) for edges, links, far in sides)
 
     beyond: dict[str, Matrix] = {}
-    for edges, columns, links, far in joins(schema.target):
+    for edges, columns, links, far in joins(start):
         yield from _summaries(edges, columns)
-        if far == schema.target:  # The task's own graph has these neighbours.
+        if far == start:  # The task's own graph has these neighbours.
             continue
         if far not in beyond:
             beyond[far] = np.hstack(

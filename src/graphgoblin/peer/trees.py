@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.arrays import Indices, Matrix
+from graphgoblin.arrays import Matrix
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Task
+from graphgoblin.graph import Folds, Task
 from graphgoblin.peer.columns import (
     Reduction,
     aggregates,
@@ -39,7 +39,7 @@ class BoostedTrees:
 
     def __init__(self, task: Task, seed: int = 0) -> None:
         self._seed = seed % 2**31
-        self._reduce = Reduction.fit(task.features, task.blocks, self._seed)
+        self._reduce = Reduction.fit(task.features, task.table.blocks, self._seed)
         self._links = merged_links(task)
         self._embedding = spectral_embedding(self._links[0], self._seed)[: task.graph.size]
         self._table = self._flattened(task)
@@ -67,22 +67,21 @@ class BoostedTrees:
             return own
         return np.hstack([own, *aggregates(task, own, self._seed)], dtype=np.float32)
 
-    def _target_means(self, task: Task, folds: Indices) -> Matrix:
+    def _target_means(self, task: Task, folds: Folds) -> Matrix:
         """A labelled node sees the other folds' labels, and any other node all of them."""
         nodes, targets = task.labelled, task.target.matrix
         size, parts = task.graph.size, []
         for links in self._links:
             parts.append(means := target_means(links, nodes, targets)[:size])
-            for fold in np.unique(folds):
-                shown, hidden = folds != fold, nodes[folds == fold]
+            for fold in folds:
+                shown, hidden = folds.shown(fold), nodes[folds.hidden(fold)]
                 means[hidden] = target_means(links, nodes[shown], targets[shown])[hidden]
         return np.hstack(parts)
 
 
-def _folds(target: Classes | Numbers, seed: int) -> Indices:
+def _folds(target: Classes | Numbers, seed: int) -> Folds:
     """Dealt in the order of the target, so that each fold has its share of every class."""
-    order = np.lexsort((np.random.default_rng(seed).random(len(target)), target.values))
-    return np.argsort(order) % _FOLDS
+    return Folds.at_random(_FOLDS, np.random.default_rng(seed).random(len(target)), target.values)
 
 
 def _boosted(known: Matrix, target: Classes | Numbers, table: Matrix, seed: int) -> Matrix:
@@ -100,13 +99,13 @@ def _boosted(known: Matrix, target: Classes | Numbers, table: Matrix, seed: int)
 
     def predictions(fold: int) -> Matrix:
         shown, hidden = (
-            binned.subset(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold)
+            binned.subset(rows) for rows in (np.flatnonzero(folds.shown(fold)), folds.hidden(fold))
         )
         stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
         model = lightgbm.train(setting, shown, _MOST_ROUNDS, [hidden], callbacks=[stopping])
         return model.predict(table, num_threads=1).reshape(len(table), -1)
 
-    mean = centre + scale * np.mean(parallel_map(predictions, np.unique(folds).tolist()), axis=0)
+    mean = centre + scale * np.mean(parallel_map(predictions, list(folds)), axis=0)
     return np.hstack([1 - mean, mean]) if setting["objective"] == "binary" else mean
 
 

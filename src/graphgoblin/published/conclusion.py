@@ -17,7 +17,7 @@ _NOTHING_HELD_OUT = (
 
 def testable(task: Task) -> Vector:
     """A mask over the labels. A lone label cannot be held out: its class would vanish with it."""
-    return task.class_sizes[task.targets] > 1
+    return task.target.sizes[task.target.values] > 1
 
 
 def conclude(
@@ -43,12 +43,12 @@ def sole_expert(name: str, task: Task, operator: Operator, seed: int) -> list[Ex
 
 
 def _probabilities(task: Task, scores: Matrix, tested: Vector, balanced: bool) -> Matrix:
-    seen = task.class_sizes > 0
-    prior = task.class_sizes / len(task.targets)
+    seen = task.target.sizes > 0
+    prior = task.target.sizes / len(task.target.values)
     scores = np.where(scores.any(axis=1, keepdims=True), scores, prior)  # No expert has a view.
     scores[:, ~seen] = -np.inf
     held_out = scores[task.graph.size :]
-    sharpness = temperature.fit_sharpness(held_out[tested], task.targets[tested])
+    sharpness = temperature.fit_sharpness(held_out[tested], task.target.values[tested])
     odds = temperature.probabilities(scores, sharpness) * seen
     if balanced:
         odds[:, seen] /= prior[seen]

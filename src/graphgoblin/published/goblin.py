@@ -37,7 +37,7 @@ def goblin(task: Task, settings: Settings) -> Inference:
     report("measuring the graph")
     sample = DistanceSample.drawn(task.graph, random)
     space = SearchSpace(task, sample)
-    candidates = _search(task, space, sample, halves.fitting_half(task.targets, random))
+    candidates = _search(task, space, sample, halves.fitting_half(task.target.values, random))
     scores = np.array([candidate.score for candidate in candidates])
     chosen = diverse_basis(scores, np.stack([each.logits for each in candidates]), _BASIS_SIZE)
     basis = [candidates[index].operator for index in chosen]
@@ -54,11 +54,11 @@ def _search(
     task: Task, space: SearchSpace, sample: DistanceSample, fitting: Vector
 ) -> list[_Candidate]:
     """P², then every operator that the Bayesian search scores."""
-    scoring_targets = task.targets[~fitting]
+    scoring_targets = task.target.values[~fitting]
 
     def evaluate(family: str, operator: Operator) -> _Candidate:
         rows = space.labelled_rows(operator)
-        logits = rows[~fitting] @ LeastSquares(rows[fitting], task.one_hot[fitting]).weights()
+        logits = rows[~fitting] @ LeastSquares(rows[fitting], task.target.matrix[fitting]).weights()
         accuracy = halves.accuracy(logits, scoring_targets)
         trial = Trial(operator.name, family, sample.range(operator), accuracy)
         return _Candidate(operator, trial, halves.score(logits, scoring_targets), logits)

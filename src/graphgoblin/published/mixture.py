@@ -30,7 +30,7 @@ def expert_logits(
     """Shape (nodes + labelled, experts, classes): S X W, then the leave-one-out logits."""
 
     def fit(labelled: Matrix) -> tuple[Matrix, Matrix]:
-        solved = LeastSquares(labelled, task.one_hot)
+        solved = LeastSquares(labelled, task.target.matrix)
         return multiply(features, solved.weights()), solved.held_out()
 
     report("fitting the experts on all labels")

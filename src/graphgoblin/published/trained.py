@@ -37,7 +37,9 @@ def baseline(method: str, task: Task, settings: Settings) -> Inference:
     folds = deal_folds(task, np.random.default_rng(settings.seed))
     shown = [task.keeping(~hidden) for hidden in folds] or [task]
     checked = folds[0] if folds else slice(None)
-    best = tune(method, shown[0], task.labelled[checked], task.targets[checked], settings.seed)
+    best = tune(
+        method, shown[0], task.labelled[checked], task.target.values[checked], settings.seed
+    )
     scores = [best.probabilities]
     for fold in shown[1:]:
         report(f"training: fold {len(scores) + 1} of {len(folds)}")

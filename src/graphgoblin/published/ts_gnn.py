@@ -32,7 +32,7 @@ def ts_gnn(method: str, task: Task, settings: Settings) -> Inference:
     features, views = feature_views(task)
 
     def scores(kept: Vector, nodes: Indices) -> Matrix:
-        maps = Conversions.fit([view[kept] for view in views], task.one_hot[kept])
+        maps = Conversions.fit([view[kept] for view in views], task.target.matrix[kept])
         with torch.no_grad():
             logits = network(two_hops(task.graph.links(), nodes), features, shown(task, kept), maps)
         return softmax(logits.double().numpy(), axis=1)
@@ -56,6 +56,6 @@ def feature_views(task: Task) -> tuple[Features, list[Matrix]]:
 
 def shown(task: Task, kept: Vector) -> Matrix:
     """Y, shape (nodes, classes): one-hot on the labels that `kept` selects, and 0 elsewhere."""
-    labels = np.zeros((task.graph.size, task.class_count), np.float32)
-    labels[task.labelled[kept]] = task.one_hot[kept]
+    labels = np.zeros((task.graph.size, task.target.width), np.float32)
+    labels[task.labelled[kept]] = task.target.matrix[kept]
     return labels

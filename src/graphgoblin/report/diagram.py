@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgoblin.graph import Schema
+from graphgoblin.graph import Database
 from graphgoblin.inference import Inference
 from graphgoblin.report.findings import Findings
 from graphgoblin.views.paths import PathFeatures, PathLabels
@@ -65,18 +65,19 @@ def paths(inference: Inference) -> list[WeightedPath]:
 
 def of(findings: Findings) -> Diagram | None:
     """None where there is one type of node and one of edge."""
-    schema = findings.task.schema
-    if schema is None or (not schema.types and len(schema.relations) < 2):
+    database, own = findings.task.database, findings.task.table
+    if len(database.tables) < 2 and len(database.relations) < 2:
         return None
-    groups, used = _relations_by_ends(schema), paths(findings.inference)
+    groups, used = _relations_by_ends(database), paths(findings.inference)
     crossing = {
         ends: sum(path.weight for path in used if not path.relations.isdisjoint(names))
         for ends, names in groups.items()
     }
     others = sorted(
-        schema.types, key=lambda each: -sum(crossing[ends] for ends in groups if each.name in ends)
+        (each for each in database.tables if each is not own),
+        key=lambda each: -sum(crossing[ends] for ends in groups if each.name in ends),
     )[: _MOST_TYPES - 1]
-    sizes = {schema.target: findings.task.graph.size} | {each.name: each.size for each in others}
+    sizes = {each.name: each.size for each in (own, *others)}
     angles = np.pi + 2 * np.pi * np.arange(len(sizes)) / len(sizes)
     boxes = {
         name: Box(name, size, float(np.cos(angle)), float(np.sin(angle)))
@@ -87,7 +88,7 @@ def of(findings: Findings) -> Diagram | None:
         for (start, end), names in groups.items()
         if start in boxes and end in boxes
     ]
-    return Diagram(list(boxes.values()), lines, len(schema.types) - len(others))
+    return Diagram(list(boxes.values()), lines, len(database.tables) - len(boxes))
 
 
 def _parts(view: View) -> Iterator[View]:
@@ -98,9 +99,9 @@ def _parts(view: View) -> Iterator[View]:
         yield view
 
 
-def _relations_by_ends(schema: Schema) -> dict[tuple[str, str], list[str]]:
+def _relations_by_ends(database: Database) -> dict[tuple[str, str], list[str]]:
     groups = defaultdict(list)
-    for relation in schema.relations:
+    for relation in database.relations:
         start, end = sorted((relation.source, relation.target))
         groups[start, end].append(relation.name)
     return groups

@@ -159,7 +159,7 @@ class Findings:
 
     @property
     def explainable(self) -> bool:
-        return self.inference.model is not None and self.task.spread is None
+        return self.inference.model is not None and self.task.database.spread is None
 
     def explain(self, nodes: Indices, answer: int | None = None) -> list[Explanation]:
         """For the class or tag at the place `answer`.

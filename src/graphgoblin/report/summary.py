@@ -262,8 +262,8 @@ def percent(probability: float) -> str:
 
 
 def _edge_count(task: Task) -> int:
-    if task.schema and task.schema.types:
-        return sum(len(relation.starts) for relation in task.schema.relations)
+    if len(task.database.tables) > 1:
+        return sum(len(relation.starts) for relation in task.database.relations)
     return task.graph.edge_count
 
 

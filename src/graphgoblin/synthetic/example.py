@@ -19,4 +19,6 @@ class Example:
         """The task that shows only the classes of `labelled`: nodes in any order, or a mask."""
         nodes = np.unique(np.arange(self.graph.size)[labelled])
         class_count = int(self.classes.max()) + 1
-        return Task(self.graph, self.features, nodes, Classes(self.classes[nodes], class_count))
+        return Task.on_graph(
+            self.graph, self.features, nodes, Classes(self.classes[nodes], class_count)
+        )

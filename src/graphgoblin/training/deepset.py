@@ -55,7 +55,7 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
             logits = few_shot_logits(task, rows, asked, rest)
             attention = model(torch.from_numpy(disagreement(logits)))
             mixed = torch.einsum("ue,uec->uc", attention, torch.from_numpy(logits))
-            return mixed, task.targets[asked]
+            return mixed, task.target.values[asked]
 
         descend(torch.optim.Adam(model.parameters(), _RATE), episode, _STEPS)
     return stored(method, model.state_dict(), source, seed, _STEPS)

@@ -14,7 +14,6 @@ from graphgoblin.combiners.records import records
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_limit
-from graphgoblin.views.backend import Backend
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +27,8 @@ class Episode:
     @classmethod
     def of(cls, task: Task, classes: Indices, seed: int) -> Episode:
         """Search `task`, and ask about unlabelled nodes whose entry in `classes` is not −1."""
-        backend = Backend(task.graph, task.features)
         with thread_limit():
-            plan = Plan(backend, task.labelled, task.target, (), None, Settings(seed))
+            plan = Plan(task, Settings(seed))
             # Generated tasks are small, and the mixer should see further rounds too.
             plan.budget = replace(plan.budget, depth_labels=0)
             split = plan.split()
@@ -39,7 +37,7 @@ class Episode:
         nodes = split.space.probe[split.design_rows.scored][: split.compared]
         rows = np.flatnonzero(classes[nodes] >= 0)
         scores = np.stack([each.scores[rows] for each in attempts]).astype(np.float16)
-        degrees = centred_logs(backend.degrees()[nodes[rows]], plan.mean_log_degree)
+        degrees = centred_logs(plan.space.backend.degrees()[nodes[rows]], plan.mean_log_degree)
         return cls(found, scores, degrees, classes[nodes[rows]])
 
 
@@ -51,11 +49,11 @@ def generated(seed: int) -> Episode:
 def drawn(source: Task, seed: int) -> Episode:
     """Show a random part of the source's labels, and ask for the others."""
     random = np.random.default_rng(seed)
-    quotas = np.minimum(int(np.exp(random.uniform(0, np.log(40)))), source.class_sizes * 3 // 4)
+    quotas = np.minimum(int(np.exp(random.uniform(0, np.log(40)))), source.target.sizes * 3 // 4)
     order = random.permutation(len(source.labelled))
     shown = np.zeros(len(order), bool)
     for label, quota in enumerate(quotas):
-        shown[order[source.targets[order] == label][: max(quota, 1)]] = True
+        shown[order[source.target.values[order] == label][: max(quota, 1)]] = True
     classes = np.full(source.graph.size, -1)
-    classes[source.labelled] = source.targets
+    classes[source.labelled] = source.target.values
     return Episode.of(source.keeping(shown), classes, seed)

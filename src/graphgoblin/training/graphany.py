@@ -70,7 +70,7 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
             logits = few_shot_logits(task, rows, asked, rest)
             attention = model(torch.from_numpy(similarities(logits, variant.bits)))
             mixed = torch.from_numpy(logits[:, : variant.mixed])
-            return torch.einsum("ue,uec->uc", attention, mixed), task.targets[asked]
+            return torch.einsum("ue,uec->uc", attention, mixed), task.target.values[asked]
 
         optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=_WEIGHT_DECAY)
         descend(optimiser, episode, steps)

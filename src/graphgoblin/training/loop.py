@@ -52,10 +52,14 @@ def few_shot_logits(task: Task, experts: Sequence[Matrix], asked: Indices, rest:
     An expert is given by its labelled rows; `asked` and `rest` are positions among them.
     """
     shown = np.concatenate(
-        [rest[task.targets[rest] == each][:_LABELS_PER_CLASS] for each in range(task.class_count)]
+        [
+            rest[task.target.values[rest] == each][:_LABELS_PER_CLASS]
+            for each in range(task.target.width)
+        ]
     )
     logits = [
-        rows[asked] @ LeastSquares(rows[shown], task.one_hot[shown]).weights() for rows in experts
+        rows[asked] @ LeastSquares(rows[shown], task.target.matrix[shown]).weights()
+        for rows in experts
     ]
     return np.stack(logits, axis=1)
 

@@ -20,14 +20,14 @@ _RATE = {"ts-mean": 0.01, "ts-gat": 0.03}
 def train(method: str, task: Task, source: str, seed: int) -> Weights:
     with seeded(seed) as random:
         features, views = feature_views(task)
-        maps = Conversions.fit(views, task.one_hot)
-        quota = (_SHOWN_SHARE[method] * task.class_sizes).astype(int)[task.targets]
+        maps = Conversions.fit(views, task.target.matrix)
+        quota = (_SHOWN_SHARE[method] * task.target.sizes).astype(int)[task.target.values]
         network = TripleSymmetry(attentive=method == "ts-gat")
 
         def episode() -> tuple[torch.Tensor, np.ndarray]:
-            kept = class_ranks(task.targets, random) < quota
+            kept = class_ranks(task.target.values, random) < quota
             hops = two_hops(task.graph.links(), task.labelled[~kept])
-            return network(hops, features, shown(task, kept), maps), task.targets[~kept]
+            return network(hops, features, shown(task, kept), maps), task.target.values[~kept]
 
         descend(torch.optim.AdamW(network.parameters(), _RATE[method]), episode, _STEPS)
     return stored(method, network.state_dict(), source, seed, _STEPS)

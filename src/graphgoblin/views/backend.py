@@ -33,7 +33,7 @@ class Backend:
 
     @classmethod
     def of(cls, task: Task) -> "Backend":
-        return (task.spread or cls)(task.graph, task.features)
+        return (task.database.spread or cls)(task.graph, task.features)
 
     @property
     def large(self) -> bool:

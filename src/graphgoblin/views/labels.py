@@ -181,8 +181,8 @@ def _counted(shown: Shown) -> Matrix:
 def _by_fold(shown: Shown) -> Sparse:
     """`_counted`, with a block of columns for each fold."""
     labels = sparse.coo_array(_counted(shown))
-    columns = shown.folds[labels.row] * labels.shape[1] + labels.col
-    shape = labels.shape[0], (shown.folds.max() + 1) * labels.shape[1]
+    columns = shown.folds.numbers[labels.row] * labels.shape[1] + labels.col
+    shape = labels.shape[0], len(shown.flags) * labels.shape[1]
     return sparse.csr_array((labels.data, (labels.row, columns)), shape)
 
 

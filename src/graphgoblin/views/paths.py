@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Indices, Matrix, NodeType, Relation, Schema, Sparse
+from graphgoblin.graph import Database, Indices, Matrix, Relation, Sparse, Table
 from graphgoblin.operators import Operator, multiply, walk
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.stored import stored
@@ -36,11 +36,8 @@ class Hop:
     reverse: bool
     weighting: str | None = None
 
-    def of(self, schema: Schema) -> Relation:
-        return next(each for each in schema.relations if each.name == self.relation)
-
-    def ends(self, schema: Schema) -> tuple[str, str]:
-        relation = self.of(schema)
+    def ends(self, database: Database) -> tuple[str, str]:
+        relation = database.relation(self.relation)
         return (
             (relation.target, relation.source)
             if self.reverse
@@ -52,10 +49,9 @@ class Hop:
         return space.cached((self, to_edges), lambda: self._matrix(space, to_edges))
 
     def _matrix(self, space: Workspace, to_edges: bool) -> Sparse:
-        assert space.schema is not None
-        relation = self.of(space.schema)
+        relation = space.database.relation(self.relation)
         starts, ends = (relation.starts, relation.ends)[:: -1 if self.reverse else 1]
-        shape = [type_size(space, name) for name in self.ends(space.schema)]
+        shape = [space.database.table(name).size for name in self.ends(space.database)]
         weights = np.ones(len(starts), np.float32)
         if self.weighting:
             weights = dict(relation.weightings)[self.weighting].astype(np.float32)
@@ -94,9 +90,9 @@ class PathFeatures(View):
     def needs(self) -> str:
         return "nodes" if self.identities else "features"
 
-    def flags(self, schema: Schema) -> Matrix:
+    def flags(self, database: Database) -> Matrix:
         """Shape (last type's nodes, identities). New nodes may stand among the fitted ones."""
-        ids = type_ids(schema, self.path[-1].ends(schema)[1])
+        ids = text_ids(database.table(self.path[-1].ends(database)[1]))
         return (np.array(ids, str)[:, None] == np.array(self.identities)).astype(np.float32)
 
     @property
@@ -122,8 +118,8 @@ class PathFeatures(View):
         matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
         *nearer, last = matrices
         columns, narrow = np.zeros((last.shape[1], 0), np.float32), 0
-        if space.schema and self.identities:
-            columns = self.flags(space.schema)
+        if self.identities:
+            columns = self.flags(space.database)
         if self.block:
             columns = typed_block(space, self.block)
             narrow = min(space.sketches[self.block].narrow, SUMMARISED)
@@ -161,26 +157,20 @@ class PathLabels(LabelMeans):
         return _follow([hop.matrix(space) for hop in self.path], signal, _mean)
 
 
-def type_size(space: Workspace, name: str) -> int:
-    assert space.schema is not None
-    return next((each.size for each in space.schema.types if each.name == name), space.backend.size)
+def text_ids(table: Table) -> tuple[str, ...]:
+    return tuple(str(table.id(node)) for node in range(table.size))
 
 
-def type_ids(schema: Schema, name: str) -> tuple[str, ...]:
-    nodes = next(each for each in schema.types if each.name == name)
-    return tuple(str(nodes.id(node)) for node in range(nodes.size))
-
-
-def holders(schema: Schema) -> dict[str, NodeType | Relation]:
-    """What may have columns beside the target's type, by the name of their sketch."""
-    types = {f"type:{each.name}": each for each in schema.types}
-    return types | {f"relation:{each.name}": each for each in schema.relations}
+def holders(database: Database, own: str) -> dict[str, Table | Relation]:
+    """What may have columns beside the table `own`, by the name of their sketch."""
+    tables = {f"type:{each.name}": each for each in database.tables if each.name != own}
+    return tables | {f"relation:{each.name}": each for each in database.relations}
 
 
 def typed_block(space: Workspace, name: str) -> Matrix:
-    if space.schema is None or name == "X":
+    if (holder := holders(space.database, space.table).get(name)) is None:
         return space.block(name)
-    features = holders(space.schema)[name].features
+    features = holder.features
     assert features is not None
 
     def sketched() -> Matrix:

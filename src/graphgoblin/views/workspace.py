@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphgoblin.encoders.sketch import Sketch
-from graphgoblin.graph import Graph, Indices, Matrix, Schema, Vector
+from graphgoblin.graph import Database, Folds, Graph, Indices, Matrix, Vector
 from graphgoblin.learners.links import Link
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend, Signal
@@ -27,18 +27,18 @@ class Shown:
     matrix: Matrix
     """As `link` encodes them."""
     link: Link
-    folds: Indices
+    folds: Folds
     visible: tuple[int, ...]
 
     @cached_property
     def flags(self) -> Vector:
         """For each fold, whether it is visible."""
-        return np.array([fold in self.visible for fold in range(self.folds.max(initial=0) + 1)])
+        return np.isin(np.arange(self.folds.numbers.max(initial=0) + 1), self.visible)
 
     @cached_property
     def mask(self) -> Vector:
         """The same for each label."""
-        return self.flags[self.folds]
+        return self.flags[self.folds.numbers]
 
     @cached_property
     def key(self) -> int:
@@ -52,7 +52,9 @@ class Workspace:
 
     backend: Backend
     sketches: Mapping[str, Sketch]
-    schema: Schema | None
+    database: Database
+    table: str
+    """The examples' table, whose rows are the nodes of `backend`."""
     origin: Indices | None
     """Each node's number in the graph that was fitted, or −1; None if this is that graph."""
     shown: Shown
@@ -76,7 +78,7 @@ class Workspace:
     @property
     def folds(self) -> Indices:
         """The fold of each of `nodes`, or −1. The probe's labelled nodes lead `shown.nodes`."""
-        labelled = self.shown.folds[: len(self.nodes) - self.sampled]
+        labelled = self.shown.folds.numbers[: len(self.nodes) - self.sampled]
         return np.concatenate([np.full(self.sampled, -1), labelled])
 
     def hiding(self, fold: int) -> Workspace:

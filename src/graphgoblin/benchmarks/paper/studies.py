@@ -11,7 +11,7 @@ from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.protocol import Split
 from graphgoblin.benchmarks.results import Measurement
-from graphgoblin.graph import Graph, Matrix, Task
+from graphgoblin.graph import Matrix, Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.methods import run
 from graphgoblin.operators import Operator, apply_together, multiply
@@ -39,8 +39,8 @@ def ablation(split: Split, inference: Inference) -> dict[str, Any]:
 
     def accuracy(logits: Matrix) -> float:
         # As in `goblin`, a node of which no expert has a view gets the most common class.
-        logits = np.where(logits.any(axis=1, keepdims=True), logits, task.class_sizes)
-        choices = np.where(task.class_sizes > 0, logits, -np.inf).argmax(axis=1)
+        logits = np.where(logits.any(axis=1, keepdims=True), logits, task.target.sizes)
+        choices = np.where(task.target.sizes > 0, logits, -np.inf).argmax(axis=1)
         return float(np.mean(choices == split.truth))
 
     return mixture_range(split, inference) | {
@@ -59,7 +59,7 @@ STUDIES: dict[str, Callable[[Split, Inference], dict[str, Any]]] = {
 def measure_and_study(method: str, split: Split, seed: int) -> Measurement:
     """`runner.measure`, and then the method's study of the same run, which is not timed."""
     runner.warm_up(method)
-    task = replace(split.task, graph=Graph(split.task.graph.adjacency, split.task.graph.directed))
+    task = split.uncached_task()
     with measured() as cost:
         inference = run(method, task, Settings(seed=seed))
     with thread_limit():
@@ -75,6 +75,6 @@ def _logits(task: Task, operators: list[Operator]) -> Matrix:
 
     def signal(operator: Operator) -> Matrix:
         rows = operator.at(task.graph, features, task.labelled)
-        return multiply(features, LeastSquares(rows, task.one_hot).weights())
+        return multiply(features, LeastSquares(rows, task.target.matrix).weights())
 
     return np.stack(apply_together(task.graph, operators, parallel_map(signal, operators)))

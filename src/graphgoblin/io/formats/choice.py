@@ -26,9 +26,9 @@ from graphgoblin.io.formats.file import File
 from graphgoblin.io.log import option, shown
 from graphgoblin.io.matrices import Arrays
 from graphgoblin.io.network import Network
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
-Content = Table | Arrays | AttributedGraph | Network
+Content = InputTable | Arrays | AttributedGraph | Network
 
 FORMATS: dict[str, tuple[Callable[[File], Content], str, str]] = {
     # A name for `format`: the reader, the endings, and a pattern for the start of such a file.

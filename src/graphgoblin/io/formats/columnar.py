@@ -10,23 +10,25 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_size
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
 _INDEXES = {"__index_level_0__": names.INDEX, "__null_dask_index__": names.INDEX}
 
 
-def read_parquet(file: File) -> Table:
+def read_parquet(file: File) -> InputTable:
     rows = scan_parquet(file.path)
     unit = "edges" if file.role == "edge" else "nodes"
     check_size(file.name, rows.select(pl.len()).collect().item(), unit)
     frame = rows.collect()
     if names.INDEX in frame and frame[names.INDEX].is_duplicated().any():
         frame = frame.drop(names.INDEX)  # Each part counts its own rows.
-    return Table(file.name, frame)
+    return InputTable(file.name, frame)
 
 
-def read_arrow(file: File) -> Table:
-    return Table(file.name, _index_first(pl.read_ipc(files.binary(file.path)).lazy()).collect())
+def read_arrow(file: File) -> InputTable:
+    return InputTable(
+        file.name, _index_first(pl.read_ipc(files.binary(file.path)).lazy()).collect()
+    )
 
 
 def scan_parquet(path: Path) -> pl.LazyFrame:

@@ -15,7 +15,7 @@ from graphgoblin.io import files, names
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_memory
 from graphgoblin.io.log import counted, option, shown
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
 _SAMPLE = 200
 """The separator and the width are found from this many rows."""
@@ -30,11 +30,11 @@ _DICTIONARY = re.compile(r"(?<=[\t;|, ])\{('.*)?\}(?=[\t;|, ]*$)", re.MULTILINE)
 """networkx.write_edgelist ends each line with the edge's attributes, and does not quote them."""
 
 
-def read(file: File) -> Table:
+def read(file: File) -> InputTable:
     return parse(file.text(), file)
 
 
-def parse(text: str, file: File) -> Table:
+def parse(text: str, file: File) -> InputTable:
     # SNAP begins its files so.
     directed = True if re.match(r"# Directed graph\b", text) else None
     if text.startswith("```"):  # As it is copied from a page of Markdown.
@@ -48,7 +48,7 @@ def parse(text: str, file: File) -> Table:
         text = re.sub(f'(?<=[{separator}]) +"(?!")', '"', text)
     text = _without_comments(text, separator, file)
     cells = _cells(_from_first_row(text, separator, file), separator, file)
-    return Table(file.name, cells, "cells", directed)
+    return InputTable(file.name, cells, "cells", directed)
 
 
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.io import names
-from graphgoblin.io.table import Role, Table, from_mapping
+from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_column
 
 
@@ -15,11 +15,11 @@ def is_frame(source: Any) -> bool:
     return any(kinds) or hasattr(source, "__arrow_c_stream__")
 
 
-def from_frame(source: Any, role: Role) -> Table:
+def from_frame(source: Any, role: Role) -> InputTable:
     name = f"the {role} table"
     if not hasattr(source, "iloc"):
         lazy = isinstance(source, pl.LazyFrame)
-        return Table(name, source.collect() if lazy else pl.DataFrame(source))
+        return InputTable(name, source.collect() if lazy else pl.DataFrame(source))
     if role == "edge" and source.index.nlevels > 1:  # As grouping by both ends leaves it.
         source = source.reset_index()
     index = source.index.to_flat_index()
@@ -29,4 +29,4 @@ def from_frame(source: Any, role: Role) -> Table:
     if index.name is not None or not np.array_equal(index, np.arange(len(index))):
         title = names.INDEX if index.name is None or index.name in source else index.name
         columns.insert(0, (title, as_column(index)))
-    return Table.of(name, columns)
+    return InputTable.of(name, columns)

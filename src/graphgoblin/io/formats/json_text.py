@@ -8,7 +8,7 @@ from graphgoblin.io import files
 from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.objects import from_collection
-from graphgoblin.io.table import Table, from_mapping, from_records
+from graphgoblin.io.table import InputTable, from_mapping, from_records
 
 _WRAPPERS = ("data", "attributes", "properties", "metadata")
 """Where Cytoscape, graphology, Neo4j and the JSON Graph Format keep an element's attributes."""
@@ -22,7 +22,7 @@ class _Object(dict[str, Any]):
         self.pairs = pairs if len(pairs) > len(self) else self.items()
 
 
-def read(file: File) -> Table | AttributedGraph:
+def read(file: File) -> InputTable | AttributedGraph:
     document = _parsed(file)
     if (graph := _graph(document)) is not None:
         return _records(graph, file.name)

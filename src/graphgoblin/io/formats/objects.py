@@ -12,7 +12,7 @@ from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays, as_array, is_array
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table, from_records
+from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text
 
 _NAME = "the graph"
@@ -69,7 +69,9 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
     return Arrays(_NAME, arrays | {"num_nodes": np.array(data.num_nodes)}, from_pyg=True)
 
 
-def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table | AttributedGraph:
+def from_collection(
+    source: Any, name: str, *, as_file: bool = False
+) -> InputTable | AttributedGraph:
     """Pairs or triples, two lists of ends, or a mapping from each node to its neighbours."""
     column = (lambda cells: as_column(map(_text, cells))) if as_file else as_column
     if isinstance(source, Mapping):
@@ -77,7 +79,7 @@ def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table |
             values = (
                 cells.values() if isinstance(cells, Mapping) else cells for cells in source.values()
             )
-            return Table.of(name, zip(source, map(column, values), strict=True))
+            return InputTable.of(name, zip(source, map(column, values), strict=True))
         return _from_neighbours(source, name, as_file)
     rows = [as_array(row) for row in source]
     if rows and all(isinstance(row, Mapping) for row in rows):
@@ -88,7 +90,7 @@ def from_collection(source: Any, name: str, *, as_file: bool = False) -> Table |
             "Give those, or a mapping from each node to its neighbours."
         )
     columns = rows if len(rows) == 2 and len(rows[0]) > 3 else list(zip(*rows, strict=True))
-    return Table.of(name, enumerate(map(column, columns), 1), "unnamed")
+    return InputTable.of(name, enumerate(map(column, columns), 1), "unnamed")
 
 
 def _from_neighbours(source: Mapping[Any, Any], name: str, as_file: bool) -> AttributedGraph:

@@ -10,7 +10,7 @@ from graphgoblin.io import files
 from graphgoblin.io.formats.delimited import stripped
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.log import listed, shown
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
 _CALLED = {"edge": ("edge", "link"), "node": ("node", "vert")}
 
@@ -20,7 +20,7 @@ def sheet_names(path: Path) -> list[str]:
         return list(_opened(path).sheet_names)
 
 
-def read(file: File) -> Table:
+def read(file: File) -> InputTable:
     """The sheet that is asked for, else that named after the role, else the only table."""
     book = _opened(file.path)
     words = _CALLED.get(file.role, (file.role, "node"))
@@ -39,7 +39,7 @@ def read(file: File) -> Table:
         file.log.notes.append(f"Read the sheet {shown(tables[0])} of {file.name}.")
     numbers = pl.DataFrame(book.load_sheet(tables[0], header_row=None, dtypes="float"))
     cells = pl.DataFrame(list(map(_unrounded, sheets[tables[0]], numbers)))
-    return Table(file.name, stripped(cells), "cells")
+    return InputTable(file.name, stripped(cells), "cells")
 
 
 def _opened(path: Path) -> Any:

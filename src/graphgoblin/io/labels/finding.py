@@ -8,7 +8,7 @@ from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import Keyed
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.wording import option, shown
 
 _FLAGS = ["0", "1", "0.0", "1.0", "true", "false"]
@@ -77,7 +77,7 @@ def _named(rows: Keyed, label: str | int) -> list[str]:
     return [name for name in rows.others if name.rpartition(":")[0] == label]
 
 
-def called_label(table: Table) -> list[str]:
+def called_label(table: InputTable) -> list[str]:
     """The columns with a usual name for labels. Beside x, y is a coordinate."""
     return table.called(names.LABELS - ({"y"} if table.called({"x"}) else set()))
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.encoders import Embedder
-from graphgoblin.graph import Indices, NodeType, Relation, Schema
+from graphgoblin.graph import Database, Examples, Indices, Relation, Table, Task
 from graphgoblin.io.assembly import assemble
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.encoding import Encoding
@@ -17,7 +17,7 @@ from graphgoblin.io.related.columns import EncodedRows, encode_rows
 from graphgoblin.io.related.layout import Layout, RelationLayout, TypeLayout
 from graphgoblin.io.related.leaks import warn_of_giveaways, warn_of_later_rows
 from graphgoblin.io.related.typed import Links, Nodes, Typed
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import places_in
 from graphgoblin.wording import listed
 
@@ -35,24 +35,24 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
     relations = _relations(typed, fitted, embedder, log)
 
     target, places = typed.layout.target, places_in(dataset.nodes, typed.network.ids)
-    schema = Schema(
-        target,
-        tuple(
-            NodeType(nodes.name, nodes.size, rows.features, rows.blocks, nodes.ids)
-            for nodes, rows in types
-        ),
+    others = [Table(one.name, one.size, rows.features, rows.blocks, one.ids) for one, rows in types]
+    database = Database(
+        (replace(dataset.task.table, name=target), *others),
         tuple(_relation(*each, target, places) for each in relations),
     )
+    task = Task(database, Examples(target, dataset.task.labelled), dataset.task.target)
     if not encoding:
         rows = {nodes.name: rows for nodes, rows in types}, {one.name: r for one, _, r in relations}
-        warn_of_giveaways(
-            replace(dataset.task, schema=schema), *rows, log, keys=bool(typed.layout.tables)
-        )
+        warn_of_giveaways(task, *rows, log, keys=bool(typed.layout.tables))
         if typed.layout.tables:
-            warn_of_later_rows(schema, typed.network, places, *rows, log)
-    if dataset.task.schema:  # Links between near nodes.
-        near = (replace(one, source=target, target=target) for one in dataset.task.schema.relations)
-        schema = replace(schema, relations=(*schema.relations, *near))
+            warn_of_later_rows(task, typed.network, places, *rows, log)
+    edges, *near = (
+        replace(one, source=target, target=target) for one in dataset.task.database.relations
+    )
+    has_own = any(one.source == one.target == target for one in database.relations)
+    own = [] if has_own or not len(edges.starts) else [edges]
+    database = replace(database, relations=(*database.relations, *own, *near))
+    database._graphs[target] = dataset.task.graph
 
     layout = fitted or replace(
         typed.layout,
@@ -60,12 +60,12 @@ def assemble_typed(typed: Typed, log: Log, encoding: Encoding | None) -> Dataset
         relations=tuple(plan for plan, *_ in relations),
     )
     learnt = replace(dataset.encoding, related=layout)
-    parts: list[NodeType | Relation] = [*schema.types, *schema.relations]
+    parts: list[Table | Relation] = [*others, *database.relations]
     if any(block.kind == "embedding" for part in parts for block in part.blocks):
         learnt = replace(learnt, text_model=str(text_model))
     return replace(
         dataset,
-        task=replace(dataset.task, schema=schema if schema.types or schema.relations else None),
+        task=replace(task, database=database),
         encoding=encoding or learnt,
         columns=tuple(dict.fromkeys(log.columns)),
         notes=tuple(dict.fromkeys(log.notes)),
@@ -81,7 +81,7 @@ def _types(
     _warn_of_new("types", [name for name in found if name not in plans], log)
     types = []
     for name, encoders in plans.items():
-        nodes = found.get(name) or Nodes(name, 0, Table(name, pl.DataFrame()))
+        nodes = found.get(name) or Nodes(name, 0, InputTable(name, pl.DataFrame()))
         rows = encode_rows(nodes.table, nodes.array, nodes.size, encoders, embedder, log)
         types.append((nodes, rows))
     return types
@@ -96,7 +96,7 @@ def _relations(
         found = {(links.kind, links.source, links.target): links for links in typed.links}
         for plan in fitted.relations:
             ends = plan.kind, plan.source, plan.target
-            empty = Links(*ends, _NONE, _NONE, plan.directed, Table(plan.name, pl.DataFrame()))
+            empty = Links(*ends, _NONE, _NONE, plan.directed, InputTable(plan.name, pl.DataFrame()))
             links = found.pop(ends, empty)
             rows = encode_rows(links.table, None, len(links.starts), plan.encoders, embedder, log)
             relations.append((plan, links, rows))

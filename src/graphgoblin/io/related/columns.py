@@ -13,7 +13,7 @@ from graphgoblin.graph import Block, Features, Indices, Vector, dense
 from graphgoblin.io.features import encode_array, encode_tables, typed
 from graphgoblin.io.log import Log
 from graphgoblin.io.related.matching import rows_named
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 
 _SAMPLE = 200_000
 """Encoders are fitted on at most this many rows."""
@@ -21,7 +21,7 @@ _SAMPLE = 200_000
 
 @dataclass(frozen=True, eq=False)
 class EncodedRows:
-    table: Table
+    table: InputTable
     encoders: tuple[ColumnEncoder, ...]
     features: Features | None
     blocks: tuple[Block, ...]
@@ -41,7 +41,7 @@ class EncodedRows:
 
 
 def encode_rows(
-    table: Table,
+    table: InputTable,
     array: Any,
     size: int,
     fitted: Sequence[ColumnEncoder] | None,
@@ -77,7 +77,7 @@ def encode_rows(
     return EncodedRows(table, found.encoders, features, found.blocks)
 
 
-def _applied(encoder: ColumnEncoder, table: Table, embedder: Embedder | None) -> Features:
+def _applied(encoder: ColumnEncoder, table: InputTable, embedder: Embedder | None) -> Features:
     places: Indices | slice = slice(None)
     if encoder.reading and (name := table.find(encoder.name)):
         cells, places = _few(table.frame[name])

@@ -18,7 +18,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.related.typed import Given, Links, Nodes, Typed, edges_among
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.wording import listed, option
 
 
@@ -40,11 +40,11 @@ def from_hetero(
     types = []
     for name in sorted(set(data.node_types) - {target}):
         network = _network(data, name, sizes[name], ReadOptions(), Log())
-        table = network.attributes or Table(name, pl.DataFrame())
+        table = network.attributes or InputTable(name, pl.DataFrame())
         ignored = [column for owner, column in dropped if owner == name]
         array = None if "x" in ignored else network.features
         unused = [*called_label(table), *filter(None, map(table.find, ignored))]
-        table = Table(name, table.frame.drop(unused))
+        table = InputTable(name, table.frame.drop(unused))
         types.append(Nodes(name, sizes[name], table, array, network.ids))
     links: list[Links] = []
     for kind in data.edge_types:
@@ -122,7 +122,7 @@ def _links(
         for key, array in arrays.items()
         for place, values in enumerate(array.T, 1)
     )
-    table = Table.of(f"the {title} edges", columns)
+    table = InputTable.of(f"the {title} edges", columns)
     directed = source != target or (
         options.directed is not False and not _are_equal((starts, ends), (ends, starts))
     )

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.encoders.reading import recognise
-from graphgoblin.graph import Block, Indices, Matrix, Schema, Task, Vector, dense
+from graphgoblin.graph import Block, Indices, Matrix, Task, Vector, dense
 from graphgoblin.io.leaks import gives_away
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
@@ -23,16 +23,16 @@ _WIDEST = 50
 
 
 def _one_step(
-    schema: Schema, types: Named, edges: Named
+    task: Task, types: Named, edges: Named
 ) -> Iterator[tuple[EncodedRows, Indices, Indices | None]]:
     """The edges at the target's type, then the rows that they lead to, as pairs of node and row.
 
     None stands for each row in turn.
     """
-    for relation in schema.relations:
+    for relation in task.database.relations:
         ends = [(relation.source, relation.starts), (relation.target, relation.ends)]
         for (here, nodes), (there, others) in (ends, ends[::-1]):
-            if here == schema.target:
+            if here == task.examples.table:
                 yield edges[relation.name], nodes, None
                 if there != here:
                     yield types[there], nodes, others
@@ -43,12 +43,11 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
 
     With `keys`, the links were columns too, and are judged as well.
     """
-    assert task.schema is not None
     random = np.random.default_rng(0)
     known = np.sort(random.permutation(len(task.labelled))[:_SAMPLE])
     # Where only positives are known, they are compared with other nodes.
-    sample = np.union1d(task.labelled[known], random.integers(task.graph.size, size=_SAMPLE))
-    places = np.full(task.graph.size, -1, np.int32)
+    sample = np.union1d(task.labelled[known], random.integers(task.table.size, size=_SAMPLE))
+    places = np.full(task.table.size, -1, np.int32)
     places[sample] = np.arange(len(sample))
     labelled, target = places[task.labelled[known]], task.target[known]
 
@@ -58,7 +57,7 @@ def warn_of_giveaways(task: Task, types: Named, edges: Named, log: Log, *, keys:
             f"If it was made from the labels, give {shown(path)} to {option('ignore')}."
         )
 
-    for rows, nodes, others in _one_step(task.schema, types, edges):
+    for rows, nodes, others in _one_step(task, types, edges):
         pairs = np.flatnonzero(places[nodes] >= 0)
         owners = places[nodes[pairs]]
         counts = np.bincount(owners, minlength=len(sample))
@@ -105,7 +104,7 @@ def _keys(means: Matrix, block: Block) -> list[Vector]:
 
 
 def warn_of_later_rows(
-    schema: Schema, network: Network, places: Indices, types: Named, edges: Named, log: Log
+    task: Task, network: Network, places: Indices, types: Named, edges: Named, log: Log
 ) -> None:
     """`places` has the task's number for each row of `network.attributes`."""
     own = np.full(places.max() + 1, np.nan)
@@ -114,14 +113,14 @@ def warn_of_later_rows(
             own[places] = np.fmax(
                 own[places], np.nan if (dates := _as_dates(column)) is None else dates
             )
-    for rows, nodes, others in _one_step(schema, types, edges) if np.isfinite(own).any() else ():
+    for rows, nodes, others in _one_step(task, types, edges) if np.isfinite(own).any() else ():
         for name in rows.dates:
             dates = rows.numbers(name) if others is None else rows.numbers(name)[others]
             if later := np.count_nonzero(dates > own[nodes]):
                 log.warnings.append(
                     f"By the column {shown(name)} of {rows.table.name}, {later:,} of "
                     f"{len(nodes):,} linked rows are dated after every date in their row of "
-                    f"{schema.target}, and may tell the future. If the label is of that time, "
+                    f"{task.table.name}, and may tell the future. If the label is of that time, "
                     "leave them out."
                 )
 

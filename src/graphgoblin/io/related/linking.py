@@ -21,7 +21,7 @@ from graphgoblin.io.related.matching import distinct_ids, key_values, matched, w
 from graphgoblin.io.related.planning import column_of, read_tables
 from graphgoblin.io.related.tables import Tables, with_catalog
 from graphgoblin.io.related.typed import Given, Links, Nodes, Typed, edges_among
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, as_values, canonical_order
 from graphgoblin.wording import option, shown
 
@@ -112,7 +112,7 @@ def _ids(frame: pl.DataFrame, plan: TableLayout, log: Log) -> Any:
 
 def _columns(
     frame: pl.DataFrame, plan: TableLayout, layout: Layout, options: ReadOptions, log: Log
-) -> Table:
+) -> InputTable:
     """The table without its ids and keys, which are no features."""
     uses = layout.key_columns(plan)
     for name, use in uses.items():
@@ -120,13 +120,15 @@ def _columns(
     # The rows may still be shown by their id, or be split into folds by a key.
     tables = [each.name for each in layout.tables]
     roles = [column_of(path, tables) for path in (options.names, options.time, options.group)]
-    kept = set(map(Table(plan.name, frame).find, roles)) if plan.name == layout.target else set()
-    return Table(plan.name, frame.drop({*uses, names.INDEX} - kept, strict=False))
+    kept = (
+        set(map(InputTable(plan.name, frame).find, roles)) if plan.name == layout.target else set()
+    )
+    return InputTable(plan.name, frame.drop({*uses, names.INDEX} - kept, strict=False))
 
 
 def _link_table(
     plan: TableLayout,
-    table: Table,
+    table: InputTable,
     starts: Indices,
     ends: Indices,
     options: ReadOptions,
@@ -135,7 +137,7 @@ def _link_table(
     first, second = plan.keys
     if not (whole := (starts >= 0) & (ends >= 0)).all():
         starts, ends = starts[whole], ends[whole]
-        table = Table(table.name, table.frame.filter(whole)) if table else table
+        table = InputTable(table.name, table.frame.filter(whole)) if table else table
     # Ends called atom1 and atom2 mean the same, where a buyer and a seller do not.
     stems = [set(names.words(key.title)) - {"1", "2", "a", "b"} for key in plan.keys]
     directed = stems[0] != stems[1] if options.directed is None else options.directed
@@ -151,5 +153,5 @@ def _key_links(key: Key, plan: TableLayout, rows: Indices, options: ReadOptions)
         kind = "+".join(key.columns)
     starts = np.flatnonzero(rows >= 0).astype(np.int32)
     directed = key.parent != key.table or options.directed is not False
-    table = Table(key.title, pl.DataFrame())
+    table = InputTable(key.title, pl.DataFrame())
     return Links(kind, key.table, key.parent, starts, rows[starts], directed, table)

@@ -18,7 +18,7 @@ from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.related.partitions import Partition, by_column, type_names, undivided
 from graphgoblin.io.related.sides import by_side
 from graphgoblin.io.related.typed import Given, Links, Typed, edges_among
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.wording import option, shown
 
 
@@ -78,9 +78,9 @@ def _as_edges(graph: Graph) -> Edges:
 
 def _edge_columns(
     network: Network, edges: Edges, options: ReadOptions, log: Log
-) -> tuple[Table, pl.Series | None, str | None]:
+) -> tuple[InputTable, pl.Series | None, str | None]:
     """The edges' columns with their weights, each edge's type, and the column that it came from."""
-    name, table = network.name, Table(network.name, edges.attributes)
+    name, table = network.name, InputTable(network.name, edges.attributes)
     # The reader told of these as left out.
     log.columns[:] = [
         column for column in log.columns if column.table != name or column.name not in table.frame
@@ -96,7 +96,9 @@ def _edge_columns(
             )
         wanted = options.edge_type
         if is_number(str(wanted)):  # A position counts the ends too.
-            whole = Table(name, pl.DataFrame(schema=list(dict.fromkeys(network.other_columns))))
+            whole = InputTable(
+                name, pl.DataFrame(schema=list(dict.fromkeys(network.other_columns)))
+            )
             wanted = whole.find(wanted) or wanted
         edge_type = table.require(wanted, "edge_type")
         kinds, uses[edge_type] = type_names(table.frame[edge_type]), "edge type"
@@ -105,10 +107,12 @@ def _edge_columns(
     columns = table.frame.drop(uses).get_columns()
     if edges.weights is not None:
         columns.append(pl.Series(edges.weight_name or "weight", edges.weights))
-    return Table(name, pl.DataFrame(columns)), kinds, edge_type
+    return InputTable(name, pl.DataFrame(columns)), kinds, edge_type
 
 
-def _links(parts: Partition, edges: Edges, table: Table, kinds: pl.Series | None) -> list[Links]:
+def _links(
+    parts: Partition, edges: Edges, table: InputTable, kinds: pl.Series | None
+) -> list[Links]:
     """A relation for each type of edge and pair of types of node."""
     weight = None if edges.weights is None else edges.weight_name or "weight"
     (sources, targets), (starts, ends) = parts.types, parts.ends
@@ -133,7 +137,7 @@ def _links(parts: Partition, edges: Edges, table: Table, kinds: pl.Series | None
     ):
         chosen, source, target = members.to_numpy(), parts.names[first], parts.names[second]
         name = table.name if kinds is None else f"the {kind} edges of {table.name}"
-        own = Table(name, table.frame[chosen] if table else table.frame)
+        own = InputTable(name, table.frame[chosen] if table else table.frame)
         directed = edges.directed or source != target
         links.append(
             Links(kind, source, target, starts[chosen], ends[chosen], directed, own, weight)

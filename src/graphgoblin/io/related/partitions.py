@@ -21,7 +21,7 @@ from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.related.matching import key_values
 from graphgoblin.io.related.typed import Given, Nodes, Typed
 from graphgoblin.io.sources import Array
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, places_in
 from graphgoblin.wording import option, shown
 
@@ -96,7 +96,7 @@ class Described:
         ]
         ids = self.nodes[members[target]]
 
-        def of_target(rows: Keyed) -> Table:
+        def of_target(rows: Keyed) -> InputTable:
             places = places_in(self.nodes, rows.ids)
             frame = rows.table.frame.drop(
                 {*filter(None, [column])} - {rows.key or ""}, strict=False
@@ -132,7 +132,7 @@ class Described:
         places = row_of_each(self.nodes, rows, [])[members]
         return rows.table.frame.select(pl.all().gather(pl.Series(places).replace(-1, None)))
 
-    def _columns(self, title: str, members: Indices, column: str | None) -> Table:
+    def _columns(self, title: str, members: Indices, column: str | None) -> InputTable:
         """The columns in which some node of this type has a value."""
         options, columns = self.options, []
         for rows in self.described + self.own:
@@ -140,7 +140,7 @@ class Described:
             taken = {*map(rows.table.find, roles), *called_label(rows.table), column}
             frame = self._gathered(rows, members)
             columns += [frame[name] for name in rows.others if name not in taken]
-        return Table.of(title, ((each.name, each) for each in columns if each.count()))
+        return InputTable.of(title, ((each.name, each) for each in columns if each.count()))
 
     def _array(self, members: Indices) -> Any:
         if self.array is None:

@@ -15,7 +15,7 @@ from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Key, Primary, 
 from graphgoblin.io.related.keys import find_keys
 from graphgoblin.io.related.layout import Layout, TableLayout
 from graphgoblin.io.related.matching import key_values
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.wording import listed, option
 
 
@@ -44,9 +44,9 @@ def read_tables(
     if options.id is not None:
         owner, column = split(options.id, frames)
         owner = owner or target
-        primary[owner] = (Table(owner, frames[owner]).require(column, "id"),)
+        primary[owner] = (InputTable(owner, frames[owner]).require(column, "id"),)
     # The label is never a key, or the answers would be edges.
-    table = Table(target, frames[target])
+    table = InputTable(target, frames[target])
     label = table.find(column_of(options.label, frames))
     labels = called_label(table) if options.label is None else [label] if label else []
     keys = {path: keys[path] for path in keys if split(path, frames) != (target, label)}
@@ -78,7 +78,7 @@ def _target(catalog: Catalog, read: Callable[[str], pl.DataFrame], options: Read
         return table
     tables = [name for name in catalog.readers if name not in catalog.views]
     wanted = names.LABELS if label is None else {names.plain(label)}
-    found = [name for name in tables if Table(name, read(name)).called(wanted)]
+    found = [name for name in tables if InputTable(name, read(name)).called(wanted)]
     if len(found) == 1 or (len(tables) == 1 and "." not in str(label)):
         return (found or tables)[0]
     if "." in str(label):
@@ -97,14 +97,16 @@ def _ignored(
     columns: dict[str, list[str]] = {}
     for path in options.ignore:
         table, column = split(path, catalog.readers)
-        if table is None and Table(target, read(target)).find(column) is None:
+        if table is None and InputTable(target, read(target)).find(column) is None:
             if (whole := find(path, catalog.readers)) not in (None, target):
                 tables.add(str(whole))
                 continue
             if "." in column:
                 require(column.partition(".")[0], catalog.readers, "table", catalog.name)
         table = table or target
-        columns.setdefault(table, []).append(Table(table, read(table)).require(column, "ignore"))
+        columns.setdefault(table, []).append(
+            InputTable(table, read(table)).require(column, "ignore")
+        )
     return tables, columns
 
 

@@ -19,7 +19,7 @@ from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.related.partitions import Described, Partition, labelled_type
 from graphgoblin.io.related.typed import Given, Nodes, Typed
 from graphgoblin.io.sources import Array
-from graphgoblin.io.table import Table
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import places_in
 from graphgoblin.wording import counted, listed, option, shown
 
@@ -42,7 +42,7 @@ def by_side(
         titles = [fitted.target, fitted.types[0].name][:: -1 if fitted.side else 1]
     # `id` may name the labelled end of the edges, and no column of the other tables.
     named = _end_named(options.id, edges, titles)
-    tables = [rows for rows in given.values() if isinstance(rows, Table)]
+    tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
     if named is not None and not any(table.find(options.id) for table in tables):
         options = replace(options, id=None)
     if len(np.intersect1d(sides[0], sides[1], assume_unique=True)) == 0:
@@ -88,14 +88,14 @@ def _other_side(
     half: Network, side: int, edges: Edges, titles: list[str], given: Given
 ) -> tuple[Given, Nodes]:
     """The unlabelled side. It takes the features if their column of ids is named for it."""
-    table = Table(titles[side], pl.DataFrame())
-    if isinstance(features := given.get("feature"), Table):
+    table = InputTable(titles[side], pl.DataFrame())
+    if isinstance(features := given.get("feature"), InputTable):
         with suppress(InputError):
             rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
             if _end_named(rows.key or "", edges, titles) == side:
                 places = pl.Series(places_in(rows.ids, half.ids)).replace(-1, None)
                 frame = rows.table.frame.select(rows.others).select(pl.all().gather(places))
-                table = Table(rows.table.name, frame)
+                table = InputTable(rows.table.name, frame)
                 given = {role: each for role, each in given.items() if role != "feature"}
     return given, Nodes(titles[side], len(half.ids), table, ids=half.ids)
 

@@ -12,9 +12,9 @@ from graphgoblin.io.network import Edges, Network, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.layout import Layout
 from graphgoblin.io.sources import Array
-from graphgoblin.io.table import Role, Table
+from graphgoblin.io.table import InputTable, Role
 
-Given = dict[Role, Table | Array]
+Given = dict[Role, InputTable | Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Nodes:
 
     name: str
     size: int
-    table: Table
+    table: InputTable
     """Their columns, without ids and keys."""
     array: Any = None
     """Features that came as a matrix."""
@@ -41,7 +41,7 @@ class Links:
     starts: Indices
     ends: Indices
     directed: bool
-    table: Table
+    table: InputTable
     """Their columns, without the ends."""
     weight: str | None = None
     """The column that holds their weights."""

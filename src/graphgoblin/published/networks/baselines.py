@@ -67,10 +67,10 @@ class Baseline(nn.Module):
 
 def training(method: str, task: Task, width: int, rate: float, seed: int) -> Iterator[Baseline]:
     """One network, yielded again after each epoch of Adam on the task's labels, without end."""
-    around, targets = Neighbourhood(task, task.labelled), torch.tensor(task.targets).long()
+    around, targets = Neighbourhood(task, task.labelled), torch.tensor(task.target.values).long()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Baseline(method, around.features.matrix.shape[1], width, task.class_count)
+        network = Baseline(method, around.features.matrix.shape[1], width, task.target.width)
     optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
     while True:
         with torch.enable_grad():  # The caller may have turned gradients off.

@@ -64,7 +64,7 @@ class SearchSpace:
         task = self._task
         size = task.graph.size
         # A pair costs a row of X in the search, and a row of up to three X W in the prediction.
-        work = len(task.labelled) * self.features.size / size + size * 3 * task.class_count
+        work = len(task.labelled) * self.features.size / size + size * 3 * task.target.width
         affordable = affordable_horizon(sample.shell_sizes, _WORK_BUDGET / work)
         wanted = min(gauss(_largest_mu(sample, None)).terms, len(sample.shell_sizes)) - 1
         return None if affordable >= wanted else min(affordable, _LONGEST_CUT_HORIZON)

@@ -1,0 +1,172 @@
+"""Tables of nodes, and the relations between them. A plain graph has one of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.arrays import Features, Indices, Vector
+from graphgoblin.errors import InputError
+from graphgoblin.graph.blocks import Block
+from graphgoblin.graph.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A type of node. Its rows are numbered from 0."""
+
+    name: str
+    size: int
+    features: Features | None = None
+    """(size, columns), float32, dense or CSR. It may be the caller's own array: never write."""
+    blocks: tuple[Block, ...] = ()
+    """What the columns of `features` are, in order. Without any, nothing is known of them."""
+    ids: Any = None
+    """The user's, as an array or a Series. Without any, a node's number is its id."""
+
+    def id(self, node: int) -> Any:
+        return node if self.ids is None else self.ids.item(node)
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """Edges from the rows of one table to those of another, or of the same. Edges may repeat."""
+
+    name: str
+    """No two relations share one."""
+    source: str
+    target: str
+    starts: Indices
+    ends: Indices
+    directed: bool = True
+    """False only within one table, where the two ends of an edge mean the same."""
+    features: Features | None = None
+    """The edges' own columns, with a row for each edge."""
+    blocks: tuple[Block, ...] = ()
+    weightings: tuple[tuple[str, Vector], ...] = ()
+    """A few named, non-negative weights for each edge, such as "amount" or "rating below 0"."""
+    weights: Vector | None = None
+    """What each edge weighs in a graph. Without any, a repeated edge counts once there."""
+    derived: bool = False
+    """Whether these are links between near rows, which stay out of a graph of real edges."""
+
+
+@dataclass(frozen=True, eq=False)
+class Database:
+    tables: tuple[Table, ...]
+    relations: tuple[Relation, ...]
+    spread: Any = None
+    """On a cluster, what makes a backend of a graph and its features."""
+    _graphs: dict[Any, Graph] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of_graph(
+        cls, graph: Graph, features: Features | None = None, blocks: tuple[Block, ...] = ()
+    ) -> Database:
+        """The table "node" and the relation "edges"."""
+        features = None if features is None else checked_features(features, graph.size)
+        starts, ends, weights = graph.edges()
+        edges = Relation("edges", "node", "node", starts, ends, graph.directed, weights=weights)
+        database = cls((Table("node", graph.size, features, blocks),), (edges,))
+        database._graphs["node"] = graph
+        return database
+
+    def table(self, name: str) -> Table:
+        return next(each for each in self.tables if each.name == name)
+
+    def relation(self, name: str) -> Relation:
+        return next(each for each in self.relations if each.name == name)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether one table and its graph are all there is: no other tables, types or columns."""
+        has_more = any(each.features is not None or each.derived for each in self.relations)
+        return len(self.tables) == 1 and len(self.relations) <= 1 and not has_more
+
+    def with_table(self, table: Table) -> Database:
+        """With other columns for the table of that name. The graphs stay as they are."""
+        tables = tuple(table if each.name == table.name else each for each in self.tables)
+        database = replace(self, tables=tables)
+        database._graphs.update(self._graphs)
+        return database
+
+    def graph(self, table: str) -> Graph:
+        """The edges within one table, whatever their relation."""
+        if table not in self._graphs:
+            within = [
+                each
+                for each in self.relations
+                if each.source == each.target == table and not each.derived
+            ]
+            self._graphs[table] = _union(within, {table: 0}, self.table(table).size)
+        return self._graphs[table]
+
+    def offsets(self, first: str) -> dict[str, int]:
+        """Where each table's rows start among the nodes of `merged(first)`."""
+        tables = sorted(self.tables, key=lambda each: each.name != first)
+        starts = accumulate((each.size for each in tables), initial=0)
+        return {each.name: start for each, start in zip(tables, starts, strict=False)}
+
+    def merged(self, first: str) -> Graph:
+        """All relations as one undirected, unweighted graph on the rows of all tables.
+
+        The rows of the table `first` come first, so they keep their numbers. Weights are left out,
+        since those of two relations have no common unit.
+        """
+        if self.is_plain and not (self.graph(first).directed or self.graph(first).weighted):
+            return self.graph(first)
+        if ("merged", first) not in self._graphs:
+            bare = [replace(each, directed=False, weights=None) for each in self.relations]
+            size = sum(each.size for each in self.tables)
+            self._graphs["merged", first] = _union(bare, self.offsets(first), size)
+        return self._graphs["merged", first]
+
+
+def _union(relations: Sequence[Relation], offsets: dict[str, int], size: int) -> Graph:
+    """Beside directed edges, one without a direction goes both ways."""
+    if not relations:
+        return Graph.from_adjacency(sparse.csr_array((size, size)))
+    directed = any(each.directed for each in relations)
+    weighted = any(each.weights is not None for each in relations)
+    parts = []
+    for each in relations:
+        starts, ends = each.starts + offsets[each.source], each.ends + offsets[each.target]
+        weights = np.ones(len(starts), bool) if each.weights is None else each.weights
+        parts.append((starts, ends, weights))
+        if directed and not each.directed:
+            parts.append((ends, starts, weights))
+    starts, ends, weights = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
+    return Graph.from_edges(
+        starts, ends, size, weights=weights if weighted else None, directed=directed
+    )
+
+
+def checked_features(features: Features, size: int) -> Features | None:
+    """As `Table` holds them; None if they have no column."""
+    if features.ndim != 2 or features.shape[0] != size:
+        raise InputError(
+            f"The features have shape {features.shape}, but the graph has {size:,} nodes. "
+            "Give one row for each node, in node order, or a table with a column of ids."
+        )
+    if features.shape[1] == 0:
+        return None
+    with np.errstate(over="ignore"):
+        if sparse.issparse(features):
+            features = sparse.csr_array(features, dtype=np.float32)
+            if not features.has_canonical_format:
+                features = features.copy()
+                features.sum_duplicates()
+            values = features.data
+        else:
+            features = values = np.ascontiguousarray(features, dtype=np.float32)
+    if not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
+        raise InputError(
+            "The features hold a value that is NaN, infinite or beyond 3e38. "
+            "Replace it, or pass the features as a table, where gaps are allowed."
+        )
+    return features
