@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,15 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
+from stored_support import CASES, MODELS, answers, arguments
 
 import graphgoblin as gg
+from graphgoblin.api import model_file, upgrades
 from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.results import Results
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.reproduce import reproduce
+from graphgoblin.runtime import stored
 from graphgoblin.weights import storage
 
 STORED = Path(__file__).with_name("stored")
@@ -103,5 +106,65 @@ def test_reproduce_makes_its_tables_from_its_runs(tmp_path, monkeypatch):
 def test_a_model_answers_as_it_did(label, other):
     model = gg.load(STORED / f"{label}.goblin")
     result = model.predict(STORED / "ties.csv", nodes=STORED / "people.csv", ignore=[other])
-    answers = result.probabilities[:, 0] if label == "kind" else result.labels
-    assert_allclose(answers, pl.read_csv(STORED / "answers.csv")[label], atol=1e-3)
+    found = result.probabilities[:, 0] if label == "kind" else result.labels
+    assert_allclose(found, pl.read_csv(STORED / "answers.csv")[label], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("occasion", ["fitted", "grown", "other", "unlabelled"])
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_model_answers_as_it_did(name, occasion):
+    if text_model := CASES[name][-1].get("text_model"):
+        pytest.importorskip("sentence_transformers")
+        from huggingface_hub import try_to_load_from_cache
+
+        if not isinstance(try_to_load_from_cache(text_model, "model.safetensors"), str):
+            pytest.skip(f"{text_model} is not on this machine")
+    folder = MODELS / name
+    graph, files = arguments(folder, json.loads((folder / "calls.json").read_text())[occasion])
+    result = gg.load(folder / "model.goblin").predict(graph, **files)
+    assert_allclose(answers(result), np.load(folder / "answers.npz")[occasion], atol=1e-3)
+
+
+def test_the_models_hold_every_class_of_version_1():
+    held = set()
+    for path in MODELS.glob("*/model.goblin"):
+        held |= {name for name, _ in json.loads(load_file(path)["objects"].tobytes())}
+    assert held - {"array", "scalar", "transpose", "tuple", "dict", "csr", "csc"} == set(
+        upgrades.VERSION_1_TAGS
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_old_model_can_be_saved_again(name, tmp_path):
+    old = gg.load(MODELS / name / "model.goblin")
+    old.save(tmp_path / "once.goblin")
+    gg.load(tmp_path / "once.goblin").save(tmp_path / "twice.goblin")
+    assert (tmp_path / "once.goblin").read_bytes() == (tmp_path / "twice.goblin").read_bytes()
+    assert gg.load(tmp_path / "twice.goblin").summary() == old.summary()
+
+
+def test_steps_run_in_turn_and_an_unknown_tag_is_from_a_newer_release(tmp_path, monkeypatch):
+    @dataclass
+    class Old:
+        metres: float
+
+    @dataclass
+    class New:
+        centimetres: float
+        exact: bool
+
+    monkeypatch.setitem(stored.TAGS, Old, "length/1")
+    model_file.write((length := Old(1.5), length), path := tmp_path / "file")
+    with pytest.raises(gg.InputError, match="newer"):
+        model_file.read(path, tuple)
+
+    steps = {
+        "length/1": lambda old: upgrades.Record("length/2", {"centimetres": 100 * old["metres"]}),
+        "length/2": lambda old: upgrades.Record("length/3", old | {"exact": False}),
+    }
+    monkeypatch.setattr(upgrades, "STEPS", steps)
+    monkeypatch.setitem(stored.CLASSES, "length/3", New)
+    first, second = model_file.read(path, tuple)
+    assert first == New(150, exact=False)
+    assert first is second

@@ -45,8 +45,6 @@ def upgraded(name: str, fields: Fields) -> Any:
 VERSION_1_TAGS = {
     "AdjacencyRows": "view.adjacency_rows/1",
     "Assessment": "assessment/1",
-    "Bands": "basis.bands/1",
-    "Block": "block/1",
     "Categories": "encoder.categories/1",
     "Chebyshev": "basis.chebyshev/1",
     "Classes": "target.classes/1",

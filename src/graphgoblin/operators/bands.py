@@ -8,10 +8,8 @@ from scipy import sparse
 from graphgoblin.graph import Features, Graph, Indices, Matrix, dense
 from graphgoblin.operators.hops import Shells, hop_distances
 from graphgoblin.operators.operator import Operator
-from graphgoblin.runtime.stored import stored
 
 
-@stored("basis.bands/1")
 @dataclass(frozen=True)
 class Bands:
     """B_k averages over the nodes more than limits[k] hops away, and at most limits[k + 1].
