@@ -14,8 +14,9 @@ from graphgoblin.cluster.parts import Part
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Sparse, Vector
-from graphgoblin.io.log import Log, listed
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import read_weights
+from graphgoblin.wording import listed
 
 _Edges = tuple[Indices, Indices, Vector]
 """Sources, targets, and weights that are all true where the table has none."""

@@ -54,6 +54,15 @@ class Relation:
     """What each edge weighs in a graph. Without any, a repeated edge counts once there."""
     derived: bool = False
     """Whether these are links between near rows, which stay out of a graph of real edges."""
+    _graph: Graph | None = field(default=None, init=False, repr=False)
+
+    @classmethod
+    def of_graph(cls, name: str, table: str, graph: Graph) -> Relation:
+        """The distinct edges of a graph on one table. It is kept, so as not to be rebuilt."""
+        starts, ends, weights = graph.edges()
+        relation = cls(name, table, table, starts, ends, graph.directed, weights=weights)
+        object.__setattr__(relation, "_graph", graph)
+        return relation
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +79,8 @@ class Database:
     ) -> Database:
         """The table "node" and the relation "edges"."""
         features = None if features is None else checked_features(features, graph.size)
-        starts, ends, weights = graph.edges()
-        edges = Relation("edges", "node", "node", starts, ends, graph.directed, weights=weights)
-        database = cls((Table("node", graph.size, features, blocks),), (edges,))
-        database._graphs["node"] = graph
-        return database
+        edges = Relation.of_graph("edges", "node", graph)
+        return cls((Table("node", graph.size, features, blocks),), (edges,))
 
     def table(self, name: str) -> Table:
         return next(each for each in self.tables if each.name == name)
@@ -103,7 +109,8 @@ class Database:
                 for each in self.relations
                 if each.source == each.target == table and not each.derived
             ]
-            self._graphs[table] = _union(within, {table: 0}, self.table(table).size)
+            ready = within[0]._graph if len(within) == 1 else None
+            self._graphs[table] = ready or _union(within, {table: 0}, self.table(table).size)
         return self._graphs[table]
 
     def offsets(self, first: str) -> dict[str, int]:

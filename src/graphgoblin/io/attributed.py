@@ -12,11 +12,12 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
-from graphgoblin.io.log import Log, counted, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
+from graphgoblin.wording import counted, listed, option, shown
 
 Mentions = Callable[[Vector], int]
 """Counts how many of some ids the user's other tables have."""

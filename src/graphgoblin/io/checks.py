@@ -7,10 +7,11 @@ from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
-from graphgoblin.io.log import Log, counted, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.values import as_text, objects, places_in
+from graphgoblin.wording import counted, listed, option, shown
 
 _NO_NODE = objects(
     sorted({spell(gap) for gap in GAPS for spell in (str.upper, str.title, str)} | {"NaN", "-1"})

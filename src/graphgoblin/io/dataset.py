@@ -2,23 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from graphgoblin.graph import Task, Vector
-
-if TYPE_CHECKING:
-    from graphgoblin.io.encoding import Encoding
-
-
-@dataclass(frozen=True)
-class Column:
-    """What became of one column of the input, or of a block of like columns."""
-
-    table: str
-    """The file's name, or a phrase such as "the node table"."""
-    name: str
-    use: str
-    """Such as "id", "label", "edge weight", "category (7 values)" or "left out: constant"."""
+from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.log import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +22,7 @@ class Dataset:
     """Sentences on how the input was read, such as how many nodes have no edge."""
     warnings: tuple[str, ...] = ()
     """Sentences on what may make the answer wrong, such as a column that gives the label away."""
-    encoding: "Encoding | None" = None
+    encoding: Encoding | None = None
     """What `load` needs to read later input alike."""
     positive: int | None = None
     """The place in `classes` of the one to rank the nodes for."""

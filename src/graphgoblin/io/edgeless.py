@@ -6,11 +6,12 @@ import polars as pl
 from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.log import Log, listed
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, as_text, numbered
+from graphgoblin.wording import listed
 
 NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from graphgoblin.errors import InputError
 from graphgoblin.io.limits import LIMITS, check_memory, check_size
-from graphgoblin.io.log import option
+from graphgoblin.wording import option
 
 
 def as_path(source: Any) -> Path | None:

@@ -9,9 +9,10 @@ import polars as pl
 from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.log import Log, counted, listed
+from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
+from graphgoblin.wording import counted, listed
 
 _TOP = 20
 """A header is looked for in this many rows."""

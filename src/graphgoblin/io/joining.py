@@ -11,7 +11,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
-from graphgoblin.io.log import Log, counted, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
@@ -27,6 +27,7 @@ from graphgoblin.io.values import (
     places_in,
     rounded,
 )
+from graphgoblin.wording import counted, listed, option, shown
 
 _RESPELL = f"Spell the ids alike in both, or name their column with {option('id')}."
 

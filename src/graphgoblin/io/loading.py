@@ -12,12 +12,13 @@ from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES, from_node_table, warn_of_stray_rows, with_ids
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.header import settle
-from graphgoblin.io.log import Log, option
+from graphgoblin.io.log import Log
 from graphgoblin.io.masks import masked
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, read_graph, read_rows
 from graphgoblin.io.table import InputTable, Role
+from graphgoblin.wording import option
 
 _INFERRED = ReadOptions()
 

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from graphgoblin.io.dataset import Column
-from graphgoblin.wording import counted, listed, option, shown
 
-__all__ = ["Log", "counted", "listed", "option", "shown"]
+@dataclass(frozen=True)
+class Column:
+    """What became of one column of the input, or of a block of like columns."""
+
+    table: str
+    """The file's name, or a phrase such as "the node table"."""
+    name: str
+    use: str
+    """Such as "id", "label", "edge weight", "category (7 values)" or "left out: constant"."""
 
 
 @dataclass

@@ -10,12 +10,13 @@ from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.header import settle
 from graphgoblin.io.joining import keyed
-from graphgoblin.io.log import Log, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import objects, places_in
+from graphgoblin.wording import listed, option, shown
 
 
 def masked(

@@ -11,11 +11,12 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
-from graphgoblin.io.log import Log, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids
+from graphgoblin.wording import listed, option, shown
 
 _ADJACENCY = {"a", "adj", "adjt", "adjacency", "adjmatrix", "network", "graph", "w"}
 _EDGES = {"edges", "edgeindex", "edgelist"}

@@ -11,10 +11,11 @@ from graphgoblin.encoders.parsing import is_number, parse_booleans, parse_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
-from graphgoblin.io.log import Log, counted, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_text
+from graphgoblin.wording import counted, option, shown
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,13 +20,14 @@ from graphgoblin.io.formats import Content, File, frames, read_file
 from graphgoblin.io.formats import objects as graphs
 from graphgoblin.io.formats.workbook import sheet_names
 from graphgoblin.io.header import settle
-from graphgoblin.io.log import Log, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
 from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_whole_numbers, numbered, objects
+from graphgoblin.wording import option, shown
 
 __all__ = ["Array", "read_frame", "read_graph", "read_rows", "sheet_names"]
 

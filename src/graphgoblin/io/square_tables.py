@@ -12,12 +12,13 @@ from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.header import trimmed
-from graphgoblin.io.log import Log, listed, option, shown
+from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays, from_arrays
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
+from graphgoblin.wording import listed, option, shown
 
 _Layout = tuple[list[str] | None, pl.Series | None, pl.DataFrame]
 """The names of the columns, the names of the rows, and the entries."""

@@ -9,8 +9,8 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.log import listed, option, shown
 from graphgoblin.io.values import as_column
+from graphgoblin.wording import listed, option, shown
 
 Role = Literal["edge", "node", "label", "feature"]
 

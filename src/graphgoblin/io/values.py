@@ -16,7 +16,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
-from graphgoblin.io.log import shown
+from graphgoblin.wording import shown
 
 _COUNT = r"^(0|[1-9][0-9]{0,17})$"
 """Text that survives being made an integer, which is much quicker to number."""

@@ -23,10 +23,10 @@ from graphgoblin.io.formats import (
     workbook,
 )
 from graphgoblin.io.formats.file import File
-from graphgoblin.io.log import option, shown
 from graphgoblin.io.matrices import Arrays
 from graphgoblin.io.network import Network
 from graphgoblin.io.table import InputTable
+from graphgoblin.wording import option, shown
 
 Content = InputTable | Arrays | AttributedGraph | Network
 

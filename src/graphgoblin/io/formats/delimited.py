@@ -14,8 +14,8 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_memory
-from graphgoblin.io.log import counted, option, shown
 from graphgoblin.io.table import InputTable
+from graphgoblin.wording import counted, option, shown
 
 _SAMPLE = 200
 """The separator and the width are found from this many rows."""

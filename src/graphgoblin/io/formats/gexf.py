@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.xml_values import typed
-from graphgoblin.io.log import shown
+from graphgoblin.wording import shown
 
 _OWN = {"label": "string", "weight": "double", "kind": "string", "pid": "string"}
 _OWN |= {"start": "string", "end": "string"}

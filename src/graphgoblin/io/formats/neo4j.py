@@ -8,7 +8,7 @@ from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats import delimited
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.header import settle
-from graphgoblin.io.log import listed
+from graphgoblin.wording import listed
 
 
 def read(file: File) -> AttributedGraph:

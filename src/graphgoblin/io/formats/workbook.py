@@ -9,8 +9,8 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import files
 from graphgoblin.io.formats.delimited import stripped
 from graphgoblin.io.formats.file import File
-from graphgoblin.io.log import listed, shown
 from graphgoblin.io.table import InputTable
+from graphgoblin.wording import listed, shown
 
 _CALLED = {"edge": ("edge", "link"), "node": ("node", "vert")}
 
