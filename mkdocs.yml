@@ -57,6 +57,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/site/keywords.py]
             heading_level: 3
             members_order: source
             separate_signature: true

@@ -181,3 +181,15 @@ def test_importing_the_package_and_its_command_loads_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "typer" in loaded.split()
     assert not {"numpy", "scipy", "numba", "polars"} & set(loaded.split())
+
+
+def test_an_unknown_keyword_is_named_with_the_nearest_one():
+    with pytest.raises(TypeError, match=r"predict\(\).*'lable'.*Did you mean 'label'"):
+        gg.predict(ADJACENCY, lable="kind")
+
+
+def test_a_warning_points_at_the_line_of_the_user():
+    nodes = pl.DataFrame({"id": range(60), "copy": ["a", "b"] * 30, "label": ["a", "b"] * 30})
+    with pytest.warns(UserWarning, match="gives the label away") as caught:
+        gg.predict(None, nodes=nodes)
+    assert {each.filename for each in caught} == {__file__}

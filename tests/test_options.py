@@ -13,6 +13,7 @@ from graphgoblin.api.options import checked_settings
 from graphgoblin.auto import memory
 from graphgoblin.graph import Graph, Task
 from graphgoblin.inference import Settings
+from graphgoblin.options import MachineOptions
 from graphgoblin.targets import Classes
 
 EXAMPLE = synthetic.planted(600, columns=100, class_count=3)
@@ -35,7 +36,7 @@ FAMILY = gg.OperatorFamily("Scaled", lambda adjacency, signal, scale: scale * si
     ],
 )
 def test_sizes_are_read_as_people_type_them(typed, size):
-    assert checked_settings(memory=typed).memory == size
+    assert checked_settings(MachineOptions(memory=typed)).memory == size
 
 
 @pytest.mark.parametrize(

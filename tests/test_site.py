@@ -22,6 +22,7 @@ def test_the_site_builds_with_every_public_name(tmp_path):
     built = build(ROOT, tmp_path)
     assert built.returncode == 0, built.stderr
     reference = (tmp_path / "api.html").read_text("utf-8")
+    assert reference.count("Reach that coverage in each class") >= 4
     for module in (gg, gg.sklearn, gg.tasks):
         for name in module.__all__:
             assert f'id="{module.__name__}.{name}"' in reference

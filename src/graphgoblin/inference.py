@@ -1,34 +1,21 @@
 """What every method is told, and what it returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.operators import Operator
-from graphgoblin.operators.custom import OperatorFamily
+from graphgoblin.options import MachineOptions, SearchOptions
 
 
-@dataclass(frozen=True)
-class Settings:
-    seed: int = 0
+@dataclass(frozen=True, kw_only=True)
+class Settings(MachineOptions, SearchOptions):
+    """The options on how to run, checked and each in one form."""
+
     weights: Path | None = None
-    """A file from `graphgoblin train`, in place of the method's shipped weights."""
-    balanced: bool = False
-    """Predict as if all classes were equally common."""
-    effort: str = "default"
-    """For `auto`: a key of `auto.budget.EFFORTS`."""
-    operators: Sequence[OperatorFamily] = ()
-    """For `auto`: the user's own families, to search beside the others."""
-    threads: int | None = None
-    """By default, one for each core."""
     memory: int | None = None
-    """For `auto`: the bytes that the task and the work on it may take. By default, all free."""
-    device: str = "cpu"
-    """For `auto`: or a CUDA device, as torch names it."""
-    client: Any = None
-    """For `auto`: a `distributed.Client`, whose workers then share the work."""
+    """The bytes that the task and the work on it may take."""
 
 
 @dataclass(frozen=True)

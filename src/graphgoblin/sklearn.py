@@ -5,6 +5,7 @@ and `predict(X)` looks its nodes up. A test node's features and links are seen, 
 """
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,41 +14,31 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from graphgoblin.api import predict
+from graphgoblin.api.calls import method_takes
 from graphgoblin.api.fingerprint import places
-from graphgoblin.api.options import Column
 from graphgoblin.arrays import Indices, Matrix, Vector
 from graphgoblin.errors import InputError
 from graphgoblin.io.values import objects
+from graphgoblin.options import GraphOptions, MachineOptions, NodeOptions, SearchOptions
 from graphgoblin.wording import shown
 
 __all__ = ["NodeClassifier", "NodeRegressor"]
 
 
+@dataclass(frozen=True)
+class _Parameters(MachineOptions, SearchOptions, GraphOptions, NodeOptions):
+    graph: Any = None
+    features: Any = None
+    _: KW_ONLY
+    coordinates: Sequence[str | int] | None = None
+    method: str = "auto"
+
+
 class _NodeEstimator(BaseEstimator):
-    def __init__(
-        self,
-        graph: Any = None,
-        features: Any = None,
-        *,
-        nodes: Any = None,
-        id: Column = None,
-        source: Column = None,
-        target: Column = None,
-        weight: Column = None,
-        directed: bool | None = None,
-        ignore: Sequence[str | int] = (),
-        coordinates: Sequence[str | int] | None = None,
-        bipartite: bool = False,
-        node_type: Column = None,
-        edge_type: Column = None,
-        text_model: str | None = None,
-        method: str = "auto",
-        balanced: bool = False,
-        effort: str = "default",
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    @method_takes(_Parameters)
+    def __init__(self, parameters: _Parameters) -> None:
+        """Keep the parameters as they are given, as scikit-learn asks."""
+        vars(self).update(vars(parameters))
 
     def _fit(self, samples: Any, values: Vector, task: str) -> Self:
         ids = _ids(samples)

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.api.job import warn
+from graphgoblin.api.calls import warn
 from graphgoblin.benchmarks import datasets, sources
 from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Graph, Indices, Sparse
+from graphgoblin.io import ReadOptions
 from graphgoblin.io.bare import read_bare
 from graphgoblin.io.network import Edges
 from graphgoblin.synthetic.eccentricity import eccentricities, quantiles, road_lengths
@@ -78,7 +79,7 @@ def eccentricity_classes(
     `graph` and `options` are as for `predict`, with the lengths as weights: `weight="length"`.
     """
     _require(hops=(hops, 1), classes=(classes, 2))
-    network, warnings = read_bare(graph, **options)
+    network, warnings = read_bare(graph, ReadOptions(**options))
     warn(warnings)
     if isinstance(edges := network.edges, Graph):
         pairs = edges.adjacency.tocoo()

@@ -1,21 +1,19 @@
 """`evaluate`: cross-validation on the user's own labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from graphgoblin.advice import assess, measure, validation
-from graphgoblin.api.job import Job, plain, warn
-from graphgoblin.api.options import Column
+from graphgoblin.api.calls import takes, warn
+from graphgoblin.api.job import Job, plain
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Examples, Indices, Matrix, Task, Vector
 from graphgoblin.io.writing import column
-from graphgoblin.operators.custom import OperatorFamily
+from graphgoblin.options import EvaluateCall
 from graphgoblin.report.summary import (
     Summary,
     describe_input,
@@ -201,60 +199,14 @@ def _refuse_gaps(gaps: Vector, name: str) -> None:
         )
 
 
-def evaluate(
-    graph: Any,
-    labels: Any = None,
-    features: Any = None,
-    *,
-    folds: int = 5,
-    time: Column = None,
-    group: Column = None,
-    task: str | None = None,
-    positive: Any = None,
-    coverage: float | None = None,
-    per_class: bool = False,
-    top: int | None = None,
-    precision: float | None = None,
-    recall: float | None = None,
-    nodes: Any = None,
-    id: Column = None,
-    label: Column = None,
-    source: Column = None,
-    target: Column = None,
-    weight: Column = None,
-    directed: bool | None = None,
-    ignore: Sequence[str | int] = (),
-    unlabelled: Any = None,
-    header: bool | None = None,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    separator: str | None = None,
-    mask: str | None = None,
-    coordinates: Sequence[str | int] | None = None,
-    bipartite: bool = False,
-    node_type: Column = None,
-    edge_type: Column = None,
-    names: Column = None,
-    text_model: str | None = None,
-    method: str = "auto",
-    weights: str | PathLike[str] | None = None,
-    balanced: bool = False,
-    operators: Sequence[OperatorFamily] = (),
-    effort: str = "default",
-    seed: int = 0,
-    threads: int | None = None,
-    memory: str | int | None = None,
-    device: str = "cpu",
-    client: Any = None,
-    progress: bool = False,
-) -> Evaluation:
+@takes(EvaluateCall)
+def evaluate(call: EvaluateCall) -> Evaluation:
     """Cross-validate `method` on the known labels, beside four baselines.
 
     The labels are split into `folds` parts, and each part is predicted from the others by a run
-    that never sees it. With `group`, a column, no group is split between parts. With `time`, a
-    column, each period is predicted from the earlier ones. The rest is as for `predict`.
+    that never sees it.
     """
-    with Job.reading(locals()) as job:
-        evaluation = Evaluation(job, folds)
+    with Job.reading(call) as job:
+        evaluation = Evaluation(job, call.folds)
     warn(job.dataset.warnings)
     return evaluation

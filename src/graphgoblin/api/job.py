@@ -1,16 +1,16 @@
-"""What `predict`, `fit` and `evaluate` share: the options checked and the input read."""
+"""The route of every answer: read the input, pose the task, infer, assess, and sum up."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphgoblin import advice, io, methods
-from graphgoblin.api.options import Request, checked_settings, fields_of, input_paths
+from graphgoblin.api.options import Request, checked_settings, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.explanations import Explanation
 from graphgoblin.graph import Indices, Task
@@ -18,6 +18,7 @@ from graphgoblin.inference import Inference, Settings
 from graphgoblin.io import zarr_arrays
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
+from graphgoblin.options import FitCall, OutputOptions, part
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
@@ -43,19 +44,23 @@ class Job:
     @classmethod
     @contextmanager
     def reading(
-        cls, arguments: Mapping[str, Any], encoding: Encoding | None = None, model: Any = None
+        cls,
+        call: FitCall,
+        encoding: Encoding | None = None,
+        model: Any = None,
+        model_path: Path | None = None,
     ) -> Iterator["Job"]:
-        """The job that a public function's `arguments` describe, with progress shown if asked."""
-        arguments = dict(arguments)
-        settings = checked_settings(**fields_of(Settings, arguments))
-        method = methods.resolve(arguments.get("method", "auto"), settings)
-        request = Request(**fields_of(Request, arguments))
-        options = io.ReadOptions(**fields_of(io.ReadOptions, arguments))
-        given = arguments["graph"], arguments["labels"], arguments["features"], options
-        inputs, output = input_paths(arguments), arguments.get("output")
-        if output is not None:
-            output = _checked_output(Path(output), settings, inputs)
-        with showing_progress() if arguments.get("progress") else nullcontext():
+        """The job that `call` describes, with progress shown if asked."""
+        settings = checked_settings(call)
+        method = methods.resolve(call.method, settings)
+        request, options = part(Request, call), part(io.ReadOptions, call)
+        given = call.graph, call.labels, call.features, options
+        inputs = input_paths(*given[:3], call.nodes, call.weights, model_path)
+        written = part(OutputOptions, call)
+        output = (
+            None if written.output is None else _checked_output(written.output, settings, inputs)
+        )
+        with showing_progress() if call.progress else nullcontext():
             report("reading the input")
             with hardware(settings):
                 if settings.client is None:
@@ -63,8 +68,7 @@ class Job:
                 else:
                     whole = bool(settings.operators) or _cluster().needs_whole_graph(model)
                     dataset = _cluster().load(settings.client, *given, encoding, whole)
-            probabilities = bool(arguments.get("probabilities"))
-            job = cls(dataset, method, settings, request, inputs, output, probabilities)
+            job = cls(dataset, method, settings, request, inputs, output, written.probabilities)
             job._check(options)
             yield job
 
@@ -173,13 +177,13 @@ def _cluster() -> Any:
     return cluster
 
 
-def _checked_output(output: Path, settings: Settings, inputs: list[Path]) -> Path:
+def _checked_output(given: str | PathLike[str], settings: Settings, inputs: list[Path]) -> Path:
     if settings.client is None:
         raise InputError(
             "An `output` is a folder for a cluster's workers to write. Without a `client`, use "
             "`result.save`."
         )
-    _cluster().check_folder(output := output.expanduser().absolute(), inputs)
+    _cluster().check_folder(output := Path(given).expanduser().absolute(), inputs)
     return output
 
 
@@ -190,9 +194,3 @@ def _load_here(
     if path := zarr_arrays.zarr_path(features):
         features = zarr_arrays.whole_zarr(path)
     return io.load(graph, labels, features, options=options, encoding=encoding)
-
-
-def warn(sentences: Iterable[str]) -> None:
-    """Issue Python warnings, on behalf of the public function that calls this."""
-    for sentence in sentences:
-        warnings.warn(sentence, stacklevel=3)

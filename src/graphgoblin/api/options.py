@@ -1,11 +1,11 @@
-"""The options on how to run, from what users may type to `Settings`."""
+"""The checks of options: from what users may type to a `Request` and `Settings`."""
 
 import math
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -17,24 +17,16 @@ from graphgoblin.inference import Settings
 from graphgoblin.io import Tables
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily
+from graphgoblin.options import AnswerOptions
 from graphgoblin.targets import Ranking
-
-Column = str | int | None
-"""A column's name, or its position: 1 is the first and −1 the last."""
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b)?|b)?")
 _SMALLEST_MEMORY = 1 << 10
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to make of the predictions. `predict` says what each field means."""
-
-    coverage: float | None = None
-    per_class: bool = False
-    top: int | None = None
-    precision: float | None = None
-    recall: float | None = None
+@dataclass(frozen=True, kw_only=True)
+class Request(AnswerOptions):
+    """What to make of the predictions, checked."""
 
     def __post_init__(self) -> None:
         for name in ("coverage", "precision", "recall"):
@@ -58,24 +50,23 @@ class Request:
         return replace(ranking, top=int(self.top)) if self.top else ranking
 
 
-def checked_settings(**options: Any) -> Settings:
-    """An option other than the seed that is None keeps its default."""
-    given = {name: value for name, value in options.items() if value is not None or name == "seed"}
-    settings = Settings(**{name: _CHECKS[name](value) for name, value in given.items()})
+def checked_settings(call: Any) -> Settings:
+    """Those that `call` has. One other than the seed that is None keeps its default."""
+    given = {
+        name: check(value)
+        for name, check in _CHECKS.items()
+        if (value := getattr(call, name, getattr(Settings, name))) is not None or name == "seed"
+    }
+    settings = Settings(**given)
     if settings.client is not None and settings.device != "cpu":
         raise InputError("A cluster's workers use their CPUs. Leave the device or the cluster out.")
     return settings
 
 
-def fields_of(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the `arguments` that the dataclass `kind` takes."""
-    return {field.name: arguments[field.name] for field in fields(kind) if field.name in arguments}
-
-
-def input_paths(arguments: Mapping[str, Any]) -> list[Path]:
-    """The files that a call may read, which no output may replace."""
-    given = list(map(arguments.get, ("graph", "labels", "features", "nodes", "weights", "model")))
-    if isinstance(tables := given[0], Tables):
+def input_paths(*sources: Any) -> list[Path]:
+    """The files among a call's arguments, or behind them, which no output may replace."""
+    given = list(sources)
+    for tables in (each for each in sources if isinstance(each, Tables)):
         given += tables.source.values() if isinstance(tables.source, Mapping) else [tables.source]
     names = [os.path.expanduser(name) for name in given if isinstance(name, str | PathLike)]  # noqa: PTH111
     # Unlike those of Path, these tests take any text, such as a URL or a column's name.

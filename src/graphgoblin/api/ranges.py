@@ -1,7 +1,7 @@
 """`measure_range`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.api.job import warn
-from graphgoblin.api.options import Column, checked_settings, fields_of
+from graphgoblin.api.calls import takes, warn
+from graphgoblin.api.options import checked_settings
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Matrix, Vector, dense
 from graphgoblin.io import ReadOptions
-from graphgoblin.io.bare import GRAPH_OPTIONS, read_bare
+from graphgoblin.io.bare import read_bare
 from graphgoblin.io.matrices import as_array, is_array
 from graphgoblin.io.network import Network
 from graphgoblin.operators import Operator
 from graphgoblin.operators.distances import DISTANCES, node_ranges
 from graphgoblin.operators.named import named
+from graphgoblin.options import RangeCall, part
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.progress import report
@@ -118,67 +119,30 @@ class WeightedMaps:
         return Range(float(ranges.mean()), float(error), distance, self.ids[nodes], ranges, size)
 
 
-def measure_range(
-    subject: Any,
-    graph: Any = None,
-    features: Any = None,
-    *,
-    distance: str = "hops",
-    sample: int | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: bool = False,
-    source: Column = None,
-    target: Column = None,
-    weight: Column = None,
-    directed: bool | None = None,
-    ignore: Sequence[str | int] = (),
-    header: bool | None = None,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    separator: str | None = None,
-) -> Range:
-    """How far `subject` looks, from each node and in the mean (Bamberger et al. 2025).
-
-    Args:
-        subject: A result of `predict`; an operator's name, such as "heat:4"; an N × N matrix; or
-            a torch model, which is called as `subject(x, edge_index)`.
-        graph: As for `predict`. A result knows its own.
-        features: A model's `x`, in node order. By default, that of a PyG `Data`.
-        distance: "hops", or "resistance" for effective resistance.
-        sample: Measure this many random nodes, not all of them.
-        seed: The same seed draws the same sample.
-        threads: By default, one for each core.
-        progress: Show on standard error what a long run is doing.
-        source: This and the keywords after it say how to read the graph, as for `predict`.
-
-    Raises:
-        InputError: The input cannot be used. The message gives the cause and the remedy.
-    """
-    options = ReadOptions(**fields_of(ReadOptions, locals()))
-    check_request(distance, sample, seed)
-    limit = thread_limit(checked_settings(threads=threads).threads)
-    with showing_progress() if progress else nullcontext(), limit:
-        if isinstance(subject, Result):
-            if graph is not None or features is not None or options != ReadOptions():
+@takes(RangeCall)
+def measure_range(call: RangeCall) -> Range:
+    """How far `subject` looks, from each node and in the mean (Bamberger et al. 2025)."""
+    options, settings = part(ReadOptions, call), checked_settings(call)
+    check_request(call.distance, call.sample)
+    with showing_progress() if call.progress else nullcontext(), thread_limit(settings.threads):
+        if isinstance(call.subject, Result):
+            if call.graph is not None or call.features is not None or options != ReadOptions():
                 raise InputError("A result knows its graph. Leave that out, and how to read it.")
-            return WeightedMaps.mixture(subject._findings).measure(distance, sample, seed)
-        if graph is None:
+            maps = WeightedMaps.mixture(call.subject._findings)
+        elif call.graph is None:
             raise InputError("Only a result knows its graph. Give the graph as a second argument.")
-        network, warnings = read_bare(
-            graph, **{name: getattr(options, name) for name in GRAPH_OPTIONS}
-        )
-        warn(warnings)
-        return WeightedMaps.on(network, subject, features).measure(distance, sample, seed)
+        else:
+            network, warnings = read_bare(call.graph, options)
+            warn(warnings)
+            maps = WeightedMaps.on(network, call.subject, call.features)
+        return maps.measure(call.distance, call.sample, settings.seed)
 
 
-def check_request(distance: str, sample: int | None, seed: int) -> None:
+def check_request(distance: str, sample: int | None) -> None:
     if distance not in DISTANCES:
         raise InputError(f"There is no distance {distance!r}. Choose from: {', '.join(DISTANCES)}.")
     if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
         raise InputError(f"The sample is a number of nodes, 2 or more, not {sample!r}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
 
 
 def _matrix_rows(matrix: Any, size: int) -> _Rows:

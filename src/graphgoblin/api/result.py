@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
+from graphgoblin.api.calls import warn
 from graphgoblin.api.files import write_files
-from graphgoblin.api.job import warn
 from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
 from graphgoblin.explanations import Explanation

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import graphgoblin as gg
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_inputs
+from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
+from graphgoblin.options import FitCall
 
 
-@with_inputs
+@with_flags(FitCall)
 def fit(
     *,
     output: Annotated[Path, file_option("The model, such as shop.goblin.", "--output", "-o")],

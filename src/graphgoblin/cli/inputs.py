@@ -1,10 +1,11 @@
-"""The flags that `predict` and `evaluate` share. In Python, `--scheduler` is `client`."""
+"""Flags, made from `graphgoblin.options`. In Python, `--scheduler` is `client`."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import Field, fields
 from functools import wraps
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,13 +16,13 @@ from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.extra import require
 
+Command = Callable[..., None]
+# By what follows a flag. Anything else is text.
+_TYPES: dict[str, Any] = {"": bool, "FILE": Path, "N": int, "K": int, "SHARE": float}
+
 
 def file_option(help: str, *names: str) -> Any:
     return Option(*names, metavar="FILE", help=help)
-
-
-def column_option(help: str) -> Any:
-    return Option(metavar="COLUMN", help=help)
 
 
 def _inputs(
@@ -34,115 +35,70 @@ def _inputs(
         ),
     ] = None,
     *,
-    nodes: Annotated[Path | None, file_option("A table of nodes: ids, features, labels.")] = None,
     labels: Annotated[Path | None, file_option("A table of ids and known labels.")] = None,
     features: Annotated[
         Path | None, file_option("A table of ids and features, .npy, .zarr, or JSON of tokens.")
-    ] = None,
-    id: Annotated[
-        str | None, column_option("Node ids. A COLUMN is a name, or 1, 2, ..., -1.")
-    ] = None,
-    label: Annotated[str | None, column_option("Known labels: a column or node attribute.")] = None,
-    source: Annotated[str | None, column_option("Where an edge starts.")] = None,
-    target: Annotated[str | None, column_option("Where an edge ends.")] = None,
-    weight: Annotated[
-        str | None, column_option("Edge weights. Default: 'weight', if present.")
-    ] = None,
-    ignore: Annotated[list[str], column_option("Leave this column out. May be repeated.")] = [],  # noqa: B006
-    directed: Annotated[
-        bool | None,
-        Option("--directed/--undirected", help="Default: a table's edges have no direction."),
-    ] = None,
-    unlabelled: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="It means 'no label'. May be repeated.")
-    ] = None,
-    header: Annotated[
-        bool | None, Option(help="Whether the edge file's first row names its columns.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="Of text files, as cp1252.")] = "utf-8",
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="Of GRAPH, where its name does not tell.")
-    ] = None,
-    separator: Annotated[
-        str | None, Option(metavar="TEXT", help="Between the cells of delimited text.")
-    ] = None,
-    mask: Annotated[
-        str | None, Option(metavar="NAME", help="Use only the labels in it, as train_mask.")
     ] = None,
     key: Annotated[
         list[str] | None,
         Option(metavar="FROM=TO", help="As orders.customer_id=customers.id. May be repeated."),
     ] = None,
-    coordinates: Annotated[
-        list[str] | None, column_option("Link near rows, as latitude,longitude. May be repeated.")
-    ] = None,
-    bipartite: Annotated[
-        bool, Option("--bipartite", help="The two ends of an edge are of different types.")
-    ] = False,
-    node_type: Annotated[str | None, column_option("Each node's type.")] = None,
-    edge_type: Annotated[str | None, column_option("Each edge's type.")] = None,
-    names: Annotated[str | None, column_option("Names to show beside the ids.")] = None,
-    text_model: Annotated[
-        str | None, Option(metavar="NAME", help="Embed text with this sentence-transformers model.")
-    ] = None,
-    task: Annotated[
-        str | None, Option(metavar="NAME", help="classification, regression or multilabel.")
-    ] = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="Rank the nodes for this class.")
-    ] = None,
-    coverage: Annotated[
-        float | None,
-        Option(metavar="SHARE", help="Label sets or intervals that hold the truth so often: 0.9."),
-    ] = None,
-    per_class: Annotated[
-        bool, Option("--per-class", help="Reach the coverage in each class, however rare.")
-    ] = False,
-    top: Annotated[
-        int | None, Option(metavar="K", help="Give the precision and recall among the top K.")
-    ] = None,
-    precision: Annotated[
-        float | None, Option(metavar="SHARE", help="Flag as many nodes as this precision allows.")
-    ] = None,
-    recall: Annotated[
-        float | None, Option(metavar="SHARE", help="Flag as few nodes as reach this recall.")
-    ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="Such as the paper's, goblin.")] = "auto",
-    weights: Annotated[Path | None, file_option("A mixer from 'graphgoblin train'.")] = None,
-    balanced: Annotated[
-        bool, Option("--balanced", help="Predict as if all classes were equally common.")
-    ] = False,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same result.")] = 0,
-    effort: Annotated[str, Option(metavar="LEVEL", help="fast, default or thorough.")] = "default",
-    threads: Annotated[int | None, Option(metavar="N", help="Default: one for each core.")] = None,
-    memory: Annotated[
-        str | None, Option(metavar="SIZE", help="A limit, such as 8GiB. Default: what is free.")
-    ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="cpu, or cuda for a GPU.")] = "cpu",
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Spread the graph over a Dask cluster.")
     ] = None,
 ) -> None:
-    """Only its signature is used."""
+    """The flags that differ from their keywords. Only its signature is used."""
 
 
-def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` the shared flags, which it receives as its `**inputs`."""
-    shared, own = signature(_inputs), signature(command).parameters.values()
-    flags = [flag for flag in own if flag.kind is Parameter.KEYWORD_ONLY]
+def with_flags(*calls: Any) -> Callable[[Command], Command]:
+    """Give a command the flags of some calls. Its `**inputs` are those not left at a default."""
+    declared = {
+        each.name: each
+        for call in calls
+        for each in fields(call)
+        if each.metadata.get("value") is not None
+    }
+    graph, *special = signature(_inputs).parameters.values()
+    shared = [graph, *map(_flag, declared.values()), *special]
+    defaults = {each.name: each.default for each in shared[1:]}
 
-    @wraps(command)
-    def run(*, scheduler: str | None, key: list[str] | None, **inputs: Any) -> None:
-        if key:
-            inputs["graph"] = _tables(inputs["graph"], key)
-        if columns := inputs["coordinates"]:
-            inputs["coordinates"] = [name.strip() for each in columns for name in each.split(",")]
-        with nullcontext() if scheduler is None else _client(scheduler) as client:
-            command(client=client, **inputs)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(*, scheduler: str | None, key: list[str] | None, **values: Any) -> None:
+            inputs = {
+                name: value
+                for name, value in values.items()
+                if name not in defaults or value not in (defaults[name], [])
+            }
+            if key:
+                inputs["graph"] = _tables(inputs["graph"], key)
+            if columns := inputs.get("coordinates"):
+                inputs["coordinates"] = [
+                    name.strip() for each in columns for name in each.split(",")
+                ]
+            with nullcontext() if scheduler is None else _client(scheduler) as client:
+                command(client=client, **inputs)
 
-    run.__signature__ = shared.replace(parameters=[*shared.parameters.values(), *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | _inputs.__annotations__
-    return run
+        own = signature(command).parameters.values()
+        flags = shared + [each for each in own if each.kind is Parameter.KEYWORD_ONLY]
+        run.__signature__ = Signature(flags)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in flags}
+        return run
+
+    return decorate
+
+
+def _flag(option: Field[Any]) -> Parameter:
+    """A field of `graphgoblin.options`, as Typer wants it."""
+    help, value, spelling = (option.metadata[key] for key in ("help", "value", "flag"))
+    kind, default = _TYPES.get(value, str), option.default
+    if value.endswith("..."):
+        kind, default, help = list[str], None, f"{help} May be repeated."
+    if default is False:  # It needs no --no-NAME.
+        spelling = spelling or f"--{option.name.replace('_', '-')}"
+    flag = Option(*filter(None, [spelling]), metavar=value.rstrip(".") or None, help=help)
+    annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 @contextmanager
@@ -163,7 +119,8 @@ def check_outputs(
     from graphgoblin.runtime import drafts
 
     named = [(path, endings) for path, endings in outputs if path is not None]
-    drafts.check_outputs(named, input_paths(inputs))
+    sources = map(inputs.get, ("graph", "labels", "features", "nodes", "weights", "model"))
+    drafts.check_outputs(named, input_paths(*sources))
 
 
 def _tables(text: str | None, keys: list[str]) -> Any:

@@ -2,15 +2,16 @@
 
 import json
 import sys
-from inspect import signature
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import graphgoblin as gg
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_inputs
+from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
 from graphgoblin.errors import InputError
+from graphgoblin.options import FitCall, ModelCall
 from graphgoblin.report.terminal import printable
 from graphgoblin.runtime import progress
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 100_000
 
 
-@with_inputs
+@with_flags(FitCall)
 def predict(
     *,
     model: Annotated[Path | None, file_option("Use a model from 'graphgoblin fit'.")] = None,
@@ -106,11 +107,9 @@ def predict(
 
 
 def _with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
-    taken, usual = signature(gg.Model.predict).parameters, signature(gg.predict).parameters
-    for name, value in inputs.items():
-        if name not in taken and value != usual[name].default:
-            raise InputError(f"A model settles --{name} when it is fitted. Leave it out here.")
-    return gg.load(path).predict(**{name: inputs[name] for name in inputs.keys() & taken})
+    if settled := inputs.keys() - {each.name for each in fields(ModelCall)}:
+        raise InputError(f"A model settles --{min(settled)} when it is fitted. Leave it out here.")
+    return gg.load(path).predict(**inputs)
 
 
 def _print_csv(table: "DataFrame") -> None:

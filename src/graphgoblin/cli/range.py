@@ -1,20 +1,24 @@
 """`graphgoblin range`."""
 
 import sys
+from dataclasses import fields
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import graphgoblin as gg
-from graphgoblin.cli.inputs import check_outputs, file_option, running, with_inputs
+from graphgoblin.cli.inputs import check_outputs, file_option, running, with_flags
 from graphgoblin.errors import InputError
+from graphgoblin.options import FitCall, RangeCall
 from graphgoblin.report.terminal import printable
 
+_KEYWORDS = {each.name for each in fields(RangeCall)}
+_OWN = {"distance", "sample"}
 
-@with_inputs
+
+@with_flags(FitCall, RangeCall)
 def range_(
     *,
     operator: Annotated[
@@ -23,10 +27,6 @@ def range_(
             metavar="FAMILY:N",
             help="Such as heat:4; also walk, gcn, shell, gauss, pagerank. Needs no labels.",
         ),
-    ] = None,
-    distance: Annotated[str, Option(metavar="NAME", help="hops or resistance.")] = "hops",
-    sample: Annotated[
-        int | None, Option(metavar="N", help="Measure N random nodes. Default: all.")
     ] = None,
     output: Annotated[
         Path | None, file_option("Write each node's range, as predict would.", "--output", "-o")
@@ -41,24 +41,25 @@ def range_(
         from graphgoblin.io.writing import TABLE_ENDINGS, column, neutralised, write_table
         from graphgoblin.runtime.drafts import write_together
 
-        check_request(distance, sample, inputs["seed"])
+        call = RangeCall(operator, **{name: inputs[name] for name in inputs.keys() & _KEYWORDS})
+        check_request(call.distance, call.sample)
         check_outputs([(output, TABLE_ENDINGS)], inputs)
-        shared = {
-            name: inputs[name] for name in signature(gg.measure_range).parameters.keys() & inputs
-        }
         if operator is None:
-            subject, shared = (
-                gg.predict(**inputs),
-                {name: shared[name] for name in ("seed", "threads")},
+            result = gg.predict(**{name: inputs[name] for name in inputs.keys() - _OWN})
+            found = gg.measure_range(
+                result,
+                distance=call.distance,
+                sample=call.sample,
+                seed=call.seed,
+                threads=call.threads,
             )
-        elif any(inputs[name] for name in ("nodes", "labels", "features", "label")):
+        elif inputs.keys() & {"nodes", "labels", "features", "label"}:
             raise InputError(
                 "An operator's range depends on the graph alone. Leave out the nodes, labels and "
                 "features, or leave out --operator to measure the mixture that they lead to."
             )
-        found = gg.measure_range(
-            subject if operator is None else operator, distance=distance, sample=sample, **shared
-        )
+        else:
+            found = gg.measure_range(**vars(call))
         if output:
             table = pl.DataFrame({"node": column(found.nodes), "range": found.per_node.round(6)})
             if output.suffix.lower() == ".csv":
@@ -69,4 +70,4 @@ def range_(
         print(f"Warning: {printable(warning)}", file=sys.stderr)
     count, size = len(found.nodes), found.size
     error = f" ± {found.standard_error:.4f} (standard error)" if count < size else ""
-    print(f"Range in {distance}: {found.mean:.4f}{error}, over {count:,} of {size:,} nodes.")
+    print(f"Range in {found.distance}: {found.mean:.4f}{error}, over {count:,} of {size:,} nodes.")

@@ -28,7 +28,7 @@ class Episode:
     def of(cls, task: Task, classes: Indices, seed: int) -> Episode:
         """Search `task`, and ask about unlabelled nodes whose entry in `classes` is not −1."""
         with thread_limit():
-            plan = Plan(task, Settings(seed))
+            plan = Plan(task, Settings(seed=seed))
             # Generated tasks are small, and the mixer should see further rounds too.
             plan.budget = replace(plan.budget, depth_labels=0)
             split = plan.split()
