@@ -9,11 +9,12 @@ import polars as pl
 
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Vector
+from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
+from graphgoblin.io.edge_tables import read_edges
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
+from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
@@ -41,93 +42,81 @@ class AttributedGraph:
 
 
 def from_attributed(
-    records: AttributedGraph, mentions: Mentions, options: ReadOptions, log: Log
+    graph: AttributedGraph, mentions: Mentions, options: ReadOptions, log: Log
 ) -> Network:
-    name = records.name
-    check_size(name, len(records.edges), "edges")
-    nodes = _nodes(records, log)
-    ids = as_values(as_column(nodes))
-    attributes = _flat(from_records(name, list(nodes.values())), log)
-    key = None
-    if records.from_file or records.named:
-        key = _key(records, attributes, ids, mentions, options)
-    if key is not None:
+    name = graph.name
+    check_size(name, len(graph.edges), "edges")
+    nodes, ends = _nodes(graph, log)
+    ids, attributes = as_values(as_column(nodes)), _table(name, list(nodes.values()), log)
+    if key := _key(graph, attributes, ids, mentions, options):
         log.used(name, key, "id")
         titles = attributes.frame[key]
-        ids = objects(map(as_text, titles)) if records.from_file else as_values(titles)
+        ids = objects(map(as_text, titles)) if graph.from_file else as_values(titles)
         attributes = replace(attributes, frame=attributes.frame.drop(key))
-    places = {node: place for place, node in enumerate(nodes)}
-    edges = _edges(records, places, ids, options, log)
     modes = None
-    if (first := records.first_mode) is not None:
-        modes = np.arange(first), np.arange(first, len(ids))
-        ends = np.sort([edges.sources, edges.targets], axis=0)
-        edges = replace(edges, sources=ends[0], targets=ends[1])
-    others = [*edges.attributes.columns, *records.weights, key or "id"]
+    if (first := graph.first_mode) is not None:
+        modes, ends = (np.arange(first), np.arange(first, len(ids))), np.sort(ends, axis=0)
+    table, weight = _edge_table(graph, options, log)
+    directed = np.array([options.directed if own is None else own for *_, own in graph.edges], bool)
+    edges = read_edges(table, ids, list(ends), weight, directed, options, log)
+    others = [*table.frame.columns, *graph.weights, key or "id"]
     return Network(
-        name, ids, edges, attributes, None, others, from_file=records.from_file, modes=modes
+        name, ids, edges, attributes, None, others, from_file=graph.from_file, modes=modes
     )
 
 
-def node_table(records: AttributedGraph, log: Log) -> InputTable:
+def node_table(graph: AttributedGraph, log: Log) -> InputTable:
     """The nodes alone, for a graph's file that is given as a table."""
-    nodes = _nodes(records, log)
-    columns = _flat(from_records(records.name, list(nodes.values())), log).frame.to_dict()
-    return InputTable.of(records.name, [("id", as_column(nodes)), *columns.items()])
+    nodes, _ = _nodes(graph, log)
+    columns = _table(graph.name, list(nodes.values()), log).frame.to_dict()
+    return InputTable.of(graph.name, [("id", as_column(nodes)), *columns.items()])
 
 
-def _nodes(records: AttributedGraph, log: Log) -> dict[Any, dict[Any, Any]]:
-    """Each node's attributes, by its id. A file's ids are text."""
-    spelled = as_text if records.from_file else lambda node: node
+def _nodes(graph: AttributedGraph, log: Log) -> tuple[dict[Any, dict[Any, Any]], Indices]:
+    """Each node's attributes by its id, and the places of the edges' ends, shape (2, edges)."""
+    spelled = as_text if graph.from_file else lambda node: node
     nodes: dict[Any, dict[Any, Any]] = {}
-    for node, values in records.nodes:
+    for node, values in graph.nodes:
         first = nodes.setdefault(spelled(node), values)
         if first is not values and first != values:
             raise InputError(
-                f"The node {shown(node)} is listed twice in {records.name}, with different "
+                f"The node {shown(node)} is listed twice in {graph.name}, with different "
                 "attributes. Give each node its own id."
             )
-    ends = dict.fromkeys(spelled(end) for edge in records.edges for end in edge[:2])
-    if (unlisted := [end for end in ends if end not in nodes]) and records.listed:
+    places = {node: place for place, node in enumerate(nodes)}
+    ends = [
+        places.setdefault(spelled(end), len(places)) for edge in graph.edges for end in edge[:2]
+    ]
+    if (unlisted := list(places)[len(nodes) :]) and graph.listed:
         log.warnings.append(
-            f"Kept {counted(len(unlisted), 'node')} that the edges of {records.name} have and its "
+            f"Kept {counted(len(unlisted), 'node')} that the edges of {graph.name} have and its "
             f"list of nodes lacks: {listed(unlisted, 3)}. Check that both spell the ids alike."
         )
-    return nodes | {node: {} for node in unlisted}
+    return nodes | {node: {} for node in unlisted}, np.array([ends[::2], ends[1::2]], int)
 
 
-def _flat(table: InputTable, log: Log) -> InputTable:
-    """Without attributes that are structures themselves, such as GML's `graphics`."""
-    nested = [
-        column.name
-        for column in table.frame
-        if column.dtype == pl.Object and any(isinstance(value, dict) for value in column)
-    ]
-    for name in nested:
-        log.used(table.name, name, "left out: holds attributes of its own")
-    return replace(table, frame=table.frame.drop(nested))
+def _table(name: str, rows: list[dict[Any, Any]], log: Log) -> InputTable:
+    """A column for each attribute, but for those that are structures, such as GML's `graphics`."""
+    frame = from_records(name, rows).frame
+    for column in frame:
+        if column.dtype == pl.Object and any(isinstance(value, dict) for value in column):
+            log.used(name, column.name, "left out: holds attributes of its own")
+            frame = frame.drop(column.name)
+    return InputTable(name, frame)
 
 
-def _edges(
-    records: AttributedGraph, places: dict[Any, int], ids: Vector, options: ReadOptions, log: Log
-) -> Edges:
-    name, rows = records.name, records.edges
-    spelled = as_text if records.from_file else lambda node: node
-    ends = [np.array([places[spelled(row[side])] for row in rows], dtype=int) for side in (0, 1)]
-    table = _flat(from_records(name, [row[2] for row in rows]), log)
-    weight, weights = _weight(table, records.weights, options), None
-    if weight is not None and not is_unweighted(options, weight):
-        # As in NetworkX, an edge without the attribute weighs 1.
-        given = (row[2].get(weight) for row in rows)
-        column = as_column(1.0 if value is None else value for value in given).alias(weight)
-        weights = read_weights(column, ids, ends, name, log)
-    weight = None if weights is None else weight
-    others = table.frame.drop([weight or "id", "id"], strict=False)
-    for other in others.columns:
-        log.used(name, other, "left out: an edge attribute, not named as the weight")
-    directed = np.array([options.directed if row[3] is None else row[3] for row in rows], bool)
-    edges = Edges(ends[0], ends[1], weights, False, others, weight_name=weight)
-    return edges if options.directed is False else edges.directed_where(directed, name, log)
+def _edge_table(
+    graph: AttributedGraph, options: ReadOptions, log: Log
+) -> tuple[InputTable, str | None]:
+    """The edges' attributes, and which of them is the weight."""
+    rows = [edge[2] for edge in graph.edges]
+    table = _table(graph.name, rows, log)
+    weight = _weight(table, graph.weights, options)
+    frame = table.frame.drop("id", strict=False)
+    if weight is not None:  # As in NetworkX, an edge without the attribute weighs 1.
+        given = as_column(1.0 if row.get(weight) is None else row[weight] for row in rows)
+        frame = frame.with_columns(given.alias(weight))
+    return replace(table, frame=frame), weight
 
 
 def _weight(table: InputTable, declared: tuple[str, ...], options: ReadOptions) -> str | None:
@@ -145,13 +134,15 @@ def _weighs(column: pl.Series) -> bool:
 
 
 def _key(
-    records: AttributedGraph,
+    graph: AttributedGraph,
     attributes: InputTable,
     ids: Vector,
     mentions: Mentions,
     options: ReadOptions,
 ) -> str | None:
     """The attribute that names the nodes, where the ids are only the graph's own numbering."""
+    if not (graph.from_file or graph.named):
+        return None
     if not str(options.id).isdecimal() and (key := attributes.find(options.id)):
         if not _distinct(attributes.frame[key]):
             raise InputError(
@@ -166,7 +157,7 @@ def _key(
         return None
     counts = {key: mentions(objects(map(as_text, attributes.frame[key]))) for key in keys}
     best = max(keys, key=counts.__getitem__)
-    return best if counts[best] + records.named > mentions(objects(map(as_text, ids))) else None
+    return best if counts[best] + graph.named > mentions(objects(map(as_text, ids))) else None
 
 
 def _distinct(column: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""A table with a row for each edge."""
+"""A table with a row for each edge. Graph files and graph objects become one too."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ import polars as pl
 
 from graphgoblin.encoders.parsing import is_number, parse_numbers
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Vector
+from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
@@ -54,30 +54,47 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
     ids, codes = numbered(*ends, *([] if lone is None else [lone.cast(ends[0].dtype)]))
     log.used(table.name, source, "edge source")
     log.used(table.name, target, "edge target")
-    weights = None
-    if weight is not None and not is_unweighted(options, weight):
-        weights = read_weights(frame[weight], ids, codes[:2], table.name, log)
-        if table.form == "unnamed" and options.weight is None:
-            log.notes.append(
-                f"The third column of {table.name} was read as weights. If it is a time or a type, "
-                f"give 'weight' to {option('ignore')}."
-            )
     direction, directed = _direction(table, rest)
-    for name in rest:
-        if name == direction:
-            log.used(table.name, name, "edge direction")
-        elif name != weight or weights is None:
-            reason = "ignored" if name == weight else "not named as the weight"
-            log.used(table.name, name, f"left out: {reason}")
-    others = pl.DataFrame([frame[name] for name in rest if name not in (weight, direction)])
-    weight = None if weights is None else weight
-    edges = Edges(
-        codes[0], codes[1], weights, bool(options.directed), others, (source, target), weight
-    )
-    if options.directed is None and directed.any():
+    if direction is not None:
+        log.used(table.name, direction, "edge direction")
+    if options.directed is not None:
+        directed = np.array([options.directed])
+    elif directed.any():
         log.notes.append(f"The edges have a direction, as {table.name} says.")
-        edges = edges.directed_where(directed, table.name, log)
+    taken = {source, target, names.INDEX, direction} - {weight}
+    others = replace(table, frame=frame.drop(filter(None, taken), strict=False))
+    edges = read_edges(others, ids, codes[:2], weight, directed, options, log)
+    if edges.weights is not None and table.form == "unnamed" and options.weight is None:
+        log.notes.append(
+            f"The third column of {table.name} was read as weights. If it is a time or a type, "
+            f"give 'weight' to {option('ignore')}."
+        )
+    edges = replace(edges, end_names=(source, target))
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
+
+
+def read_edges(
+    table: InputTable,
+    ids: Vector,
+    ends: list[Indices],
+    weight: str | None,
+    directed: Vector,
+    options: ReadOptions,
+    log: Log,
+) -> Edges:
+    """The edges between `ends`, which are places in `ids`, with the columns of `table`.
+
+    `weight` names one of those columns. `directed` has a flag for each edge, or one for all.
+    """
+    edges = Edges(ends[0], ends[1], None, False, table.frame.drop([weight] if weight else []))
+    if weight and is_unweighted(options, weight):
+        log.used(table.name, weight, "left out: ignored")
+    elif weight:
+        weights = read_weights(table.frame[weight], ids, ends, table.name, log)
+        edges = replace(edges, weights=weights, weight_name=weight)
+    for name in edges.attributes.columns:
+        log.used(table.name, name, "left out: not named as the weight")
+    return edges if options.directed is False else edges.directed_where(directed, table.name, log)
 
 
 def _with_attributes(table: InputTable) -> InputTable:

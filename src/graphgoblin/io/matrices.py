@@ -8,11 +8,12 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph, Indices
+from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
+from graphgoblin.io.edge_tables import read_edges
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
+from graphgoblin.io.network import Edges, Network, is_unweighted
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids
@@ -207,16 +208,30 @@ def _check_matrix(matrix: Any, name: str) -> None:
 def _two_modes(matrix: Any, rest: Arrays, options: ReadOptions, log: Log) -> Network:
     name = rest.name
     _check_matrix(matrix, name)
-    entries, ids = sparse.coo_array(matrix), np.arange(max(matrix.shape))
-    ends, weights = [entries.row, entries.col], None
-    if (entries.data != 1).any() and not is_unweighted(options, "edge_weight"):
-        weights = read_weights(as_column(entries.data).alias("entries"), ids, ends, name, log)
+    ids = np.arange(max(matrix.shape))
+    modes = ids[: matrix.shape[0]], ids[: matrix.shape[1]]
+    edges = entry_edges(matrix, name, ids, modes, False, options, log)
     for key in rest.named:
         log.used(name, key, "left out: beside a two-mode matrix")
     log.notes.append(f"Read {name} as a two-mode matrix, its rows and columns numbered from 0.")
-    modes = ids[: matrix.shape[0]], ids[: matrix.shape[1]]
-    edges = Edges(entries.row, entries.col, weights, directed=False)
     return Network(name, ids, edges, renumbered=rest.first == 1, modes=modes)
+
+
+def entry_edges(
+    matrix: Any,
+    name: str,
+    ids: Vector,
+    nodes: tuple[Indices, Indices],
+    directed: bool,
+    options: ReadOptions,
+    log: Log,
+) -> Edges:
+    """An edge for each entry. `nodes` are the places in `ids` of the rows and of the columns."""
+    entries = sparse.coo_array(matrix)
+    ends = [nodes[0][entries.row], nodes[1][entries.col]]
+    weight = "weight" if (entries.data != 1).any() else None
+    table = InputTable.of(name, [(weight, as_column(entries.data))] if weight else [])
+    return read_edges(table, ids, ends, weight, np.array([directed]), options, log)
 
 
 def _node_numbers(ends: Any, name: str) -> Indices:

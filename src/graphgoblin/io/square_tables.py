@@ -13,8 +13,8 @@ from graphgoblin.io import names
 from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.header import trimmed
 from graphgoblin.io.log import Log
-from graphgoblin.io.matrices import Arrays, from_arrays
-from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
+from graphgoblin.io.matrices import Arrays, entry_edges, from_arrays
+from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
@@ -169,21 +169,16 @@ def _network(
     if len(spelled) < len(rows) or len(set(others)) < len(others):
         raise InputError(f"Two rows or columns of {name} have one name. Give each node its own.")
     ids, (starts, stops) = numbered(rows, others)
-    row, column = np.nonzero(values)
-    cells, ends = values[row, column], [starts[row], stops[column]]
-    weights = None
-    if not is_unweighted(options, "weight") and (cells != 1).any():
-        weights = read_weights(pl.Series("entries", cells), ids, ends, name, log)
-    edges = Edges(ends[0], ends[1], weights, directed=False)
     if len(ids) == len(rows) + len(others):
         log.notes.append(f"Read {name} as a two-mode matrix: its rows and columns share no name.")
+        edges = entry_edges(values, name, ids, (starts, stops), False, options, log)
         return Network(name, ids, edges, ordered=False, modes=(starts, stops))
     log.notes.append(f"Read {name} as an adjacency matrix, with nodes such as {shown(ids[0])}.")
     order = np.array(list(dict.fromkeys([*starts, *stops])))
-    places = np.argsort(order)
+    ids, places = ids[order], np.argsort(order)
     # A symmetric matrix of directed edges is an undirected graph.
-    edges = Edges(places[ends[0]], places[ends[1]], weights, options.directed is not False)
-    return Network(name, ids[order], edges, from_file=from_file)
+    edges = entry_edges(values, name, ids, (places[starts], places[stops]), True, options, log)
+    return Network(name, ids, edges, from_file=from_file)
 
 
 def _ids(columns: list[str], mentions: Mentions) -> Vector:
