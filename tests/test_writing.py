@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from graphgoblin import InputError
-from graphgoblin.io.writing import check_size, column, neutralised, write_table
+from graphgoblin.io.writing import column, neutralised, write_table
 from graphgoblin.runtime.drafts import check_outputs, write_together
 
 TEXTS = [
@@ -85,9 +85,8 @@ def test_an_infinite_class_is_text_in_a_worksheet(tmp_path):
 
 
 def test_a_worksheet_is_refused_rather_than_cut_short(tmp_path):
-    check_size(tmp_path / "out.csv", 2_000_000)
     with pytest.raises(InputError, match="too large"):
-        check_size(tmp_path / "out.xlsx", 1_048_576)
+        write_table(pl.DataFrame({"node": np.arange(1_048_576)}), tmp_path / "out.xlsx")
     with pytest.raises(InputError, match="too long"):
         write_table(pl.DataFrame({"node": ["a" * 40_000]}), tmp_path / "out.xlsx")
 

@@ -38,8 +38,8 @@ class Categories:
         if column.dtype != pl.String:
             return cls(tuple(str(int(value)) for value in _commonest(column)))
         spellings = column.drop_nulls().unique().sort(descending=True)
-        lower = _commonest(column.str.to_lowercase())
-        return cls(tuple(lower.replace(*_last_of_each(spellings.str.to_lowercase(), spellings))))
+        spelled = dict(zip(spellings.str.to_lowercase(), spellings, strict=True))
+        return cls(tuple(spelled[value] for value in _commonest(column.str.to_lowercase())))
 
     def block(self, name: str) -> Block:
         return Block(name, "category", len(self.vocabulary), self.vocabulary)
@@ -102,11 +102,6 @@ def words(text: pl.Series) -> pl.Series:
             )
             found += [rest.str.extract_all(f"{letter}{{{n}}}") for n in lengths if shift < n]
     return found[0].list.concat(found[1:]) if found[1:] else found[0]
-
-
-def _last_of_each(keys: pl.Series, values: pl.Series) -> tuple[pl.Series, pl.Series]:
-    last = keys.is_last_distinct()
-    return keys.filter(last), values.filter(last)
 
 
 def _pairs(column: pl.Series) -> pl.DataFrame:

@@ -61,14 +61,6 @@ def flat(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def check_size(path: Path, rows: int, columns: int = 1) -> None:
-    if path.suffix.lower() == ".xlsx" and (rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS):
-        raise InputError(
-            f"The table is too large for {path}: a worksheet has {_SHEET_ROWS:,} rows and "
-            f"{_SHEET_COLUMNS:,} columns. Write .csv or .parquet."
-        )
-
-
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Write `table` as it is, in the format that the name's ending gives."""
     _WRITERS[path.suffix.lower()](table, path)
@@ -81,9 +73,14 @@ def _write_parquet(table: pl.DataFrame, path: Path) -> None:
 
 
 def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
+    """Cell by cell: Polars' `write_excel` loses the table if two names differ only in case."""
     from xlsxwriter import Workbook
 
-    check_size(Path(path.name), *table.shape)
+    if table.height >= _SHEET_ROWS or table.width > _SHEET_COLUMNS:
+        raise InputError(
+            f"The table is too large for {path.name}: a worksheet has {_SHEET_ROWS:,} rows and "
+            f"{_SHEET_COLUMNS:,} columns. Write .csv or .parquet."
+        )
     content = BytesIO()
     workbook = Workbook(content, {"in_memory": True})
     sheet = workbook.add_worksheet()

@@ -1,6 +1,5 @@
 """Features in a Zarr array."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,9 @@ from graphgoblin.runtime.extra import require
 
 def zarr_path(source: Any) -> Path | None:
     """The folder that `source` names, if it is or lies in one that ends in .zarr."""
-    if not isinstance(source, str | os.PathLike):
-        return None
-    path = Path(os.path.expanduser(source))  # noqa: PTH111, as Path's fails on an unknown user
-    named = any(part.lower().endswith(".zarr") for part in path.parts)
-    return path.absolute() if named and os.path.isdir(path) else None  # noqa: PTH112
+    path = files.as_path(source)
+    named = path and any(part.lower().endswith(".zarr") for part in path.parts)
+    return path.absolute() if path and named and path.is_dir() else None
 
 
 def open_zarr(path: Path) -> Any:

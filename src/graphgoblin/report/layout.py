@@ -32,6 +32,7 @@ def positions(links: Sparse, random: np.random.Generator) -> Matrix:
     """Points in the unit square, shape (nodes, 2). Nodes repel as 1/d, and edges pull as d.
 
     No answer takes part: classes that were pulled together would look right even if wrong.
+    NetworkX's layouts take several times as long, and separate communities less clearly.
     """
     size = links.shape[0]
     # With edges shared out by degree, hubs do not drag everything into one ball.

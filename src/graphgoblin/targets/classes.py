@@ -36,12 +36,6 @@ class Classes(Base):
     width: int
     """The number of classes. One may have no label, as in a fold of a cross-validation."""
 
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Vector | slice) -> Classes:
-        return replace(self, values=self.values[rows])
-
     @cached_property
     def sizes(self) -> Indices:
         """The number of labels in each class."""
@@ -67,17 +61,11 @@ class Classes(Base):
         """The best prediction that is the same for every node."""
         return self.sizes / len(self)
 
-    @property
-    def strata(self) -> Vector:
-        """What the folds of a cross-validation should share out evenly."""
-        return self.values
-
     def decide(self, held: Predictions, new: Predictions) -> Classes:
         """An answer for each of the `new` nodes. `held` are these labels' held-out predictions."""
         return replace(self, values=new.matrix.argmax(axis=1))
 
     def columns(self, matrix: Matrix) -> dict[str, Vector]:
-        """What a table says beside these answers, which have the predictions `matrix`."""
         return {"confidence": np.take_along_axis(matrix, self.values[:, None], axis=1)[:, 0]}
 
     def metrics(

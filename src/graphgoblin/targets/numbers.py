@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -36,12 +36,6 @@ class Numbers(Base):
     values: Vector
     """The number of each labelled node: float64, finite, in the user's units."""
 
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Vector | slice) -> Numbers:
-        return replace(self, values=self.values[rows])
-
     @property
     def matrix(self) -> Matrix:
         """Shape (labels, 1)."""
@@ -64,15 +58,8 @@ class Numbers(Base):
     def baseline(self) -> Vector:
         return self.matrix.mean(axis=0)
 
-    @property
-    def strata(self) -> Vector:
-        return self.values
-
     def decide(self, held: Predictions, new: Predictions) -> Numbers:
         return Numbers(new.matrix[:, 0].astype(float))
-
-    def columns(self, matrix: Matrix) -> dict[str, Vector]:
-        return {}
 
     def metrics(
         self, held: Predictions, answers: Vector, new: Predictions | None, inflation: float

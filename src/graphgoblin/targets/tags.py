@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -36,12 +36,6 @@ class Tags(Base):
 
     values: Matrix
     """Whether each labelled node has each tag, shape (labels, tags)."""
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Vector | slice) -> Tags:
-        return replace(self, values=self.values[rows])
 
     @property
     def width(self) -> int:
@@ -91,9 +85,6 @@ class Tags(Base):
             hits[:, tag], both[:, tag] = found[passed], flagged[passed] + found[-1] + 1e-12
         merits = hits.sum(axis=1) / both.sum(axis=1) + (hits / both).mean(axis=1)
         return candidates[merits.argmax()]
-
-    def columns(self, matrix: Matrix) -> dict[str, Vector]:
-        return {}
 
     def metrics(
         self, held: Predictions, answers: Vector, new: Predictions | None, inflation: float

@@ -23,10 +23,14 @@ def read_npz(file: File) -> Arrays:
     with np.load(files.binary(file.path), allow_pickle=False) as archive:
         size = sum(entry.file_size for entry in archive.zip.infolist())
         check_size(file.name, size, "bytes of arrays")
-        pickled = [key for key in archive if b"'|O'" in _start(archive.zip, f"{key}.npy")]
-        arrays = {key: as_array(archive[key]) for key in archive if key not in pickled}
-    for key in pickled:
-        file.log.used(file.name, key, "left out: a pickle, which could run code")
+        arrays = {}
+        for key in archive:
+            try:
+                arrays[key] = as_array(archive[key])
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                file.log.used(file.name, key, "left out: a pickle, which could run code")
     if {"format", "shape", "data"} <= set(arrays):
         arrays = {"matrix": _whole(sparse.load_npz(files.binary(file.path)))}
     for stem in [key.removesuffix("indptr") for key in arrays if key.endswith("indptr")]:
@@ -50,11 +54,6 @@ def read_mat(file: File) -> Arrays:
         file.log.used(file.name, key, "left out: not an array")
     arrays = {key: _whole(as_array(value)) for key, value in found.items() if is_array(value)}
     return Arrays(file.name, arrays, first=1)
-
-
-def _start(archive: Any, member: str) -> bytes:
-    with archive.open(member) as file:
-        return bytes(file.read(64))
 
 
 def _whole(matrix: Any) -> Any:

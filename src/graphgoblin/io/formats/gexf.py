@@ -1,4 +1,7 @@
-"""GEXF, of any version. A dynamic graph is read as all that it ever holds."""
+"""GEXF, of any version. A dynamic graph is read as all that it ever holds.
+
+NetworkX's reader leaves defaults out, and refuses the namespace that Gephi 0.9 writes.
+"""
 
 from typing import Any
 from xml.etree.ElementTree import Element

@@ -1,4 +1,7 @@
-"""GraphML. Nested and further graphs are read into one, and each edge keeps its own direction."""
+"""GraphML. Nested and further graphs are read into one, and each edge keeps its own direction.
+
+NetworkX's reader refuses mixed directions, and the keys that Neo4j uses without declaring them.
+"""
 
 from typing import Any
 from xml.etree.ElementTree import Element
