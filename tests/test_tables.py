@@ -12,9 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import dense
-from graphgoblin.io import ReadOptions, Tables, as_tables, load
-from graphgoblin.io.related import columns
-from graphgoblin.io.related.matching import rows_named
+from graphgoblin.io import ReadOptions, Tables, as_tables, features, load
+from graphgoblin.io.values import rows_named
 from graphgoblin.synthetic.shop import shop
 
 SHOP = shop(200, known=0.8).tables
@@ -286,7 +285,7 @@ def test_a_long_table_is_encoded_by_its_distinct_values(monkeypatch, kind):
     )
     tables = SHOP | {"orders": orders.cast(kind) if kind else orders}
     whole = read(tables)
-    monkeypatch.setattr(columns, "_SAMPLE", 700)
+    monkeypatch.setattr(features, "_SAMPLE", 700)
     dataset = read(tables, encoding=whole.encoding)
     assert_same(dataset, whole)
     weightings = (dict(relations(each)["orders"].weightings) for each in (dataset, whole))

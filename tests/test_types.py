@@ -209,7 +209,7 @@ def test_hetero_data():
     dataset = read(data, mask="train_mask")
     assert dataset.task.labelled.tolist() == [0, 1]
     assert pairs(dataset) == {
-        "edges": ("paper", "paper", [[0, 1]]),
+        "cites": ("paper", "paper", [[0, 1]]),
         "writes": ("author", "paper", [[0, 2], [1, 0], [1, 1]]),
         "in": ("paper", "venue", [[2, 0]]),
     }
@@ -229,7 +229,7 @@ def test_hetero_data():
 def test_the_keys_of_real_tables_are_inferred(shared, name):
     job = json.loads((shared / "jobs" / name / "job.json").read_text())
     dataset = load(Tables(shared / "jobs" / name / "tables"), f"{job['table']}.target")
-    keys = [key for table in dataset.encoding.related.tables for key in table.keys]
+    keys = [key for table in dataset.encoding.schema.tables for key in table.keys]
     assert set(map(str, keys)) == {f"{child} → {parent}" for child, parent in job["keys"].items()}
 
 

@@ -84,7 +84,7 @@ class WeightedMaps:
         if features is not None and not callable(subject):
             raise InputError("An operator's range does not depend on features. Leave them out.")
         graph, size = network.edges, len(network.ids)
-        graph = graph if isinstance(graph, Graph) else graph.graph(size, np.arange(size))
+        graph = graph if isinstance(graph, Graph) else graph.graph(size)
         if isinstance(subject, Operator):
             return cls(graph, network.ids, {partial(subject.rows, graph): 1})
         if not network.ordered:

@@ -41,6 +41,30 @@ def upgraded(name: str, fields: Fields) -> Any:
     return value
 
 
+@step("encoding/1")
+def _encoding_describes_a_database(old: Fields) -> Record:
+    """It had the target's columns itself, any other tables apart, and no word of a plain graph."""
+    layout = old["related"].fields if old["related"] else {"target": "node"}
+    target, relations = layout["target"], layout.get("relations", ())
+    schema = {name: layout[name] for name in layout if name not in ("types", "relations")}
+    schema |= {"coordinates": old["coordinates"], "near_is_graph": old.get("near_is_graph", False)}
+
+    def has_own_edges(table: Fields) -> bool:
+        inward = [key.fields["parent"] == target for key in table["keys"]]
+        return all(inward) if table["is_link"] else table["name"] == target and any(inward)
+
+    tables = [has_own_edges(table.fields) for table in layout.get("tables", ())]
+    has_graph = schema["near_is_graph"] or (any(tables) if tables else layout.get("side") is None)
+    if has_graph and not any(r.fields["source"] == r.fields["target"] == target for r in relations):
+        plain = {"name": "edges", "kind": None, "source": target, "target": target}
+        plain |= {"directed": True, "encoders": (), "weightings": ()}
+        relations = (*relations, Record("layout.relation/1", plain))
+    own = Record("layout.type/1", {"name": target, "encoders": old["columns"]})
+    kept = "task", "classes", "positive", "against_rest", "only_positives", "label"
+    new = {"schema": Record("schema/1", schema), "tables": (own, *layout.get("types", ()))}
+    return Record("encoding/2", {name: old[name] for name in kept} | new | {"relations": relations})
+
+
 # Files of version 1 name classes in place of tags.
 VERSION_1_TAGS = {
     "AdjacencyRows": "view.adjacency_rows/1",

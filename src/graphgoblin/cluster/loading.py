@@ -30,6 +30,7 @@ from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.schema import Schema
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, places_in
 from graphgoblin.runtime.progress import report
@@ -81,16 +82,14 @@ def load(
 
     thin = {role: each.stand_in for role, each in deferred.items()}
     theirs = [each for each in encoding.columns if _reads(each, deferred)] if encoding else []
-    ours = encoding and replace(
-        encoding, columns=tuple(each for each in encoding.columns if each not in theirs)
+    ours = encoding and encoding.with_columns(
+        tuple(each for each in encoding.columns if each not in theirs)
     )
-    dataset = io.load(
-        graph,
-        labels,
-        thin.get("feature", features),
-        options=replace(options, nodes=thin.get("node", options.nodes)),
-        encoding=ours,
-    )
+    told, options = Log(), replace(options, nodes=thin.get("node", options.nodes))
+    given = io.read(graph, labels, thin.get("feature", features), options, told, ours)
+    dataset = io.encode(io.assign_roles(given, told, ours), options.text_model, told, ours)
+    row_ids: dict[str, Any] = {role: rows.ids for role, rows in given.nodes.tables.items()}
+    row_ids |= {"feature": given.nodes.array.ids} if given.nodes.array else {}
     task = dataset.task
     row_bytes = _row_bytes(task.features) + sum(each.row_bytes for each in deferred.values())
     layout = Layout(workers, task.graph.size, row_bytes)
@@ -103,14 +102,15 @@ def load(
     dataset = _without_stand_ins(dataset, deferred)
     if deferred:
         report("sending each node's features to its worker")
-        dataset, held["features"] = _with_features(dataset, layout, deferred, encoding, log)
+        dataset, held["features"] = _with_features(
+            dataset, layout, deferred, row_ids, encoding, log
+        )
     return replace(
         dataset,
         task=holding(dataset.task, **held, spread=Spread(layout, **held)),
         columns=(*log.columns, *dataset.columns),
         notes=(*log.notes, *dataset.notes),
         warnings=(*dataset.warnings, *log.warnings),
-        row_ids={},
     )
 
 
@@ -118,7 +118,8 @@ def _is_plain(graph: Any, options: io.ReadOptions, encoding: io.Encoding | None)
     """Types, coordinates and sentence embeddings need all rows in one place."""
     special = [options.bipartite, options.node_type, options.edge_type, options.coordinates]
     special += [options.text_model, options.format]
-    special += [encoding.related, encoding.coordinates, encoding.text_model] if encoding else []
+    special += [encoding.schema != Schema(), encoding.text_model] if encoding else []
+    special += [plan.kind for plan in encoding.relations] if encoding else []
     related = isinstance(io.as_tables(graph, label=options.label), io.Tables)
     return not (any(special) or related or hasattr(graph, "node_types"))
 
@@ -214,17 +215,14 @@ def _reads(encoder: ColumnEncoder, deferred: dict[str, _Deferred]) -> bool:
 
 def _without_stand_ins(dataset: io.Dataset, deferred: dict[str, _Deferred]) -> io.Dataset:
     """What `load` told of columns that it did not get is withdrawn."""
-    assert dataset.encoding is not None
     absent = {(each.name, name) for each in deferred.values() for name in _columns(each.empty)}
     if any(isinstance(each.empty, np.ndarray) for each in deferred.values()):
         absent.add(("the features", "features"))
         encoders = tuple(each for each in dataset.encoding.columns if each.sources)
-        dataset = replace(dataset, encoding=replace(dataset.encoding, columns=encoders))
-    unused = tuple(f"Nothing in {each.name}" for each in deferred.values())
+        dataset = replace(dataset, encoding=dataset.encoding.with_columns(encoders))
     return replace(
         dataset,
         columns=tuple(each for each in dataset.columns if (each.table, each.name) not in absent),
-        warnings=tuple(each for each in dataset.warnings if not each.startswith(unused)),
     )
 
 
@@ -236,14 +234,15 @@ def _with_features(
     dataset: io.Dataset,
     layout: Layout,
     deferred: dict[str, _Deferred],
+    row_ids: dict[str, Any],
     encoding: io.Encoding | None,
     log: Log,
 ) -> tuple[io.Dataset, Rows | Features | None]:
     """The features that the workers read join any that the driver has read."""
-    task, own = dataset.task, cast(io.Encoding, dataset.encoding)
+    task, own = dataset.task, dataset.encoding
     sources = [
         spread.NodeData.shuffle(
-            each.name, layout, each.parts, _nodes(dataset, role, each), each.empty
+            each.name, layout, each.parts, _nodes(dataset, row_ids[role], each), each.empty
         )
         for role, each in deferred.items()
     ]
@@ -280,12 +279,12 @@ def _with_features(
     )
     table = replace(task.table, blocks=tuple(block for each in wanted for block in blocks[each]))
     task = replace(task, database=task.database.with_table(table))
-    return replace(dataset, task=task, encoding=replace(own, columns=tuple(wanted))), features
+    return replace(dataset, task=task, encoding=own.with_columns(tuple(wanted))), features
 
 
-def _nodes(dataset: io.Dataset, role: str, table: _Deferred) -> Indices:
+def _nodes(dataset: io.Dataset, ids: Any, table: _Deferred) -> Indices:
     """The node of each row."""
-    nodes = places_in(dataset.nodes, dataset.row_ids[role])
+    nodes = places_in(dataset.nodes, ids)
     if (repeats := np.bincount(nodes) > 1).any():
         raise InputError(
             f"The node {shown(dataset.nodes[repeats.argmax()])} has two rows in {table.name}. "

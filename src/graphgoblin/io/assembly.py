@@ -1,244 +1,207 @@
-"""From a network and the tables beside it to a `Dataset`: join by id, number, encode."""
+"""From tables and relations as they were read to a `Dataset`, whose columns are numbers."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-import polars as pl
 
 from graphgoblin.encoders import Embedder
-from graphgoblin.encoders.embedding import Embedding
-from graphgoblin.encoders.parsing import is_number
-from graphgoblin.errors import InputError
-from graphgoblin.graph import Database, Examples, Graph, Relation, Task, Vector, dense
-from graphgoblin.io import names
-from graphgoblin.io.coordinates import near_pairs
+from graphgoblin.graph import Database, Examples, Features, Graph, Relation, Table, Task
+from graphgoblin.graph.database import checked_features
+from graphgoblin.io import leaks, weightings
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.encoding import Encoding, packed
-from graphgoblin.io.features import FeatureSet, encode_array, encode_tables
-from graphgoblin.io.header import settle
-from graphgoblin.io.joining import Keyed, all_nodes, keyed, row_ids, strangers
-from graphgoblin.io.labels import label_columns, read_labels
-from graphgoblin.io.leaks import warn_of_leaks
-from graphgoblin.io.limits import check_size
+from graphgoblin.io.edgeless import NO_EDGES
+from graphgoblin.io.encoding import Encoding, RelationEncoding, TableEncoding, packed
+from graphgoblin.io.features import FeatureSet, encode_rows
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Network
-from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.roles import Roles
-from graphgoblin.io.sources import Array
-from graphgoblin.io.table import InputTable, Role
-from graphgoblin.io.values import as_column, objects, places_in
-from graphgoblin.wording import option, shown
+from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
+from graphgoblin.io.roles import Labelled
+from graphgoblin.wording import listed
+
+_NONE = replace(NO_EDGES, directed=True)
+_Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 
 
-def assemble(
-    network: Network,
-    given: dict[Role, InputTable | Array],
-    options: ReadOptions,
-    log: Log,
-    encoding: Encoding | None = None,
+def encode(
+    found: Labelled, text_model: str | None, log: Log, encoding: Encoding | None = None
 ) -> Dataset:
-    """With an `encoding`, the features and classes are those of the fit that made it."""
-    if encoding and isinstance(table := given.get("label"), InputTable) and table.frame.is_empty():
-        given = {role: rows for role, rows in given.items() if role != "label"}
-    tables = keyed_tables(given, network, options, log)
-    own = [Keyed(network.attributes, network.ids)] if network.attributes else []
-    _check_names(options, network, [*tables.values(), *own])
-    _check_numbering(network, list(tables.values()), log)
-    label_table = tables.pop("label", None)
-    joined: dict[str, Vector] = {role: rows.ids for role, rows in tables.items()}
-    described = list(tables.values())
-    arrays = []
-    if isinstance(array := given.get("feature"), Array):
-        height = array.values.shape[0]
-        joined["feature"] = row_ids(array.name, height, network, tables.get("node"), log)
-        arrays.append((array, joined["feature"]))
-    lists = [(rows.table.name, rows.ids) for rows in described]
-    nodes = _nodes(network, lists + [(array.name, ids) for array, ids in arrays], label_table, log)
-
-    holders = [label_table] if label_table else described + own
-    found = label_columns(holders, options, encoding, dedicated=label_table is not None)
-    holder, label = found or (None, [])
-    labels = read_labels(holder, label, nodes, options, log, encoding)
-    roles = Roles([*described, *own], label_table, nodes, options, log)
-
-    # Features that are given take the place of those that the graph carries.
-    if "feature" not in given:
-        described += own
-        if network.features is not None:
-            arrays.append((Array(network.name, network.features), network.ids))
-    # A table apart from the labels' may hold them too. After a fit, its columns are settled.
-    usable = [
-        roles.features(rows, label, None)
-        if rows is holder
-        else roles.features(rows, [], None if encoding else labels)
-        for rows in described
-    ]
-    encoded = _encoded(usable, arrays, nodes, options, log, encoding)
-    if "feature" in given and not encoded.columns and not encoding:
-        log.warnings.append(f"Nothing in {given['feature'].name} could be used as a feature.")
-    if not encoding:
-        warn_of_leaks(encoded, labels.labelled, labels.target, log)
-    roles.account_for_label_table(label)
-
-    coordinates = roles.coordinates(encoding.coordinates if encoding else options.coordinates)
-    graph, near = _graph(network, nodes, coordinates, log, encoding)
-    database = Database.of_graph(graph, encoded.features, encoded.blocks)
-    if near:
-        database = replace(database, relations=(*database.relations, near))
-        database._graphs["node"] = graph
-    task = Task(database, Examples("node", labels.labelled), labels.target)
-    encoding = encoding or Encoding(
-        task=labels.target.task,
-        classes=tuple(map(packed, labels.classes)),
-        positive=labels.positive,
-        against_rest=labels.against_rest,
-        only_positives=labels.only_positives,
-        label=label[0] if holder and len(label) == 1 and holder.table.form != "mapping" else None,
-        columns=encoded.encoders,
-        coordinates=tuple(column.name for column in coordinates),
-        text_model=_text_model(encoded),
-        near_is_graph=bool(coordinates) and near is None,
+    """With an `encoding`, the tables, relations and features are those of the fit that made it."""
+    raw, labels = found.database, found.labels
+    embedder = None if text_model is None else Embedder(str(text_model))
+    if embedder is None and encoding and encoding.text_model:
+        embedder = Embedder(encoding.text_model, download=False)
+    tables = list(_tables(raw, encoding, embedder, log))
+    relations = list(
+        _later_relations(raw, encoding, embedder, log)
+        if encoding
+        else _relations(raw, embedder, log)
     )
+    plans = [plan for plan, _, _ in relations]
+    derived = [_relation(each.kind, each) for each in raw.relations if each.derived]
+    database = Database(
+        tuple(
+            Table(each.name, each.size, _checked(rows, each.size), rows.blocks, each.ids)
+            for each, rows in tables
+        ),
+        (*(_encoded_relation(*each, raw.tables[0].size) for each in relations), *derived),
+    )
+    task = Task(database, Examples(raw.schema.target, labels.labelled), labels.target)
+    if not encoding:
+        _warn_of_leaks(task, raw, tables, relations, log)
+        encoding = Encoding(
+            task=labels.target.task,
+            classes=tuple(map(packed, labels.classes)),
+            positive=labels.positive,
+            against_rest=labels.against_rest,
+            only_positives=labels.only_positives,
+            label=found.label,
+            schema=raw.schema,
+            tables=tuple(TableEncoding(each.name, rows.encoders) for each, rows in tables),
+            relations=tuple(plans),
+        )
     return Dataset(
         task,
-        nodes,
+        raw.tables[0].ids,
         labels.classes,
-        names=roles.text("names"),
-        times=roles.times(),
-        groups=roles.text("group"),
-        columns=tuple(log.columns),
-        notes=tuple(log.notes),
-        warnings=tuple(log.warnings),
-        encoding=encoding,
-        row_ids=joined,
+        encoding,
+        columns=tuple(dict.fromkeys(log.columns)),
+        notes=tuple(dict.fromkeys(log.notes)),
+        warnings=tuple(dict.fromkeys(log.warnings)),
         positive=labels.positive,
         only_positives=encoding.only_positives
         and bool(np.all(task.target.values == labels.positive)),
+        names=found.names,
+        times=found.times,
+        groups=found.groups,
     )
 
 
-def _nodes(
-    network: Network, lists: list[tuple[str, Vector]], label_table: Keyed | None, log: Log
-) -> Vector:
-    nodes = all_nodes(network, lists, log)
-    if len(nodes) == 0:
-        raise InputError(f"There are no nodes in {network.name}. Check that it is the right graph.")
-    if label_table:
-        name, ids = label_table.table.name, label_table.ids
-        strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
-    return nodes
+def _tables(
+    raw: RawDatabase, encoding: Encoding | None, embedder: Embedder | None, log: Log
+) -> Iterator[tuple[RawTable, FeatureSet]]:
+    found = {table.name: table for table in raw.tables}
+    plans = {plan.name: plan.encoders for plan in encoding.tables} if encoding else {}
+    _warn_of_new("types", [name for name in found if plans and name not in plans], log)
+    for name in plans or found:
+        table, sampled = found.get(name, RawTable(name, 0)), name != raw.schema.target
+        yield table, encode_rows(table, log, plans.get(name), embedder, sampled=sampled)
 
 
-def _encoded(
-    tables: list[InputTable],
-    arrays: list[tuple[Array, Vector]],
-    nodes: Vector,
-    options: ReadOptions,
-    log: Log,
-    encoding: Encoding | None,
-) -> FeatureSet:
-    """Each of `arrays` comes with the ids of its rows. There is at most one."""
-    embedder = None if options.text_model is None else Embedder(str(options.text_model))
-    if embedder is None and encoding and encoding.text_model:
-        embedder = Embedder(encoding.text_model, download=False)
-    by_name = [column for column in encoding.columns if column.sources] if encoding else None
-    encoded = encode_tables(tables, log, by_name, embedder)
-    fitted = next((one for one in encoding.columns if not one.sources), None) if encoding else None
-    if fitted and not arrays:
-        raise InputError(
-            f"The model was fitted on an array of features ({fitted.use} a node), and here there "
-            f"is none. Give it to {option('features')}."
-        )
-    for array, ids in arrays:
-        if encoding and not fitted:
-            log.used(array.name, "features", "left out: not in the model")
-            continue
-        places = places_in(nodes, ids)
-        encoded += encode_array(array.values, array.name, places, len(nodes), log, fitted)
-    return encoded
+def _relations(raw: RawDatabase, embedder: Embedder | None, log: Log) -> Iterator[_Encoded]:
+    """The only relation within the target is a plain graph if it has no columns but a weight."""
+    relations, target = [each for each in raw.relations if not each.derived], raw.schema.target
+    kinds = Counter(each.kind for each in relations)
+    alone = sum(each.within(target) for each in relations) == 1 and raw.schema.edge_type is None
+    for each in relations:
+        name = each.kind + f" ({each.source} → {each.target})" * (kinds[each.kind] > 1)
+        plan = RelationEncoding(name, each.kind, each.source, each.target, each.edges.directed)
+        weight = None if isinstance(each.edges, Graph) else each.edges.weight_name
+        may_be_plain, rows = alone and each.within(target), FeatureSet()
+        if not may_be_plain or {*each.columns.frame.columns} - {weight}:
+            rows = encode_rows(_rows(each), log, None, embedder, sampled=True)
+        if not may_be_plain or any(encoder.name != weight for encoder in rows.encoders):
+            chosen = weightings.choose(each.columns, rows, weight)
+            yield replace(plan, encoders=rows.encoders, weightings=chosen), each, rows
+        elif not each.is_empty:
+            yield replace(plan, kind=None), each, FeatureSet()
 
 
-def _text_model(encoded: FeatureSet) -> str | None:
-    for column in encoded.encoders:
-        if isinstance(last := column.encoders[-1], Embedding):
-            return last.model
-    return None
-
-
-def _graph(
-    network: Network,
-    nodes: Vector,
-    coordinates: list[pl.Series],
-    log: Log,
-    encoding: Encoding | None,
-) -> tuple[Graph, Relation | None]:
-    """Links between near nodes are the graph where the fit has no edges, and else a relation."""
-    graph = network.edges
-    if not isinstance(graph, Graph):
-        graph = graph.graph(len(nodes), places_in(nodes, network.ids))
-    if not coordinates:
-        return graph, None
-    starts, ends = near_pairs(coordinates, log, later=encoding is not None)
-    if encoding.near_is_graph if encoding else graph.adjacency.nnz == 0:
-        if graph.adjacency.nnz:
-            log.warnings.append(
-                "The model was fitted on coordinates without edges, so the edges were left out. "
-                "Fit it again to use them."
-            )
-        return Graph.from_edges(starts, ends, len(nodes)), None
-    return graph, Relation("near", "node", "node", starts, ends, directed=False, derived=True)
-
-
-def keyed_tables(
-    given: dict[Role, InputTable | Array], network: Network, options: ReadOptions, log: Log
-) -> dict[Role, Keyed]:
-    @cache
-    def is_node(cell: str) -> bool:
-        return bool(places_in(network.ids, objects([cell]))[0] >= 0)
-
-    tables: dict[Role, Keyed] = {}
-    for role, rows in given.items():
-        if isinstance(rows, InputTable):
-            table = settle(rows, is_node, options, log, edges=False)
-            tables[role] = keyed(table, network, options, log)
-        elif role == "label":
-            ids = row_ids(rows.name, rows.values.shape[0], network, tables.get("node"), log)
-            table = InputTable.of(rows.name, [(names.VALUES, _label_cells(rows))], "mapping")
-            tables[role] = Keyed(table, ids)
-    return tables
-
-
-def _label_cells(array: Array) -> pl.Series:
-    if array.values.ndim == 1:
-        return as_column(array.values)
-    check_size(array.name, array.values.shape[1], "classes")
-    rows = np.asarray(array.values) if isinstance(array.values, np.ndarray) else dense(array.values)
-    try:
-        return pl.Series(rows.astype(np.float32))
-    except (TypeError, ValueError):  # Names of tags, as many for each node.
-        return as_column(rows.tolist())
-
-
-def _check_numbering(network: Network, tables: list[Keyed], log: Log) -> None:
-    if network.renumbered and tables and not any("0" in map(str, rows.ids) for rows in tables):
-        log.warnings.append(
-            f"The first row of {network.name} is node 0, which no other input has. "
-            "If their ids count from 1, take 1 from each."
-        )
-
-
-def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:
-    """A name that no input has is a slip, and would otherwise pass unnoticed."""
-    # A position never means a column of the edge table, as it could not mean one table alone.
-    elsewhere = {
-        "weight",
-        *(names.plain(name) for name in network.other_columns if not is_number(name)),
+def _later_relations(
+    raw: RawDatabase, encoding: Encoding, embedder: Embedder | None, log: Log
+) -> Iterator[_Encoded]:
+    """Those of the fit. Without types of edge, any edge within the target is in its graph."""
+    target, plans = raw.schema.target, list(encoding.relations)
+    found = {(one.kind, one.source, one.target): one for one in raw.relations if not one.derived}
+    taken = {
+        plan.name: found.pop((plan.kind or "", plan.source, plan.target), None) for plan in plans
     }
-    for flag, name in [("id", options.id), *(("ignore", name) for name in options.ignore)]:
-        found = any(rows.table.find(name) for rows in tables) or names.plain(name) in elsewhere
-        if name is not None and not found:
-            remedy = tables[0].table.ask(flag) if tables else "Leave it out."
-            if flag == "ignore" and is_number(str(name)):
-                remedy = f"To leave out the edges' weights, give 'weight' to {option(flag)}."
-            raise InputError(f"There is no column {shown(name)} among the nodes' columns. {remedy}")
+    rest = [each for each in found.values() if not each.is_empty]
+    any_kind = encoding.schema.near_is_graph or not encoding.schema.edge_type
+    plain = [each for each in rest if each.within(target) and any_kind]
+    if plain and all(plan.kind for plan in plans):
+        name = plain[0].kind + f" ({target} → {target})" * (plain[0].kind in taken)
+        plans.append(RelationEncoding(name, None, target, target, directed=True))
+    unused = []
+    for plan in plans:
+        if plan.kind is None:
+            yield plan, _united(plain, target, raw.tables[0].size, log), FeatureSet()
+            continue
+        each = taken[plan.name] or RawRelation("", plan.source, plan.target, _NONE, plan.name)
+        unused += [plan.name] * each.is_empty
+        yield plan, each, encode_rows(_rows(each), log, plan.encoders, embedder, sampled=True)
+    if unused:
+        log.warnings.append(
+            f"The model was fitted with the relations {listed(unused)}, which have no edges "
+            "here. If it leans on them, its answers may be far off."
+        )
+    _warn_of_new("relations", [each.kind for each in rest if each not in plain], log)
+
+
+def _united(relations: Sequence[RawRelation], table: str, size: int, log: Log) -> RawRelation:
+    """Relations within `table` as one, without their columns."""
+    for each in relations:
+        for name in each.columns.frame.columns:
+            if name != each.listed.weight_name:
+                log.used(each.origin, name, "left out: not in the model")
+    if len(relations) == 1:
+        return relations[0]
+    parts = tuple(_relation(each.kind, each) for each in relations)
+    return RawRelation("", table, table, Database((Table(table, size),), parts).graph(table))
+
+
+def _warn_of_new(kind: str, new: list[str], log: Log) -> None:
+    if new:
+        log.warnings.append(
+            f"The model was fitted without the {kind} {listed(new)}. Fit it again to use them."
+        )
+
+
+def _rows(relation: RawRelation) -> RawTable:
+    return RawTable(relation.origin, len(relation.listed.sources), columns=[relation.columns])
+
+
+def _checked(rows: FeatureSet, size: int) -> Features | None:
+    return None if rows.features is None else checked_features(rows.features, size)
+
+
+def _relation(name: str, raw: RawRelation) -> Relation:
+    """Without its columns."""
+    edges = raw.listed
+    starts, ends = (end.astype(np.int32, copy=False) for end in (edges.sources, edges.targets))
+    relation = Relation(name, raw.source, raw.target, starts, ends, edges.directed)
+    return replace(relation, weights=edges.weights, derived=raw.derived)
+
+
+def _encoded_relation(
+    plan: RelationEncoding, raw: RawRelation, rows: FeatureSet, size: int
+) -> Relation:
+    """`size` is that of the target."""
+    if plan.kind is None:
+        graph = raw.edges if isinstance(raw.edges, Graph) else raw.edges.graph(size)
+        return Relation.of_graph(plan.name, plan.source, graph)
+    relation = _relation(plan.name, raw)
+    return replace(
+        relation,
+        directed=plan.directed and relation.directed,
+        features=_checked(rows, len(relation.starts)),
+        blocks=rows.blocks,
+        weightings=tuple(
+            (each.name, weightings.weigh(each, raw.columns, rows)) for each in plan.weightings
+        ),
+    )
+
+
+def _warn_of_leaks(
+    task: Task,
+    raw: RawDatabase,
+    tables: list[tuple[RawTable, FeatureSet]],
+    relations: list[_Encoded],
+    log: Log,
+) -> None:
+    leaks.warn_of_leaks(tables[0][1], task.labelled, task.target, log)
+    others = {each.name: (each.columns[0], rows) for each, rows in tables[1:]}
+    if edges := {plan.name: (each.columns, rows) for plan, each, rows in relations if plan.kind}:
+        leaks.warn_of_linked_leaks(task, others, edges, log, keys=bool(raw.schema.tables))
+        if raw.schema.tables:
+            leaks.warn_of_later_rows(task, raw.tables[0], others, edges, log)

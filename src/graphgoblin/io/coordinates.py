@@ -1,5 +1,7 @@
 """Links from each node to those nearest to it, by columns that place them."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
@@ -10,6 +12,9 @@ from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.io import names
 from graphgoblin.io.features import typed
 from graphgoblin.io.log import Log
+from graphgoblin.io.network import Edges
+from graphgoblin.io.raw import RawDatabase, RawRelation
+from graphgoblin.io.schema import Schema
 from graphgoblin.wording import counted, listed, option, shown
 
 NEAREST = 10
@@ -19,9 +24,29 @@ _LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breitengrad"}
 _LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad"}
 
 
-def near_pairs(
-    columns: list[pl.Series], log: Log, *, later: bool = False
-) -> tuple[Indices, Indices]:
+def with_near_links(
+    database: RawDatabase, columns: list[pl.Series], log: Log, fitted: Schema | None
+) -> RawDatabase:
+    """They are the target's graph where the fit has no edges there, and else stay beside it."""
+    target, relations = database.schema.target, database.relations
+    edges = Edges(*_near_pairs(columns, log, later=fitted is not None), None, directed=False)
+    has_edges = any(each.within(target) and not each.is_empty for each in relations)
+    if is_graph := fitted.near_is_graph if fitted else not has_edges:
+        relations = [each for each in relations if not each.within(target)]
+        if has_edges:
+            log.warnings.append(
+                "The model was fitted on coordinates without edges, so the edges were left out. "
+                "Fit it again to use them."
+            )
+    titles = tuple(column.name for column in columns)
+    return RawDatabase(
+        replace(database.schema, coordinates=titles, near_is_graph=is_graph),
+        database.tables,
+        [*relations, RawRelation("near", target, target, edges, derived=not is_graph)],
+    )
+
+
+def _near_pairs(columns: list[pl.Series], log: Log, *, later: bool) -> tuple[Indices, Indices]:
     """Each pair of nodes, once, of which one is among the other's nearest.
 
     Data that comes `later` than a fit may have no coordinates at all.

@@ -1,7 +1,6 @@
 """What `load` returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from graphgoblin.graph import Task, Vector
 from graphgoblin.io.encoding import Encoding
@@ -17,13 +16,13 @@ class Dataset:
     """Each node's id, as given: integers, or an array of Python objects. A file's ids are str."""
     classes: Vector
     """Each class or tag, as given, likewise. For numbers there are none."""
+    encoding: Encoding
+    """What `load` needs to read later input alike."""
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
     """Sentences on how the input was read, such as how many nodes have no edge."""
     warnings: tuple[str, ...] = ()
     """Sentences on what may make the answer wrong, such as a column that gives the label away."""
-    encoding: Encoding | None = None
-    """What `load` needs to read later input alike."""
     positive: int | None = None
     """The place in `classes` of the one to rank the nodes for."""
     only_positives: bool = False
@@ -34,5 +33,3 @@ class Dataset:
     """For each node, a number or NaN. A date is in seconds since 1970."""
     groups: Vector | None = None
     """For each node, text or None."""
-    row_ids: Mapping[str, Vector] = field(default_factory=dict)
-    """The id that each row of the "node" table and of the "feature" table or array stands for."""

@@ -1,22 +1,44 @@
 """A table of nodes alone, as a graph without edges."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import GAPS, is_number
+from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.table import InputTable
+from graphgoblin.io.sources import Array, Given
+from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import as_ids, as_text, numbered
-from graphgoblin.wording import listed
+from graphgoblin.wording import listed, option
 
 NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 
 
-def with_ids(
+def without_edges(
+    given: Given, options: ReadOptions, log: Log, encoding: Encoding | None
+) -> tuple[Network, ReadOptions]:
+    """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
+    role: Role = "node" if "node" in given else "feature"
+    if (rows := given.get(role)) is None:
+        raise InputError(f"There is no graph. Give one, or a table of nodes to {option('nodes')}.")
+    if isinstance(rows, Array):
+        return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
+    table = settle(rows, lambda _: False, options, log, edges=False)
+    _warn_of_stray_rows(table, log)
+    table, key = _with_ids(table, options, encoding)
+    given[role] = table
+    ids = numbered(as_ids(table.frame[key]).drop_nulls())[0]
+    return Network(table.name, ids, NO_EDGES, ordered=False), replace(options, id=key)
+
+
+def _with_ids(
     table: InputTable, options: ReadOptions, encoding: Encoding | None
 ) -> tuple[InputTable, str]:
     """`table` and its column of ids, which numbers the rows from 0 if it had none."""
@@ -45,7 +67,7 @@ def _is_short(column: pl.Series) -> bool:
     return column.str.contains(code).all() and column.cast(pl.Float64, strict=False).has_nulls()
 
 
-def warn_of_stray_rows(table: InputTable, log: Log) -> None:
+def _warn_of_stray_rows(table: InputTable, log: Log) -> None:
     """Of a first row of units or a last one of totals, which no edges are there to show up."""
     frame = table.frame
     if frame.height < 5:
@@ -77,8 +99,3 @@ def _has_total(column: pl.Series) -> bool:
     # A few small numbers may add up to the last by chance.
     many = np.count_nonzero(values[:-1] > 0) > 7 and bool(np.all((values >= 0) & (values < 1e100)))
     return bool(many and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))
-
-
-def from_node_table(table: InputTable, key: str) -> Network:
-    ids = numbered(as_ids(table.frame[key]).drop_nulls())[0]
-    return Network(table.name, ids, NO_EDGES, ordered=False)

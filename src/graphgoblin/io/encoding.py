@@ -1,7 +1,7 @@
 """All that was learnt from the input of a fit, so that later input is read alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -11,8 +11,11 @@ from uuid import UUID
 import numpy as np
 
 from graphgoblin.encoders import ColumnEncoder
+from graphgoblin.encoders.embedding import Embedding
 from graphgoblin.graph import Vector
+from graphgoblin.io.schema import Schema
 from graphgoblin.io.values import objects
+from graphgoblin.io.weightings import Weighting
 from graphgoblin.runtime.stored import stored
 
 Packed = tuple[str, Any]
@@ -30,7 +33,28 @@ _SPELLINGS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-@stored("encoding/1")
+@stored("layout.type/1")
+@dataclass(frozen=True)
+class TableEncoding:
+    name: str
+    encoders: tuple[ColumnEncoder, ...]
+    """In the order of the features."""
+
+
+@stored("layout.relation/1")
+@dataclass(frozen=True)
+class RelationEncoding:
+    name: str
+    kind: str | None
+    """None for a plain graph: the edges within the target that no other relation takes."""
+    source: str
+    target: str
+    directed: bool
+    encoders: tuple[ColumnEncoder, ...] = ()
+    weightings: tuple[Weighting, ...] = ()
+
+
+@stored("encoding/2")
 @dataclass(frozen=True, eq=False)
 class Encoding:
     task: str
@@ -43,15 +67,25 @@ class Encoding:
     only_positives: bool
     label: str | None
     """The column that held the labels, if it had a name."""
-    columns: tuple[ColumnEncoder, ...]
-    """In the order of the features."""
-    coordinates: tuple[str, ...] = ()
-    text_model: str | None = None
-    """The model that the columns need, if they need one."""
-    near_is_graph: bool = False
-    """Whether the links between near nodes were the graph, as the fit had no edges."""
-    related: Any = None
-    """What was learnt of the other tables."""
+    schema: Schema
+    tables: tuple[TableEncoding, ...]
+    """The target comes first."""
+    relations: tuple[RelationEncoding, ...]
+
+    @property
+    def columns(self) -> tuple[ColumnEncoder, ...]:
+        """Those of the target."""
+        return self.tables[0].encoders
+
+    def with_columns(self, encoders: tuple[ColumnEncoder, ...]) -> "Encoding":
+        return replace(self, tables=(replace(self.tables[0], encoders=encoders), *self.tables[1:]))
+
+    @property
+    def text_model(self) -> str | None:
+        """The model that the columns need, if they need one."""
+        parts: list[TableEncoding | RelationEncoding] = [*self.tables, *self.relations]
+        lasts = (column.encoders[-1] for part in parts for column in part.encoders)
+        return next((last.model for last in lasts if isinstance(last, Embedding)), None)
 
     @property
     def class_values(self) -> Vector:

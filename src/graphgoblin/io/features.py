@@ -19,10 +19,14 @@ from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log
+from graphgoblin.io.raw import RawTable
+from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_text
+from graphgoblin.io.values import as_text, places_in, rows_named
 from graphgoblin.wording import counted, listed, option, shown
 
+_SAMPLE = 200_000
+"""The encoders of a linked table are fitted on at most this many rows."""
 _WIDE = 32
 """This many columns of numbers are one block, such as an embedding or a bag of words."""
 _LARGE = 2**24
@@ -37,6 +41,8 @@ _KEY = re.compile(
 class FeatureSet:
     columns: tuple[tuple[str, Encoded], ...] = ()
     """Each column that is used, beside the name of its table."""
+    whole: Features | None = None
+    """The features of all rows, where `columns` hold only a sample's."""
 
     def __add__(self, other: "FeatureSet") -> "FeatureSet":
         return FeatureSet(self.columns + other.columns)
@@ -51,7 +57,89 @@ class FeatureSet:
 
     @cached_property
     def features(self) -> Features | None:
+        if self.whole is not None:
+            return self.whole
         return _side_by_side([values for _, one in self.columns for _, values in one.blocks])
+
+
+def encode_rows(
+    rows: RawTable,
+    log: Log,
+    fitted: Sequence[ColumnEncoder] | None,
+    embedder: Embedder | None,
+    *,
+    sampled: bool,
+) -> FeatureSet:
+    """The columns and the array of a table or a relation, whose encoders may be `sampled`."""
+    by_name = None if fitted is None else [each for each in fitted if each.sources]
+    for_array = next((each for each in fitted or () if not each.sources), None)
+    tables, array = rows.columns, rows.array
+    if rows.size == 0:
+        titles = [name for each in by_name or () for name in each.sources]
+        tables = [InputTable(tables[0].name if tables else rows.name, pl.DataFrame(schema=titles))]
+        if for_array:
+            array = Array(rows.name, np.zeros((0, for_array.encoders[-1].block("").width)))
+    if for_array and array is None:
+        raise InputError(
+            f"The model was fitted on an array of features ({for_array.use} a node), and here "
+            f"there is none. Give it to {option('features')}."
+        )
+    if sampled and rows.size > _SAMPLE and array is None and len(tables) == 1 and tables[0]:
+        return _encode_long(tables[0], log, by_name, embedder)
+    found = encode_tables(tables, log, by_name, embedder)
+    if array and fitted is not None and not for_array:
+        log.used(array.name, "features", "left out: not in the model")
+    elif array:
+        places = np.arange(rows.size) if array.ids is None else places_in(rows.ids, array.ids)
+        found += encode_array(array.values, array.name, places, rows.size, log, for_array)
+    return found
+
+
+def _encode_long(
+    table: InputTable, log: Log, fitted: Sequence[ColumnEncoder] | None, embedder: Embedder | None
+) -> FeatureSet:
+    """Encoders are fitted on a sample, and a column of few values is encoded once for each."""
+    log.notes.append(f"What is said of the columns of {table.name} is of {_SAMPLE:,} rows.")
+    sample = replace(table, frame=table.frame.sample(_SAMPLE, seed=0))
+    found = encode_tables([sample], log, fitted, embedder)
+    form = _compressed if sparse.issparse(found.features) else dense
+    parts: list[Any] = []
+    for encoder in found.encoders:
+        name = table.find(encoder.name) if encoder.reading else None
+        cells, places = _few(table.frame[name]) if name else (table.frame, slice(None))
+        own = replace(table, frame=pl.DataFrame(cells))
+        values: Any = encode_tables([own], Log(), [encoder], embedder).features
+        parts.append(form(values).astype(np.float32, copy=False)[places])
+    if not parts:
+        return found
+    return replace(found, whole=np.hstack(parts) if form is dense else sparse.hstack(parts, "csr"))
+
+
+def _few(column: pl.Series) -> tuple[pl.Series, Indices | slice]:
+    """Cells that stand for a long column of few values, and the place of each row among them."""
+    plain = column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Date)
+    if len(column) <= _SAMPLE or not plain:
+        return column, slice(None)
+    sample = column.sample(_SAMPLE // 2, seed=0)
+    if sample.n_unique() > len(sample) / 10:
+        return column, slice(None)
+    distinct = column.drop_nulls().unique()
+    places = rows_named(distinct.to_physical(), column.to_physical())
+    # The sample keeps a stray value as rare as it is, and a gap has the place -1.
+    return pl.concat([distinct, sample]).extend_constant(None, 1), places
+
+
+def is_date(encoder: ColumnEncoder) -> bool:
+    return encoder.reading is not None and encoder.reading.content == "date"
+
+
+def as_read(table: InputTable, encoder: ColumnEncoder) -> Vector:
+    """A column of numbers or dates as it was read, not standardised, with NaN for gaps."""
+    column = typed(table.frame[table.find(encoder.name) or encoder.name])
+    cells, places = _few(column) if column.dtype == pl.String else (column, slice(None))
+    parsed = encoder.reading.read(cells) if encoder.reading else None
+    values = parsed.values.to_numpy() if parsed else np.full(len(cells), np.nan)
+    return np.where(np.isinf(values), np.nan, values)[places]
 
 
 def encode_tables(
@@ -236,7 +324,9 @@ def _side_by_side(blocks: list[Features]) -> Features | None:
 
 
 def _compressed(block: Features) -> Features:
-    if not isinstance(block, np.ndarray):
-        return sparse.csr_array(block)
-    places = np.unravel_index(np.flatnonzero(block != 0), block.shape)
-    return sparse.csr_array((block[places].astype(np.float32), places), block.shape)
+    """With indices as narrow as they can be."""
+    if isinstance(block, np.ndarray):
+        places = np.unravel_index(np.flatnonzero(block != 0), block.shape)
+        block = sparse.csr_array((block[places].astype(np.float32), places), block.shape)
+    matrix = sparse.csr_array(block)
+    return sparse.csr_array((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)

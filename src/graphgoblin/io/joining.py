@@ -2,20 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Graph, Indices, Vector
+from graphgoblin.graph import Graph, Indices, Vector, dense
 from graphgoblin.io import names
+from graphgoblin.io.header import settle
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import (
+    as_column,
     as_ids,
     as_text,
     as_values,
@@ -40,10 +44,128 @@ class Keyed:
     ids: Vector
     key: str | None = None
     """The column that `ids` came from."""
+    type_column: str | None = None
 
     @property
     def others(self) -> list[str]:
-        return [name for name in self.table.frame.columns if name not in (self.key, names.INDEX)]
+        taken = self.key, self.type_column, names.INDEX
+        return [name for name in self.table.frame.columns if name not in taken]
+
+    def keeping(self, kept: Vector) -> "Keyed":
+        table = replace(self.table, frame=self.table.frame.filter(kept))
+        return replace(self, table=table, ids=self.ids[kept])
+
+    def in_order(self, nodes: Vector, columns: list[str]) -> list[pl.Series]:
+        """`columns` with a cell for each of `nodes`. The rows of one node must agree in them."""
+        if not columns or self.ids is nodes:
+            return [self.table.frame[name] for name in columns]
+        places = places_in(nodes, self.ids)
+        rows, chosen = np.flatnonzero(places >= 0), np.full(len(nodes), -1)
+        chosen[places[rows]] = rows
+        repeats = rows[chosen[places[rows]] != rows]
+        for name in columns if len(repeats) else []:
+            column = self.table.frame[name]
+            pairs = zip(repeats, column[repeats], column[chosen[places[repeats]]], strict=True)
+            for row, one, other in pairs:
+                if repr(one) != repr(other):
+                    raise InputError(
+                        f"The node {shown(self.ids[row])} has two different rows in "
+                        f"{self.table.name}: {shown(name)} is {shown(one)} and {shown(other)}. "
+                        "Keep one row for each node."
+                    )
+        return self.table.frame[columns][pl.Series(chosen).replace(-1, None)].get_columns()
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    """Nodes, and all that the user's inputs say of them."""
+
+    ids: Vector
+    tables: dict[str, Keyed]
+    """Those given as "node" and "feature", and the graph's "own" attributes, if any."""
+    label_table: Keyed | None
+    """It alone may have ids that are no nodes."""
+    array: Array | None
+    features_name: str | None
+    """That of the features, if any were given. They take the place of the graph's own."""
+
+
+def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Joined:
+    tables = keyed_tables(given, network, options, log)
+    if network.attributes:
+        tables["own"] = Keyed(network.attributes, network.ids)
+    _check_names(options, network, list(tables.values()))
+    _check_numbering(network, [tables[role] for role in tables if role != "own"], log)
+    label_table, features = tables.pop("label", None), given.get("feature")
+    lists = [(rows.table.name, rows.ids) for rows in tables.values()]
+    array = None
+    if isinstance(features, Array):
+        ids = row_ids(features.name, features.values.shape[0], network, tables.get("node"), log)
+        array = replace(features, ids=ids)
+        lists.append((array.name, ids))
+    elif features is None and network.features is not None:
+        array = Array(network.name, network.features, network.ids)
+    nodes = _all_nodes(network, lists, log)
+    if len(nodes) == 0:
+        raise InputError(f"There are no nodes in {network.name}. Check that it is the right graph.")
+    if label_table:
+        name, ids = label_table.table.name, label_table.ids
+        _strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
+    return Joined(nodes, tables, label_table, array, None if features is None else features.name)
+
+
+def keyed_tables(
+    given: Given, network: Network, options: ReadOptions, log: Log
+) -> dict[str, Keyed]:
+    @cache
+    def is_node(cell: str) -> bool:
+        return bool(places_in(network.ids, objects([cell]))[0] >= 0)
+
+    tables: dict[str, Keyed] = {}
+    for role, rows in given.items():
+        if isinstance(rows, InputTable):
+            table = settle(rows, is_node, options, log, edges=False)
+            tables[role] = keyed(table, network, options, log)
+        elif role == "label":
+            ids = row_ids(rows.name, rows.values.shape[0], network, tables.get("node"), log)
+            table = InputTable.of(rows.name, [(names.VALUES, _label_cells(rows))], "mapping")
+            tables[role] = Keyed(table, ids)
+    return tables
+
+
+def _label_cells(array: Array) -> pl.Series:
+    if array.values.ndim == 1:
+        return as_column(array.values)
+    check_size(array.name, array.values.shape[1], "classes")
+    rows = np.asarray(array.values) if isinstance(array.values, np.ndarray) else dense(array.values)
+    try:
+        return pl.Series(rows.astype(np.float32))
+    except (TypeError, ValueError):  # Names of tags, as many for each node.
+        return as_column(rows.tolist())
+
+
+def _check_numbering(network: Network, tables: list[Keyed], log: Log) -> None:
+    if network.renumbered and tables and not any("0" in map(str, rows.ids) for rows in tables):
+        log.warnings.append(
+            f"The first row of {network.name} is node 0, which no other input has. "
+            "If their ids count from 1, take 1 from each."
+        )
+
+
+def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:
+    """A name that no input has is a slip, and would otherwise pass unnoticed."""
+    # A position never means a column of the edge table, as it could not mean one table alone.
+    elsewhere = {
+        "weight",
+        *(names.plain(name) for name in network.other_columns if not is_number(name)),
+    }
+    for flag, name in [("id", options.id), *(("ignore", name) for name in options.ignore)]:
+        found = any(rows.table.find(name) for rows in tables) or names.plain(name) in elsewhere
+        if name is not None and not found:
+            remedy = tables[0].table.ask(flag) if tables else "Leave it out."
+            if flag == "ignore" and is_number(str(name)):
+                remedy = f"To leave out the edges' weights, give 'weight' to {option(flag)}."
+            raise InputError(f"There is no column {shown(name)} among the nodes' columns. {remedy}")
 
 
 def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -> Keyed:
@@ -186,7 +308,7 @@ def _found(column: pl.Series, ids: Vector) -> int:
     return int(np.count_nonzero(places_in(ids, numbered(column.drop_nulls())[0]) >= 0))
 
 
-def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:
+def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:
     """The graph's nodes, and those only in the named `lists`. Only objects keep their order."""
     nodes = network.ids
     for name, ids in lists:
@@ -198,7 +320,7 @@ def all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Ve
                 f"Kept {counted(len(absent), 'node')} of {network.name} not in {name}: "
                 f"{listed(absent, 3)}."
             )
-        if len(extra := strangers(name, ids, places, replace(network, ids=nodes), log)):
+        if len(extra := _strangers(name, ids, places, replace(network, ids=nodes), log)):
             extra = _like(nodes, extra)
             extra = extra[canonical_order(extra)]
             log.notes.append(
@@ -239,7 +361,7 @@ def _absent(places: Indices, size: int) -> Vector:
     return np.bincount(places[places >= 0], minlength=size) == 0
 
 
-def strangers(name: str, ids: Vector, places: Indices, network: Network, log: Log) -> Vector:
+def _strangers(name: str, ids: Vector, places: Indices, network: Network, log: Log) -> Vector:
     """The distinct `ids` that the graph lacks. `places` are theirs among its nodes."""
     outside = ids[places < 0]
     if len(outside) == 0:
@@ -266,25 +388,6 @@ def strangers(name: str, ids: Vector, places: Indices, network: Network, log: Lo
     if min(len(outside), len(network.ids) - shared) > min(shared, 10 + shared / 10):
         log.warnings.append(f"Many ids in {name}, such as {example}, match no node. {_RESPELL}")
     return objects(dict.fromkeys(outside)) if outside.dtype == object else np.unique(outside)
-
-
-def row_of_each(nodes: Vector, rows: Keyed, columns: list[str]) -> Indices:
-    """Each node's row in the table, or -1. A node's rows must agree in `columns`."""
-    places, numbers = places_in(nodes, rows.ids), np.arange(len(rows.ids))
-    chosen = np.full(len(nodes), -1)
-    chosen[places] = numbers
-    repeats = np.flatnonzero(chosen[places] != numbers)
-    for name in columns if len(repeats) else []:
-        column = rows.table.frame[name]
-        for row, one, other in zip(
-            repeats, column[repeats], column[chosen[places[repeats]]], strict=True
-        ):
-            if repr(one) != repr(other):
-                raise InputError(
-                    f"The node {shown(rows.ids[row])} has two different rows in {rows.table.name}: "
-                    f"{shown(name)} is {shown(one)} and {shown(other)}. Keep one row for each node."
-                )
-    return chosen
 
 
 def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log: Log) -> Vector:

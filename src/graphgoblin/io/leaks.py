@@ -1,37 +1,137 @@
-"""Columns that give the label away, as one does that was made from it."""
+"""Columns and links that give the label away, as one does that was made from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import polars as pl
+from scipy import sparse
 from scipy.stats import rankdata
 
-from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
-from graphgoblin.io.features import FeatureSet
+from graphgoblin.encoders.reading import recognise
+from graphgoblin.graph import Block, Features, Indices, Matrix, Task, Vector, dense
+from graphgoblin.io.features import FeatureSet, as_read, is_date
 from graphgoblin.io.log import Log
+from graphgoblin.io.raw import RawTable
+from graphgoblin.io.table import InputTable
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 from graphgoblin.wording import option, shown
+
+Linked = Mapping[str, tuple[InputTable, FeatureSet]]
+"""By the name of a table or a relation: its columns, as given and as encoded."""
 
 _SAMPLE = 5000
 _SUSPECTS = 10
 """Of a block with many columns, this many are tested."""
+_WIDEST = 50
+"""Of a category in linked rows, this many of the commonest values are looked at."""
 
 
 def warn_of_leaks(encoded: FeatureSet, labelled: Indices, target: Target, log: Log) -> None:
-    if len(labelled) == 0:
-        return
-    for table, column in encoded.columns:
+    """Among the examples' own columns."""
+    for table, column in encoded.columns if len(labelled) else ():
         found = (
             name
             for block, values in column.blocks
             for name, key in _keys(block, values, labelled, target)
             if gives_away(key, labelled, target)
         )
-        log.warnings += [
-            f"The column {shown(name)} of {table} gives the label away: alone, it sorts the known "
-            f"labels almost perfectly. If it was made from the labels, give it to "
-            f"{option('ignore')}."
-            for name in dict.fromkeys(found)
-        ]
+        for name in dict.fromkeys(found):
+            _warn(f"The column {shown(name)} of {table}", "it", log)
+
+
+def warn_of_linked_leaks(
+    task: Task, tables: Linked, edges: Linked, log: Log, *, keys: bool
+) -> None:
+    """Each column is judged by its mean over a node's rows, among the nodes that have any.
+
+    With `keys`, the links were columns too, and are judged as well.
+    """
+    random = np.random.default_rng(0)
+    known = np.sort(random.permutation(len(task.labelled))[:_SAMPLE])
+    # Where only positives are known, they are compared with other nodes.
+    sample = np.union1d(task.labelled[known], random.integers(task.table.size, size=_SAMPLE))
+    places = np.full(task.table.size, -1, np.int32)
+    places[sample] = np.arange(len(sample))
+    labelled, target = places[task.labelled[known]], task.target[known]
+    for table, rows, nodes, others in _one_step(task, tables, edges):
+        pairs = np.flatnonzero(places[nodes] >= 0)
+        owners = places[nodes[pairs]]
+        counts = np.bincount(owners, minlength=len(sample))
+        has_row = counts > 0
+        kept = has_row[labelled]
+        if others is None:
+            link = table.name
+            if keys and gives_away(has_row.astype(float), labelled, target):
+                _warn(f"Having a link in {link}", shown(link), log)
+        if not kept.any() or _varies(target[kept]) != _varies(target):
+            continue
+        among = (np.cumsum(has_row) - 1)[labelled[kept]]
+        if keys and others is not None and counts.max() == 1:
+            # Shuffled, since the order of the rows is no evidence.
+            rank = np.unique(others[pairs], return_inverse=True)[1][np.argsort(owners)]
+            if gives_away(random.permutation(len(pairs))[rank], among, target[kept]):
+                _warn(f"The key to {table.name}", shown(link), log)
+        if rows.features is not None:
+            mean = sparse.csr_array(
+                (1 / counts[owners], (owners, np.arange(len(pairs)))), (len(sample), len(pairs))
+            )[has_row]
+            features = rows.features[pairs if others is None else others[pairs]]
+            for name, key in _mean_keys(rows.blocks, features, mean):
+                if gives_away(key, among, target[kept]):
+                    path = f"{table.name}.{name}" if keys else name
+                    _warn(f"The column {shown(name)} of {table.name}", shown(path), log)
+
+
+def warn_of_later_rows(task: Task, own: RawTable, tables: Linked, edges: Linked, log: Log) -> None:
+    """Of linked rows that are dated after every date in the example's `own` row."""
+    latest = np.full(own.size, np.nan)
+    for column in (column for table in own.columns for column in table.frame):
+        if _as_dates(column.drop_nulls().head(100)) is not None:
+            latest = np.fmax(latest, np.nan if (dates := _as_dates(column)) is None else dates)
+    steps = _one_step(task, tables, edges) if np.isfinite(latest).any() else ()
+    for table, rows, nodes, others in steps:
+        for encoder in filter(is_date, rows.encoders):
+            dates = as_read(table, encoder)[slice(None) if others is None else others]
+            if later := np.count_nonzero(dates > latest[nodes]):
+                log.warnings.append(
+                    f"By the column {shown(encoder.name)} of {table.name}, {later:,} of "
+                    f"{len(nodes):,} linked rows are dated after every date in their row of "
+                    f"{own.name}, and may tell the future. If the label is of that time, "
+                    "leave them out."
+                )
+
+
+def _as_dates(column: pl.Series) -> Vector | None:
+    found = recognise(column)
+    return found[1].values.to_numpy() if found and found[0].content == "date" else None
+
+
+def _one_step(
+    task: Task, tables: Linked, edges: Linked
+) -> Iterator[tuple[InputTable, FeatureSet, Indices, Indices | None]]:
+    """The examples' `edges`, then the rows that those lead to, as pairs of node and row.
+
+    None stands for each row in turn.
+    """
+    for relation in map(task.database.relation, edges):
+        ends = [(relation.source, relation.starts), (relation.target, relation.ends)]
+        for (here, nodes), (there, others) in (ends, ends[::-1]):
+            if here == task.examples.table:
+                yield *edges[relation.name], nodes, None
+                if there != here:
+                    yield *tables[there], nodes, others
+
+
+def _warn(cause: str, ignored: str, log: Log) -> None:
+    log.warnings.append(
+        f"{cause} gives the label away: alone, it sorts the known labels almost perfectly. "
+        f"If it was made from the labels, give {ignored} to {option('ignore')}."
+    )
+
+
+def _varies(target: Target) -> bool:
+    """Labels that do not are taken for the known positives."""
+    return bool((target.values != target.values[0]).any())
 
 
 def gives_away(values: Vector, labelled: Indices, target: Target) -> bool:
@@ -99,6 +199,20 @@ def _keys(
             target.width, _SUSPECTS
         ):
             yield from ((block.name, one) for one in columns)
+
+
+def _mean_keys(
+    blocks: tuple[Block, ...], features: Features, mean: Features
+) -> Iterator[tuple[str, Vector]]:
+    """Likewise from linked rows: their mean, or their commonest category and their having each."""
+    start = 0
+    for block in blocks:
+        if block.kind in ("measure", "flag", "category"):
+            means = dense(mean @ features[:, start : start + min(block.width, _WIDEST)])
+            keys = [means.argmax(axis=1), *(means > 0).T.astype(float)]
+            keys = [means[:, 0].astype(np.float32)] if block.kind == "measure" else keys
+            yield from ((block.name, key) for key in keys)
+        start += block.width
 
 
 def _closest(values: Features, labelled: Indices, target: Target) -> Indices:

@@ -1,24 +1,26 @@
-"""From whatever the user has to a `Dataset`."""
+"""From whatever the user has to a `Dataset`, in three stages: `read`, `assign_roles`, `encode`."""
 
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from graphgoblin.errors import InputError
-from graphgoblin.io import files, related
-from graphgoblin.io.assembly import assemble
+from graphgoblin.io import files
+from graphgoblin.io.assembly import encode
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.edgeless import NO_EDGES, from_node_table, warn_of_stray_rows, with_ids
+from graphgoblin.io.edgeless import without_edges
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.masks import masked
-from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.sources import Array, read_graph, read_rows
+from graphgoblin.io.raw import Input
+from graphgoblin.io.related.hetero import from_hetero, is_hetero
+from graphgoblin.io.related.linking import from_tables
+from graphgoblin.io.related.networks import from_network
+from graphgoblin.io.related.tables import Tables, as_tables
+from graphgoblin.io.roles import assign_roles
+from graphgoblin.io.sources import read_graph, read_rows
 from graphgoblin.io.table import InputTable, Role
-from graphgoblin.wording import option
+from graphgoblin.wording import listed, option
 
 _INFERRED = ReadOptions()
 
@@ -33,64 +35,77 @@ def load(
 ) -> Dataset:
     """Read a graph, its known labels and its features. `docs/inputs.md` lists what each can be.
 
-    With the `encoding` of an earlier data set, the features and classes are the same as its, and
-    labels are optional.
+    With the `encoding` of an earlier data set, the tables, relations, features and classes are the
+    same as its, and labels are optional.
 
     Raises `InputError` where the input is unusable, or could be read in more than one way.
     """
-    if isinstance(labels, str) and options.label is None and not files.names_file(labels):
-        labels, options = None, replace(options, label=labels)
     log = Log()
-    others: dict[Role, Any] = {"node": options.nodes, "label": labels, "feature": features}
     try:
-        given = {
-            role: read_rows(rows, role, options, log)
-            for role, rows in others.items()
-            if rows is not None
-        }
-        dataset = _assembled(graph, given, related.as_fitted(options, encoding), log, encoding)
+        found = read(graph, labels, features, options, log, encoding)
+        dataset = encode(assign_roles(found, log, encoding), options.text_model, log, encoding)
     except MemoryError as error:
         raise InputError(
             "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
             "leave columns out, or use a larger machine."
         ) from error
-    if options.text_model is not None and dataset.encoding and not dataset.encoding.text_model:
-        unused = f"No column of the nodes is free text for {option('text_model')}."
-        dataset = replace(dataset, warnings=(*dataset.warnings, unused))
-    return dataset
+    unused = []
+    if (name := found.nodes.features_name) and not encoding and not dataset.encoding.columns:
+        unused.append(f"Nothing in {name} could be used as a feature.")
+    if options.text_model is not None and not dataset.encoding.text_model:
+        unused.append(f"No column of the nodes is free text for {option('text_model')}.")
+    return replace(dataset, warnings=(*dataset.warnings, *unused))
 
 
-def _assembled(
+def read(
     graph: Any,
-    given: dict[Role, InputTable | Array],
+    labels: Any,
+    features: Any,
     options: ReadOptions,
     log: Log,
-    encoding: Encoding | None,
-) -> Dataset:
-    if typed := related.read_typed(graph, given, options, log, encoding):
-        return related.assemble_typed(typed, log, encoding)
+    encoding: Encoding | None = None,
+) -> Input:
+    """Any input as tables and relations, with the other inputs joined to the target by id."""
+    if isinstance(labels, str) and options.label is None and not files.names_file(labels):
+        labels, options = None, replace(options, label=labels)
+    others: dict[Role, Any] = {"node": options.nodes, "label": labels, "feature": features}
+    given = {
+        role: read_rows(rows, role, options, log)
+        for role, rows in others.items()
+        if rows is not None
+    }
+    fitted = encoding.schema if encoding else None
+    label = f"{fitted.target}." if fitted and fitted.has_types else options.label
+    graph = as_tables(graph, label=label)
+    if encoding:
+        options = _as_fitted(options, graph, encoding)
+        if isinstance(table := given.get("label"), InputTable) and table.frame.is_empty():
+            del given["label"]
+    if isinstance(graph, Tables):
+        return from_tables(graph, given, options, fitted, log)
+    if is_hetero(graph):
+        return from_hetero(graph, given, options, fitted, log)
     if graph is None:
-        network, options = _without_edges(given, options, log, encoding)
+        network, options = without_edges(given, options, log, encoding)
     else:
         tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
         network = read_graph(graph, tables, options, log)
-    network = masked(network, given, options, log)
-    if typed := related.from_network(network, given, options, log, encoding):
-        return related.assemble_typed(typed, log, encoding)
-    return assemble(network, given, options, log, encoding)
+    return from_network(masked(network, given, options, log), given, options, log, encoding)
 
 
-def _without_edges(
-    given: dict[Role, InputTable | Array], options: ReadOptions, log: Log, encoding: Encoding | None
-) -> tuple[Network, ReadOptions]:
-    """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
-    role: Role = "node" if "node" in given else "feature"
-    if (rows := given.get(role)) is None:
-        raise InputError(f"There is no graph. Give one, or a table of nodes to {option('nodes')}.")
-    if isinstance(rows, Array):
-        return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
-    table = settle(rows, lambda _: False, options, log, edges=False)
-    warn_of_stray_rows(table, log)
-    table, key = with_ids(table, options, encoding)
-    given[role] = table
-    return from_node_table(table, key), replace(options, id=key)
+def _as_fitted(options: ReadOptions, graph: Any, encoding: Encoding) -> ReadOptions:
+    """`options`, with the types that a model was fitted with where they name none."""
+    fitted = encoding.schema
+    if fitted.tables and not isinstance(graph, Tables):
+        tables = listed([table.name for table in fitted.tables])
+        raise InputError(f"The model was fitted on the tables {tables}. Give such tables.")
+    if isinstance(graph, Tables) and not fitted.tables:
+        raise InputError("The model was fitted on one graph, not on tables. Give such a graph.")
+    if is_hetero(graph) and not fitted.has_types and fitted.target not in graph.node_types:
+        raise InputError("The model was fitted on a graph without types. Give such a graph.")
+    return replace(
+        options,
+        bipartite=options.bipartite or fitted.side is not None,
+        node_type=options.node_type or fitted.node_type,
+        edge_type=options.edge_type or fitted.edge_type,
+    )

@@ -13,15 +13,13 @@ from graphgoblin.io.joining import keyed
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.sources import Array
-from graphgoblin.io.table import InputTable, Role
+from graphgoblin.io.sources import Given
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.wording import listed, option, shown
 
 
-def masked(
-    network: Network, given: dict[Role, InputTable | Array], options: ReadOptions, log: Log
-) -> Network:
+def masked(network: Network, given: Given, options: ReadOptions, log: Log) -> Network:
     """Hide the labels outside the mask, in `given` and in the network that is returned."""
     own = network.attributes or InputTable(network.name, pl.DataFrame())
     if options.mask is None:

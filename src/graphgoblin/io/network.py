@@ -36,12 +36,12 @@ class Edges:
         back = np.flatnonzero(~directed & (self.sources != self.targets))
         count = counted(np.count_nonzero(~directed), "undirected edge")
         log.notes.append(f"Read {count} among the directed ones of {name} as going both ways.")
-        both = self._rows(np.concatenate([np.arange(len(directed)), back]))
+        both = self.rows(np.concatenate([np.arange(len(directed)), back]))
         both.sources[len(directed) :] = self.targets[back]
         both.targets[len(directed) :] = self.sources[back]
         return replace(both, directed=True)
 
-    def _rows(self, rows: Indices) -> "Edges":
+    def rows(self, rows: Indices) -> "Edges":
         return replace(
             self,
             sources=self.sources[rows],
@@ -50,14 +50,14 @@ class Edges:
             attributes=self.attributes[rows] if self.attributes.width else self.attributes,
         )
 
-    def graph(self, size: int, places: Indices) -> Graph:
-        """The graph of `size` nodes in which node u has the number `places[u]`."""
-        ends = [self.sources, self.targets]
-        if not np.array_equal(places, np.arange(len(places))):
-            ends = [places.astype(np.int32)[end] for end in ends]
+    def graph(self, size: int) -> Graph:
         return Graph.from_edges(
-            ends[0], ends[1], size, weights=self.weights, directed=self.directed
+            self.sources, self.targets, size, weights=self.weights, directed=self.directed
         )
+
+
+def edge_list(edges: Edges | Graph) -> Edges:
+    return edges if isinstance(edges, Edges) else Edges(*edges.edges(), edges.directed)
 
 
 @dataclass(frozen=True, eq=False)

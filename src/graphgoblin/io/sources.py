@@ -18,7 +18,6 @@ from graphgoblin.io.checks import check
 from graphgoblin.io.edge_tables import from_edge_table, refuse_node_table
 from graphgoblin.io.formats import Content, File, frames, read_file
 from graphgoblin.io.formats import objects as graphs
-from graphgoblin.io.formats.workbook import sheet_names
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays
@@ -29,15 +28,19 @@ from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_whole_numbers, numbered, objects
 from graphgoblin.wording import option, shown
 
-__all__ = ["Array", "read_frame", "read_graph", "read_rows", "sheet_names"]
-
 
 @dataclass(frozen=True, eq=False)
 class Array:
-    """Rows without ids, in node order."""
+    """Rows that came without ids."""
 
     name: str
     values: Any
+    ids: Vector | None = None
+    """The node of each row, once that is settled, unless they are all nodes in order."""
+
+
+Given = dict[Role, InputTable | Array]
+"""The node table, labels and features that came beside a graph."""
 
 
 def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log: Log) -> Network:

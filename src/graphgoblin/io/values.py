@@ -135,7 +135,7 @@ def numbered(*columns: pl.Series) -> tuple[Vector, list[Indices]]:
     if len(types) == 1 and (columns[0].dtype == pl.String or columns[0].dtype.is_integer()):
         distinct = pl.concat(columns).unique()
         distinct = distinct[_text_order(distinct)] if types == {pl.String} else distinct.sort()
-        return as_values(distinct), [_joined(distinct, column) for column in columns]
+        return as_values(distinct), [rows_named(distinct, column) for column in columns]
     cells = [column.to_list() for column in columns]
     try:
         values = as_values(as_column(dict.fromkeys(cell for column in cells for cell in column)))
@@ -165,13 +165,13 @@ def places_in(values: Vector, wanted: Vector) -> Indices:
     if values.dtype != object and wanted.dtype != object:
         if np.array_equal(values, np.arange(len(values))):
             return np.where((wanted >= 0) & (wanted < len(values)), wanted, -1)
-        return _joined(pl.Series(values), pl.Series(wanted))
+        return rows_named(pl.Series(values), pl.Series(wanted)).astype(np.int64)
     texts = [
         _text_column(each) if each.dtype == object else pl.Series(each).cast(pl.String)
         for each in (values, wanted)
     ]
     if texts[0] is not None and texts[1] is not None:
-        return _joined(texts[0], texts[1])
+        return rows_named(texts[0], texts[1]).astype(np.int64)
     places = _looked_up(values.tolist(), wanted.tolist())
     missing = np.flatnonzero(places < 0)
     if len(missing):
@@ -179,10 +179,21 @@ def places_in(values: Vector, wanted: Vector) -> Indices:
     return places
 
 
-def _joined(values: pl.Series, wanted: pl.Series) -> Indices:
-    index = values.to_frame("key").with_row_index("place")
+def rows_named(ids: pl.Series, wanted: pl.Series) -> Indices:
+    """The place of each of `wanted` among `ids`, which are distinct, or -1."""
+    if {ids.dtype, wanted.dtype} <= {pl.Int32, pl.Int64} and ids.count() == len(ids) > 0:
+        ids, wanted = ids.cast(pl.Int64), wanted.cast(pl.Int64)
+        numbers = ids.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < 4 * len(ids) and -(2**62) < low < 2**62:  # A lookup beats a hash join.
+            rows = np.full(high - low + 3, -1, np.int32)
+            rows[numbers - (low - 1)] = np.arange(len(ids), dtype=np.int32)
+            return rows[(wanted.clip(low - 1, high + 1) - (low - 1)).fill_null(0).to_numpy()]
+    elif ids.dtype != wanted.dtype:
+        ids, wanted = ids.cast(pl.String), wanted.cast(pl.String)
+    index = ids.to_frame("key").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
     found = wanted.to_frame("key").join(index, "key", "left", maintain_order="left")
-    return found["place"].cast(pl.Int64).fill_null(-1).to_numpy()
+    return found["row"].fill_null(-1).to_numpy()
 
 
 def _looked_up(values: Iterable[Any], wanted: Iterable[Any]) -> Indices:

@@ -6,7 +6,7 @@ from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.joining import Keyed
+from graphgoblin.io.joining import Joined, Keyed
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import option, shown
@@ -15,12 +15,14 @@ _FLAGS = ["0", "1", "0.0", "1.0", "true", "false"]
 
 
 def label_columns(
-    tables: list[Keyed], options: ReadOptions, encoding: Encoding | None, *, dedicated: bool
+    nodes: Joined, options: ReadOptions, encoding: Encoding | None
 ) -> tuple[Keyed, list[str]] | None:
-    """The first of `tables` that has labels, and their columns. A `dedicated` table is for them.
+    """The table of labels, or else the first that has any, and their columns.
 
     After a fit, labels are optional, and no column but the fit's is taken for them unasked.
     """
+    dedicated = nodes.label_table is not None
+    tables = [nodes.label_table] if nodes.label_table else list(nodes.tables.values())
     if encoding and options.label in (None, encoding.label):
         for rows in tables:
             if encoding.label and (found := _named(rows, encoding.label)):

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.runtime.stored import stored
+from graphgoblin.io.schema import Key
 from graphgoblin.wording import listed, shown
 
 Frames = Mapping[str, pl.DataFrame]
@@ -16,24 +16,6 @@ Primary = dict[str, tuple[str, ...]]
 """The columns of each table's primary key."""
 
 KEYS = "--key TABLE.COLUMN=TABLE.COLUMN (keys= in Python)"
-
-
-@stored("key/1")
-@dataclass(frozen=True)
-class Key:
-    """Columns of one table whose values name a row of another, or of the same."""
-
-    table: str
-    columns: tuple[str, ...]
-    parent: str
-    parent_columns: tuple[str, ...]
-
-    @property
-    def title(self) -> str:
-        return f"{self.table}.{'+'.join(self.columns)}"
-
-    def __str__(self) -> str:
-        return f"{self.title} → {self.parent}.{'+'.join(self.parent_columns)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,15 +9,17 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import matrices, names
+from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.formats.objects import from_pyg
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.log import Log
 from graphgoblin.io.masks import masked
-from graphgoblin.io.network import Network
+from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
-from graphgoblin.io.related.layout import Layout
-from graphgoblin.io.related.typed import Given, Links, Nodes, Typed, edges_among
+from graphgoblin.io.schema import Schema
+from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import listed, option
 
@@ -27,8 +29,8 @@ def is_hetero(graph: Any) -> bool:
 
 
 def from_hetero(
-    data: Any, given: Given, options: ReadOptions, fitted: Layout | None, log: Log
-) -> Typed:
+    data: Any, given: Given, options: ReadOptions, fitted: Schema | None, log: Log
+) -> Input:
     target, label = split(options.label, data.node_types)
     options = replace(options, label=label) if target else options
     target = fitted.target if fitted else target or _labelled_type(data, options)
@@ -42,11 +44,12 @@ def from_hetero(
         network = _network(data, name, sizes[name], ReadOptions(), Log())
         table = network.attributes or InputTable(name, pl.DataFrame())
         ignored = [column for owner, column in dropped if owner == name]
-        array = None if "x" in ignored else network.features
+        has_array = network.features is not None and "x" not in ignored
+        array = Array(name, network.features) if has_array else None
         unused = [*called_label(table), *filter(None, map(table.find, ignored))]
         table = InputTable(name, table.frame.drop(unused))
-        types.append(Nodes(name, sizes[name], table, array, network.ids))
-    links: list[Links] = []
+        types.append(RawTable(name, sizes[name], network.ids, [table], array))
+    links: list[RawRelation] = []
     for kind in data.edge_types:
         each = _links(data, kind, sizes, options)
         if twin := next((other for other in links if _are_mirrored(each, other)), None):
@@ -56,13 +59,9 @@ def from_hetero(
     ignore = [column for owner, column in dropped if owner in (None, target)]
     options = replace(options, ignore=ignore, weight=None)
     network = masked(_network(data, target, sizes[target], options, log), given, options, log)
-    columns = [name for each in links for name in each.table.frame.columns]
-    network = replace(
-        network,
-        edges=edges_among(target, links, network.ids, log),
-        other_columns=[*columns, "edge_attr", "edge_weight"],
-    )
-    return Typed(network, given, options, Layout(target), types, links)
+    columns = [name for each in links for name in each.columns.frame.columns]
+    network = replace(network, edges=NO_EDGES, other_columns=[*columns, "edge_attr", "edge_weight"])
+    return joined_input(network, given, options, log, Schema(target), types, links)
 
 
 def _labelled_type(data: Any, options: ReadOptions) -> str:
@@ -97,7 +96,7 @@ def _network(data: Any, name: str, size: int, options: ReadOptions, log: Log) ->
 
 def _links(
     data: Any, kind: tuple[str, str, str], sizes: dict[str, int], options: ReadOptions
-) -> Links:
+) -> RawRelation:
     source, title, target = kind
     store = data[kind].to_dict()
     if "edge_index" not in store or not {source, target} <= sizes.keys():
@@ -131,13 +130,15 @@ def _links(
         starts, ends = starts[once], ends[once]
         table = replace(table, frame=table.frame.filter(once)) if table else table
     weight = table.find(options.weight or "edge_weight")
-    return Links(title, source, target, starts, ends, directed, table, weight)
+    edges = Edges(starts, ends, None, directed, table.frame, weight_name=weight)
+    return RawRelation(title, source, target, edges, table.name)
 
 
-def _are_mirrored(one: Links, other: Links) -> bool:
+def _are_mirrored(one: RawRelation, other: RawRelation) -> bool:
     """As `ToUndirected` makes them. Every relation is followed both ways as it is."""
+    there, back = one.listed, other.listed
     return (one.source, one.target) == (other.target, other.source) and (
-        one.directed and _are_equal((one.starts, one.ends), (other.ends, other.starts))
+        there.directed and _are_equal((there.sources, there.targets), (back.targets, back.sources))
     )
 
 

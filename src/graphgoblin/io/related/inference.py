@@ -7,8 +7,9 @@ import polars as pl
 
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
-from graphgoblin.io.related.catalog import KEYS, Frames, Key, Primary
+from graphgoblin.io.related.catalog import KEYS, Frames, Primary
 from graphgoblin.io.related.matching import key_values
+from graphgoblin.io.schema import Key
 from graphgoblin.wording import listed, shown
 
 _ID_WORDS = {"id", "key", "uuid", "pk", "fk"}

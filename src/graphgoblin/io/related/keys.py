@@ -6,7 +6,8 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.related import inference
-from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Key, Primary, find, require, split
+from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Primary, find, require, split
+from graphgoblin.io.schema import Key
 from graphgoblin.wording import option, shown
 
 

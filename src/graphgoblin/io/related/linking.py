@@ -1,4 +1,4 @@
-"""From tables and their keys to types and relations."""
+"""From tables and their keys to tables of nodes and relations."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -10,17 +10,19 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import names
+from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Network
+from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.related.catalog import Key, split
+from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
+from graphgoblin.io.related.catalog import split
 from graphgoblin.io.related.inference import short_name
-from graphgoblin.io.related.layout import Layout, TableLayout
 from graphgoblin.io.related.matching import distinct_ids, key_values, matched, warn_of_odd_ids
 from graphgoblin.io.related.planning import column_of, read_tables
 from graphgoblin.io.related.tables import Tables, with_catalog
-from graphgoblin.io.related.typed import Given, Links, Nodes, Typed, edges_among
+from graphgoblin.io.schema import Key, Schema, TableKeys
+from graphgoblin.io.sources import Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_ids, as_values, canonical_order
 from graphgoblin.wording import option, shown
@@ -30,8 +32,8 @@ _OF_ONE_GRAPH = ("nodes", "source", "target", "bipartite", "node_type", "edge_ty
 
 
 def from_tables(
-    tables: Tables, given: Given, options: ReadOptions, fitted: Layout | None, log: Log
-) -> Typed:
+    tables: Tables, given: Given, options: ReadOptions, fitted: Schema | None, log: Log
+) -> Input:
     for flag in _OF_ONE_GRAPH:
         if getattr(options, flag) not in (None, False):
             raise InputError(
@@ -39,9 +41,9 @@ def from_tables(
                 "each table is a type, and its keys are the edges."
             )
     read = partial(read_tables, keys=tables.keys or {}, options=options, fitted=fitted, log=log)
-    frames, layout = with_catalog(tables, read, options, log)
-    target, frame = layout.target, frames[layout.target]
-    plans = {plan.name: plan for plan in layout.tables}
+    frames, schema = with_catalog(tables, read, options, log)
+    target, frame = schema.target, frames[schema.target]
+    plans = {plan.name: plan for plan in schema.tables}
     ids = _ids(frame, plans[target], log)
 
     @cache
@@ -55,42 +57,41 @@ def from_tables(
         )
 
     types, links = [], []
-    for plan in layout.tables:
+    for plan in schema.tables:
         check_size(plan.name, frames[plan.name].height, "rows")
         if plan.primary:
             warn_of_odd_ids(frames[plan.name], plan.name, plan.primary, log)
-        table = _columns(frames[plan.name], plan, layout, options, log)
+        table = _columns(frames[plan.name], plan, schema, options, log)
         if plan.name == target:
             attributes = table
         elif not plan.is_link:
             own = frames[plan.name][plan.primary[0]] if len(plan.primary) == 1 else None
-            types.append(Nodes(plan.name, frames[plan.name].height, table, ids=own))
+            types.append(RawTable(plan.name, frames[plan.name].height, own, [table]))
         if plan.is_link:
             starts, ends = map(rows, plan.keys)
-            links.append(_link_table(plan, table, starts, ends, options, layout))
+            links.append(_link_table(plan, table, starts, ends, options, schema))
         else:
             links += [_key_links(key, plan, rows(key), options) for key in plan.keys]
-    if options.weight is not None and not any(each.weight for each in links):
+    if options.weight is not None and not any(each.listed.weight_name for each in links):
         raise InputError(
             f"There is no column {shown(options.weight)} in a table that links two others. "
             f"Give {option('weight')} such a column, or leave it out."
         )
-    edges = edges_among(target, links, ids, log)
     # The nodes are put in order, so that the order of the rows changes nothing.
     unsorted = bool((np.diff(canonical_order(ids).astype(np.int64)) != 1).any())
-    network = Network(target, ids, edges, attributes, from_file=unsorted)
-    return Typed(network, given, _for_target(options, layout), layout, types, links)
+    network = Network(target, ids, NO_EDGES, attributes, from_file=unsorted)
+    return joined_input(network, given, _for_target(options, schema), log, schema, types, links)
 
 
-def _for_target(options: ReadOptions, layout: Layout) -> ReadOptions:
+def _for_target(options: ReadOptions, schema: Schema) -> ReadOptions:
     """`options` as they would be for the target's table alone."""
 
     def own(flag: str, path: Any) -> Any:
-        table, column = split(path, (plan.name for plan in layout.tables))
-        if table not in (None, layout.target):
+        table, column = split(path, (plan.name for plan in schema.tables))
+        if table not in (None, schema.target):
             raise InputError(
-                f"{option(flag)} takes a column of {layout.target}, whose rows are predicted, but "
-                f"{shown(path)} is in another table. Give one of {layout.target}, or leave it out."
+                f"{option(flag)} takes a column of {schema.target}, whose rows are predicted, but "
+                f"{shown(path)} is in another table. Give one of {schema.target}, or leave it out."
             )
         return column if table else path
 
@@ -99,7 +100,7 @@ def _for_target(options: ReadOptions, layout: Layout) -> ReadOptions:
     return replace(options, **columns, coordinates=places, id=None, ignore=(), weight=None)
 
 
-def _ids(frame: pl.DataFrame, plan: TableLayout, log: Log) -> Any:
+def _ids(frame: pl.DataFrame, plan: TableKeys, log: Log) -> Any:
     if not plan.primary:
         log.notes.append(
             f"The rows of {plan.name} are numbered from 0. If a column holds their ids, name it "
@@ -111,29 +112,29 @@ def _ids(frame: pl.DataFrame, plan: TableLayout, log: Log) -> Any:
 
 
 def _columns(
-    frame: pl.DataFrame, plan: TableLayout, layout: Layout, options: ReadOptions, log: Log
+    frame: pl.DataFrame, plan: TableKeys, schema: Schema, options: ReadOptions, log: Log
 ) -> InputTable:
     """The table without its ids and keys, which are no features."""
-    uses = layout.key_columns(plan)
+    uses = schema.key_columns(plan)
     for name, use in uses.items():
         log.used(plan.name, name, use)
     # The rows may still be shown by their id, or be split into folds by a key.
-    tables = [each.name for each in layout.tables]
+    tables = [each.name for each in schema.tables]
     roles = [column_of(path, tables) for path in (options.names, options.time, options.group)]
     kept = (
-        set(map(InputTable(plan.name, frame).find, roles)) if plan.name == layout.target else set()
+        set(map(InputTable(plan.name, frame).find, roles)) if plan.name == schema.target else set()
     )
     return InputTable(plan.name, frame.drop({*uses, names.INDEX} - kept, strict=False))
 
 
 def _link_table(
-    plan: TableLayout,
+    plan: TableKeys,
     table: InputTable,
     starts: Indices,
     ends: Indices,
     options: ReadOptions,
-    layout: Layout,
-) -> Links:
+    schema: Schema,
+) -> RawRelation:
     first, second = plan.keys
     if not (whole := (starts >= 0) & (ends >= 0)).all():
         starts, ends = starts[whole], ends[whole]
@@ -141,17 +142,18 @@ def _link_table(
     # Ends called atom1 and atom2 mean the same, where a buyer and a seller do not.
     stems = [set(names.words(key.title)) - {"1", "2", "a", "b"} for key in plan.keys]
     directed = stems[0] != stems[1] if options.directed is None else options.directed
-    owner, column = split(options.weight or "weight", (each.name for each in layout.tables))
+    owner, column = split(options.weight or "weight", (each.name for each in schema.tables))
     weight = table.find(column) if owner in (None, plan.name) else None
     directed = directed or first.parent != second.parent
-    return Links(plan.name, first.parent, second.parent, starts, ends, directed, table, weight)
+    edges = Edges(starts, ends, None, directed, table.frame, weight_name=weight)
+    return RawRelation(plan.name, first.parent, second.parent, edges, table.name)
 
 
-def _key_links(key: Key, plan: TableLayout, rows: Indices, options: ReadOptions) -> Links:
+def _key_links(key: Key, plan: TableKeys, rows: Indices, options: ReadOptions) -> RawRelation:
     kind = short_name(key.columns[0]) if len(key.columns) == 1 else key.parent
     if sum(short_name(other.columns[0]) == short_name(key.columns[0]) for other in plan.keys) > 1:
         kind = "+".join(key.columns)
     starts = np.flatnonzero(rows >= 0).astype(np.int32)
     directed = key.parent != key.table or options.directed is not False
-    table = InputTable(key.title, pl.DataFrame())
-    return Links(kind, key.table, key.parent, starts, rows[starts], directed, table)
+    edges = Edges(starts, rows[starts], None, directed)
+    return RawRelation(kind, key.table, key.parent, edges, key.title)

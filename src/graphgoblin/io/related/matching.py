@@ -1,13 +1,13 @@
 """The rows that the values of a key refer to, however the two tables store them."""
 
-import numpy as np
 import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io.log import Log
-from graphgoblin.io.related.catalog import KEYS, Key
-from graphgoblin.io.values import as_ids, as_text
+from graphgoblin.io.related.catalog import KEYS
+from graphgoblin.io.schema import Key
+from graphgoblin.io.values import as_ids, as_text, rows_named
 from graphgoblin.wording import counted, listed, option, shown
 
 
@@ -28,23 +28,6 @@ def _comparable(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).replace("", None)
     # A gap makes pandas write the key 7 as 7.0.
     return text.str.strip_suffix(".0") if text.str.ends_with(".0").all() else text
-
-
-def rows_named(ids: pl.Series, wanted: pl.Series) -> Indices:
-    """The place of each of `wanted` among `ids`, which are distinct, or -1."""
-    if ids.dtype != wanted.dtype:
-        ids, wanted = ids.cast(pl.String), wanted.cast(pl.String)
-    elif ids.dtype in (pl.Int32, pl.Int64) and ids.count() == len(ids) > 0:
-        ids, wanted = ids.cast(pl.Int64), wanted.cast(pl.Int64)
-        numbers = ids.to_numpy()
-        low, high = int(numbers.min()), int(numbers.max())
-        if high - low < 4 * len(ids) and -(2**62) < low < 2**62:  # A lookup beats a hash join.
-            rows = np.full(high - low + 3, -1, np.int32)
-            rows[numbers - (low - 1)] = np.arange(len(ids), dtype=np.int32)
-            return rows[(wanted.clip(low - 1, high + 1) - (low - 1)).fill_null(0).to_numpy()]
-    index = ids.to_frame("key").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
-    found = wanted.to_frame("key").join(index, "key", "left", maintain_order="left")
-    return found["row"].fill_null(-1).to_numpy()
 
 
 def distinct_ids(

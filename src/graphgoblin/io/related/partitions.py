@@ -1,6 +1,7 @@
-"""The nodes of one graph, divided into types. The target's type is the one with labels."""
+"""The nodes of one graph, divided into types. The target is the type with labels."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,185 +9,61 @@ import polars as pl
 from scipy import sparse
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices
-from graphgoblin.io.assembly import keyed_tables
-from graphgoblin.io.joining import Keyed, all_nodes, row_ids, row_of_each
+from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.joining import Joined, Keyed
 from graphgoblin.io.labels import called_label, label_columns
 from graphgoblin.io.labels.cells import known_cells
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.related.layout import Layout
+from graphgoblin.io.raw import Input, RawDatabase, RawRelation, RawTable
 from graphgoblin.io.related.matching import key_values
-from graphgoblin.io.related.typed import Given, Nodes, Typed
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_column, places_in
+from graphgoblin.io.values import places_in
 from graphgoblin.wording import option, shown
-
-_UNTYPED = "(no type)"
-
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    typed: Typed
-    """Without its links."""
-    names: list[str]
-    types: tuple[Any, Any]
-    """For either end of the edges, its place in `names`: one for all edges, or one for each."""
-    ends: tuple[Indices, Indices]
-    """Either end of the edges, numbered within its type."""
 
 
 def type_names(column: pl.Series) -> pl.Series:
-    return key_values(column.to_frame("type"), ("type",)).cast(pl.String).fill_null(_UNTYPED)
+    return key_values(column.to_frame("type"), ("type",)).cast(pl.String).fill_null("(no type)")
 
 
-def undivided(network: Network, edges: Edges, given: Given, options: ReadOptions) -> Partition:
-    typed = Typed(network, given, options, Layout("node"), (), ())
-    return Partition(typed, ["node"], (0, 0), (edges.sources, edges.targets))
+def grouped(kinds: pl.Series, origin: str) -> Iterator[tuple[Any, Indices]]:
+    """Each kind of edge, in order, with the places of its edges."""
+    groups = kinds.to_frame("kind").with_row_index().group_by("kind").agg("index").sort("kind")
+    check_size(origin, groups.height, "relations")
+    return zip(groups["kind"], (rows.to_numpy() for rows in groups["index"]), strict=True)
 
 
-class Described:
-    """A graph's nodes, and the tables that describe them."""
-
-    def __init__(self, network: Network, given: Given, options: ReadOptions, log: Log) -> None:
-        self.network, self.options, self.log = network, options, log
-        self.tables = keyed_tables(given, network, options, log)
-        self.own = [Keyed(network.attributes, network.ids)] if network.attributes else []
-        self.described = [rows for role, rows in self.tables.items() if role != "label"]
-        lists = [(rows.table.name, rows.ids) for rows in self.described]
-        self.array, self.array_ids = network.features, network.ids
-        if "feature" in given:
-            self.array = None
-        if isinstance(array := given.get("feature"), Array):
-            height, listing = array.values.shape[0], self.tables.get("node")
-            self.array = array.values
-            self.array_ids = row_ids(array.name, height, network, listing, log)
-            lists.append((array.name, self.array_ids))
-        self.nodes = all_nodes(network, lists, log)
-
-    def labelled(self) -> Indices:
-        """The places of the nodes that have a label."""
-        dedicated = "label" in self.tables
-        holders = [self.tables["label"]] if dedicated else self.described + self.own
-        rows, columns = label_columns(holders, self.options, None, dedicated=dedicated)  # type: ignore[misc]
-        return known_cells(rows, columns, self.nodes, self.options, Log()).places
-
-    def divided(
-        self, edges: Edges, titles: list[str], codes: Indices, layout: Layout, column: str | None
-    ) -> Partition:
-        """`codes` has each node's place in `titles`. `column` gave them, and is no feature."""
-        order = np.argsort(codes, kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(codes, minlength=len(titles)))[:-1])
-        numbers = np.empty(len(codes), np.int32)
-        numbers[order] = np.concatenate([np.arange(len(each)) for each in members])
-        target = titles.index(layout.target)
-        types = [
-            Nodes(
-                title,
-                len(each),
-                self._columns(title, each, column),
-                self._array(each),
-                self.nodes[each],
-            )
-            for title, each in zip(titles, members, strict=True)
-            if title != layout.target
-        ]
-        ids = self.nodes[members[target]]
-
-        def of_target(rows: Keyed) -> InputTable:
-            places = places_in(self.nodes, rows.ids)
-            frame = rows.table.frame.drop(
-                {*filter(None, [column])} - {rows.key or ""}, strict=False
-            )
-            if rows.key is None:
-                frame = frame.select(as_column(rows.ids).alias("id"), pl.all().exclude("id"))
-            return replace(rows.table, frame=frame.filter((places < 0) | (codes[places] == target)))
-
-        given: Given = {role: of_target(rows) for role, rows in self.tables.items()}
-        attributes = None
-        if self.own:
-            attributes = replace(
-                self.own[0].table, frame=self._gathered(self.own[0], members[target])
-            )
-            attributes = replace(
-                attributes, frame=attributes.frame.drop(filter(None, [column]), strict=False)
-            )
-        network = replace(
-            self.network,
-            ids=ids,
-            attributes=attributes,
-            features=self._array(members[target]),
-            modes=None,
-        )
-        places = places_in(self.nodes, self.network.ids)
-        ends = places[edges.sources], places[edges.targets]
-        typed = Typed(network, given, self.options, layout, types, ())
-        return Partition(
-            typed, titles, (codes[ends[0]], codes[ends[1]]), (numbers[ends[0]], numbers[ends[1]])
-        )
-
-    def _gathered(self, rows: Keyed, members: Indices) -> pl.DataFrame:
-        places = row_of_each(self.nodes, rows, [])[members]
-        return rows.table.frame.select(pl.all().gather(pl.Series(places).replace(-1, None)))
-
-    def _columns(self, title: str, members: Indices, column: str | None) -> InputTable:
-        """The columns in which some node of this type has a value."""
-        options, columns = self.options, []
-        for rows in self.described + self.own:
-            roles = [options.label, options.names, options.time, options.group, *options.ignore]
-            taken = {*map(rows.table.find, roles), *called_label(rows.table), column}
-            frame = self._gathered(rows, members)
-            columns += [frame[name] for name in rows.others if name not in taken]
-        return InputTable.of(title, ((each.name, each) for each in columns if each.count()))
-
-    def _array(self, members: Indices) -> Any:
-        if self.array is None:
-            return None
-        places = places_in(self.array_ids, self.nodes[members])
-        found = np.flatnonzero(places >= 0)
-        shape = len(members), len(self.array_ids)
-        picks = sparse.csr_array((np.ones(len(found), np.float32), (found, places[found])), shape)
-        return picks @ self.array
-
-
-def by_column(
-    network: Network,
-    edges: Edges,
-    given: Given,
-    options: ReadOptions,
-    fitted: Layout | None,
-    log: Log,
-) -> Partition:
-    graph = Described(network, given, options, log)
-    tables = [*graph.described, *graph.own]
-    if not tables:
+def by_column(graph: Input, log: Log, encoding: Encoding | None) -> Input:
+    nodes, wanted = graph.nodes, graph.options.node_type
+    if not (tables := list(nodes.tables.values())) or wanted is None:
         raise InputError(
-            f"There is no column {shown(options.node_type)} of types, as the nodes have no "
+            f"There is no column {shown(wanted)} of types, as the nodes have no "
             f"columns. Give a table with a row for each node to {option('nodes')}."
         )
-    assert options.node_type is not None
-    rows = next((each for each in tables if each.table.find(options.node_type)), tables[0])
-    column = rows.table.require(options.node_type, "node_type")
+    rows = next((each for each in tables if each.table.find(wanted)), tables[0])
+    column = rows.table.require(wanted, "node_type")
     log.used(rows.table.name, column, "node type")
     try:
-        places = row_of_each(graph.nodes, rows, [column])
+        values = type_names(rows.in_order(nodes.ids, [column])[0])
     except InputError as error:
         raise InputError(
             f"{error} If each type has its own ids, give a table for each type, as Tables."
         ) from None
-    values = type_names(rows.table.frame[column].gather(pl.Series(places).replace(-1, None)))
-    titles = sorted({*values.unique(), *([fitted.target] if fitted else [])})
+    titles = sorted({*values.unique(), *([encoding.schema.target] if encoding else [])})
     check_size(rows.table.name, len(titles), "types")
     codes = values.cast(pl.Enum(titles)).to_physical().to_numpy().astype(np.int32)
-    target = fitted.target if fitted else labelled_type(titles, codes[graph.labelled()])
-    return graph.divided(edges, titles, codes, Layout(target, node_type=column), column)
+    target = encoding.schema.target if encoding else labelled_type(graph, titles, codes)
+    return divided(graph, titles, codes, target, node_type=column)
 
 
-def labelled_type(titles: list[str], codes: Indices) -> str:
-    sizes = np.bincount(codes, minlength=len(titles))
+def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
+    """`codes` has each node's place in `titles`, or -1 where that is not known."""
+    rows, columns = label_columns(graph.nodes, graph.options, None)  # type: ignore[misc]
+    codes = codes[known_cells(rows, columns, graph.nodes.ids, graph.options, Log()).places]
+    sizes = np.bincount(codes[codes >= 0], minlength=len(titles))
     if np.count_nonzero(sizes) > 1:
         found = [f"{sizes[code]:,} of {shown(titles[code])}" for code in np.flatnonzero(sizes)]
         raise InputError(
@@ -194,3 +71,81 @@ def labelled_type(titles: list[str], codes: Indices) -> str:
             "so keep the labels of that type only."
         )
     return titles[int(sizes.argmax())]
+
+
+def divided(graph: Input, titles: list[str], codes: Indices, target: str, **how: Any) -> Input:
+    """`codes` has each node's place in `titles`. `how` is what the schema keeps of that."""
+    schema = replace(graph.database.schema, target=target, **how)
+    numbers, tables = np.empty(len(codes), np.int32), []
+    for code, title in enumerate(titles):
+        members = codes == code
+        numbers[members] = np.arange(np.count_nonzero(members))
+        if title == target:
+            own = _among(graph.nodes, members, schema.node_type)
+            tables.insert(0, RawTable(title, len(own.ids), own.ids))
+        else:
+            tables.append(_table(title, graph.nodes, members, graph.options, schema.node_type))
+    relations = [
+        part for each in graph.database.relations for part in _parts(each, titles, codes, numbers)
+    ]
+    check_size("the graph", len(relations), "relations")
+    return Input(RawDatabase(schema, tables, relations), own, graph.options)
+
+
+def _among(nodes: Joined, members: Vector, type_column: str | None) -> Joined:
+    """The nodes in the mask `members`, with their rows and any that name no node."""
+
+    def kept(rows: Keyed) -> Keyed:
+        inside = np.append(members, True)[places_in(nodes.ids, rows.ids)]
+        return replace(rows.keeping(inside), type_column=type_column)
+
+    return replace(
+        nodes,
+        ids=nodes.ids[members],
+        tables={role: kept(rows) for role, rows in nodes.tables.items()},
+        label_table=nodes.label_table and kept(nodes.label_table),
+        array=_array(nodes, members),
+    )
+
+
+def _table(
+    title: str, nodes: Joined, members: Vector, options: ReadOptions, type_column: str | None
+) -> RawTable:
+    """A type without labels. It has the columns in which one of its nodes has a value."""
+    ids, columns = nodes.ids[members], []
+    roles = [options.label, options.names, options.time, options.group, *options.ignore]
+    for rows in nodes.tables.values():
+        taken = {*map(rows.table.find, roles), *called_label(rows.table), type_column}
+        columns += rows.in_order(ids, [name for name in rows.others if name not in taken])
+    table = InputTable.of(title, ((each.name, each) for each in columns if each.count()))
+    array = _array(nodes, members)
+    return RawTable(title, len(ids), ids, [table], array and replace(array, name=title))
+
+
+def _array(nodes: Joined, members: Vector) -> Array | None:
+    """Nodes without a row get zeros."""
+    if (array := nodes.array) is None or array.ids is None:
+        return array
+    places = places_in(array.ids, nodes.ids[members])
+    found = np.flatnonzero(places >= 0)
+    shape = len(places), len(array.ids)
+    picks = sparse.csr_array((np.ones(len(found), np.float32), (found, places[found])), shape)
+    return Array(array.name, picks @ array.values)
+
+
+def _parts(
+    relation: RawRelation, titles: list[str], codes: Indices, numbers: Indices
+) -> Iterator[RawRelation]:
+    """A relation for each pair of types. `numbers` has each node's number within its type."""
+    edges = relation.listed
+    starts, ends = edges.sources, edges.targets
+    if not edges.directed:  # Then author–paper and paper–author are one relation.
+        turned = codes[starts] > codes[ends]
+        starts, ends = np.where(turned, ends, starts), np.where(turned, starts, ends)
+    edges = replace(edges, sources=numbers[starts], targets=numbers[ends])
+    for pair, rows in grouped(
+        pl.Series(codes[starts] * len(titles) + codes[ends]), relation.origin
+    ):
+        source, target = (titles[code] for code in divmod(pair, len(titles)))
+        part = replace(edges.rows(rows), directed=edges.directed or source != target)
+        yield replace(relation, source=source, target=target, edges=part)

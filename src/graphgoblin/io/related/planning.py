@@ -11,17 +11,17 @@ from graphgoblin.io import names
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Key, Primary, find, require, split
+from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Primary, find, require, split
 from graphgoblin.io.related.keys import find_keys
-from graphgoblin.io.related.layout import Layout, TableLayout
 from graphgoblin.io.related.matching import key_values
+from graphgoblin.io.schema import Key, Schema, TableKeys
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import listed, option
 
 
 def read_tables(
-    catalog: Catalog, keys: Mapping[str, str], options: ReadOptions, fitted: Layout | None, log: Log
-) -> tuple[Frames, Layout]:
+    catalog: Catalog, keys: Mapping[str, str], options: ReadOptions, fitted: Schema | None, log: Log
+) -> tuple[Frames, Schema]:
     """The tables that are linked to the target's, and their keys."""
     if not catalog.readers:
         raise InputError(f"There are no tables in {catalog.name}. Check that it is the right one.")
@@ -55,10 +55,10 @@ def read_tables(
     linked = _linked(target, frames, found, log)
     found = [key for key in found if key.table in linked]
     plans = [_plan(name, frames[name], primary.get(name, ()), found, target) for name in linked]
-    return frames, Layout(target, tables=tuple(plans))
+    return frames, Schema(target, tables=tuple(plans))
 
 
-def _again(plan: TableLayout, fitted: Layout, catalog: Catalog) -> pl.DataFrame:
+def _again(plan: TableKeys, fitted: Schema, catalog: Catalog) -> pl.DataFrame:
     """A table that a model was fitted on, from new data."""
     where = f"{catalog.name}, as there was when the model was fitted"
     frame = catalog.readers[require(plan.name, catalog.readers, "table", where)]()
@@ -129,7 +129,7 @@ def _linked(target: str, frames: Frames, keys: list[Key], log: Log) -> list[str]
 
 def _plan(
     name: str, frame: pl.DataFrame, primary: tuple[str, ...], keys: list[Key], target: str
-) -> TableLayout:
+) -> TableKeys:
     own = [key for key in keys if key.table == name]
     own.sort(key=lambda key: frame.get_column_index(key.columns[0]))
     is_link = len(own) == 2 and name != target and all(key.parent != name for key in keys)
@@ -139,7 +139,7 @@ def _plan(
     # A first column that was only guessed to be an id stays a column if nothing uses it.
     used = name == target or any(key.parent == name for key in keys)
     primary = primary if used or all(map(names.is_id, primary)) else ()
-    return TableLayout(name, primary, tuple(own), is_link)
+    return TableKeys(name, primary, tuple(own), is_link)
 
 
 def _check_filled(frame: pl.DataFrame, target: str) -> None:

@@ -9,16 +9,17 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.assembly import keyed_tables
 from graphgoblin.io.edgeless import NO_EDGES
+from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.joining import keyed_tables
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.network import Edges, Network, edge_list
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.inference import short_name
-from graphgoblin.io.related.layout import Layout
-from graphgoblin.io.related.partitions import Described, Partition, labelled_type
-from graphgoblin.io.related.typed import Given, Nodes, Typed
-from graphgoblin.io.sources import Array
+from graphgoblin.io.related.partitions import divided, labelled_type
+from graphgoblin.io.schema import Schema
+from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import places_in
 from graphgoblin.wording import counted, listed, option, shown
@@ -26,35 +27,36 @@ from graphgoblin.wording import counted, listed, option, shown
 
 def by_side(
     network: Network,
-    edges: Edges,
     given: Given,
     options: ReadOptions,
-    fitted: Layout | None,
     log: Log,
-) -> Partition:
+    schema: Schema,
+    relations: list[RawRelation],
+    encoding: Encoding | None,
+) -> Input:
     """Where the two sides share ids, the other tables can describe only one side each."""
-    ends = edges.sources, edges.targets
-    sides = network.modes or [np.flatnonzero(np.bincount(end)) for end in ends]
+    edges = edge_list(network.edges)
+    sides = network.modes or [
+        np.flatnonzero(np.bincount(e)) for e in (edges.sources, edges.targets)
+    ]
     titles = [short_name(name) for name in edges.end_names]
     if titles[0] == titles[1] or all(map(str.isdecimal, titles)):
         titles = ["source", "target"]
-    if fitted is not None and fitted.side is not None:
-        titles = [fitted.target, fitted.types[0].name][:: -1 if fitted.side else 1]
+    if encoding and encoding.schema.side is not None:
+        titles = [table.name for table in encoding.tables][:: -1 if encoding.schema.side else 1]
     # `id` may name the labelled end of the edges, and no column of the other tables.
     named = _end_named(options.id, edges, titles)
     tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
     if named is not None and not any(table.find(options.id) for table in tables):
         options = replace(options, id=None)
     if len(np.intersect1d(sides[0], sides[1], assume_unique=True)) == 0:
-        graph = Described(network, given, options, log)
-        codes = np.full(len(graph.nodes), -1)
+        graph = joined_input(network, given, options, log, schema, [], relations)
+        codes = np.full(len(graph.nodes.ids), -1)
         for code, members in enumerate(sides):
-            codes[places_in(graph.nodes, network.ids[members])] = code
-        if fitted is None:
-            known = codes[graph.labelled()]
-        side = titles.index(fitted.target if fitted else labelled_type(titles, known[known >= 0]))
-        codes[codes < 0] = side
-        parts = graph.divided(edges, titles, codes, Layout(titles[side], side=side), None)
+            codes[places_in(graph.nodes.ids, network.ids[members])] = code
+        target = encoding.schema.target if encoding else labelled_type(graph, titles, codes)
+        codes[codes < 0] = side = titles.index(target)
+        found = divided(graph, titles, codes, target, side=side)
     elif network.attributes is not None and network.modes is None:
         raise InputError(
             f"Cannot tell the two sides of {network.name}, since some nodes are at both ends of "
@@ -65,39 +67,44 @@ def by_side(
             replace(network, ids=network.ids[side], edges=NO_EDGES, attributes=None, modes=None)
             for side in sides
         ]
-        if fitted is not None and fitted.side is not None:
-            named = fitted.side
+        if encoding and encoding.schema.side is not None:
+            named = encoding.schema.side
         side = (
             _labelled_side(halves, edges, titles, given, options, log) if named is None else named
         )
         given, other = _other_side(halves[1 - side], 1 - side, edges, titles, given)
-        typed = Typed(halves[side], given, options, Layout(titles[side], side=side), [other], ())
-        starts, stops = (
-            places_in(*pair).astype(np.int32) for pair in zip(sides, ends, strict=True)
-        )
-        parts = Partition(typed, titles, (0, 1), (starts, stops))
+        schema = replace(schema, target=titles[side], side=side)
+        relations = [_across(each, titles, sides) for each in relations]
+        found = joined_input(halves[side], given, options, log, schema, [other], relations)
     log.notes.append(
         f"{network.name} is bipartite: its {counted(len(sides[side]), 'node')} at the "
         f"{shown(titles[side])} end are predicted, and the {len(sides[1 - side]):,} at the "
         f"{shown(titles[1 - side])} end are of another type."
     )
-    return parts
+    return found
+
+
+def _across(relation: RawRelation, titles: list[str], sides: Any) -> RawRelation:
+    """With either end numbered within its side."""
+    edges = relation.listed
+    starts, ends = places_in(sides[0], edges.sources), places_in(sides[1], edges.targets)
+    edges = replace(edges, sources=starts, targets=ends, directed=True)
+    return replace(relation, source=titles[0], target=titles[1], edges=edges)
 
 
 def _other_side(
     half: Network, side: int, edges: Edges, titles: list[str], given: Given
-) -> tuple[Given, Nodes]:
+) -> tuple[Given, RawTable]:
     """The unlabelled side. It takes the features if their column of ids is named for it."""
     table = InputTable(titles[side], pl.DataFrame())
     if isinstance(features := given.get("feature"), InputTable):
         with suppress(InputError):
             rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
             if _end_named(rows.key or "", edges, titles) == side:
-                places = pl.Series(places_in(rows.ids, half.ids)).replace(-1, None)
-                frame = rows.table.frame.select(rows.others).select(pl.all().gather(places))
-                table = InputTable(rows.table.name, frame)
+                columns = rows.in_order(half.ids, rows.others)
+                table = InputTable(rows.table.name, pl.DataFrame(columns))
                 given = {role: each for role, each in given.items() if role != "feature"}
-    return given, Nodes(titles[side], len(half.ids), table, ids=half.ids)
+    return given, RawTable(titles[side], len(half.ids), half.ids, [table])
 
 
 def _end_named(column: Any, edges: Edges, titles: list[str]) -> int | None:

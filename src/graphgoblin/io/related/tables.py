@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,11 +12,12 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
+from graphgoblin.io.formats.workbook import sheet_names
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.catalog import Catalog, split
 from graphgoblin.io.related.databases import is_sqlite, is_url, read_database, without_secrets
-from graphgoblin.io.sources import read_frame, sheet_names
+from graphgoblin.io.sources import read_frame
 from graphgoblin.wording import listed
 
 Result = TypeVar("Result")
@@ -62,7 +64,7 @@ def as_tables(graph: Any, keys: Mapping[str, str] | None = None, label: Any = No
     """`graph` as `Tables` if it has keys or names several tables, and otherwise as it is."""
     if isinstance(graph, Tables):
         return graph
-    if keys or is_url(graph):
+    if keys or is_url(graph) or _holds_frames(graph):
         return Tables(graph, keys)
     if not isinstance(graph, str | os.PathLike):
         return graph
@@ -77,6 +79,12 @@ def as_tables(graph: Any, keys: Mapping[str, str] | None = None, label: Any = No
             else:
                 several = is_sqlite(path)
     return Tables(graph) if several else graph
+
+
+def _holds_frames(graph: Any) -> bool:
+    """Any other mapping is a graph, from each node to its neighbours."""
+    values = islice(graph.values(), 1000) if isinstance(graph, Mapping) else ()
+    return any(hasattr(type(value), "columns") for value in values)
 
 
 def _is_one_table(folder: Path) -> bool:

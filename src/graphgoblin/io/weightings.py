@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from graphgoblin.encoders import ColumnEncoder
 from graphgoblin.graph import Block, Vector, dense
 from graphgoblin.io import names
-from graphgoblin.io.related.columns import EncodedRows
+from graphgoblin.io.features import FeatureSet, as_read, is_date
+from graphgoblin.io.table import InputTable
 from graphgoblin.runtime.stored import stored
 
 MOST = 6
@@ -30,8 +32,8 @@ class Weighting:
     """For an indicator, its column among the edges' features."""
 
 
-def choose(rows: EncodedRows, weight: str | None) -> tuple[Weighting, ...]:
-    """Every column has its first weighting before any has its second. `weight` leads."""
+def choose(table: InputTable, rows: FeatureSet, weight: str | None) -> tuple[Weighting, ...]:
+    """Weightings are taken from the columns in turn, starting with `weight`."""
     starts = np.cumsum([0, *(block.width for block in rows.blocks)]).tolist()
     offers = []
     for encoder in sorted(rows.encoders, key=lambda each: (each.name != weight, each.name)):
@@ -39,13 +41,13 @@ def choose(rows: EncodedRows, weight: str | None) -> tuple[Weighting, ...]:
             pair for pair in zip(rows.blocks, starts, strict=False) if pair[0].name == encoder.name
         ]
         is_measure = any(block.kind == "measure" for block, _ in own)
-        offers.append(chain(_of_numbers(encoder.name, rows) if is_measure else (), _of_values(own)))
+        offers.append(chain(_of_numbers(table, encoder) if is_measure else (), _of_values(own)))
     return tuple(filter(None, chain.from_iterable(zip_longest(*offers))))[:MOST]
 
 
-def _of_numbers(name: str, rows: EncodedRows) -> Iterator[Weighting]:
-    values = rows.numbers(name)
-    if name in rows.dates or _TIMES & {*names.words(name)[-1:]}:
+def _of_numbers(table: InputTable, encoder: ColumnEncoder) -> Iterator[Weighting]:
+    name, values = encoder.name, as_read(table, encoder)
+    if is_date(encoder) or _TIMES & {*names.words(name)[-1:]}:
         first, last = _quantiles(values, [0.01, 0.99])
         if last > first:
             yield Weighting(f"recent {name}", name, "recency", half_life=float(last - first) / 4)
@@ -68,12 +70,14 @@ def _of_values(blocks: list[tuple[Block, int]]) -> Iterator[Weighting]:
                 yield Weighting(f"{block.name} is {value}", block.name, "indicator", place=place)
 
 
-def weigh(weighting: Weighting, rows: EncodedRows) -> Vector:
+def weigh(weighting: Weighting, table: InputTable, rows: FeatureSet) -> Vector:
     """A float32 for each edge. A gap weighs nothing."""
+    if table.frame.is_empty():
+        return np.zeros(0, np.float32)
     if weighting.form == "indicator":
         assert rows.features is not None
         return dense(rows.features[:, [weighting.place]])[:, 0]
-    values = rows.numbers(weighting.column)
+    values = as_read(table, next(each for each in rows.encoders if each.name == weighting.column))
     if weighting.form == "below 0":
         values = -values
     elif weighting.form == "recency" and not np.isnan(values).all():

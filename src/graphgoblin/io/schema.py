@@ -1,0 +1,65 @@
+"""How an input falls into tables and relations. A model keeps it, to read new data alike."""
+
+from dataclasses import dataclass
+
+from graphgoblin.runtime.stored import stored
+
+UNTYPED = "node"
+"""The name of a plain graph's only table."""
+
+
+@stored("key/1")
+@dataclass(frozen=True)
+class Key:
+    """Columns of one table whose values name a row of another, or of the same."""
+
+    table: str
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.table}.{'+'.join(self.columns)}"
+
+    def __str__(self) -> str:
+        return f"{self.title} → {self.parent}.{'+'.join(self.parent_columns)}"
+
+
+@stored("layout.table/1")
+@dataclass(frozen=True)
+class TableKeys:
+    """Those of one of the user's tables."""
+
+    name: str
+    primary: tuple[str, ...]
+    keys: tuple[Key, ...]
+    is_link: bool
+    """Whether its rows are edges between its two keys, rather than nodes."""
+
+
+@stored("schema/1")
+@dataclass(frozen=True)
+class Schema:
+    target: str = UNTYPED
+    """The table whose rows are predicted."""
+    tables: tuple[TableKeys, ...] = ()
+    """If the input was `Tables`."""
+    side: int | None = None
+    """If the input was bipartite, the end of an edge at which the target is: 0 or 1."""
+    node_type: str | None = None
+    edge_type: str | None = None
+    coordinates: tuple[str, ...] = ()
+    near_is_graph: bool = False
+    """Whether the links between near rows are the target's graph, as the fit had no edges there."""
+
+    @property
+    def has_types(self) -> bool:
+        return bool(self.target != UNTYPED or self.tables or self.node_type or self.edge_type)
+
+    def key_columns(self, table: TableKeys) -> dict[str, str]:
+        """The use of each column of `table` that names rows."""
+        keys = [key for each in self.tables for key in each.keys]
+        ids = [name for key in keys if key.parent == table.name for name in key.parent_columns]
+        uses = dict.fromkeys([*table.primary, *ids], "id")
+        return uses | {name: f"key to {key.parent}" for key in table.keys for name in key.columns}
