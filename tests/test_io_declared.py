@@ -279,3 +279,9 @@ def test_the_manual_and_the_message_list_every_format(tmp_path):
     with pytest.raises(InputError, match="There is no format 'dot'") as refusal:
         load(save(tmp_path / "g.txt", "a b"), ENDS, format="dot")
     assert all(f"`{name}`" in manual and name in str(refusal.value) for name in FORMATS)
+
+
+def test_the_graphs_own_tags_are_no_features_beside_labels_given_apart(data):
+    data.y = data.test_mask.long()
+    dataset = load(data, {0: "a", 1: "b"}, mask="train_mask")
+    assert not any(block.name.startswith("y") for block in dataset.task.table.blocks)

@@ -1,6 +1,8 @@
 """The layers are as the page on the architecture lists them."""
 
+import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -17,3 +19,21 @@ def test_a_package_imports_only_from_those_above_it():
         imports = re.findall(r"from graphgoblin(?:\.(\w+)| import (.*))", file.read_text("utf-8"))
         used = {name for dotted, listed in imports for name in (dotted or listed).split(", ")}
         assert not used & set(layers[layers.index(layer) + 1 :]), file
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def name(file):
+        return ".".join(file.relative_to(ROOT / "src").with_suffix("").parts)
+
+    files = {name(file).removesuffix(".__init__"): file for file in ROOT.glob("src/**/*.py")}
+    imports = {
+        module: {
+            whole if (whole := f"{node.module}.{alias.name}") in files else node.module
+            for node in ast.walk(ast.parse(file.read_text("utf-8")))
+            if isinstance(node, ast.ImportFrom) and node.module in files
+            for alias in node.names
+        }
+        for module, file in files.items()
+    }
+    assert "graphgoblin.io.log" in imports["graphgoblin.io.loading"]
+    TopologicalSorter(imports).prepare()  # Its error names the modules of a circle.

@@ -361,3 +361,24 @@ def test_the_shop_is_seeded_and_its_answers_follow_paths():
     assert 0.02 < means["fraud"].mean() < 0.06
     assert np.corrcoef(means["price"], means["value"])[0, 1] > 0.9
     assert np.corrcoef(means["others"], means["fraud"])[0, 1] > 0.3
+
+
+def test_a_mapping_of_frames_is_tables_and_one_of_neighbours_is_a_graph(tmp_path):
+    SHOP["orders"].write_parquet(tmp_path / "orders.parquet")
+    fitted = read(SHOP)
+    for tables in (SHOP, SHOP | {"orders": tmp_path / "orders.parquet"}):
+        assert_same(load(tables, "customers.fraud"), fitted)
+        assert_same(load(tables, encoding=fitted.encoding), fitted)
+    graph = load({"a": ["b"], "b": pl.Series(["c"])}, {"a": "x", "c": "y"})
+    assert (graph.task.table.ids.tolist(), graph.task.graph.edge_count) == (["a", "b", "c"], 2)
+
+
+def test_a_relation_within_the_table_keeps_its_name_and_is_a_plain_graph():
+    papers = pl.DataFrame({"id": [30, 10, 20], "topic": ["x", "y", None]})
+    cites = pl.DataFrame({"paper_id": [10, 10, 20], "cited_paper_id": [20, 20, 30]})
+    fitted = read({"papers": papers, "cites": cites}, "papers.topic")
+    assert fitted.task.database.is_plain
+    assert joins(fitted) == {"cites": ("papers", "papers")}
+    assert dense(fitted.task.graph.adjacency).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+    later = read({"papers": papers, "cites": cites[:0]}, None, encoding=fitted.encoding)
+    assert (joins(later), later.task.graph.edge_count) == (joins(fitted), 0)

@@ -14,8 +14,8 @@ from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Graph, Indices, Sparse
 from graphgoblin.io import ReadOptions
-from graphgoblin.io.bare import read_bare
 from graphgoblin.io.network import Edges
+from graphgoblin.io.sources import read_bare
 from graphgoblin.synthetic.eccentricity import eccentricities, quantiles, road_lengths
 from graphgoblin.synthetic.shop import shop
 

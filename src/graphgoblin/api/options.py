@@ -14,7 +14,7 @@ from typing import Any
 from graphgoblin.auto.budget import EFFORTS
 from graphgoblin.errors import InputError
 from graphgoblin.inference import Settings
-from graphgoblin.io import Tables
+from graphgoblin.io import Tables, as_tables
 from graphgoblin.methods.hardware import gpu
 from graphgoblin.operators.custom import OperatorFamily
 from graphgoblin.options import AnswerOptions
@@ -65,8 +65,8 @@ def checked_settings(call: Any) -> Settings:
 
 def input_paths(*sources: Any) -> list[Path]:
     """The files among a call's arguments, or behind them, which no output may replace."""
-    given = list(sources)
-    for tables in (each for each in sources if isinstance(each, Tables)):
+    given = [as_tables(each) if isinstance(each, Mapping) else each for each in sources]
+    for tables in [each for each in given if isinstance(each, Tables)]:
         given += tables.source.values() if isinstance(tables.source, Mapping) else [tables.source]
     names = [os.path.expanduser(name) for name in given if isinstance(name, str | PathLike)]  # noqa: PTH111
     # Unlike those of Path, these tests take any text, such as a URL or a column's name.

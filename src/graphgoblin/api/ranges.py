@@ -17,9 +17,9 @@ from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Matrix, Vector, dense
 from graphgoblin.io import ReadOptions
-from graphgoblin.io.bare import read_bare
 from graphgoblin.io.matrices import as_array, is_array
 from graphgoblin.io.network import Network
+from graphgoblin.io.sources import read_bare
 from graphgoblin.operators import Operator
 from graphgoblin.operators.distances import DISTANCES, node_ranges
 from graphgoblin.operators.named import named

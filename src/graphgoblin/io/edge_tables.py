@@ -92,8 +92,6 @@ def read_edges(
     elif weight:
         weights = read_weights(table.frame[weight], ids, ends, table.name, log)
         edges = replace(edges, weights=weights, weight_name=weight)
-    for name in edges.attributes.columns:
-        log.used(table.name, name, "left out: not named as the weight")
     return edges if options.directed is False else edges.directed_where(directed, table.name, log)
 
 

@@ -14,6 +14,7 @@ from graphgoblin.io import names
 from graphgoblin.io.header import settle
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
+from graphgoblin.io.masks import masked_ids
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, Given
@@ -77,7 +78,7 @@ class Keyed:
 
 
 @dataclass(frozen=True, eq=False)
-class Joined:
+class JoinedNodes:
     """Nodes, and all that the user's inputs say of them."""
 
     ids: Vector
@@ -88,9 +89,12 @@ class Joined:
     array: Array | None
     features_name: str | None
     """That of the features, if any were given. They take the place of the graph's own."""
+    mask: Vector | None
+    """The ids whose labels may be used, if not all."""
 
 
-def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Joined:
+def join(network: Network, given: Given, options: ReadOptions, log: Log) -> JoinedNodes:
+    mask = masked_ids(network, options, log, own="label" not in given)
     tables = keyed_tables(given, network, options, log)
     if network.attributes:
         tables["own"] = Keyed(network.attributes, network.ids)
@@ -111,7 +115,9 @@ def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Join
     if label_table:
         name, ids = label_table.table.name, label_table.ids
         _strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
-    return Joined(nodes, tables, label_table, array, None if features is None else features.name)
+    return JoinedNodes(
+        nodes, tables, label_table, array, None if features is None else features.name, mask
+    )
 
 
 def keyed_tables(

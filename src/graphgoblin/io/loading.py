@@ -10,7 +10,6 @@ from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import without_edges
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.log import Log
-from graphgoblin.io.masks import masked
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input
 from graphgoblin.io.related.hetero import from_hetero, is_hetero
@@ -90,7 +89,7 @@ def read(
     else:
         tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
         network = read_graph(graph, tables, options, log)
-    return from_network(masked(network, given, options, log), given, options, log, encoding)
+    return from_network(network, given, options, log, encoding)
 
 
 def _as_fitted(options: ReadOptions, graph: Any, encoding: Encoding) -> ReadOptions:

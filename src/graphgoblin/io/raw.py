@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.graph import Graph, Indices
-from graphgoblin.io.joining import Joined, join
+from graphgoblin.io.joining import JoinedNodes, join
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, edge_list, read_weights
 from graphgoblin.io.options import ReadOptions
@@ -78,7 +78,7 @@ class Input:
     """A database whose target has no columns yet, since they may be labels, names or features."""
 
     database: RawDatabase
-    nodes: Joined
+    nodes: JoinedNodes
     """The rows of the target, with those columns."""
     options: ReadOptions
     """As they apply to the target."""

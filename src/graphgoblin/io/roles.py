@@ -8,10 +8,11 @@ from graphgoblin.encoders.parsing import is_number
 from graphgoblin.encoders.reading import recognise
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
+from graphgoblin.io import names
 from graphgoblin.io.coordinates import with_near_links
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.features import typed
-from graphgoblin.io.joining import Joined, Keyed
+from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels import KnownLabels, called_label, label_columns, read_labels
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
@@ -38,7 +39,7 @@ def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> La
     """With an `encoding`, the classes and the coordinates are those of the fit that made it."""
     nodes, options, database = found.nodes, found.options, found.database
     holder, label = label_columns(nodes, options, encoding) or (None, [])
-    labels = read_labels(holder, label, nodes.ids, options, log, encoding)
+    labels = read_labels(holder, label, nodes, options, log, encoding)
     # A table apart from the labels' may hold them too. After a fit, its columns are settled.
     columns = [
         _features(rows, nodes.ids, label, None, options, log)
@@ -83,7 +84,9 @@ def _features(
     uses = {table.find(name): "left out: ignored" for name in options.ignore}
     if labels:
         named = None if is_number(str(options.label)) else table.find(options.label)
+        stems = {*names.LABELS, options.label}  # Tags may come as the columns "y:1", "y:2".
         alike = {named, *called_label(table)} - {*map(table.find, options.coordinates or ())}
+        alike |= {name for name in rows.others if name.rpartition(":")[0] in stems}
         uses |= dict.fromkeys(alike, "left out: named like the labels")
     uses |= _aside(table, options)
     others = [name for name in rows.others if name not in label]
@@ -110,7 +113,7 @@ def _aside(table: InputTable, options: ReadOptions) -> dict[str | None, str]:
     return {table.find(options.names): "names", table.find(options.group): "group"}
 
 
-def _column(nodes: Joined, wanted: str | int, flag: str) -> pl.Series:
+def _column(nodes: JoinedNodes, wanted: str | int, flag: str) -> pl.Series:
     """The column that the option `flag` names, in node order."""
     tables = [*nodes.tables.values(), *filter(None, [nodes.label_table])]
     tables = [rows for rows in tables if rows.table.form != "mapping"]

@@ -26,6 +26,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
 from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_whole_numbers, numbered, objects
+from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.wording import option, shown
 
 
@@ -67,6 +68,13 @@ def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log:
     network = _with_whole_numbers(content, mentions, log)
     check(network, mentions, options, log)
     return network
+
+
+@uses_polars
+def read_bare(graph: Any, options: ReadOptions) -> tuple[Network, list[str]]:
+    """A graph on its own, for work that needs no labels, and the warnings."""
+    log = Log()
+    return read_graph(graph, [], options, log), log.warnings
 
 
 def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Vector
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.joining import Keyed
+from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels.cells import Cells, KnownLabels, known_cells
 from graphgoblin.io.labels.classes import later_classes, read_classes
 from graphgoblin.io.labels.finding import called_label, label_columns
@@ -24,7 +23,7 @@ TASKS = (Classes.task, Numbers.task, Tags.task)
 def read_labels(
     rows: Keyed | None,
     columns: list[str],
-    nodes: Vector,
+    nodes: JoinedNodes,
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None = None,

@@ -9,7 +9,7 @@ import polars as pl
 from graphgoblin.encoders.parsing import is_number, with_gaps
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
-from graphgoblin.io.joining import Keyed
+from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
@@ -101,8 +101,10 @@ class Cells:
 
 
 def known_cells(
-    rows: Keyed, columns: list[str], nodes: Vector, options: ReadOptions, log: Log
+    rows: Keyed, columns: list[str], joined: JoinedNodes, options: ReadOptions, log: Log
 ) -> Cells:
+    nodes, mask = joined.ids, joined.mask
+    rows = rows if mask is None else rows.keeping(places_in(mask, rows.ids) >= 0)
     table, frame = rows.table.name, rows.table.frame
     named = len(columns) == 1 and rows.table.form != "mapping"
     where = f"the column {shown(columns[0])} of {table}" if named else table

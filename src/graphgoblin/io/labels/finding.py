@@ -6,7 +6,7 @@ from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.joining import Joined, Keyed
+from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import option, shown
@@ -15,7 +15,7 @@ _FLAGS = ["0", "1", "0.0", "1.0", "true", "false"]
 
 
 def label_columns(
-    nodes: Joined, options: ReadOptions, encoding: Encoding | None
+    nodes: JoinedNodes, options: ReadOptions, encoding: Encoding | None
 ) -> tuple[Keyed, list[str]] | None:
     """The table of labels, or else the first that has any, and their columns.
 

@@ -13,7 +13,6 @@ from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.formats.objects import from_pyg
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.log import Log
-from graphgoblin.io.masks import masked
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
@@ -58,7 +57,7 @@ def from_hetero(
             links.append(each)
     ignore = [column for owner, column in dropped if owner in (None, target)]
     options = replace(options, ignore=ignore, weight=None)
-    network = masked(_network(data, target, sizes[target], options, log), given, options, log)
+    network = _network(data, target, sizes[target], options, log)
     columns = [name for each in links for name in each.columns.frame.columns]
     network = replace(network, edges=NO_EDGES, other_columns=[*columns, "edge_attr", "edge_weight"])
     return joined_input(network, given, options, log, Schema(target), types, links)

@@ -51,10 +51,6 @@ def _relations(
 ) -> tuple[list[RawRelation], str | None]:
     """One for each type of edge, with the columns that are used, and the column of types."""
     name, table, edges = network.name, whole.columns, whole.listed
-    # The parser told of these as left out.
-    log.columns[:] = [
-        column for column in log.columns if column.table != name or column.name not in table.frame
-    ]
     ignored = (table.find(each) for each in options.ignore if not is_number(str(each)))
     uses = dict.fromkeys(filter(None, ignored), "left out: ignored")
     edge_type = None

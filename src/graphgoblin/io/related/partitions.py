@@ -11,7 +11,7 @@ from scipy import sparse
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.joining import Joined, Keyed
+from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels import called_label, label_columns
 from graphgoblin.io.labels.cells import known_cells
 from graphgoblin.io.limits import check_size
@@ -62,7 +62,7 @@ def by_column(graph: Input, log: Log, encoding: Encoding | None) -> Input:
 def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
     """`codes` has each node's place in `titles`, or -1 where that is not known."""
     rows, columns = label_columns(graph.nodes, graph.options, None)  # type: ignore[misc]
-    codes = codes[known_cells(rows, columns, graph.nodes.ids, graph.options, Log()).places]
+    codes = codes[known_cells(rows, columns, graph.nodes, graph.options, Log()).places]
     sizes = np.bincount(codes[codes >= 0], minlength=len(titles))
     if np.count_nonzero(sizes) > 1:
         found = [f"{sizes[code]:,} of {shown(titles[code])}" for code in np.flatnonzero(sizes)]
@@ -92,7 +92,7 @@ def divided(graph: Input, titles: list[str], codes: Indices, target: str, **how:
     return Input(RawDatabase(schema, tables, relations), own, graph.options)
 
 
-def _among(nodes: Joined, members: Vector, type_column: str | None) -> Joined:
+def _among(nodes: JoinedNodes, members: Vector, type_column: str | None) -> JoinedNodes:
     """The nodes in the mask `members`, with their rows and any that name no node."""
 
     def kept(rows: Keyed) -> Keyed:
@@ -109,7 +109,7 @@ def _among(nodes: Joined, members: Vector, type_column: str | None) -> Joined:
 
 
 def _table(
-    title: str, nodes: Joined, members: Vector, options: ReadOptions, type_column: str | None
+    title: str, nodes: JoinedNodes, members: Vector, options: ReadOptions, type_column: str | None
 ) -> RawTable:
     """A type without labels. It has the columns in which one of its nodes has a value."""
     ids, columns = nodes.ids[members], []
@@ -122,7 +122,7 @@ def _table(
     return RawTable(title, len(ids), ids, [table], array and replace(array, name=title))
 
 
-def _array(nodes: Joined, members: Vector) -> Array | None:
+def _array(nodes: JoinedNodes, members: Vector) -> Array | None:
     """Nodes without a row get zeros."""
     if (array := nodes.array) is None or array.ids is None:
         return array

@@ -64,7 +64,7 @@ def as_tables(graph: Any, keys: Mapping[str, str] | None = None, label: Any = No
     """`graph` as `Tables` if it has keys or names several tables, and otherwise as it is."""
     if isinstance(graph, Tables):
         return graph
-    if keys or is_url(graph) or _holds_frames(graph):
+    if keys or is_url(graph) or _holds_tables(graph):
         return Tables(graph, keys)
     if not isinstance(graph, str | os.PathLike):
         return graph
@@ -81,10 +81,10 @@ def as_tables(graph: Any, keys: Mapping[str, str] | None = None, label: Any = No
     return Tables(graph) if several else graph
 
 
-def _holds_frames(graph: Any) -> bool:
+def _holds_tables(graph: Any) -> bool:
     """Any other mapping is a graph, from each node to its neighbours."""
     values = islice(graph.values(), 1000) if isinstance(graph, Mapping) else ()
-    return any(hasattr(type(value), "columns") for value in values)
+    return any(isinstance(one, os.PathLike) or hasattr(type(one), "columns") for one in values)
 
 
 def _is_one_table(folder: Path) -> bool:
