@@ -1,5 +1,3 @@
-import re
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -85,13 +83,14 @@ def test_each_choice_is_the_one_that_lowers_the_weighted_variance_most():
     assert batch._most_telling(points, labelled, need, 8).tolist() == chosen
 
 
-def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path, capsys):
+def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path):
     edges = np.array(nx.planted_partition_graph(3, 80, 0.2, 0.005, seed=0).edges)
     np.savez(tmp_path / "plain.npz", edges=edges, directed=False, y=np.arange(240) // 80)
-    benchmark.main(tmp_path, ["plain"], seeds=1)
-    suspects, batches = re.findall(r"\| plain \| (.*) \|", capsys.readouterr().out)
-    assert float(suspects) > 80
-    assert float(batches.split(" | ")[0]) > 95
+    suspects, _ = benchmark.rows("graph", benchmark.suspects, ["plain"], 1, tmp_path)
+    batches, _ = benchmark.rows("graph", benchmark.next_labels, ["plain"], 1, tmp_path)
+    assert float(suspects["% flipped"]) > 80
+    assert float(batches["% advised"]) > 95
+    assert not list(benchmark.rows("graph", benchmark.coverage, ["plain"], 1, tmp_path))
 
 
 def test_folds_share_out_every_class_evenly():

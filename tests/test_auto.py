@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from edge_support import directions_only, weights_only
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -56,14 +57,14 @@ def test_an_exact_hop_is_found_beside_noise(graph):
 
 
 def test_weights_solve_what_the_bare_edges_cannot():
-    example = synthetic.weights_only()
+    example = weights_only()
     bare = replace(example, graph=Graph.from_adjacency(example.graph.adjacency.astype(bool)))
     assert run(example, 0.2)[1].mean() > 0.95
     assert run(bare, 0.2)[1].mean() < 0.42
 
 
 def test_directions_solve_what_the_bare_edges_cannot():
-    example = synthetic.directions_only()
+    example = directions_only()
     assert run(example, 0.3)[1].mean() > 0.9
     assert run(replace(example, graph=example.graph.undirected()), 0.3)[1].mean() < 0.42
 

@@ -116,7 +116,7 @@ def test_bad_requests_are_refused(tmp_path, options, content, message):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_speed_benchmarks_do_the_work_that_they_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(speed, "_in_a_new_process", lambda work, *arguments: work(*arguments))
+    monkeypatch.setattr(speed, "in_a_new_process", lambda work, *arguments: work(*arguments))
     monkeypatch.setattr(speed, "_SHOP_SIZES", [1000])
     monkeypatch.setattr(speed, "_REPEATS", 1)
     assert float(next(speed.shop(tmp_path))["average precision"]) > 15

@@ -10,7 +10,7 @@ from graphgoblin import synthetic
 from graphgoblin.benchmarks import sources
 from graphgoblin.benchmarks.paper import pages, runs, studies, tables
 from graphgoblin.benchmarks.paper.plan import Schedule
-from graphgoblin.benchmarks.protocol import Split
+from graphgoblin.benchmarks.protocol import ScoredTask
 from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.cli.bench import bench
 from graphgoblin.cli.reproduce import reproduce
@@ -93,7 +93,7 @@ def test_tables_average_graphs_and_spread_over_seeds(folder):
 def test_the_ablation_mixes_the_same_experts_as_goblin(monkeypatch):
     example = synthetic.planted(600, columns=8, class_count=3)
     task, rest = example.task(np.arange(100)), np.arange(100, 600)
-    split = Split(task, rest, example.classes[rest])
+    split = ScoredTask(task, rest, example.classes[rest])
     inference = run("goblin", task, Settings())
 
     def accuracy_with(weights):

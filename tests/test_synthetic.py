@@ -1,6 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from edge_support import directions_only, weights_only
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.csgraph import connected_components, shortest_path
 
@@ -90,13 +91,13 @@ def test_exact_hop_depends_on_one_shell_of_the_first_column():
 
 
 def test_only_weights_solve_the_weighted_task():
-    example = synthetic.weights_only()
+    example = weights_only()
     assert vote_accuracy(example.graph.links(weighted=True), example.classes) > 0.97
     assert homophily(example) == pytest.approx(1 / 3, abs=0.02)
 
 
 def test_only_directions_solve_the_directed_task():
-    example = synthetic.directions_only()
+    example = directions_only()
     one_hot = np.eye(3)[example.classes]
     shares = example.graph.links() @ one_hot / degrees(example.graph)[:, None]
     assert vote_accuracy(example.graph.links("in"), example.classes, shift=1) > 0.75

@@ -61,7 +61,7 @@ def test_validation_labels_choose_the_settings_but_do_not_train(method, monkeypa
 
 
 def test_bench_shows_validation_labels_unless_it_scores_them():
-    benchmark = Benchmark("hops", EXAMPLE.graph, EXAMPLE.features, EXAMPLE.classes, np.zeros(0))
+    benchmark = Benchmark(EXAMPLE.graph, EXAMPLE.features, EXAMPLE.classes, "hops", np.zeros(0))
     test, validation = (Protocol(validation=each).split(benchmark) for each in (False, True))
     assert_array_equal(test.validation, (validation.scored, validation.truth))
     assert validation.validation is None

@@ -38,7 +38,7 @@ class _NodeEstimator(BaseEstimator):
     @method_takes(_Parameters)
     def __init__(self, parameters: _Parameters) -> None:
         """Keep the parameters as they are given, as scikit-learn asks."""
-        vars(self).update(vars(parameters))
+        self.__dict__.update(vars(parameters))
 
     def _fit(self, samples: Any, values: Vector, task: str) -> Self:
         ids = _ids(samples)

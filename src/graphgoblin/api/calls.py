@@ -10,7 +10,9 @@ from traceback import walk_stack
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
-Call, Owner, Answer = TypeVar("Call"), TypeVar("Owner"), TypeVar("Answer")
+Call = TypeVar("Call")
+Owner = TypeVar("Owner")
+Answer = TypeVar("Answer")
 
 
 def takes(

@@ -12,12 +12,11 @@ from graphgoblin import auto
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.benchmarks.parts import Row, run_parts
-from graphgoblin.benchmarks.protocol import Protocol, Split
+from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
 from graphgoblin.combiners.mixer import mixture
-from graphgoblin.graph import Matrix, Task
+from graphgoblin.graph import Matrix
 from graphgoblin.inference import Settings
 from graphgoblin.runtime.threads import thread_limit
-from graphgoblin.targets import Classes
 from graphgoblin.training.episodes import Episode, generated
 from graphgoblin.weights import storage
 
@@ -71,7 +70,7 @@ def mixings(episode: Episode) -> dict[str, Matrix]:
     }
 
 
-def _without(split: Split, names: str) -> tuple[float, list[str]]:
+def _without(split: ScoredTask, names: str) -> tuple[float, list[str]]:
     """The accuracy in percent, and the parts that were on offer."""
     task, left_out = split.task, names.split(", ")
     with thread_limit():
@@ -93,11 +92,8 @@ def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
     classes = benchmark.classes
     order = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
     members = [order[classes[order] == each] for each in np.unique(classes[order])]
-    labelled = np.sort(np.concatenate([each[: min(count, len(each) // 2)] for each in members]))
-    task = Task.on_graph(
-        benchmark.graph, benchmark.features, labelled, Classes(classes[labelled], classes.max() + 1)
-    )
-    return Episode.of(task, classes, seed)
+    labelled = np.concatenate([each[: min(count, len(each) // 2)] for each in members])
+    return Episode.of(benchmark.task(labelled), classes, seed)
 
 
 def _compared(title: str, episodes: list[Episode]) -> Row:

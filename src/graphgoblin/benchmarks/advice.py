@@ -1,22 +1,18 @@
-"""How good the advice is: `python -m graphgoblin.benchmarks.advice FOLDER [NAMES] --part PART`."""
+"""How good the advice is: `python -m graphgoblin.benchmarks.advice FOLDER --part PART`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-import typer
 
 from graphgoblin import advice, methods
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import Benchmark
-from graphgoblin.benchmarks.parts import Row, print_table
+from graphgoblin.benchmarks.parts import Row, run_parts
 from graphgoblin.benchmarks.protocol import Protocol
-from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices, Matrix, Task, Vector
+from graphgoblin.graph import Matrix, Task, Vector
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.report.findings import BATCH
 from graphgoblin.targets import Classes, Predictions
@@ -56,7 +52,7 @@ def suspects(benchmark: Benchmark, seed: int) -> Figures:
     return {"% flipped": 100 * np.isin(flipped, top).mean()}
 
 
-def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
+def next_labels(benchmark: Benchmark, seed: int) -> Figures:
     """Five advised batches against five random ones, on the nodes that neither labelled."""
     random, classes = np.random.default_rng(seed), benchmark.classes
     order = random.permutation(np.flatnonzero(classes >= 0))
@@ -64,19 +60,13 @@ def next_labels(benchmark: Benchmark, seed: int, batch: int = BATCH) -> Figures:
         [order[classes[order] == c][:_FIRST_LABELS] for c in set(classes[order])]
     )
 
-    def task(labelled: Indices) -> Task:
-        nodes = np.sort(labelled)
-        return Task.on_graph(
-            benchmark.graph, benchmark.features, nodes, Classes(classes[nodes], classes.max() + 1)
-        )
-
-    advised = first
+    advised, task = first, benchmark.task
     for _ in range(_ROUNDS):
-        ranked = advice.label_next(task(advised), _run(task(advised), seed), 4 * batch, seed)
+        ranked = advice.label_next(task(advised), _run(task(advised), seed), 4 * BATCH, seed)
         # Some nodes have no true class. Both sides pass over them, to get as many labels.
-        advised = np.union1d(advised, ranked[classes[ranked] >= 0][:batch])
+        advised = np.union1d(advised, ranked[classes[ranked] >= 0][:BATCH])
     others = random.permutation(np.setdiff1d(order, first))
-    blind = np.union1d(first, others[: _ROUNDS * batch])
+    blind = np.union1d(first, others[: _ROUNDS * BATCH])
     scored = np.setdiff1d(order, np.union1d(advised, blind))
     ours, theirs = (
         100 * np.mean(_run(task(each), seed).predictions[scored].argmax(1) == classes[scored])
@@ -89,42 +79,15 @@ def _run(task: Task, seed: int) -> Inference:
     return methods.run("auto", task, Settings(seed=seed))
 
 
-Part = StrEnum("Part", ["coverage", "suspects", "next"])
-
-# Each part's measure, its graphs and its number of seeds.
-_PARTS: dict[str, tuple[Measure, list[str], int]] = {
-    "coverage": (coverage, ["suite"], 10),
-    "suspects": (suspects, ["cora", "amzphoto", "cocs"], 5),
-    "next": (next_labels, ["development"], 5),
-}
-
-
-def main(
-    folder: Annotated[Path, typer.Argument(help="A folder of graphs, one to an .npz file.")],
-    names: Annotated[list[str] | None, typer.Argument(help="Default: each part's own.")] = None,
-    part: Annotated[list[Part] | None, typer.Option(help="Default: all three.")] = None,
-    seeds: Annotated[int | None, typer.Option(min=1, help="Default: 10, 5 and 5.")] = None,
-    batch: Annotated[int, typer.Option(min=1, max=250, help="Labels a round, in next.")] = BATCH,
-) -> None:
-    """Measure label sets, suspect labels and what to label next. Prints Markdown tables."""
-    for name in part or list(Part):
-        measure, graphs, count = _PARTS[name]
-        measure = partial(next_labels, batch=batch) if name == "next" else measure
-        try:
-            paths = datasets.find(folder, names or graphs)
-        except InputError as error:
-            raise typer.BadParameter(str(error)) from None
-        print_table(_rows(name, measure, paths, seeds or count))
-
-
-def _rows(title: str, measure: Measure, paths: list[Path], seeds: int) -> Iterator[Row]:
+def rows(title: str, measure: Measure, names: list[str], seeds: int, folder: Path) -> Iterator[Row]:
+    """For each graph its mean over the seeds, and then the mean over the graphs."""
     headings: list[str] = []
     tables: list[Matrix] = []  # (seeds, figures) for each graph
 
     def row(name: str, figures: Vector) -> Row:
         return {title: name} | dict(zip(headings, map("{:.2f}".format, figures), strict=True))
 
-    for benchmark in map(datasets.read, paths):
+    for benchmark in map(datasets.read, datasets.find(folder, names)):
         runs = [measure(benchmark, seed) for seed in range(seeds)]
         if runs[0]:
             headings = list(runs[0])
@@ -138,4 +101,10 @@ def _rows(title: str, measure: Measure, paths: list[Path], seeds: int) -> Iterat
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_parts(
+        {
+            "coverage": partial(rows, "coverage", coverage, ["suite"], 10),
+            "suspects": partial(rows, "suspects", suspects, ["cora", "amzphoto", "cocs"], 5),
+            "next": partial(rows, "next", next_labels, ["development"], 5),
+        }
+    )

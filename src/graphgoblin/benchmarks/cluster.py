@@ -6,11 +6,9 @@ Every run reads the same folders of Parquet, in new processes, and writes its pr
 import logging
 import resource
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -19,21 +17,19 @@ from distributed import Client, LocalCluster
 
 import graphgoblin as gg
 from graphgoblin import synthetic
-from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.cost import in_a_new_process, measured
 from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.runtime.threads import blocks
 
 _NODES_A_LABEL = 200
 _FILES = 16
+_WORKERS = (2, 4, 8)
 
 
-def main(
-    nodes: int = 2_000_000,
-    workers: Annotated[list[int] | None, typer.Option(help="Default: 2, 4 and 8.")] = None,
-) -> None:
+def main(nodes: int = 2_000_000) -> None:
     with TemporaryDirectory() as folder:
-        _in_a_new_process(write_input, Path(folder), nodes)
-        print_table(_rows(Path(folder), workers or [2, 4, 8]))
+        in_a_new_process(write_input, Path(folder), nodes)
+        print_table(_rows(Path(folder)))
 
 
 def write_input(folder: Path, size: int) -> None:
@@ -53,8 +49,8 @@ def write_input(folder: Path, size: int) -> None:
     pl.DataFrame({"node": ids, "truth": example.classes}).write_parquet(folder / "truth.parquet")
 
 
-def _rows(folder: Path, counts: list[int]) -> Iterator[Row]:
-    local = _in_a_new_process(run, folder, None)
+def _rows(folder: Path) -> Iterator[Row]:
+    local = in_a_new_process(run, folder, None)
 
     def shown(peak: int) -> str:
         return f"{peak >> 20:,} ({peak / local:.0%})"
@@ -64,16 +60,16 @@ def _rows(folder: Path, counts: list[int]) -> Iterator[Row]:
         "driver, MiB": shown(local),
         "largest worker, MiB": "",
         "scheduler, MiB": "",
-        "accuracy": _in_a_new_process(_accuracy, folder, "local.parquet"),
+        "accuracy": in_a_new_process(_accuracy, folder, "local.parquet"),
     }
-    for count in counts:
-        driver, worker, scheduler = _in_a_new_process(on_a_cluster, folder, count)
+    for count in _WORKERS:
+        driver, worker, scheduler = in_a_new_process(on_a_cluster, folder, count)
         yield {
             "workers": str(count),
             "driver, MiB": shown(driver),
             "largest worker, MiB": shown(worker),
             "scheduler, MiB": shown(scheduler),
-            "accuracy": _in_a_new_process(_accuracy, folder, "parts"),
+            "accuracy": in_a_new_process(_accuracy, folder, "parts"),
         }
 
 
@@ -91,7 +87,7 @@ def on_a_cluster(folder: Path, count: int) -> tuple[int, int, int]:
         Client(cluster) as client,
         measured() as cost,
     ):
-        driver = _in_a_new_process(run, folder, cluster.scheduler_address)
+        driver = in_a_new_process(run, folder, cluster.scheduler_address)
         worker = max(client.run(_peak).values())
     return driver, worker, cost.peak_bytes
 
@@ -116,11 +112,6 @@ def _peak() -> int:
     """The most that this process has held, in bytes."""
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-
-
-def _in_a_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
-        return process.submit(function, *arguments).result()
 
 
 if __name__ == "__main__":

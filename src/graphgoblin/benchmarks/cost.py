@@ -2,15 +2,20 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import TypeVar
 
 import numpy as np
 import psutil
 from numba.core import event
 
 from graphgoblin.graph import Vector
+
+Value = TypeVar("Value")
 
 _SAMPLING_SECONDS = 0.01
 
@@ -65,6 +70,12 @@ def measured() -> Iterator[Cost]:
     finally:
         done.set()
         watcher.join()
+
+
+def in_a_new_process(work: Callable[..., Value], *arguments: object) -> Value:
+    """So that the peak of memory is this work's own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def _clocks() -> Vector:

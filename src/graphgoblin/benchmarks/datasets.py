@@ -11,7 +11,8 @@ from scipy import sparse
 
 from graphgoblin.benchmarks import sources
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Features, Graph, Indices, Matrix
+from graphgoblin.graph import Graph, Matrix
+from graphgoblin.synthetic import Example
 
 _GROUPS = {
     "suite": """actor airbrazil aireu airus amzcomp amzphoto blogcatalog chameleon citeseer cocs
@@ -27,12 +28,10 @@ GROUPS = {group: names.split() for group, names in _GROUPS.items()}
 
 
 @dataclass(frozen=True, eq=False)
-class Benchmark:
+class Benchmark(Example):
+    """A node without a true class has −1."""
+
     name: str
-    graph: Graph
-    features: Features | None
-    classes: Indices
-    """Every node's true class, or −1 where it has none."""
     official: Matrix
     """Masks of shape (splits, 3, nodes): training, validation and test. There may be no split."""
 
@@ -60,7 +59,7 @@ def from_arrays(name: str, arrays: Mapping[str, Any]) -> Benchmark:
     masks = np.zeros((0, 3, len(classes)), bool)
     if "train_mask" in arrays:
         masks = np.stack([arrays[mask] for mask in sources.MASKS], axis=1)
-    return Benchmark(name, graph, features, classes, masks.astype(bool) & (classes >= 0))
+    return Benchmark(graph, features, classes, name, masks.astype(bool) & (classes >= 0))
 
 
 def find(folder: Path, names: Sequence[str] = (), *, download: bool = False) -> list[Path]:
@@ -69,9 +68,10 @@ def find(folder: Path, names: Sequence[str] = (), *, download: bool = False) -> 
     With `download`, named graphs that the folder lacks are fetched into it.
     """
     present = [path.stem for path in sorted(folder.glob("*.npz"))]
-    wanted = members(names) or present
+    members = (member for name in names for member in GROUPS.get(name, [name]))
+    wanted = list(dict.fromkeys(members)) or present
     missing = [name for name in wanted if name not in present]
-    if unknown := [name for name in missing if not sources.has(name)]:
+    if unknown := [name for name in missing if name not in sources.GENERATED | sources.IN_PYG]:
         raise InputError(
             f"{folder} has no graph named {', '.join(unknown)}. Choose from the groups "
             f"({', '.join(GROUPS)}), the folder's graphs ({', '.join(present) or 'none'}) "
@@ -89,8 +89,3 @@ def find(folder: Path, names: Sequence[str] = (), *, download: bool = False) -> 
     for name in missing:
         sources.fetch(name, folder)
     return [folder / f"{name}.npz" for name in wanted]
-
-
-def members(names: Sequence[str]) -> list[str]:
-    """The graphs that `names` stands for, each once."""
-    return list(dict.fromkeys(member for name in names for member in GROUPS.get(name, [name])))

@@ -1,17 +1,15 @@
 """The estimate behind `--memory`, beside the peak that `auto` reaches on generated tasks."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import psutil
-import typer
 from scipy import sparse
 
 from graphgoblin import methods, synthetic
 from graphgoblin.auto.memory import held_bytes, working_bytes
-from graphgoblin.benchmarks.cost import measured
+from graphgoblin.benchmarks.cost import in_a_new_process, measured
 from graphgoblin.benchmarks.parts import Row, print_table
 from graphgoblin.graph import Features, Graph, Task
 from graphgoblin.inference import Settings
@@ -68,17 +66,10 @@ def estimate_and_peak(shape: Shape) -> tuple[int, int]:
     return held + working_bytes(task, shape.effort, _THREADS), held + cost.peak_bytes - before
 
 
-def main(names: Annotated[list[str] | None, typer.Argument(help=", ".join(SHAPES))] = None) -> None:
-    if unknown := set(names or ()) - SHAPES.keys():
-        raise typer.BadParameter(f"No job '{min(unknown)}'. Choose from: {', '.join(SHAPES)}.")
-    print_table(map(_row, names or SHAPES))
-
-
 def _row(name: str) -> Row:
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
-        estimate, peak = process.submit(estimate_and_peak, SHAPES[name]).result()
+    estimate, peak = in_a_new_process(estimate_and_peak, SHAPES[name])
     return {"job": name, "estimate, MiB": f"{estimate >> 20:,}", "peak, MiB": f"{peak >> 20:,}"}
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    print_table(map(_row, SHAPES))

@@ -1,19 +1,20 @@
 """Which labels a method is shown, and on which nodes it is scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Task
-from graphgoblin.targets import Classes
 
 _LABELS_PER_CLASS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class ScoredTask:
+    """A task, and the hidden classes that its answers are scored against."""
+
     task: Task
     scored: Indices
     """The nodes that count, whose labels the task does not hold."""
@@ -52,7 +53,7 @@ class Protocol:
         """The seeds to run: `count` of them, or one for each official split."""
         return range((self.all_splits and len(benchmark.official)) or count)
 
-    def split(self, benchmark: Benchmark, seed: int = 0) -> Split:
+    def split(self, benchmark: Benchmark, seed: int = 0) -> ScoredTask:
         # Minesweeper's mines are the first nodes of seed 0's permutation, so a share needs another.
         random = np.random.default_rng([seed, 2] if self.labelled else seed)
         classes = benchmark.classes.copy()
@@ -66,16 +67,14 @@ class Protocol:
             parts = [np.flatnonzero(mask) for mask in masks]
         else:
             parts = _stratified_parts(benchmark.name, known, classes, seed)
-        labelled, scored = np.sort(parts[0]), parts[1 if self.validation else 2]
+        labelled, scored = parts[0], parts[1 if self.validation else 2]
         if not len(scored):
             raise InputError(f"{benchmark.name} has no node left to score. Label a smaller share.")
         graph = benchmark.graph.undirected() if self.undirected else benchmark.graph
-        task = Task.on_graph(
-            graph, benchmark.features, labelled, Classes(classes[labelled], int(classes.max()) + 1)
-        )
+        task = replace(benchmark, graph=graph, classes=classes).task(labelled)
         # Nodes that are scored must not choose settings too.
         spare = not self.validation and len(parts[1])
-        return Split(
+        return ScoredTask(
             task, scored, classes[scored], (parts[1], classes[parts[1]]) if spare else None
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.cost import Cost, measured
-from graphgoblin.benchmarks.protocol import Protocol, Split
+from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
 from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Matrix, Task, Vector
@@ -56,7 +56,7 @@ def run_all(
             yield benchmark.name, method, results
 
 
-def measure(method: str, split: Split, seed: int) -> Measurement:
+def measure(method: str, split: ScoredTask, seed: int) -> Measurement:
     warm_up(method)
     # A new graph object, so that no run profits from the views that an earlier one cached.
     task = split.uncached_task()
@@ -65,7 +65,9 @@ def measure(method: str, split: Split, seed: int) -> Measurement:
     return judged(split, probabilities, estimate, cost)
 
 
-def judged(split: Split, probabilities: Matrix, estimate: float | None, cost: Cost) -> Measurement:
+def judged(
+    split: ScoredTask, probabilities: Matrix, estimate: float | None, cost: Cost
+) -> Measurement:
     scored = probabilities[split.scored]
     right = scored.argmax(axis=1) == split.truth
     error = calibration_error(scored.max(axis=1), right)
@@ -85,7 +87,7 @@ def calibration_error(confidences: Vector, right: Vector) -> float:
     return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
 
 
-def _predict(method: str, split: Split, seed: int) -> tuple[Matrix, float | None]:
+def _predict(method: str, split: ScoredTask, seed: int) -> tuple[Matrix, float | None]:
     task = split.task
     if method == "gcn":
         from graphgoblin.benchmarks.gcn import gcn
@@ -107,4 +109,4 @@ def warm_up(method: str) -> None:
     nodes = np.arange(20)
     graph = Graph.from_edges(nodes[:-1], nodes[1:], len(nodes))
     task, rest = Task.on_graph(graph, None, nodes[::2], Classes(nodes[::2] // 10, 2)), nodes[1::2]
-    _predict(method, Split(task, rest, rest // 10, (rest, rest // 10)), 0)
+    _predict(method, ScoredTask(task, rest, rest // 10, (rest, rest // 10)), 0)

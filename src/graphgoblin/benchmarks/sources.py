@@ -67,10 +67,6 @@ IN_PYG = {
 }
 
 
-def has(name: str) -> bool:
-    return name in GENERATED or name in IN_PYG
-
-
 def fetch(name: str, folder: Path) -> None:
     """Generate or download the graph `name`, and save it in `folder`."""
     try:

@@ -9,13 +9,11 @@ import sys
 import timeit
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,18 +22,16 @@ from scipy import sparse
 import graphgoblin as gg
 from graphgoblin import synthetic
 from graphgoblin.benchmarks import datasets
-from graphgoblin.benchmarks.cost import Cost, measured
+from graphgoblin.benchmarks.cost import Cost, in_a_new_process, measured
 from graphgoblin.benchmarks.jobs.folder import find_jobs
 from graphgoblin.benchmarks.jobs.runs import measure_job
 from graphgoblin.benchmarks.jobs.scores import Output, score
 from graphgoblin.benchmarks.parts import Row, run_parts
-from graphgoblin.benchmarks.protocol import Protocol, Split
+from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
 from graphgoblin.benchmarks.runner import TREES, measure
 from graphgoblin.graph import Indices
 from graphgoblin.synthetic import Example
 from graphgoblin.synthetic.shop import shop as generated_shop
-
-Outcome = TypeVar("Outcome")
 
 _PEER_GRAPHS = ["cora", "citeseer", "pubmed", "chameleon", "squirrel", "amzphoto", "cocs"]
 _REPEATS = 3
@@ -130,20 +126,20 @@ def growth(_: Path) -> Iterator[Row]:
         _MILLION,
         (10**6, 0.01, 64, 10, 10**5),
     ]
-    return (_in_a_new_process(_planted, *case) for case in cases)
+    return (in_a_new_process(_planted, *case) for case in cases)
 
 
 def million(_: Path) -> Iterator[Row]:
-    yield _in_a_new_process(_planted, *_MILLION)
+    yield in_a_new_process(_planted, *_MILLION)
 
 
 def largest(_: Path) -> Iterator[Row]:
-    yield _in_a_new_process(_planted, 10**7, 0.01, 64, 10, 0)
+    yield in_a_new_process(_planted, 10**7, 0.01, 64, 10, 0)
 
 
 def saved(_: Path) -> Iterator[Row]:
     """A fit on the graph of `million`, against loading its model and predicting with it."""
-    yield _in_a_new_process(_fitted_and_loaded, *_MILLION[:4])
+    yield in_a_new_process(_fitted_and_loaded, *_MILLION[:4])
 
 
 def shop(_: Path) -> Iterator[Row]:
@@ -152,7 +148,7 @@ def shop(_: Path) -> Iterator[Row]:
     for size in _SHOP_SIZES:
         with TemporaryDirectory() as place:
             answers = _write_shop(size, Path(place))
-            output, cost = _in_a_new_process(_ranked_shop, Path(place))
+            output, cost = in_a_new_process(_ranked_shop, Path(place))
         seconds.append(cost.seconds)
         yield {
             "customers": f"{size:,}",
@@ -171,7 +167,7 @@ def roads(folder: Path) -> Iterator[Row]:
         example = synthetic.exact_hop(graph, _ROAD_HOPS)
         labelled, rest = np.split(_shuffled(graph.size), [graph.size // 10])
         result, cost = _predicted(example, labelled)
-        theirs = measure("gcn", Split(example.task(labelled), rest, example.classes[rest]), 0)
+        theirs = measure("gcn", ScoredTask(example.task(labelled), rest, example.classes[rest]), 0)
         yield {
             "roads": name,
             "nodes": f"{graph.size:,}",
@@ -181,12 +177,6 @@ def roads(folder: Path) -> Iterator[Row]:
             "GCN, % right": f"{100 * theirs.accuracy:.1f}",
             "GCN, s": f"{theirs.seconds:.1f}",
         }
-
-
-def _in_a_new_process(work: Callable[..., Outcome], *arguments: object) -> Outcome:
-    """So that the peak of memory is this work's own."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def _planted(size: int, share: float, columns: int, class_count: int, hub: int) -> Row:

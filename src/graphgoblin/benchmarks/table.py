@@ -1,10 +1,7 @@
 """Benchmark results as a Markdown table, a line at a time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from statistics import fmean, geometric_mean, stdev
 
 from graphgoblin.benchmarks.datasets import GROUPS
@@ -12,7 +9,7 @@ from graphgoblin.benchmarks.results import Measurement
 
 # On fewer nodes, the calibration error is mostly sampling noise, and means leave it out.
 _FEWEST_FOR_CALIBRATION = 1000
-# The headings and formats of `_Figures`, in its order.
+# Each heading's format.
 _COLUMNS = {
     "accuracy": ".2f",
     "spread": ".2f",
@@ -26,54 +23,36 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class _Figures:
-    accuracy: float
-    spread: float | None
-    estimate: float | None
-    off_by: float | None
-    optimism: float | None
-    calibration: float | None
-    seconds: float
-    peak: float
-    auc: float | None = None
+Figures = dict[str, float | None]
+"""By heading. A cell is blank where its figure is None or absent."""
 
-    @classmethod
-    def over_seeds(cls, results: Sequence[Measurement]) -> _Figures:
-        accuracies = [100 * result.accuracy for result in results]
-        estimates = [100 * result.estimate for result in results if result.estimate is not None]
-        errors = [guess - truth for guess, truth in zip(estimates, accuracies, strict=False)]
-        return cls(
-            fmean(accuracies),
-            stdev(accuracies) if len(results) > 1 else None,
-            _mean(estimates),
-            _mean(map(abs, errors)),
-            _mean(errors),
-            fmean(result.calibration_error for result in results),
-            fmean(result.seconds for result in results),
-            max(result.peak_bytes for result in results) / 2**30,
-            _mean(100 * result.study["auc"] for result in results if "auc" in result.study),
-        )
 
-    @classmethod
-    def over_graphs(cls, graphs: Sequence[Sequence[Measurement]]) -> _Figures:
-        rows = [cls.over_seeds(results) for results in graphs]
-        large = [results for results in graphs if results[0].scored >= _FEWEST_FOR_CALIBRATION]
-        return cls(
-            fmean(row.accuracy for row in rows),
-            None,
-            _mean(row.estimate for row in rows),
-            _mean(row.off_by for row in rows),
-            _mean(row.optimism for row in rows),
-            _mean(cls.over_seeds(results).calibration for results in large),
-            geometric_mean(row.seconds for row in rows),
-            max(row.peak for row in rows),
-        )
+def _over_seeds(results: Sequence[Measurement]) -> Figures:
+    accuracies = [100 * result.accuracy for result in results]
+    estimates = [100 * result.estimate for result in results if result.estimate is not None]
+    errors = [guess - truth for guess, truth in zip(estimates, accuracies, strict=False)]
+    return {
+        "accuracy": fmean(accuracies),
+        "spread": stdev(accuracies) if len(results) > 1 else None,
+        "estimate": _mean(estimates),
+        "off by": _mean(map(abs, errors)),
+        "optimism": _mean(errors),
+        "calibration": fmean(result.calibration_error for result in results),
+        "seconds": fmean(result.seconds for result in results),
+        "peak GiB": max(result.peak_bytes for result in results) / 2**30,
+        "AUC": _mean(100 * result.study["auc"] for result in results if "auc" in result.study),
+    }
 
-    def line(self, title: str, method: str) -> str:
-        pairs = zip(astuple(self), _COLUMNS.values(), strict=True)
-        cells = ["" if value is None else format(value, style) for value, style in pairs]
-        return _line(title, method, cells)
+
+def _over_graphs(graphs: Collection[Sequence[Measurement]]) -> Figures:
+    rows = [_over_seeds(results) for results in graphs]
+    large = [results for results in graphs if results[0].scored >= _FEWEST_FOR_CALIBRATION]
+    averaged = "accuracy", "estimate", "off by", "optimism"
+    return {heading: _mean(row[heading] for row in rows) for heading in averaged} | {
+        "calibration": _mean(_over_seeds(results)["calibration"] for results in large),
+        "seconds": geometric_mean(fmean(each.seconds for each in results) for results in graphs),
+        "peak GiB": max(each.peak_bytes for results in graphs for each in results) / 2**30,
+    }
 
 
 def lines(outcomes: Iterable[tuple[str, str, list[Measurement]]]) -> Iterator[str]:
@@ -84,15 +63,20 @@ def lines(outcomes: Iterable[tuple[str, str, list[Measurement]]]) -> Iterator[st
             yield _line("graph", "method", _COLUMNS)
             yield _line("---", "---", ["--:"] * len(_COLUMNS))
         by_method[method][graph] = results
-        yield _Figures.over_seeds(results).line(graph, method)
+        yield _line(graph, method, _cells(_over_seeds(results)))
     for group, names in GROUPS.items():
         for method, graphs in by_method.items():
             if members := [graphs[name] for name in names if name in graphs]:
                 title = f"**{group}**, {len(members)} of {len(names)}"
-                yield _Figures.over_graphs(members).line(title, method)
+                yield _line(title, method, _cells(_over_graphs(members)))
     for method, graphs in by_method.items():
         if not any(graphs.keys() <= set(names) for names in GROUPS.values()):
-            yield _Figures.over_graphs(list(graphs.values())).line("**all**", method)
+            yield _line("**all**", method, _cells(_over_graphs(graphs.values())))
+
+
+def _cells(figures: Figures) -> Iterator[str]:
+    for heading, style in _COLUMNS.items():
+        yield "" if (value := figures.get(heading)) is None else format(value, style)
 
 
 def _line(title: str, method: str, cells: Iterable[str]) -> str:

@@ -106,17 +106,14 @@ def rows(title: str, runs: list[dict[str, dict[str, float]]]) -> Iterator[Row]:
 
 
 def graphs(folder: Path, names: list[str] = _GRAPHS) -> list[Task]:
-    wholes = []
-    for graph in map(datasets.read, datasets.find(folder, names)):
-        nodes = np.flatnonzero(graph.classes >= 0)
-        target = Classes(graph.classes[nodes], int(graph.classes.max()) + 1)
-        wholes.append(Task.on_graph(graph.graph, graph.features, nodes, target))
-    return wholes
+    return [
+        each.task(each.classes >= 0) for each in map(datasets.read, datasets.find(folder, names))
+    ]
 
 
 def job(folder: Path, name: str) -> Task:
     """With its answers among its labels."""
-    found = jobs.Job.read(folder / name)
+    found = jobs.JobFolder.read(folder / name)
     graph, _, keywords = found.inputs()
     nodes = pl.read_parquet(keywords["nodes"])
     answers = pl.concat([found.answers(split) for split in ("validation", "test")])

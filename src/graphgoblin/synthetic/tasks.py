@@ -7,7 +7,7 @@ from graphgoblin.graph import Graph, Indices, Matrix
 from graphgoblin.operators import Operator, gauss
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.synthetic.example import Example
-from graphgoblin.synthetic.graphs import Seed, block_model, geometric, popular_nodes, simple
+from graphgoblin.synthetic.graphs import Seed, geometric, popular_nodes, simple
 
 
 def hop_sign(k: int, *, size: int = 1000, seed: Seed = 0) -> Example:
@@ -25,25 +25,6 @@ def exact_hop(graph: Graph, k: int, *, noise_columns: int = 0, seed: Seed = 0) -
     shape = (graph.size, 1 + noise_columns)
     return _signs(
         graph, gauss(k, 0), np.random.default_rng(seed).standard_normal(shape, np.float32)
-    )
-
-
-def weights_only(*, size: int = 1000, seed: Seed = 0) -> Example:
-    """Three classes and no features. Edges ignore the classes, but are heavy inside one."""
-    random = np.random.default_rng(seed)
-    classes = random.integers(3, size=size)
-    sources, targets = random.integers(size, size=(2, 10 * size))
-    weights = random.lognormal(3.0 * (classes[sources] == classes[targets]), 0.5)
-    return Example(simple(sources, targets, size, weights=weights), None, classes)
-
-
-def directions_only(*, size: int = 1000, seed: Seed = 0) -> Example:
-    """Three classes and no features. Edges ignore the classes, but point as 0 → 1 → 2 → 0."""
-    random = np.random.default_rng(seed)
-    classes = random.integers(3, size=size)
-    cycle = np.array([[1, 2, 0], [0, 1, 2], [2, 0, 1]])  # Plus its transpose, it is constant.
-    return Example(
-        block_model(classes, cycle, 10 * size, directed=True, seed=random), None, classes
     )
 
 

@@ -14,7 +14,7 @@ from graphgoblin.errors import InputError
 
 
 @dataclass(frozen=True)
-class Job:
+class JobFolder:
     path: Path
     group: str
     metric: str
@@ -26,7 +26,7 @@ class Job:
     made_by: str
 
     @classmethod
-    def read(cls, path: Path) -> "Job":
+    def read(cls, path: Path) -> "JobFolder":
         try:
             entries = json.loads((path / "job.json").read_text("utf-8-sig"))
             names = ("group", "metric", "options", "table", "id", "keys", "made_by")
@@ -73,9 +73,9 @@ def holds_jobs(folder: Path) -> bool:
     return any(folder.glob("*/job.json"))
 
 
-def find_jobs(folder: Path, names: Sequence[str] = ()) -> list[Job]:
+def find_jobs(folder: Path, names: Sequence[str] = ()) -> list[JobFolder]:
     """The jobs and groups in `names` or, without any, all jobs, group by group."""
-    jobs = [Job.read(path.parent) for path in sorted(folder.glob("*/job.json"))]
+    jobs = [JobFolder.read(path.parent) for path in sorted(folder.glob("*/job.json"))]
     if not jobs:
         raise InputError(f"No folder in {folder} has a job.json. Give a folder of jobs.")
     groups, present = sorted({job.group for job in jobs}), [job.path.name for job in jobs]

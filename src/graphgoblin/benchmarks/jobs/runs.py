@@ -12,7 +12,7 @@ import polars as pl
 import graphgoblin as gg
 from graphgoblin import io
 from graphgoblin.benchmarks.cost import measured
-from graphgoblin.benchmarks.jobs.folder import Job
+from graphgoblin.benchmarks.jobs.folder import JobFolder
 from graphgoblin.benchmarks.jobs.scores import METRICS, Output, score
 from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.benchmarks.runner import TREES, warm_up
@@ -24,13 +24,13 @@ from graphgoblin.runtime.threads import thread_limit
 
 @dataclass(frozen=True)
 class Outcome:
-    job: Job
+    job: JobFolder
     results: dict[str, list[Measurement]]
     """By method, one for each seed. A method that refused the job has no entry."""
     refusals: list[str]
 
 
-def with_text_model(jobs: list[Job], text_model: str | None) -> list[Job]:
+def with_text_model(jobs: list[JobFolder], text_model: str | None) -> list[JobFolder]:
     """`jobs`, and then those of the group "text" again, with sentence embeddings."""
     return jobs + [
         replace(job, group="text, embedded", options=job.options | {"text_model": text_model})
@@ -40,7 +40,7 @@ def with_text_model(jobs: list[Job], text_model: str | None) -> list[Job]:
 
 
 def run_all(
-    jobs: Sequence[Job], methods: Sequence[str], split: str, seeds: int, output: Path
+    jobs: Sequence[JobFolder], methods: Sequence[str], split: str, seeds: int, output: Path
 ) -> Iterator[Outcome]:
     """Runs that `output` holds are not repeated. A job with no answer in `split` is left out."""
     known = [*METHODS, TREES]
@@ -72,7 +72,7 @@ def run_all(
         yield outcome
 
 
-def measure_job(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Measurement:
+def measure_job(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -> Measurement:
     warm_up(method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         output = _trees(job, seed) if method == TREES else _public(job, method, seed)
@@ -80,7 +80,7 @@ def measure_job(job: Job, method: str, seed: int, answers: pl.DataFrame) -> Meas
     return Measurement(len(answers), value, output.estimate, 0.0, **asdict(cost))
 
 
-def _public(job: Job, method: str, seed: int) -> Output:
+def _public(job: JobFolder, method: str, seed: int) -> Output:
     graph, labels, keywords = job.inputs()
     keywords |= job.options | {"method": method, "seed": seed}
     if job.has_later:
@@ -98,7 +98,7 @@ def _public(job: Job, method: str, seed: int) -> Output:
     return Output(result.nodes, classes, values, estimate.value if estimate else None)
 
 
-def _trees(job: Job, seed: int) -> Output:
+def _trees(job: JobFolder, seed: int) -> Output:
     """The peer starts from the same encoded columns and links as the product."""
     graph, labels, keywords = job.inputs()
     data = io.load(graph, labels, None, options=io.ReadOptions(**keywords, **job.options))

@@ -9,7 +9,7 @@ import numpy as np
 from graphgoblin.advice import metrics
 from graphgoblin.benchmarks import runner
 from graphgoblin.benchmarks.cost import measured
-from graphgoblin.benchmarks.protocol import Split
+from graphgoblin.benchmarks.protocol import ScoredTask
 from graphgoblin.benchmarks.results import Measurement
 from graphgoblin.graph import Matrix, Task
 from graphgoblin.inference import Inference, Settings
@@ -19,7 +19,7 @@ from graphgoblin.published.least_squares import LeastSquares, raw_features
 from graphgoblin.runtime.threads import parallel_map, thread_limit
 
 
-def mixture_range(split: Split, inference: Inference) -> dict[str, Any]:
+def mixture_range(split: ScoredTask, inference: Inference) -> dict[str, Any]:
     experts = inference.experts
     return {
         "range": sum(expert.weight * expert.range for expert in experts),
@@ -27,7 +27,7 @@ def mixture_range(split: Split, inference: Inference) -> dict[str, Any]:
     }
 
 
-def ablation(split: Split, inference: Inference) -> dict[str, Any]:
+def ablation(split: ScoredTask, inference: Inference) -> dict[str, Any]:
     """The accuracy of `goblin`'s own experts in a plain mean, and of the best one alone.
 
     The best is the one that was most often right on the search's scoring half.
@@ -50,13 +50,13 @@ def ablation(split: Split, inference: Inference) -> dict[str, Any]:
     }
 
 
-STUDIES: dict[str, Callable[[Split, Inference], dict[str, Any]]] = {
+STUDIES: dict[str, Callable[[ScoredTask, Inference], dict[str, Any]]] = {
     "auto": mixture_range,
     "goblin": ablation,
 }
 
 
-def measure_and_study(method: str, split: Split, seed: int) -> Measurement:
+def measure_and_study(method: str, split: ScoredTask, seed: int) -> Measurement:
     """`runner.measure`, and then the method's study of the same run, which is not timed."""
     runner.warm_up(method)
     task = split.uncached_task()
