@@ -1,11 +1,14 @@
-"""Programs written against the docs of the first release, commit 71b58af, keep working.
+"""Programs written against the docs of the release, commit 3678c29, keep working.
 
 Add to this file, and never change what it asks.
 """
 
+import inspect
 import json
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import networkx as nx
@@ -14,6 +17,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import io, sparse
+from shop_support import asking, shop
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -38,18 +44,44 @@ METHODS = """auto goblin graphany graphany-powers graphany-hops graphany-hopbins
     ts-mean ts-gat gat mean-gnn"""
 READING = """--nodes --labels --features --id --label --source --target --weight --ignore --directed
     --undirected --unlabelled --header --no-header --encoding --method --weights --balanced --seed
-    --effort --threads --memory --device --scheduler"""
+    --effort --threads --memory --device --scheduler --format --separator --mask --key --coordinates
+    --bipartite --node-type --edge-type --names --text-model --task --positive --coverage
+    --per-class --top --precision --recall"""
 FLAGS = {
-    "predict": f"""{READING} --output -o --probabilities --coverage --suspects --next --batch
-        --report --neutralise --no-neutralise --json""",
-    "evaluate": f"{READING} --folds --json",
+    "predict": f"""{READING} --output -o --probabilities --model --suspects --next --batch
+        --report --explain --neutralise --no-neutralise --json""",
+    "fit": f"{READING} --output -o --json",
+    "evaluate": f"{READING} --folds --time --group --json",
     "range": f"{READING} --operator --distance --sample --output -o",
     "demo": "",
     "bench": """--method --seeds --labelled --all-splits --undirected --shuffled --validation
-        --download --output -o""",
+        --download --text-model --output -o""",
     "reproduce": "--method --seeds --quick --download --output -o",
     "train": "--output -o --method --seed",
 }
+EDGE_KEYWORDS = "source target weight directed ignore header encoding format separator"
+DATA_KEYWORDS = f"""{EDGE_KEYWORDS} coverage per_class top precision recall nodes id label
+    unlabelled mask bipartite node_type edge_type names text_model threads memory device client
+    progress"""
+FIT_KEYWORDS = f"""{DATA_KEYWORDS} task positive coordinates method weights balanced operators
+    effort seed"""
+ESTIMATOR_KEYWORDS = """nodes id source target weight directed ignore coordinates bipartite
+    node_type edge_type text_model method balanced effort seed threads"""
+# Those that may be given by position, and the others.
+PARAMETERS = {
+    gg.predict: ("graph labels features", f"{FIT_KEYWORDS} output probabilities"),
+    gg.fit: ("graph labels features", FIT_KEYWORDS),
+    gg.evaluate: ("graph labels features", f"{FIT_KEYWORDS} folds time group"),
+    gg.Model.predict: ("self graph labels features", f"{DATA_KEYWORDS} output probabilities"),
+    gg.measure_range: (
+        "subject graph features",
+        f"{EDGE_KEYWORDS} distance sample seed threads progress",
+    ),
+    gg.Tables: ("source keys", ""),
+    gg.sklearn.NodeClassifier: ("graph features", ESTIMATOR_KEYWORDS),
+    gg.sklearn.NodeRegressor: ("graph features", ESTIMATOR_KEYWORDS),
+}
+FRIENDS, CUSTOMERS = shop(300)
 
 
 def is_right(result):
@@ -225,6 +257,127 @@ def test_tasks():
     assert classes == {0: 1, 1: 0, 2: 0, 3: 1}
 
 
+def ask(answer, function=gg.predict, **options):
+    return function(FRIENDS, nodes=asking(CUSTOMERS, answer), effort="fast", **options)
+
+
+def truth(result, answer):
+    return CUSTOMERS[answer].gather(result.nodes.astype(int))
+
+
+def test_a_ranking():
+    result = ask("fraud", positive="yes", top=10, recall=0.9)
+    assert result.task == "classification"
+    assert list(result.metrics) == [
+        "average_precision",
+        "auc",
+        "precision_at_10",
+        "recall_at_10",
+        "accuracy",
+    ]
+    frauds, new = truth(result, "fraud").to_numpy() == "yes", ~result.known
+    assert result.scores[new & frauds].mean() > 3 * result.scores[new & ~frauds].mean()
+    assert result.cut().recall >= 0.9
+    cut = result.cut(precision=0.8)
+    assert (cut.precision >= 0.8, 0 < cut.threshold < 1) == (True, True)
+    assert result.to_frame(library="polars")["score"].is_sorted(descending=True)
+    assert result.summary()["ranking"]["top"][0]["node"] in result.nodes[new]
+    assert result.held_out.shape == (200, 2)
+
+
+def test_a_ranking_from_positives_alone():
+    nodes = asking(CUSTOMERS, "fraud").with_columns(pl.col("label").replace("no", None))
+    with pytest.warns(UserWarning, match="Only positives"):
+        result = gg.predict(FRIENDS, nodes=nodes, positive="yes", top=10, effort="fast")
+    assert list(result.metrics) == ["auc_against_unlabelled", "recall_at_10"]
+    assert result.metrics["auc_against_unlabelled"].value > 0.8
+    with pytest.raises(gg.InputError, match="no probabilities"):
+        _ = result.probabilities
+
+
+def test_numbers():
+    result = ask("spend", coverage=0.9)
+    assert (result.task, list(result.metrics)) == ("regression", ["r2", "mae", "rmse"])
+    value, low, high = result.metrics["r2"]
+    assert 0.7 < low <= value <= high
+    spend, (least, most) = truth(result, "spend").to_numpy(), result.intervals.T
+    assert np.mean(((least <= spend) & (spend <= most))[~result.known]) > 0.75
+    assert {"low", "high"} < set(result.to_frame(library="polars").columns)
+    assert result.held_out.shape == (200,)
+
+
+def test_tags():
+    result = ask("likes", coverage=0.9, per_class=True)
+    assert (result.task, result.classes.tolist()) == ("multilabel", ["folk", "jazz", "rock"])
+    assert list(result.metrics) == ["macro_average_precision", "f1"]
+    assert result.probabilities.shape == (300, 3)
+    pairs = zip(result.labels, truth(result, "likes").to_list(), strict=True)
+    assert np.mean([list(found) == true for found, true in pairs], where=~result.known) > 0.7
+    assert result.explain(250, answer="jazz").answer == "jazz"
+
+
+@pytest.fixture(scope="module")
+def store():
+    return tasks.shop(400, known=0.5)
+
+
+def test_related_tables_and_an_explanation(store):
+    tables = gg.Tables(store.tables, keys={"orders.customer_id": "customers.id"})
+    result = gg.predict(tables, "customers.value", ignore=["customers.fraud"], names="name")
+    assert result.nodes.tolist() == store.answers["id"].to_list()
+    assert np.corrcoef(result.labels, store.answers["value"])[0, 1] > 0.9
+    explanation = result.explain(1)
+    assert isinstance(explanation, gg.Explanation)
+    assert (explanation.node, explanation.name, explanation.answer) == (1, "Customer 1", None)
+    sizes = [reason.size for reason in explanation.reasons]
+    assert explanation.baseline + sum(sizes) == pytest.approx(explanation.score, abs=0.01)
+    price = next(reason for reason in explanation.reasons if reason.column == "price")
+    assert (price.kind, price.sources[0].type) == ("neighbours", "products")
+    assert price.text in str(explanation)
+    assert explanation.to_dict().keys() >= {"prediction", "reasons", "neighbours", "note"}
+
+
+def test_a_saved_model(tmp_path):
+    model = ask("segment", gg.fit, coverage=0.9)
+    assert isinstance(model, gg.Model)
+    model.save(tmp_path / "shop.goblin")
+    model = gg.load(tmp_path / "shop.goblin")
+    assert (model.task, model.classes.tolist()) == ("classification", ["books", "garden", "toys"])
+    assert model.metrics["accuracy"].value == model.summary()["estimated_accuracy"]
+    again, direct = model.predict(FRIENDS, nodes=asking(CUSTOMERS)), ask("segment", coverage=0.9)
+    assert_allclose(again.probabilities, direct.probabilities, atol=1e-5)
+    assert again.label_sets == direct.label_sets
+    friends, customers = shop(200, seed=1)
+    with pytest.warns(UserWarning, match="too few labels"):
+        other = model.predict(friends, nodes=asking(customers))
+    assert np.mean(other.labels == customers["segment"].to_numpy()[other.nodes]) > 0.5
+
+
+def test_scikit_learn():
+    options = {"nodes": asking(CUSTOMERS), "effort": "fast"}
+    classifier = gg.sklearn.NodeClassifier(FRIENDS, **options)
+    assert cross_val_score(classifier, CUSTOMERS["id"], CUSTOMERS["segment"], cv=2).min() > 0.8
+    ids, spend = CUSTOMERS["id"].to_numpy(), CUSTOMERS["spend"].to_numpy()
+    regressor = clone(gg.sklearn.NodeRegressor(FRIENDS, **options)).fit(ids[:200], spend[:200])
+    assert regressor.score(ids[200:], spend[200:]) > 0.7
+    assert isinstance(regressor.result_, gg.Result)
+
+
+@pytest.mark.parametrize("split", [{"group": "town"}, {"time": "visits"}])
+def test_evaluate_by_group_and_in_time(split):
+    found = ask("spend", gg.evaluate, folds=2, coverage=0.9, **split)
+    assert found.metrics["r2"].value > found.baseline_metrics["mean"]["r2"]
+    assert 0 < found.coverage <= 1
+
+
+@pytest.mark.parametrize("function", PARAMETERS, ids=lambda function: function.__qualname__)
+def test_every_parameter_is_still_there(function):
+    in_order, by_name = map(str.split, PARAMETERS[function])
+    parameters = list(inspect.signature(function).parameters)
+    assert parameters[: len(in_order)] == in_order
+    assert set(parameters) >= set(by_name)
+
+
 @pytest.mark.parametrize("name", FLAGS)
 def test_every_flag_is_still_there(name):
     parameters = get_command(app).commands[name].params
@@ -251,6 +404,25 @@ def test_the_command_predict(command):
     batch = pl.read_csv("next.csv")
     assert (batch.columns, len(batch)) == (["node", "guess", "confidence"], 3)
     assert Path("report.html").stat().st_size
+
+
+def test_the_commands_on_a_database(command, store):
+    with closing(sqlite3.connect("shop.db")) as database, database:
+        for name, table in store.tables.items():
+            table = table.drop("date", strict=False)
+            database.execute(f"create table {name} ({', '.join(table.columns)})")
+            marks = ", ".join("?" * table.width)
+            database.executemany(f"insert into {name} values ({marks})", table.rows())
+    summary = command(
+        "predict shop.db --label customers.fraud --positive 1 --names name --top 20 --effort fast "
+        "--key orders.product_id=products.id --explain 1 -o ranked.csv --json"
+    ).stdout
+    assert len(json.loads(summary)["explanations"]) == 1
+    assert pl.read_csv("ranked.csv").columns[:4] == ["node", "name", "label", "score"]
+    command("fit shop.db --label customers.value --ignore name --coverage 0.9 -o value.goblin")
+    command("predict shop.db --model value.goblin -o values.csv")
+    values = pl.read_csv("values.csv")
+    assert (len(values), (values["low"] <= values["high"]).all()) == (400, True)
 
 
 def test_the_commands_evaluate_and_range(command):
