@@ -34,7 +34,7 @@ class Folds:
         """
         if examples.dates is not None:
             return cls.forward(examples.dates, count)
-        if examples.groups is not None:
+        if examples.groups is not None and np.ptp(examples.groups):  # One group cannot be split.
             return cls.by_group(examples.groups, count, draws)
         return cls.at_random(count, draws, strata)
 
