@@ -76,7 +76,9 @@ def test_every_graph_of_the_paper_is_a_name_that_pyg_accepts(pyg, tmp_path, monk
         raise URLError("no network")
 
     monkeypatch.setattr(pyg.data.Dataset, "_download", offline)
-    names = datasets.members(["suite", "extra", "citynetworks"])
+    names = [
+        name for group in ("suite", "extra", "citynetworks") for name in datasets.GROUPS[group]
+    ]
     assert len(names) == 25 + 4
     for name in names:
         with pytest.raises(gg.InputError, match=f"Cannot fetch {name} .*no network"):
