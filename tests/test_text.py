@@ -85,7 +85,7 @@ def test_the_encoding_finds_its_text_model_and_tells_it_from_another(embedded, f
     assert_allclose(features_of(later(dataset.encoding)), features_of(dataset)[:2], atol=1e-5)
     (column,) = dataset.encoding.columns
     other = replace(column.encoders[1], probe=np.roll(column.encoders[1].probe, 1))
-    encoding = replace(dataset.encoding, columns=(replace(column, encoders=(other,)),))
+    encoding = dataset.encoding.with_columns((replace(column, encoders=(other,)),))
     with pytest.raises(InputError, match="gives other embeddings"):
         later(encoding)
 
@@ -98,7 +98,9 @@ def test_a_saved_model_downloads_only_when_its_text_model_is_asked_for(embedded,
         raise OSError("It is not there.")
 
     monkeypatch.setattr("sentence_transformers.SentenceTransformer", absent)
-    encoding = replace(embedded[0].encoding, text_model="some/model")
+    (column,) = embedded[0].encoding.columns
+    named = replace(column.encoders[-1], model="some/model")
+    encoding = embedded[0].encoding.with_columns((replace(column, encoders=(named,)),))
     with pytest.raises(InputError, match=r"'some/model' .* downloads nothing .* --text-model"):
         later(encoding)
     with pytest.raises(InputError, match=r"It is not there\. Give --text-model"):

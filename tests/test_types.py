@@ -139,6 +139,8 @@ def test_a_type_or_relation_that_new_data_lacks_is_empty():
     }
     assert dataset.task.database.tables[1].features.shape == (0, 1)
     assert any("'new'" in warning for warning in dataset.warnings)
+    with pytest.raises(InputError, match="no nodes of the type author"):
+        read(EDGES, nodes=NODES.with_columns(kind=pl.lit("paper")), encoding=fitted.encoding)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def upgraded(name: str, fields: Fields) -> Any:
 @step("encoding/1")
 def _encoding_describes_a_database(old: Fields) -> Record:
     """It had the target's columns itself, any other tables apart, and no word of a plain graph."""
-    layout = old["related"].fields if old["related"] else {"target": "node"}
+    layout: Fields = old["related"].fields if old["related"] else {"target": "node"}
     target, relations = layout["target"], layout.get("relations", ())
     schema = {name: layout[name] for name in layout if name not in ("types", "relations")}
     schema |= {"coordinates": old["coordinates"], "near_is_graph": old.get("near_is_graph", False)}

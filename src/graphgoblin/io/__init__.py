@@ -1,4 +1,13 @@
-"""Users' files and objects to a task, and results to files."""
+"""Users' files and objects to a task, and results to files.
+
+Every input takes one route, which `load` follows:
+
+    read           any input as raw tables and relations, with the others joined to it by id
+    assign_roles   the labels, names, times and groups, taken out of the target's columns
+    encode         all other columns as features, which gives the `Database`
+
+A saved model takes the same route, with the `Encoding` that its fit left.
+"""
 
 from graphgoblin.io.assembly import encode
 from graphgoblin.io.dataset import Dataset

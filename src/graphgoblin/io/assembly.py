@@ -20,6 +20,7 @@ from graphgoblin.io.roles import Labelled
 from graphgoblin.wording import listed
 
 _NONE = replace(NO_EDGES, directed=True)
+"""The edges of a relation that later data lacks. It keeps the direction that it had in the fit."""
 _Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 
 
@@ -37,7 +38,6 @@ def encode(
         if encoding
         else _relations(raw, embedder, log)
     )
-    plans = [plan for plan, _, _ in relations]
     derived = [_relation(each.kind, each) for each in raw.relations if each.derived]
     database = Database(
         tuple(
@@ -58,7 +58,7 @@ def encode(
             label=found.label,
             schema=raw.schema,
             tables=tuple(TableEncoding(each.name, rows.encoders) for each, rows in tables),
-            relations=tuple(plans),
+            relations=tuple(plan for plan, _, _ in relations),
         )
     return Dataset(
         task,
@@ -94,7 +94,7 @@ def _relations(raw: RawDatabase, embedder: Embedder | None, log: Log) -> Iterato
     kinds = Counter(each.kind for each in relations)
     alone = sum(each.within(target) for each in relations) == 1 and raw.schema.edge_type is None
     for each in relations:
-        name = each.kind + f" ({each.source} → {each.target})" * (kinds[each.kind] > 1)
+        name = _name(each, shared=kinds[each.kind] > 1)
         plan = RelationEncoding(name, each.kind, each.source, each.target, each.edges.directed)
         weight = None if isinstance(each.edges, Graph) else each.edges.weight_name
         may_be_plain, rows = alone and each.within(target), FeatureSet()
@@ -120,7 +120,7 @@ def _later_relations(
     any_kind = encoding.schema.near_is_graph or not encoding.schema.edge_type
     plain = [each for each in rest if each.within(target) and any_kind]
     if plain and all(plan.kind for plan in plans):
-        name = plain[0].kind + f" ({target} → {target})" * (plain[0].kind in taken)
+        name = _name(plain[0], shared=plain[0].kind in taken)
         plans.append(RelationEncoding(name, None, target, target, directed=True))
     unused = []
     for plan in plans:
@@ -128,7 +128,8 @@ def _later_relations(
             yield plan, _united(plain, target, raw.tables[0].size, log), FeatureSet()
             continue
         each = taken[plan.name] or RawRelation("", plan.source, plan.target, _NONE, plan.name)
-        unused += [plan.name] * each.is_empty
+        if each.is_empty:
+            unused.append(plan.name)
         yield plan, each, encode_rows(_rows(each), log, plan.encoders, embedder, sampled=True)
     if unused:
         log.warnings.append(
@@ -148,6 +149,10 @@ def _united(relations: Sequence[RawRelation], table: str, size: int, log: Log) -
         return relations[0]
     parts = tuple(_relation(each.kind, each) for each in relations)
     return RawRelation("", table, table, Database((Table(table, size),), parts).graph(table))
+
+
+def _name(raw: RawRelation, *, shared: bool) -> str:
+    return f"{raw.kind} ({raw.source} → {raw.target})" if shared else raw.kind
 
 
 def _warn_of_new(kind: str, new: list[str], log: Log) -> None:

@@ -106,7 +106,7 @@ def _trees(job: JobFolder, seed: int) -> Output:
         task, trees = data.task, BoostedTrees(data.task, seed)
         if job.has_later:
             graph, labels, keywords = job.inputs(later=True)
-            options = io.ReadOptions(**keywords)
+            options = io.ReadOptions(**keywords, directed=job.options.get("directed"))
             data = io.load(graph, labels, None, options=options, encoding=data.encoding)
         values = trees.transfer(task, data.task) if job.has_later else trees(task)
     if job.metric in ("ap", "r2"):

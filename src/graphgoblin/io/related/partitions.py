@@ -75,8 +75,11 @@ def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
 
 def divided(graph: Input, titles: list[str], codes: Indices, target: str, **how: Any) -> Input:
     """`codes` has each node's place in `titles`. `how` is what the schema keeps of that."""
+    if titles.index(target) not in codes:
+        raise InputError(f"The graph has no nodes of the type {target}, which the model predicts.")
     schema = replace(graph.database.schema, target=target, **how)
-    numbers, tables = np.empty(len(codes), np.int32), []
+    numbers = np.empty(len(codes), np.int32)
+    tables: list[RawTable] = []
     for code, title in enumerate(titles):
         members = codes == code
         numbers[members] = np.arange(np.count_nonzero(members))

@@ -96,14 +96,13 @@ def _other_side(
     half: Network, side: int, edges: Edges, titles: list[str], given: Given
 ) -> tuple[Given, RawTable]:
     """The unlabelled side. It takes the features if their column of ids is named for it."""
-    table = InputTable(titles[side], pl.DataFrame())
+    rows, table = None, InputTable(titles[side], pl.DataFrame())
     if isinstance(features := given.get("feature"), InputTable):
         with suppress(InputError):
             rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
-            if _end_named(rows.key or "", edges, titles) == side:
-                columns = rows.in_order(half.ids, rows.others)
-                table = InputTable(rows.table.name, pl.DataFrame(columns))
-                given = {role: each for role, each in given.items() if role != "feature"}
+    if rows and _end_named(rows.key or "", edges, titles) == side:
+        table = InputTable(rows.table.name, pl.DataFrame(rows.in_order(half.ids, rows.others)))
+        given = {role: each for role, each in given.items() if role != "feature"}
     return given, RawTable(titles[side], len(half.ids), half.ids, [table])
 
 
