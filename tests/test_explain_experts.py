@@ -13,7 +13,7 @@ from graphgoblin import OperatorFamily, auto, io
 from graphgoblin.explanations.explainer import _Cache
 from graphgoblin.explanations.heads import rises, split
 from graphgoblin.explanations.terms import merged
-from graphgoblin.explanations.views import Group, Subject, expert_terms
+from graphgoblin.explanations.views import Subject, expert_terms
 from graphgoblin.graph import Block, Graph, Task
 from graphgoblin.inference import Settings
 from graphgoblin.learners.designs import DesignRows, laplacian_kernel, random_relu
@@ -21,6 +21,7 @@ from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.trees import Forest
 from graphgoblin.synthetic.shop import shop
 from graphgoblin.targets import Classes, Numbers, Tags
+from graphgoblin.views.description import Focus
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -80,10 +81,10 @@ def searched(make):
 def assert_split_truly(expert, task, space, node):
     """The terms, once they are seen to add up to the expert's own scores, and their shares too."""
     sample = np.arange(task.graph.size - 40, task.graph.size)
-    subject, scores = (
-        Subject(node, task, space, space, sample, Group(np.array([0, node]))),
-        expert.apply(space),
-    )
+    subject = Subject(Focus(node, np.array([0, node])), space, space, sample)
+    scores = expert.apply(space)
+    widths = [run.width for run in expert.view.columns(space)]
+    assert sum(widths) == subject.row(expert.view).shape[1], expert.name
     direction = np.linspace(1, -2, scores.shape[1])
     terms = merged(expert_terms(expert, subject.row(expert.view), direction, subject))
     rise, noise = (
@@ -146,9 +147,9 @@ def test_a_view_and_a_head_of_unknown_kinds_are_named_and_add_up():
         def source(self, space):
             return lambda nodes: np.float32([nodes, nodes % 7]).T, [space.numbers()]
 
-    task, space, _ = searched(bare)
+    _, space, _ = searched(bare)
     expert = Expert(Numbered(), lambda rows: rows[:, :1] * rows[:, 1:], "")
-    subject = Subject(100, task, space, space, np.array([8]), Group(np.array([100])))
+    subject = Subject(Focus(100, np.array([100])), space, space, np.array([8]))
     (term,) = merged(expert_terms(expert, subject.row(expert.view), np.ones(1), subject))
     assert (term.text, term.size) == ("what the view 'numbers' reads", 200 - 8)
 

@@ -10,7 +10,6 @@ from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
-from graphgoblin.views.paths import PathFeatures
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -66,7 +65,7 @@ def rounds(
             return
         forests = stopped_together(grown + parallel_map(grow, folds[2:]))
         heads = [Forest.mean(forests), *forests]
-        paths = [part.name for part in base.parts if isinstance(part, PathFeatures)][:2]
+        paths = [part.name for part in base.parts if part.hops and part.reads != "labels"][:2]
         name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
         title = f"{name}, round {number}" if number > 1 else name
         family = sole(f"trees {number}", views[0], None, title)

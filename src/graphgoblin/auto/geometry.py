@@ -10,8 +10,7 @@ from graphgoblin.operators import Chebyshev, DistanceSample, Operator, affordabl
 from graphgoblin.operators.ranges import range_from_table
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend
-from graphgoblin.views.paths import PathFeatures, PathLabels
-from graphgoblin.views.view import Joined, View
+from graphgoblin.views.view import View
 
 _SOURCES = 15
 _NEAR_BALL = 1500
@@ -50,10 +49,9 @@ class Geometry:
 
     def range(self, view: View) -> float:
         """The mean distance from a node to those whose data the view reads."""
-        if isinstance(view, Joined):
-            return float(np.mean([self.range(part) for part in view.parts]))
-        if isinstance(view, PathFeatures | PathLabels):
-            return float(len(view.path))
+        return float(np.mean([len(leaf.hops) or self._mean_range(leaf) for leaf in view.leaves]))
+
+    def _mean_range(self, view: View) -> float:
         return self._cached(view, lambda: float(np.mean(list(map(self._range, view.operators)))))
 
     def _range(self, operator: Operator) -> float:

@@ -16,9 +16,8 @@ from graphgoblin.learners import designs
 from graphgoblin.learners.iterative import ridge_by_fold
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import walk
-from graphgoblin.views.features import Extremes, FarBands, FullRank, Own
+from graphgoblin.views.features import Extremes, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Propagated
-from graphgoblin.views.paths import PathFeatures, PathLabels
 from graphgoblin.views.structure import Degrees, Position, Role
 from graphgoblin.views.view import Expert, Joined, View
 from graphgoblin.views.workspace import Workspace
@@ -37,7 +36,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         for name in ("X", "embedding")
         if name in space.sketches
     ]
-    paths = [replace(view, width=LOCAL_WIDTH) for view in _best(ranking, PathFeatures, _MOST_PATHS)]
+    paths = [replace(view, width=LOCAL_WIDTH) for view in _best(ranking, "paths", _MOST_PATHS)]
     if paths:
         view = Joined((*paths, *own))
         for family in (
@@ -71,9 +70,9 @@ def portable_trees(attempts: Sequence[Attempt], split: Split) -> list[Attempt]:
     """Where trees were grown on a table's columns, they are grown again on what needs no label."""
     view = next((each.view for each in attempts if each.family.name == "trees 1"), None)
     has_columns = any(sketch.narrow for sketch in split.space.sketches.values())
-    if not (isinstance(view, Joined) and view.needs != "features" and has_columns):
+    if not (view and view.needs != "features" and has_columns):
         return []
-    parts = tuple(part for part in view.parts if part.needs == "features")
+    parts = tuple(part for part in view.leaves if part.needs == "features")
     return list(boosting.rounds(Joined(parts), split, np.inf))
 
 
@@ -94,7 +93,7 @@ def _all_words(split: Split) -> tuple[Attempt, list[Expert]]:
 def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees) -> Iterator[View]:
     """A node's neighbours' columns, its role, and the labels around it."""
     backend, sketch = space.backend, space.sketches.get("X")
-    yield from _best(ranking, PathLabels, _MOST_PATHS // 2)
+    yield from _best(ranking, "labels along paths", _MOST_PATHS // 2)
     if not backend.entries:
         return
     if sketch:
@@ -102,12 +101,12 @@ def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees
     if sketch and sketch.narrow:
         yield Extremes(min(sketch.narrow, LOCAL_WIDTH))
     yield Role(degrees)
-    yield from _best(ranking[:3], FarBands, 1)
-    yield from _best(ranking, Propagated, 1)
+    yield from _best(ranking[:3], "surroundings", 1)
+    yield from _best(ranking, "propagation", 1)
     # On a dense graph, two hops are most of it.
     is_sparse = backend.graph and backend.entries < 10 * backend.size
     yield from [LabelBands(bands(2))] if is_sparse else [Propagated(walk(1)), Propagated(walk(2))]
 
 
-def _best(ranking: Sequence[Attempt], kind: type, count: int) -> list:
-    return [each.view for each in ranking if isinstance(each.view, kind)][:count]
+def _best(ranking: Sequence[Attempt], family: str, count: int) -> list:
+    return [each.view for each in ranking if each.family.name == family][:count]

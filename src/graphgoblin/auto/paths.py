@@ -1,6 +1,5 @@
 """The families of paths over types. Short paths are all tried, and promising ones grow further."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,16 @@ from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Vector
 from graphgoblin.learners import designs
-from graphgoblin.views.paths import Hop, Path, PathFeatures, PathLabels, text_ids
+from graphgoblin.views.paths import (
+    Hop,
+    Path,
+    PathFeatures,
+    PathLabels,
+    every_hop,
+    route,
+    sketch_name,
+    text_ids,
+)
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 
@@ -56,14 +64,8 @@ class Paths:
 
     def __init__(self, space: Workspace) -> None:
         self._space, self._database = space, space.database
-        self._hops = [
-            Hop(relation.name, reverse)
-            for relation in space.database.relations
-            for reverse in (False, True)
-            if len(relation.starts) and (relation.directed or not reverse)
-        ]
+        self._hops = every_hop(space.database)
         self._ends = {(hop.relation, hop.reverse): hop.ends(space.database) for hop in self._hops}
-        self._rivals = Counter(self._ends.values())
 
     def shortest(self, budget: Budget) -> list[Path]:
         """Breadth first and, at one length, those first that lead anywhere from the most nodes."""
@@ -103,7 +105,9 @@ class Paths:
         return self._end(path) == self._space.table
 
     def points(self, path: Path) -> list[Point]:
-        has_columns = f"relation:{path[-1].relation}" in self._space.sketches
+        has_columns = (
+            sketch_name(self._database.relation(path[-1].relation)) in self._space.sketches
+        )
         return [(path, False), (path, True)] if has_columns else [(path, False)]
 
     def features(self, point: Point) -> View:
@@ -116,40 +120,25 @@ class Paths:
         return replace(self._features(*point), relative=turns_back)
 
     def _features(self, path: Path, on_edges: bool) -> PathFeatures:
+        name = route(self._space, path)
         if on_edges:
-            relation = path[-1].relation
-            return PathFeatures(
-                f"{self._name(path)}: columns of {relation}", path, f"relation:{relation}"
-            )
-        end = self._end(path)
-        block = "X" if self.returns(path) else f"type:{end}"
+            relation = self._database.relation(path[-1].relation)
+            return PathFeatures(f"{name}: columns of {relation.name}", path, sketch_name(relation))
+        table = self._database.table(self._end(path))
+        block = "X" if self.returns(path) else sketch_name(table)
         if block in self._space.sketches:
-            return PathFeatures(self._name(path), path, block)
-        is_few = (table := self._database.table(end)).size <= _MOST_IDENTITIES and not self.returns(
-            path
-        )
-        return PathFeatures(self._name(path), path, None, text_ids(table) if is_few else ())
+            return PathFeatures(name, path, block)
+        is_few = table.size <= _MOST_IDENTITIES and not self.returns(path)
+        return PathFeatures(name, path, None, text_ids(table) if is_few else ())
 
     def labels(self, path: Path) -> View:
-        return PathLabels(f"labels by {self._name(path)}", path)
+        return PathLabels(f"labels by {route(self._space, path)}", path)
 
     def _end(self, path: Path) -> str:
         return self._types(path[-1])[1] if path else self._space.table
 
     def _types(self, hop: Hop) -> tuple[str, str]:
         return self._ends[hop.relation, hop.reverse]
-
-    def _name(self, path: Path) -> str:
-        """A relation is named only where the types leave it in doubt."""
-        words = [self._space.table]
-        for hop in path:
-            (_, end), notes = self._types(hop), []
-            if self._rivals[self._types(hop)] > 1:
-                notes.append(f"reversed {hop.relation}" if hop.reverse else hop.relation)
-            if hop.weighting:
-                notes.append(f"by {hop.weighting}")
-            words.append(f"{end} ({', '.join(notes)})" if notes else end)
-        return " → ".join(words)
 
     def _only_returns(self, last: Hop, hop: Hop) -> bool:
         """As from a customer's orders to their customer."""

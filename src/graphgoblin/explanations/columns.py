@@ -17,7 +17,8 @@ from scipy import sparse
 from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.explanations.heads import Attribution
 from graphgoblin.explanations.terms import Term, WeightedSum, largest
-from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
+from graphgoblin.graph import Block, Features, Indices, Matrix, Relation, Table, Vector, dense
+from graphgoblin.views.description import Place
 from graphgoblin.wording import shown
 
 _MOST_WORDS = 24
@@ -25,68 +26,53 @@ _MOST_WORDS = 24
 _MEAN_ROWS = 20_000
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where some rows are, as seen from the node that is explained."""
-
-    where: str
-    """Such as "among nearby nodes"; empty for the node's own row."""
-    path: str | None = None
-    node: int | None = None
-    """The node's own number, if the rows are nodes of its type."""
-    type: str | None = None
-    """Or else their type, unless they are edges."""
-    table: str | None = None
-    """At the end of a path, whose columns these are. All paths to one column are one reason."""
-
-    def term(self, text: str, size: float, topic: Hashable = None) -> Term:
-        topic = topic or text, self.table or self.where
-        if not self.where:
-            return Term("own", text, size, topic=topic)
-        text = f"{text} {self.where}"
-        return Term("neighbours", text, size, self.path, topic=topic, type=self.type)
-
-
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """The features of the nodes of one type, or of the edges of one relation."""
+    """The features of a table or a relation, under one of their sketches."""
 
+    holder: Table | Relation
     features: Features
-    blocks: Sequence[Block]
     sketch: Sketch
     sketched: Matrix
+    first: int | None
+    """The number of the table's first row among the rows of all tables. None for edges."""
 
-    def averaged(self, split: Attribution, weights: WeightedSum, place: Place) -> Iterator[Term]:
-        """For a view whose columns are the sums of the sketch's leading ones under `weights`."""
-        if not len(weights.rows):
-            yield absent(place, split.total)
-            return
-        mean = self._mean[: len(split)]
+    def averaged(
+        self, split: Attribution, all_weights: Vector, place: Place, node: int
+    ) -> Iterator[Term]:
+        """For a view whose columns are the weighted sums of the sketch's leading ones."""
+        weights, mean = WeightedSum.of(all_weights), self._mean[: len(split)]
         moves = weights.values[:, None] * (self.sketched[weights.rows, : len(split)] - mean)
         moved = split.values - weights.mass * mean
         shares = moves * split.slopes
         shares += np.outer(weights.portions, split.sizes - moved * split.slopes)
-        own = weights.rows == place.node
+        own = (weights.rows == node) & (self.first == 0)
         if own.any():
             sums = shares[own][0], moves[own][0]
-            yield from self._opened(split.slopes, weights, own, shares, *sums, Place(""))
+            for term, _ in self._opened(split.slopes, weights, own, shares, *sums, Place()):
+                yield term
         if not own.all():
             # By difference, so that rows too light to be opened count too.
             sums = split.sizes - shares[own].sum(axis=0), moved - moves[own].sum(axis=0)
-            yield from self._opened(split.slopes, weights, ~own, shares, *sums, place)
+            for term, each in self._opened(split.slopes, weights, ~own, shares, *sums, place):
+                yield self.shared(term, weights.rows[~own], each)
 
     def unsplit(self, sizes: Vector, moved: Vector, place: Place) -> Iterator[Term]:
         """For the sketch's leading columns, of rows that are not known."""
         for column, size, move in zip(self._narrow, sizes, moved, strict=False):
-            yield self._term(column, size, move, place)
+            yield self._column(column, size, move, place)
         if len(sizes) > self.sketch.narrow:
-            yield place.term("the rest of the columns", sizes[self.sketch.narrow :].sum())
+            yield self._term("the rest of the columns", sizes[self.sketch.narrow :].sum(), place)
 
     def whole(self, split: Attribution) -> Iterator[Term]:
         """For a view of the node's own weighted columns, before they are cut to components."""
         values, one = split.values[None], np.ones(1)
-        for term, _ in self._wide(-1, values, one, one, split.slopes, one, split.total, Place("")):
+        for term, _ in self._wide(-1, values, one, one, split.slopes, one, split.total, Place()):
             yield term
+
+    def shared(self, term: Term, rows: Indices, shares: Vector) -> Term:
+        """With those rows as its sources, unless they are edges."""
+        return term if self.first is None else replace(term, nodes=self.first + rows, shares=shares)
 
     def _opened(
         self,
@@ -97,11 +83,11 @@ class Columns:
         sizes: Vector,
         moved: Vector,
         place: Place,
-    ) -> Iterator[Term]:
-        """For the `chosen` rows, whose `shares` of each column come to `sizes`."""
+    ) -> Iterator[tuple[Term, Vector]]:
+        """Terms, and each row's share, for the `chosen` rows, whose `shares` come to `sizes`."""
         rows, factors, shares = weights.rows[chosen], weights.values[chosen], shares[chosen]
         start = self.sketch.narrow
-        pairs = list(zip(self.unsplit(sizes[:start], moved, place), shares.T, strict=False))
+        yield from zip(self.unsplit(sizes[:start], moved, place), shares.T, strict=False)
         for index, part in enumerate(self.sketch.components):
             span = slice(start, start := start + part.axes.shape[1])
             if not len(leading := slopes[span].astype(np.float32)):
@@ -110,10 +96,7 @@ class Columns:
             lengths = np.maximum(np.linalg.norm(values @ part.axes - part.centre, axis=1), 1e-6)
             by_column = part.axes[:, : len(leading)] @ leading
             totals = shares[:, span].sum(axis=1), sizes[span].sum()
-            pairs += self._wide(index, values, factors, lengths, by_column, *totals, place)
-        for term, each in pairs:
-            are_nodes = place.node is not None or place.type is not None
-            yield replace(term, nodes=rows, shares=each) if are_nodes else term
+            yield from self._wide(index, values, factors, lengths, by_column, *totals, place)
 
     def _wide(
         self,
@@ -143,12 +126,12 @@ class Columns:
         shares = factors[:, None] * (dense(values @ grouping[:, named]) - mean @ grouping[:, named])
         moved = weights @ values - weights.sum() * mean
         for each, own in zip(named, shares.T, strict=True):
-            yield self._term(columns[each], sizes[each], moved[each], place), own
+            yield self._column(columns[each], sizes[each], moved[each], place), own
         noun = "words" if (kinds == "counts").all() else "columns"
         text = f"the rest of {'the' if place.where else 'its'} {noun}"
-        yield place.term(text, total - shares.sum()), totals - shares.sum(axis=1)
+        yield self._term(text, total - shares.sum(), place), totals - shares.sum(axis=1)
 
-    def _term(self, column: int, size: float, move: float, place: Place) -> Term:
+    def _column(self, column: int, size: float, move: float, place: Place) -> Term:
         """`move` is how far the column lies above its mean."""
         index = int(np.searchsorted(self._starts, column, "right")) - 1
         block, offset, low = self._blocks[index], column - self._starts[index], bool(move <= 0)
@@ -159,8 +142,15 @@ class Columns:
         else:
             telling = not (low and block.parts == ("missing",))
         part = part if block.kind in ("counts", "unknown") else None
-        term = place.term(others if place.where else own, size, (block.name, part))
+        term = self._term(others if place.where else own, size, place, (block.name, part))
         return replace(term, column=block.name, part=part, telling=telling)
+
+    def _term(self, text: str, size: float, place: Place, topic: Hashable = None) -> Term:
+        """All paths to one column make one reason."""
+        topic = topic or text, self.holder, bool(place.path) or place.where
+        if not place.where:
+            return Term("own", text, size, topic=topic)
+        return Term("neighbours", f"{text} {place.where}", size, place.route, topic=topic)
 
     @cached_property
     def _wide_means(self) -> list[Vector]:
@@ -169,11 +159,11 @@ class Columns:
 
     @cached_property
     def _blocks(self) -> Sequence[Block]:
-        return self.blocks or [Block("features", "unknown", self.features.shape[1])]
+        return self.holder.blocks or [Block("features", "unknown", self.features.shape[1])]
 
     @cached_property
     def _measures(self) -> set[str]:
-        return {block.name for block in self.blocks if block.kind == "measure"}
+        return {block.name for block in self._blocks if block.kind == "measure"}
 
     @cached_property
     def _starts(self) -> Indices:
@@ -186,10 +176,6 @@ class Columns:
     @cached_property
     def _mean(self) -> Vector:
         return self.sketched.mean(axis=0, dtype=float)
-
-
-def absent(place: Place, size: float) -> Term:
-    return Term("structure", f"there is nothing to read {place.where}", size, place.path)
 
 
 def _phrases(block: Block, part: str | None, low: bool) -> tuple[str, str]:

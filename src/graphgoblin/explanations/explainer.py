@@ -20,12 +20,13 @@ from scipy.special import entr, softmax
 from graphgoblin.auto.model import Ensemble, Predictor, apart, centred_logs
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.explanations.terms import Term, largest, merged
-from graphgoblin.explanations.views import Group, Subject, expert_terms
+from graphgoblin.explanations.views import Subject, expert_terms
 from graphgoblin.graph import Features, Folds, Indices, Matrix, Task, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.learners.links import Link, Logistic, Softmax, Warp
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Backend
+from graphgoblin.views.description import Focus
 from graphgoblin.views.workspace import Shown, Workspace
 
 _SAMPLE = 200
@@ -90,18 +91,16 @@ class Explainer:
 
     def __call__(self, nodes: Indices, answers: Sequence[int | None]) -> list[Explanation]:
         """Each answer is the place of a class or tag, or None for the likeliest."""
-        found = []
-        for block in blocks(len(nodes), min(_GROUP, _GROUP_VALUES // self._task.graph.size)):
-            group = Group(nodes[block])
-            found += [
-                self._explain(*each, group)
-                for each in zip(group.nodes, answers[block], strict=True)
-            ]
+        found, size = [], sum(table.size for table in self._space.database.tables)
+        for block in blocks(len(nodes), min(_GROUP, _GROUP_VALUES // size)):
+            first = Focus(nodes[block][0], nodes[block])
+            for node, answer in zip(nodes[block], answers[block], strict=True):
+                found.append(self._explain(replace(first, node=node), answer))
         return found
 
-    def _explain(self, node: int, answer: int | None, group: Group) -> Explanation:
-        is_shown = node in self._task.labelled
-        subject, ensemble = self._subject(node, group, hide=is_shown)
+    def _explain(self, focus: Focus, answer: int | None) -> Explanation:
+        node, is_shown = focus.node, focus.node in self._task.labelled
+        subject, ensemble = self._subject(focus, hide=is_shown)
         rows, weights, scores = self._mixed(ensemble, subject)
         link = self._link(ensemble)
         predictions = link.predictions(scores[None])[0]
@@ -137,21 +136,21 @@ class Explainer:
             note,
         )
 
-    def _subject(self, node: int, group: Group, hide: bool) -> tuple[Subject, Ensemble]:
+    def _subject(self, focus: Focus, hide: bool) -> tuple[Subject, Ensemble]:
         """With the workspace and the ensemble that `Predictor.predict` takes for that node."""
         space = shared = self._space
         if hide:
             # What reads labels is cached under the visible folds, so this shares none of that.
             shown = replace(
-                shared.shown, folds=Folds(1 + (shared.shown.nodes == node)), visible=(1,)
+                shared.shown, folds=Folds(1 + (shared.shown.nodes == focus.node)), visible=(1,)
             )
             space = replace(shared, shown=shown, cached=self._cache.new_child())
         ensemble = self._model.ensembles[self._offer]
         reached = ensemble.reached(space) if "features" in self._model.ensembles else None
-        if reached is not None and not reached[node, 0]:
+        if reached is not None and not reached[focus.node, 0]:
             ensemble = self._model.ensembles["features"]
             space = shared = self._unreached_space
-        return Subject(node, self._task, space, shared, self._sample, group), ensemble
+        return Subject(focus, space, shared, self._sample), ensemble
 
     @cached_property
     def _unreached_space(self) -> Workspace:
@@ -167,7 +166,7 @@ class Explainer:
             subject.sampled(expert.view)  # First, so that what needs no labels is kept for all.
             rows.append(subject.row(expert.view))
             scores.append(expert.head(rows[-1]) * expert.scale)
-        degrees = self._cache("degrees", self._space.backend.degrees)[[subject.node]]
+        degrees = self._cache("degrees", self._space.backend.degrees)[[subject.focus.node]]
         inputs = np.stack(scores).astype(float), centred_logs(degrees, self._model.mean_log_degree)
         weights = mixture.attention(*inputs)[:, 0] * [each.scale for each in ensemble.experts]
         return rows, weights, mixture.scores(*inputs)[0]
@@ -182,29 +181,32 @@ class Explainer:
     def _balance(self) -> Vector:
         """What balancing adds to the logits. It is the same for all nodes, so any one shows it."""
         assert self._balanced is not None
-        subject, ensemble = self._subject(self._sample[0], Group(self._sample[:1]), hide=False)
+        subject, ensemble = self._subject(Focus(self._sample[0], self._sample[:1]), hide=False)
         plain = ensemble.combiner.link.predictions(self._mixed(ensemble, subject)[2][None])[0]
-        return np.log((self._balanced[subject.node] + 1e-300) / (plain + 1e-300))
+        return np.log((self._balanced[self._sample[0]] + 1e-300) / (plain + 1e-300))
 
     def _reason(self, term: Term) -> Reason:
         fields = term.kind, term.column, term.part, term.path
         return Reason(term.text, float(term.size), *fields, self._sources([term]))
 
     def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
-        found, tables = [], self._task.database.tables
-        types = {each.name: each for each in tables if each.ids is not None}
-        for kind in (None, *types):
-            if not (own := [term for term in terms if term.type == kind]):
-                continue
-            nodes, places = np.unique(np.hstack([term.nodes for term in own]), return_inverse=True)
-            sizes = np.bincount(places, np.hstack([term.shares for term in own]))
-            for place in largest(sizes, _MOST_SOURCES):
-                node, size = int(nodes[place]), float(sizes[place])
-                if kind is None:
-                    found.append(Source(*self._called(node), self._label(node), size))
-                else:
-                    found.append(Source(types[kind].id(node), None, None, size, kind))
-        return tuple(sorted(found, key=lambda source: -abs(source.size))[:_MOST_SOURCES])
+        """Rows of another table are listed only if they have ids."""
+        if not terms:
+            return ()
+        database, own = self._space.database, self._space.table
+        names, starts = zip(*database.offsets(own).items(), strict=True)
+        listed = np.array([name == own or database.table(name).ids is not None for name in names])
+        nodes, places = np.unique(np.hstack([term.nodes for term in terms]), return_inverse=True)
+        sizes = np.bincount(places, np.hstack([term.shares for term in terms]))
+        tables, found = np.searchsorted(starts, nodes, "right") - 1, []
+        for place in largest(sizes * listed[tables], _MOST_SOURCES):
+            name, size = names[tables[place]], float(sizes[place])
+            row = int(nodes[place] - starts[tables[place]])
+            if name == own:
+                found.append(Source(*self._called(row), self._label(row), size))
+            else:
+                found.append(Source(database.table(name).id(row), None, None, size, name))
+        return tuple(found)
 
     def _called(self, node: int) -> tuple[Any, str | None]:
         name = None if self._dataset.names is None else self._dataset.names[node]

@@ -27,9 +27,7 @@ class Term:
     """Equal for the terms of one reason. By default, the text is."""
     nodes: Indices = field(default_factory=lambda: np.zeros(0, int))
     shares: Vector = field(default_factory=lambda: np.zeros(0))
-    """What each of `nodes`, which may repeat, has of the size."""
-    type: str | None = None
-    """That of `nodes`, unless it is the target's."""
+    """What each of `nodes`, which may repeat and be of any table, has of the size."""
     telling: bool = True
     """Whether its text may stand for the whole column, as "is not 'north'" should not."""
 
@@ -50,11 +48,10 @@ class WeightedSum:
     """The share that each of `rows` has of all the weights' magnitudes."""
 
     @classmethod
-    def of(cls, weights: Vector, rows: Indices | None = None) -> WeightedSum:
-        """From the weights of `rows`, or of all rows."""
+    def of(cls, weights: Vector) -> WeightedSum:
         kept, sizes = largest(weights, _MOST_SOURCES), np.abs(weights, dtype=float)
         values, mass = weights[kept].astype(float), float(weights.sum(dtype=float))
-        return cls(kept if rows is None else rows[kept], values, mass, sizes[kept] / sizes.sum())
+        return cls(kept, values, mass, sizes[kept] / sizes.sum())
 
 
 def merged(terms: Iterable[Term]) -> list[Term]:

@@ -1,7 +1,6 @@
 """The types of node and the relations between them, weighted by the paths that the experts read."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,6 @@ import numpy as np
 from graphgoblin.graph import Database
 from graphgoblin.inference import Inference
 from graphgoblin.report.findings import Findings
-from graphgoblin.views.paths import PathFeatures, PathLabels
-from graphgoblin.views.view import Joined, View
 
 _MOST_TYPES = 10
 
@@ -54,11 +51,9 @@ def paths(inference: Inference) -> list[WeightedPath]:
     used = [each.experts for each in ensembles if [one.name for one in each.experts] == names]
     weights: dict[tuple[str, frozenset[str]], float] = defaultdict(float)
     for expert, share in zip(used[0] if used else (), inference.experts, strict=False):
-        parts = list(_parts(expert.view))
-        for view in parts:
-            if isinstance(view, PathFeatures | PathLabels):
-                crossed = frozenset(hop.relation for hop in view.path)
-                weights[view.name, crossed] += share.weight / len(parts)
+        for view in expert.view.leaves:
+            if crossed := frozenset(hop.relation for hop in view.hops):
+                weights[view.name, crossed] += share.weight / len(expert.view.leaves)
     found = [WeightedPath(name, weight, crossed) for (name, crossed), weight in weights.items()]
     return sorted(found, key=lambda path: -path.weight)
 
@@ -89,14 +84,6 @@ def of(findings: Findings) -> Diagram | None:
         if start in boxes and end in boxes
     ]
     return Diagram(list(boxes.values()), lines, len(database.tables) - len(boxes))
-
-
-def _parts(view: View) -> Iterator[View]:
-    if isinstance(view, Joined):
-        for part in view.parts:
-            yield from _parts(part)
-    else:
-        yield view
 
 
 def _relations_by_ends(database: Database) -> dict[tuple[str, str], list[str]]:

@@ -1,15 +1,18 @@
 """Views of the features: as they are, and as operators spread them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from graphgoblin.graph import Matrix
+from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.designs import Head
 from graphgoblin.learners.ridge import Linear
-from graphgoblin.operators import Operator, Shells, walk
+from graphgoblin.operators import Chebyshev, Operator, Powers, Shells, walk
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Backend, Signal
+from graphgoblin.views.description import NEARBY, Focus, Named, Place, Run, Sketched, Unsketched
 from graphgoblin.views.similar import similar_rows
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
@@ -32,6 +35,20 @@ class Filtered(View):
     """Along links between similar rows, in place of the graph's."""
     shares_table: bool = False
     """With views of the whole block, so that cutting it to `width` would save nothing."""
+
+    @property
+    def needs_whole_graph(self) -> bool:
+        return self.similar or super().needs_whole_graph
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        width = _leading(space, self.block, self.width)
+        for operator in self.operators:
+            where = "among similar rows" if self.similar else _where(operator)
+            place = Place(where, partial(self._weights, space, operator))
+            if not isinstance(operator.basis, Powers | Chebyshev | Shells):
+                # Even one row of the user's own operator takes a product for every node.
+                place = Place(f"under {operator.name}")
+            yield Sketched(width, place, self.block, "mean" if self.averaged else "sum")
 
     def rows(self, space: Workspace) -> Matrix:
         sums = (each.from_table(self._table(space, each)) for each in self.operators)
@@ -74,6 +91,10 @@ class Filtered(View):
         key = operator.basis, self.terms, self.block, width, self.similar, len(nodes)
         return space.cached(key, tabulate)[:, : space.stop]
 
+    def _weights(self, space: Workspace, operator: Operator, focus: Focus) -> Vector:
+        weights = focus.row(operator, self._backend(space).graph or space.graph)
+        return weights / max(weights.sum(), 1e-3) if self.averaged else weights
+
     def _backend(self, space: Workspace) -> Backend:
         if not self.similar:
             return space.backend
@@ -101,6 +122,10 @@ class Own(View):
     def name(self) -> str:
         return "I" if self.block == "X" else self.block
 
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        place = Place("", lambda focus: np.eye(1, space.backend.size, focus.node)[0])
+        yield Sketched(_leading(space, self.block, self.width), place, self.block)
+
     def source(self, space: Workspace) -> Source:
         return lambda rows: rows[:, : self.width], [space.block(self.block)]
 
@@ -112,6 +137,9 @@ class FullRank(View):
 
     name = "I at full rank"
     operators = (walk(0),)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        yield Unsketched(len(space.sketches["X"].components[-1].axes), Place())
 
     def source(self, space: Workspace) -> Source:
         return space.sketches["X"].components[-1].weighting, [space.backend.features]
@@ -125,6 +153,11 @@ class Extremes(View):
     width: int
     name = "least, most"
     operators = (walk(1),)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        place = Place(NEARBY, lambda focus: space.graph.links()[[focus.node]].toarray()[0])
+        yield Sketched(self.width, place, "X", "least")
+        yield Sketched(self.width, place, "X", "greatest")
 
     def source(self, space: Workspace) -> Source:
         def extremes() -> Signal:
@@ -149,6 +182,18 @@ class FarBands(View):
     def reads(self) -> str:
         return "features" if self.width else "structure"
 
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        def weights(band: Operator, focus: Focus) -> Vector:
+            members = focus.row(band, space.graph)
+            return members / max(members.sum(), 1)
+
+        for band in self.operators:
+            if self.width:
+                yield Sketched(
+                    self.width, Place("among distant nodes", partial(weights, band)), "X"
+                )
+            yield Named(1, Place(), "the number of distant nodes")
+
     def source(self, space: Workspace) -> Source:
         graph, signal = space.graph, _with_ones(space, "X" if self.width else None, self.width)
         signal = np.ascontiguousarray(space.backend.rows(signal, slice(None)))
@@ -169,6 +214,18 @@ class FarBands(View):
 def means(sums: Matrix) -> Matrix:
     """Weighted sums whose last column sums ones, as weighted means; 0 where nothing was summed."""
     return sums[..., :-1] / np.maximum(sums[..., -1:], 1e-3)
+
+
+def _leading(space: Workspace, block: str, width: int | None) -> int:
+    return len(range(space.sketches[block].width)[:width])
+
+
+def _where(operator: Operator) -> str:
+    hops = np.flatnonzero(operator.coefficients)
+    if not isinstance(operator.basis, Shells) or not len(hops) or hops[0] < 2:
+        return NEARBY
+    span = f"{hops[0]} to {hops[-1]}" if len(hops) > 1 else hops[0]
+    return f"among nodes {span} hops away"
 
 
 def _with_ones(space: Workspace, block: str | None, width: int | None) -> Signal:

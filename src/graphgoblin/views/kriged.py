@@ -1,14 +1,15 @@
 """The view and the head of a sum of kernels, one of which is an operator between the nodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-import numpy as np
 
 from graphgoblin.graph import Features, Indices, Matrix
 from graphgoblin.learners.designs import Lifted
 from graphgoblin.operators import Operator
 from graphgoblin.runtime.stored import stored
-from graphgoblin.views.backend import Signal
+from graphgoblin.views.description import Residuals, Run
+from graphgoblin.views.labels import nearby
+from graphgoblin.views.structure import renumbered
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
@@ -38,19 +39,22 @@ class Kriged(View):
     def reach(self) -> int:
         return self.operator.terms - 1
 
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        yield from self.features.columns(space)
+        yield Residuals(self.duals.shape[1], nearby(space, self.operator), *self._seeds(space))
+
     def source(self, space: Workspace) -> Source:
         describe, signals = self.features.source(space)
-        residuals = space.cached(self, lambda: self._spread(space))
+        backend = space.backend
+        residuals = space.cached(
+            self, lambda: backend.apply(self.operator, backend.scatter(*self._seeds(space)))
+        )
         return lambda own, *rows: side_by_side(describe(*rows), own), [residuals, *signals]
 
-    def _spread(self, space: Workspace) -> Signal:
-        nodes = self.nodes
-        if space.origin is not None:
-            places, kept = np.full(self.size, -1), np.flatnonzero(space.origin >= 0)
-            places[space.origin[kept]] = kept
-            nodes = places[nodes]
-        seeds = space.backend.scatter(nodes[nodes >= 0], self.duals[nodes >= 0])
-        return space.backend.apply(self.operator, seeds)
+    def _seeds(self, space: Workspace) -> tuple[Indices, Matrix]:
+        """The fitted nodes that this graph has, and their dual weights."""
+        nodes = renumbered(space, self.size)[self.nodes]
+        return nodes[nodes >= 0], self.duals[nodes >= 0]
 
 
 @stored("head.kriged/1")

@@ -5,18 +5,20 @@ of labels is spread on its own, and a labelled node reads the other folds only. 
 linear, so one pass serves every fit that hides some folds.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Indices, Matrix, Sparse
+from graphgoblin.graph import Indices, Matrix, Sparse, Vector
 from graphgoblin.learners.links import Link
 from graphgoblin.operators import Operator, Shells
 from graphgoblin.operators.neighbours import hops_to_nearest
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
+from graphgoblin.views.description import NEARBY, Focus, KnownLabels, Place, Run
 from graphgoblin.views.view import Source, View
 from graphgoblin.views.workspace import Shown, Workspace
 
@@ -87,6 +89,9 @@ class Propagated(LabelMeans):
     def reach(self) -> int:
         return self.operator.terms - 1
 
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        yield known_labels(space, nearby(space, self.operator))
+
     def spread(self, space: Workspace, signal: Signal) -> Signal:
         return space.backend.apply(self.operator, signal)
 
@@ -105,6 +110,10 @@ class LabelBands(LabelView):
     @property
     def reach(self) -> int:
         return self.operators[-1].terms - 1
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        for band in self.operators:
+            yield known_labels(space, nearby(space, band), "at some distances")
 
     def rows(self, space: Workspace) -> Matrix:
         shown = space.shown
@@ -148,29 +157,54 @@ class Nearest(LabelView):
     def operators(self) -> tuple[Operator, ...]:
         return (Operator(self.name, Shells(), (0.0,) * self.typical + (1.0,)),)
 
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        def weights(focus: Focus) -> Vector:
+            order, hops, positions = self._search(space)
+            nodes = space.shown.nodes[order[positions[focus.node]]]
+            return np.bincount(nodes, _closeness(hops[[focus.node]])[0], space.backend.size)
+
+        yield known_labels(space, Place(NEARBY, weights))
+
     def source(self, space: Workspace) -> Source:
-        shown = space.shown
-        order = np.flatnonzero(shown.mask)[np.argsort(shown.nodes[shown.mask])]  # It breaks ties.
-        sources, labels = shown.nodes[order], _counted(shown)[order]
-        hops, positions = space.cached(
-            (self, shown.visible),
-            lambda: hops_to_nearest(space.graph.links(), sources, _NEAREST + 1, self.reach),
-        )
+        order, hops, positions = self._search(space)
+        labels, link = _counted(space.shown)[order], space.shown.link
 
         def describe(nodes: Indices) -> Matrix:
-            others = hops[nodes] > 0  # A label is 0 hops from its own node.
-            others[:, -1] &= ~others[:, 0]
-            weights = others / np.maximum(hops[nodes], 1).astype(np.float32) ** 4
-            weights /= weights.max(axis=1, keepdims=True) + 1e-37
-            sums = np.einsum("uk,ukc->uc", weights, labels[positions[nodes]])
-            return _shares(sums, shown.link, 1e-3)
+            sums = np.einsum("uk,ukc->uc", _closeness(hops[nodes]), labels[positions[nodes]])
+            return _shares(sums, link, 1e-3)
 
         return describe, [space.numbers()]
+
+    def _search(self, space: Workspace) -> tuple[Indices, Matrix, Indices]:
+        """The visible labels and, for each node, the hops to the nearest and which those are."""
+        shown = space.shown
+        order = np.flatnonzero(shown.mask)[np.argsort(shown.nodes[shown.mask])]  # It breaks ties.
+        return order, *space.cached(
+            (self, shown.visible),
+            lambda: hops_to_nearest(
+                space.graph.links(), shown.nodes[order], _NEAREST + 1, self.reach
+            ),
+        )
+
+
+def known_labels(space: Workspace, place: Place, gap: str = "") -> Run:
+    return KnownLabels(space.shown.matrix.shape[1] + 1, place, gap)
+
+
+def nearby(space: Workspace, operator: Operator) -> Place:
+    return Place(NEARBY, lambda focus: focus.row(operator, space.graph))
 
 
 def columns_at_once(size: int) -> int:
     """How many columns of labels are spread together, on a graph of that size."""
     return max(_VALUES_AT_ONCE // size, 16)
+
+
+def _closeness(hops: Matrix) -> Matrix:
+    others = hops > 0  # A label is 0 hops from its own node.
+    others[:, -1] &= ~others[:, 0]
+    weights = others / np.maximum(hops, 1).astype(np.float32) ** 4
+    return weights / (weights.max(axis=1, keepdims=True) + 1e-37)
 
 
 def _counted(shown: Shown) -> Matrix:

@@ -6,23 +6,25 @@ formed, so a hub costs only its own edges.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Database, Indices, Matrix, Relation, Sparse, Table
+from graphgoblin.graph import Database, Indices, Matrix, Relation, Sparse, Table, Vector
 from graphgoblin.operators import Operator, multiply, walk
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.labels import LabelMeans
+from graphgoblin.views.description import Focus, Named, Place, Run, Sketched
+from graphgoblin.views.labels import LabelMeans, known_labels
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
-SUMMARISED = 16
+_SUMMARISED = 16
 """Of a type's own columns, this many get sums and extremes beside their means."""
 _SHIFT = 10  # Above any sketched value, so that the 0 of "no neighbour" is below them all.
 
@@ -68,16 +70,28 @@ class Hop:
 Path = tuple[Hop, ...]
 
 
+@dataclass(frozen=True)
+class PathView(View):
+    name: str
+    path: Path
+
+    @property
+    def hops(self) -> Path:
+        return self.path
+
+    @property
+    def operators(self) -> tuple[Operator, ...]:
+        return (walk(len(self.path)),)
+
+
 @stored("view.path/1")
 @dataclass(frozen=True)
-class PathFeatures(View):
+class PathFeatures(PathView):
     """What lies at the end of a path: the mean of its columns, and the log count of the ways there.
 
     The user's own columns also give sums and extremes.
     """
 
-    name: str
-    path: Path
     block: str | None
     """The sketch of the last type's columns, or of the last relation's."""
     identities: tuple[str, ...] = ()
@@ -90,18 +104,25 @@ class PathFeatures(View):
     def needs(self) -> str:
         return "nodes" if self.identities else "features"
 
-    def flags(self, database: Database) -> Matrix:
-        """Shape (last type's nodes, identities). New nodes may stand among the fitted ones."""
-        ids = text_ids(database.table(self.path[-1].ends(database)[1]))
-        return (np.array(ids, str)[:, None] == np.array(self.identities)).astype(np.float32)
-
     @property
     def reads(self) -> str:
         return "features" if self.block or self.identities else "structure"
 
-    @property
-    def operators(self) -> tuple[Operator, ...]:
-        return (walk(len(self.path)),)
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        place = _along(space, self.path, route(space, self.path), self._on_edges(space))
+        read, narrow = self._read(space)[:, : self.width], self._narrow(space)
+        if self.identities:
+            end = self.path[-1].ends(space.database)[1]
+            rows, flags = np.nonzero(read)
+            nodes = np.full(read.shape[1], -1)
+            nodes[flags] = rows + space.database.offsets(space.table)[end]
+            yield Named(len(nodes), place, "which nodes lie", nodes=nodes, table=end)
+        if self.block:
+            yield Sketched(read.shape[1], place, self.block)
+            yield Sketched(narrow, place, self.block, "greatest")
+            yield Sketched(narrow, place, self.block, "least", sign=-1)
+            yield Sketched(narrow, place, self.block, "compressed sum")
+        yield Named(1, place, "the number of ways")
 
     def source(self, space: Workspace) -> Source:
         return side_by_side, [space.cached(self, lambda: self._summary(space, None))]
@@ -112,17 +133,10 @@ class PathFeatures(View):
         ]
 
     def _summary(self, space: Workspace, nodes: Indices | None) -> Matrix:
-        on_edges = (self.block or "").startswith("relation:")
-        matrices = [hop.matrix(space) for hop in self.path[:-1]]
-        matrices.append(self.path[-1].matrix(space, to_edges=on_edges))
+        matrices = _matrices(space, self.path, self._on_edges(space))
         matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
         *nearer, last = matrices
-        columns, narrow = np.zeros((last.shape[1], 0), np.float32), 0
-        if self.identities:
-            columns = self.flags(space.database)
-        if self.block:
-            columns = typed_block(space, self.block)
-            narrow = min(space.sketches[self.block].narrow, SUMMARISED)
+        columns, narrow = self._read(space), self._narrow(space)
         # The last hop may end in millions of rows, which are read in place.
         ways = _totals(last)
         sums = np.hstack([multiply(last, columns)[:, : self.width], ways], dtype=np.float32)
@@ -138,33 +152,76 @@ class PathFeatures(View):
             parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
         return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
 
+    def _read(self, space: Workspace) -> Matrix:
+        """The columns at the path's end. New nodes may stand among those that have flags."""
+        if self.block:
+            return typed_block(space, self.block)
+        table = space.database.table(self.path[-1].ends(space.database)[1])
+        if not self.identities:
+            return np.zeros((table.size, 0), np.float32)
+        return (np.array(text_ids(table), str)[:, None] == self.identities).astype(np.float32)
+
+    def _narrow(self, space: Workspace) -> int:
+        narrow = space.sketches[self.block].narrow if self.block else 0
+        return min(narrow, _SUMMARISED, self.width or narrow)
+
+    def _on_edges(self, space: Workspace) -> bool:
+        return self.block == sketch_name(space.database.relation(self.path[-1].relation))
+
 
 @stored("view.path_labels/1")
 @dataclass(frozen=True)
-class PathLabels(LabelMeans):
+class PathLabels(PathView, LabelMeans):
     """The labels at the end of a path that returns to the target's type."""
 
-    name: str
-    path: Path
     doubt = 0.3
     reach = 1 << 30
 
-    @property
-    def operators(self) -> tuple[Operator, ...]:
-        return (walk(len(self.path)),)
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        """The same labels under several weightings of the edges go by one name."""
+        bare = tuple(replace(hop, weighting=None) for hop in self.path)
+        yield known_labels(space, _along(space, self.path, route(space, bare), False))
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
-        return _follow([hop.matrix(space) for hop in self.path], signal, _mean)
+        return _follow(_matrices(space, self.path, False), signal, _mean)
 
 
 def text_ids(table: Table) -> tuple[str, ...]:
     return tuple(str(table.id(node)) for node in range(table.size))
 
 
+def route(space: Workspace, path: Path) -> str:
+    """The path in words. A relation is named only where the tables leave it in doubt."""
+    database, words = space.database, [space.table]
+    rivals = [hop.ends(database) for hop in every_hop(database)]
+    for hop in path:
+        ends, notes = hop.ends(database), []
+        if rivals.count(ends) > 1:
+            notes.append(f"reversed {hop.relation}" if hop.reverse else hop.relation)
+        if hop.weighting:
+            notes.append(f"by {hop.weighting}")
+        words.append(f"{ends[1]} ({', '.join(notes)})" if notes else ends[1])
+    return " → ".join(words)
+
+
+def every_hop(database: Database) -> list[Hop]:
+    return [
+        Hop(relation.name, reverse)
+        for relation in database.relations
+        for reverse in (False, True)
+        if len(relation.starts) and (relation.directed or not reverse)
+    ]
+
+
+def sketch_name(holder: Table | Relation) -> str:
+    """For the columns of a relation, or of a table other than the examples'."""
+    return f"{'type' if isinstance(holder, Table) else 'relation'}:{holder.name}"
+
+
 def holders(database: Database, own: str) -> dict[str, Table | Relation]:
     """What may have columns beside the table `own`, by the name of their sketch."""
-    tables = {f"type:{each.name}": each for each in database.tables if each.name != own}
-    return tables | {f"relation:{each.name}": each for each in database.relations}
+    others: list[Table | Relation] = [each for each in database.tables if each.name != own]
+    return {sketch_name(each): each for each in (*others, *database.relations)}
 
 
 def typed_block(space: Workspace, name: str) -> Matrix:
@@ -181,6 +238,25 @@ def typed_block(space: Workspace, name: str) -> Matrix:
         return rows
 
     return space.cached(name, sketched)
+
+
+def _along(space: Workspace, path: Path, words: str, on_edges: bool) -> Place:
+    @cache
+    def chances(focus: Focus) -> Vector:
+        """That a random walk which gets to the path's end does so at each node, or edge."""
+        rows, weights = np.array([focus.node]), np.ones(1)
+        for matrix in _matrices(space, path, on_edges):
+            links = matrix[rows]
+            ends = (weights / np.maximum(links.sum(axis=1), 1e-30)) @ links
+            rows = np.flatnonzero(ends)
+            weights = ends[rows]
+        return ends / (ends.sum() or 1)
+
+    return Place(f"along {words}", chances, path, words)
+
+
+def _matrices(space: Workspace, path: Path, on_edges: bool) -> list[Sparse]:
+    return [*(hop.matrix(space) for hop in path[:-1]), path[-1].matrix(space, to_edges=on_edges)]
 
 
 def _follow(

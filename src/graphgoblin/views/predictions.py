@@ -1,5 +1,6 @@
 """Depth: a view of what an earlier expert predicts for a node and its neighbours."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from graphgoblin.learners.links import Softmax, log_softmax
 from graphgoblin.operators import walk
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
+from graphgoblin.views.description import NEARBY, Named, Place, Predicted, Run
 from graphgoblin.views.labels import LabelView
 from graphgoblin.views.view import Expert, Source, side_by_side
 from graphgoblin.views.workspace import Workspace
@@ -34,6 +36,17 @@ class EarlierRound(LabelView):
     @property
     def reach(self) -> int:
         return int(self.expert.view.reach) + 2
+
+    @property
+    def needs_whole_graph(self) -> bool:
+        return self.expert.view.needs_whole_graph
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        width, near, far, *products = (signal.shape[1] for signal in self.source(space)[1])
+        yield Predicted(width, Place(), self.expert)
+        yield Named(near + far, Place(NEARBY), "the answers known or predicted", "predictions")
+        text = "how its neighbours' columns square with the answers around them"
+        yield Named(sum(products), Place(), text, "predictions")
 
     def source(self, space: Workspace) -> Source:
         key = self, space.shown.key, space.shown.visible

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse, Vector
 from graphgoblin.operators import Operator, Step, heat, walk
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Backend, Signal
+from graphgoblin.views.description import Named, Place, Run
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
@@ -27,6 +29,7 @@ class Degrees(View):
     directions: tuple[Direction, ...]
     weight_unit: float | None
     name = "degree"
+    meaning = "its number of links"
     reads = "structure"
     operators = (walk(1),)
 
@@ -59,6 +62,7 @@ class Role(View):
 
     degrees: Degrees
     direction: Direction = "both"
+    meaning = "its role in the graph: its own degree and those around it"
     reads = "structure"
     operators = (walk(2),)
 
@@ -93,12 +97,17 @@ class AdjacencyRows(View):
     size: int
     needs = "nodes"
     reads = "structure"
+    needs_whole_graph = True
     reach = 2
     operators = (walk(2),)
 
     @property
     def name(self) -> str:
         return _named("links", self.direction)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        nodes = renumbered(space, self.size)
+        yield Named(self.size, Place(), "the nodes that it is linked with", nodes=nodes)
 
     def source(self, space: Workspace) -> Source:
         graph, origin = space.graph, space.origin
@@ -122,8 +131,10 @@ class Position(View):
     operators: tuple[Operator, ...]
     coordinates: Matrix
     name = "spectral position"
+    meaning = "its position in the graph"
     needs = "nodes"
     reads = "structure"
+    needs_whole_graph = True
     reach = 12
 
     @classmethod
@@ -146,6 +157,15 @@ class Position(View):
                 walk(1).apply(space.graph, places)[space.origin < 0]
             )
         return places
+
+
+def renumbered(space: Workspace, size: int) -> Indices:
+    """The number that each of the `size` fitted nodes has in this graph, or −1."""
+    if space.origin is None:
+        return np.arange(size)
+    places, kept = np.full(size, -1), np.flatnonzero(space.origin >= 0)
+    places[space.origin[kept]] = kept
+    return places
 
 
 def _renumbering(origin: Indices, size: int) -> Sparse:

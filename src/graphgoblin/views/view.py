@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from graphgoblin.graph import Features
+from graphgoblin.graph import Features, Indices
 from graphgoblin.learners.designs import Head
-from graphgoblin.operators import Operator
+from graphgoblin.operators import Chebyshev, Operator, Powers
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
+from graphgoblin.views.description import Named, Place, Run
 from graphgoblin.views.workspace import Workspace
+
+if TYPE_CHECKING:
+    from graphgoblin.views.paths import Path
 
 Need = Literal["features", "labels", "nodes"]
 NEEDS: tuple[Need, ...] = ("features", "labels", "nodes")
@@ -36,14 +40,40 @@ class View:
     """One of "features", "structure" and "labels"."""
     reach: Any = 0
     """Unless it needs features alone: the most hops from which a label can inform it."""
+    meaning = ""
+    """In plain words, for a view of structure whose columns mean nothing apart."""
+
+    @property
+    def leaves(self) -> tuple[View, ...]:
+        """The views that stand side by side in it."""
+        return (self,)
+
+    @property
+    def hops(self) -> Path:
+        """The path of relations that it follows, if any."""
+        return ()
+
+    @property
+    def needs_whole_graph(self) -> bool:
+        """Whether it asks for more than a backend can give whose edges are on several machines."""
+        return not all(isinstance(each.basis, Powers | Chebyshev) for each in self.operators)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        """What its columns are, from left to right."""
+        width, text = self.at(space, np.arange(1)).shape[1], f"what the view '{self.name}' reads"
+        yield Named(width, Place(), self.meaning or text, "structure" if self.meaning else "other")
 
     def source(self, space: Workspace) -> Source:
         raise NotImplementedError
 
     def rows(self, space: Workspace) -> Features:
         """At the probe's nodes. No node's row depends on its own label."""
+        return self.at(space, space.nodes)
+
+    def at(self, space: Workspace, nodes: Indices) -> Features:
+        """The rows of any nodes, as the head is applied to them."""
         describe, signals = self.source(space)
-        return describe(*(space.backend.rows(signal, space.nodes) for signal in signals))
+        return describe(*(space.backend.rows(signal, nodes) for signal in signals))
 
     def apply(self, space: Workspace, head: Head) -> Signal:
         """The scores of all nodes."""
@@ -78,6 +108,17 @@ class Joined(View):
     @property
     def reach(self) -> int:
         return max(part.reach for part in self.parts)
+
+    @property
+    def leaves(self) -> tuple[View, ...]:
+        return tuple(leaf for part in self.parts for leaf in part.leaves)
+
+    @property
+    def needs_whole_graph(self) -> bool:
+        return any(part.needs_whole_graph for part in self.parts)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        return (run for part in self.parts for run in part.columns(space))
 
     def source(self, space: Workspace) -> Source:
         functions, signals = zip(*(part.source(space) for part in self.parts), strict=True)

@@ -1,0 +1,107 @@
+"""What a view's columns are: for each run of them, what is read, which statistic of it, and where.
+
+Explanations are made from these runs alone. Where rows of several tables may meet, they are
+numbered as in `Database.merged`, so the examples' rows keep their numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from graphgoblin.graph import Graph, Indices, Matrix, Vector
+from graphgoblin.operators import Operator
+
+if TYPE_CHECKING:
+    from graphgoblin.views.paths import Path
+    from graphgoblin.views.view import Expert
+
+NEARBY = "among nearby nodes"
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """One node of a group that is asked about together, as one pass over the edges serves all."""
+
+    node: int
+    group: Indices
+    found: dict[tuple[Operator, Graph], Matrix] = field(default_factory=dict)
+
+    def row(self, operator: Operator, graph: Graph) -> Vector:
+        """The node's row of the operator."""
+        if (operator, graph) not in self.found:
+            self.found[operator, graph] = operator.rows(graph, self.group)
+        return self.found[operator, graph][np.argmax(self.group == self.node)]
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """Where the rows that are read lie, as seen from a node."""
+
+    where: str = ""
+    """Such as "among nearby nodes"; empty for the node's own row."""
+    weights: Callable[[Focus], Vector] | None = None
+    """The weight of each row of the table or relation that is read, if that can be known."""
+    path: Path = ()
+    route: str | None = None
+    """The path in words, such as "author → paper → conference"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Consecutive columns of a view."""
+
+    width: int
+    place: Place
+
+
+@dataclass(frozen=True, eq=False)
+class Sketched(Run):
+    """A statistic of each of the leading columns of a sketch."""
+
+    sketch: str
+    statistic: Literal["mean", "sum", "compressed sum", "least", "greatest"] = "mean"
+    sign: int = 1
+    """−1 where the view holds the statistic's negative."""
+
+
+class Unsketched(Run):
+    """The node's own words or columns, weighted but not yet cut to components."""
+
+
+@dataclass(frozen=True, eq=False)
+class KnownLabels(Run):
+    """The mean of the shown labels × mass / (mass + floor), and then log(1 + mass / floor)."""
+
+    gap: str = ""
+    """Where no label is known, if that should not be said of the whole place."""
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals(Run):
+    """The weighted sum of the dual weights that the fit gave some labelled nodes."""
+
+    nodes: Indices
+    duals: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted(Run):
+    """What an earlier expert predicts for the node."""
+
+    expert: Expert
+
+
+@dataclass(frozen=True, eq=False)
+class Named(Run):
+    """Columns that are named together, such as a count or a position."""
+
+    text: str
+    kind: Literal["structure", "predictions", "other"] = "structure"
+    nodes: Indices | None = None
+    """If each column stands for one node: its number, or −1 if it is gone."""
+    table: str | None = None
+    """Whose rows those are, if they are all of one table."""
