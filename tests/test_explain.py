@@ -88,6 +88,21 @@ def test_nodes_of_another_type_are_named_by_their_ids(as_tables):
     assert others[0].size > 0
 
 
+def test_a_lookup_table_of_twenty_ids_is_explained_and_reported(tmp_path):
+    random = np.random.default_rng(0)
+    stores = random.integers(20, size=300)
+    ages = random.normal(size=300)
+    spend = pl.Series(ages + 2 * (stores == 3)).scatter(np.arange(200, 300), None)
+    customers = pl.DataFrame({"id": range(300), "age": ages, "store_id": stores, "spend": spend})
+    tables = gg.Tables({"customers": customers, "stores": pl.DataFrame({"id": range(20)})})
+    result = gg.predict(tables, "customers.spend")
+    found = check(result, 200 + int(np.argmax(stores[200:] == 3)))
+    reason = next(each for each in found.reasons if each.text.startswith("which nodes"))
+    assert [(each.type, each.node) for each in reason.sources] == [("stores", 3)]
+    result.report(tmp_path / "report.html")
+    assert "customers → stores" in (tmp_path / "report.html").read_text()
+
+
 def test_a_wrong_known_label_is_explained_without_itself():
     groups, random = np.arange(300) % 10, np.random.default_rng(0)
     starts = random.integers(300, size=900)

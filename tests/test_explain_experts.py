@@ -10,11 +10,12 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from graphgoblin import OperatorFamily, auto, io
+from graphgoblin.auto.paths import Paths
 from graphgoblin.explanations.explainer import _Cache
 from graphgoblin.explanations.heads import rises, split
 from graphgoblin.explanations.terms import merged
 from graphgoblin.explanations.views import Subject, expert_terms
-from graphgoblin.graph import Block, Graph, Task
+from graphgoblin.graph import Block, Database, Graph, Relation, Table, Task
 from graphgoblin.inference import Settings
 from graphgoblin.learners.designs import DesignRows, laplacian_kernel, random_relu
 from graphgoblin.learners.ridge import Linear
@@ -22,6 +23,8 @@ from graphgoblin.learners.trees import Forest
 from graphgoblin.synthetic.shop import shop
 from graphgoblin.targets import Classes, Numbers, Tags
 from graphgoblin.views.description import Focus
+from graphgoblin.views.features import Own
+from graphgoblin.views.paths import Hop
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
 
@@ -116,6 +119,33 @@ def test_every_expert_is_split_into_named_terms_that_add_up(make, names):
     for expert in experts:
         for node in (task.graph.size - 1, task.graph.size - 50):
             assert_split_truly(expert, task, space, node)
+
+
+@pytest.mark.parametrize("columns", [0, 1, 20])
+@pytest.mark.parametrize("stores", [1, 16, 20, 130])
+def test_a_lookup_table_of_any_size_is_split_truly_at_any_width(stores, columns):
+    random = np.random.default_rng(0)
+    own = Table("customers", 200, random.normal(size=(200, 1)).astype(np.float32))
+    features = random.normal(size=(stores, columns)).astype(np.float32) if columns else None
+    visits = random.permutation(200) % stores
+    key = Relation("store", "customers", "stores", np.arange(200), visits)
+    plain = Task.on_graph(
+        Graph.from_edges([], [], 200), None, np.arange(99), Numbers(random.random(99))
+    )
+    database = Database((Table("stores", stores, features), own), (key,))
+    task = replace(plain, database=database, examples=replace(plain.examples, table="customers"))
+    space = replace(auto.Plan(task, Settings()).space, cached=_Cache())
+    path = Paths(space).features(((Hop("store", False),), False))
+    for width in (None, 4, 16):
+        view = Joined((replace(path, width=width), Own()))
+        weights = random.normal(size=(view.rows(space).shape[1], 1)).astype(np.float32)
+        expert = Expert(view, Linear(weights, np.zeros(1, np.float32)), "")
+        for node in range(100, 110):
+            terms = assert_split_truly(expert, task, space, node)
+            sources = {source for term in terms for source in term.nodes}
+            is_read = columns or (stores <= 128 and visits[node] < (width or stores))
+            assert sources <= {200 + visits[node]}
+            assert bool(sources) == bool(is_read) or stores == 1
 
 
 def test_the_words_account_for_all_that_their_components_do(monkeypatch):

@@ -66,7 +66,7 @@ class Job:
                 if settings.client is None:
                     dataset = _load_here(*given, encoding)
                 else:
-                    whole = bool(settings.operators) or _cluster().needs_whole_graph(model)
+                    whole = bool(settings.operators or (model and model.needs_whole_graph))
                     dataset = _cluster().load(settings.client, *given, encoding, whole)
             job = cls(dataset, method, settings, request, inputs, output, written.probabilities)
             job._check(options)

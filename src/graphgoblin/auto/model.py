@@ -70,6 +70,11 @@ class Predictor:
     mean_log_degree: float
     spreads: Spreads | None = None
 
+    @property
+    def needs_whole_graph(self) -> bool:
+        experts = (expert for each in self.ensembles.values() for expert in each.experts)
+        return any(expert.view.needs_whole_graph for expert in experts)
+
     def predict(self, space: Workspace, offer: str) -> Signal:
         """A node with no label within reach is answered by the experts that need none."""
         backend, ensemble = space.backend, self.ensembles[offer]

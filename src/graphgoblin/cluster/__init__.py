@@ -1,8 +1,7 @@
 """A graph cut by rows over Dask workers. Import it only once there is a client."""
 
-from graphgoblin.cluster.backend import needs_whole_graph
 from graphgoblin.cluster.findings import gathered, unlabelled, written
 from graphgoblin.cluster.folders import check_folder
 from graphgoblin.cluster.loading import load
 
-__all__ = ["check_folder", "gathered", "load", "needs_whole_graph", "unlabelled", "written"]
+__all__ = ["check_folder", "gathered", "load", "unlabelled", "written"]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -13,12 +13,10 @@ from graphgoblin.cluster.layout import Layout, Rows, located
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.series import Series
 from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Sparse, Task, dense
-from graphgoblin.operators import Basis, Chebyshev, Operator, Powers, multiply
+from graphgoblin.operators import Basis, Operator, multiply
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.backend import Backend, Signal
-from graphgoblin.views.labels import Nearest
-from graphgoblin.views.structure import AdjacencyRows, Position
 
 _ROWS = 4096
 _EXCHANGED_VALUES = 2**22
@@ -148,17 +146,6 @@ def holding(task: Task, graph: Any, features: Any, spread: Any) -> Task:
     database = replace(database, spread=spread)
     database._graphs[task.examples.table] = graph
     return replace(task, database=database)
-
-
-def needs_whole_graph(part: Any) -> bool:
-    """Whether a model, or a part of one, has a view that `PartitionedBackend` cannot serve."""
-    if isinstance(part, Operator):
-        return not isinstance(part.basis, Powers | Chebyshev)
-    if isinstance(part, AdjacencyRows | Nearest | Position) or getattr(part, "similar", False):
-        return True
-    inner = vars(part) if is_dataclass(part) else part
-    inner = tuple(inner.values()) if isinstance(inner, dict) else inner
-    return isinstance(inner, tuple) and any(map(needs_whole_graph, inner))
 
 
 def _on_workers(layout: Layout, signal: Signal) -> Rows:
