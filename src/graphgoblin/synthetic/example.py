@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.graph import Features, Graph, Indices, Task
+from graphgoblin.graph import Features, Graph, Indices, Task, Vector
 from graphgoblin.targets import Classes
 
 
@@ -15,7 +15,7 @@ class Example:
     classes: Indices
     """The class of every node, counted from 0."""
 
-    def task(self, labelled: Indices) -> Task:
+    def task(self, labelled: Vector) -> Task:
         """The task that shows only the classes of `labelled`: nodes in any order, or a mask."""
         nodes = np.unique(np.arange(self.graph.size)[labelled])
         class_count = int(self.classes.max()) + 1

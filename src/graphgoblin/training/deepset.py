@@ -8,7 +8,7 @@ from graphgoblin.graph import Indices, Task
 from graphgoblin.operators import DistanceSample
 from graphgoblin.published.deepset import LAYERS, TEMPERATURE, WIDTH, disagreement
 from graphgoblin.published.search.gauss_heat import SearchSpace
-from graphgoblin.training.loop import descend, few_shot_logits, require_labels, seeded, stored
+from graphgoblin.training.loop import as_weights, descend, few_shot_logits, require_labels, seeded
 from graphgoblin.weights.storage import Weights
 
 _STEPS = 500
@@ -58,4 +58,4 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
             return mixed, task.target.values[asked]
 
         descend(torch.optim.Adam(model.parameters(), _RATE), episode, _STEPS)
-    return stored(method, model.state_dict(), source, seed, _STEPS)
+    return as_weights(method, model.state_dict(), source, seed, _STEPS)

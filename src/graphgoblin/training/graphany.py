@@ -12,7 +12,7 @@ from graphgoblin.published.graphany import VARIANTS
 from graphgoblin.published.graphany_mixer import TEMPERATURE, similarities
 from graphgoblin.published.mixture import labelled_rows
 from graphgoblin.published.search.gauss_heat import SearchSpace
-from graphgoblin.training.loop import descend, few_shot_logits, require_labels, seeded, stored
+from graphgoblin.training.loop import as_weights, descend, few_shot_logits, require_labels, seeded
 from graphgoblin.weights.storage import Weights
 
 # The widths of the hidden layers, and the number of steps.
@@ -74,4 +74,4 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
 
         optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=_WEIGHT_DECAY)
         descend(optimiser, episode, steps)
-    return stored(method, model.folded(), source, seed, steps)
+    return as_weights(method, model.folded(), source, seed, steps)

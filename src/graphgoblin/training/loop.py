@@ -64,7 +64,7 @@ def few_shot_logits(task: Task, experts: Sequence[Matrix], asked: Indices, rest:
     return np.stack(logits, axis=1)
 
 
-def stored(
+def as_weights(
     method: str, tensors: Mapping[str, torch.Tensor], source: str, seed: int, steps: int
 ) -> Weights:
     arrays = {name: tensor.detach().numpy() for name, tensor in tensors.items()}

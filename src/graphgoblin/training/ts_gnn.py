@@ -9,7 +9,7 @@ from graphgoblin.published.networks.hop import two_hops
 from graphgoblin.published.networks.triple_symmetry import TripleSymmetry
 from graphgoblin.published.search.halves import class_ranks
 from graphgoblin.published.ts_gnn import feature_views, shown
-from graphgoblin.training.loop import descend, seeded, stored
+from graphgoblin.training.loop import as_weights, descend, seeded
 from graphgoblin.weights.storage import Weights
 
 _STEPS = 2000
@@ -30,4 +30,4 @@ def train(method: str, task: Task, source: str, seed: int) -> Weights:
             return network(hops, features, shown(task, kept), maps), task.target.values[~kept]
 
         descend(torch.optim.AdamW(network.parameters(), _RATE[method]), episode, _STEPS)
-    return stored(method, network.state_dict(), source, seed, _STEPS)
+    return as_weights(method, network.state_dict(), source, seed, _STEPS)
