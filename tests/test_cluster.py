@@ -89,7 +89,7 @@ def assert_read_alike(client, graph, labels=None, features=None, encoding=None, 
     assert abs(ours.graph.links("in")[:] - theirs.graph.links("in")).max() == 0
     assert actual.warnings == expected.warnings
     if theirs.features is not None:
-        assert ours.blocks == theirs.blocks
+        assert ours.table.blocks == theirs.table.blocks
         assert abs(ours.features[:] - theirs.features).max() < 1e-6
     return actual
 
