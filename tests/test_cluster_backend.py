@@ -1,14 +1,17 @@
 """Each operation on real workers, against the same in one process."""
 
+import os
+
 import numpy as np
 import pytest
 from cluster_support import started
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from graphgoblin.cluster import backend, layout
+from graphgoblin.cluster import backend, folders, layout
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.workers import Workers
+from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph
 from graphgoblin.operators import Chebyshev, Powers, Step, heat, high_pass, page_rank, walk
 from graphgoblin.views.backend import Backend
@@ -64,6 +67,7 @@ def test_rows_and_facts_agree(both):
 
 def test_extremes_and_reach_agree(both):
     assert_same(both, lambda on: on.extremes(on.features))
+    assert_same(both, lambda on: on.connected(np.array([3, 60])))
     for hops in (0, 2, 1000):
         assert_same(both, lambda on, hops=hops: on.reached(np.array([3, 60]), hops))
 
@@ -85,3 +89,18 @@ def test_tables_agree(both):
     for basis in (Powers(Step("in", weighted=True)), Chebyshev(Step(symmetric=True))):
         local, spread = (on.table(basis, on.features, NODES, 4) for on in both)
         assert_allclose(spread, local, atol=3e-6)
+
+
+def test_a_tasks_own_failure_is_not_blamed_on_the_scheduler(client, tmp_path):
+    workers = Workers(client)
+    with pytest.raises(InputError, match=r"failed on a worker: .*No such file.*absent"):
+        workers.fetch([workers.submit(0, os.stat, tmp_path / "absent")])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes.")
+def test_other_accounts_can_write_in_the_draft_but_not_in_the_output(tmp_path):
+    with folders.drafting(tmp_path / "out", 1) as (file,):
+        assert file.parent.stat().st_mode & 0o777 == 0o777
+        assert file.parent.parent.stat().st_mode & 0o777 == 0o711
+    (tmp_path / "usual").mkdir()
+    assert (tmp_path / "out").stat().st_mode == (tmp_path / "usual").stat().st_mode

@@ -1,6 +1,7 @@
 """How good the answers for the unlabelled nodes are, from the held-out predictions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from graphgoblin.advice.shift import Shift, find_shift
 from graphgoblin.graph import Indices, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.runtime.stored import stored
-from graphgoblin.targets import Estimate, Predictions, Target
+from graphgoblin.targets import Estimate, Predictions, Ranking, Target
 from graphgoblin.targets.statistics import kish
+from graphgoblin.views.backend import Backend
 
 # Each label helps to predict the others, so held-out errors vary more than independent ones.
 _CORRELATION = 1.25
 _UNMATCHED_LOSS = 0.5
+_FETCHED = 100_000
 
 
 @stored("assessment/1")
@@ -38,16 +41,9 @@ class Assessment:
 
 
 def assess(
-    task: Task,
-    inference: Inference,
-    seed: int = 0,
-    known: Indices | None = None,
-    new: Predictions | None = None,
+    task: Task, inference: Inference, seed: int = 0, known: Indices | None = None
 ) -> Assessment:
-    """`known` are the labelled nodes whose labels are no mere assumption: by default, all.
-
-    `new` may stand for the predictions of the others, where those are not in this process.
-    """
+    """`known` are the labelled nodes whose labels are no mere assumption: by default, all."""
     known = task.labelled if known is None else known
     everyone = Predictions.of(inference.predictions, inference.spreads)
     others = np.delete(np.arange(task.graph.size), known)
@@ -56,7 +52,7 @@ def assess(
     held = replace(held, weights=shift.weights)
     # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
-    new = everyone[others] if new is None and len(others) else new
+    new = _unlabelled(task, everyone, others, seed) if len(others) else None
     estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
     if shift.unmatched:
         # No weights can speak for those nodes, so allow that they lose part of the lead.
@@ -78,6 +74,20 @@ def measure(
 def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
     """Each of the target's metrics by name, the leading one first."""
     return assess(task, inference).metrics
+
+
+def _unlabelled(task: Task, everyone: Predictions, others: Indices, seed: int) -> Predictions:
+    """Their predictions or, from a cluster, as little of them as the metrics need."""
+    backend, target = Backend.of(task), task.target
+    if backend.is_local:
+        return everyone[others]
+    if isinstance(target, Ranking):
+        # No sample has the top of a ranking. It is measured on the scores alone.
+        scores = backend.map(partial(np.take, indices=[target.positive], axis=1), everyone.matrix)
+        return Predictions.of(np.broadcast_to(scores[:][others], (len(others), target.width)))
+    if len(others) > _FETCHED:
+        others = np.random.default_rng(seed).choice(others, _FETCHED, replace=False)
+    return everyone[others]
 
 
 def _blind(target: Target, held: Predictions) -> dict[str, float]:

@@ -77,7 +77,7 @@ def label_propagation(task: Task) -> Matrix:
 
 
 def without_edges(task: Task) -> Task:
-    return replace(task, database=replace(task.database, tables=(task.table,), relations=()))
+    return replace(task, database=task.database.alone(task.table.name))
 
 
 def _check_count(count: int, most: int, noun: str) -> None:

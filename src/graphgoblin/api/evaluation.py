@@ -25,6 +25,7 @@ from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Estimate, Predictions
+from graphgoblin.views.backend import Backend
 from graphgoblin.wording import counted, option
 
 
@@ -159,7 +160,7 @@ class Evaluation:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method
             )
-        if task.database.spread:
+        if not Backend.of(task).is_local:
             self._notes.append("The boosted trees run on one machine only, and were left out.")
             return found
         report("boosted trees: deriving their columns")

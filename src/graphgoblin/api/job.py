@@ -12,18 +12,16 @@ import numpy as np
 from graphgoblin import advice, io, methods
 from graphgoblin.api.options import Request, checked_settings, input_paths
 from graphgoblin.errors import InputError
-from graphgoblin.explanations import Explanation
-from graphgoblin.graph import Indices, Task
+from graphgoblin.graph import Task
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.io import zarr_arrays
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.options import FitCall, OutputOptions, part
-from graphgoblin.report.findings import BATCH, Findings
+from graphgoblin.report.findings import Findings, input_facts
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
-from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Classes, Positives, Ranking
 from graphgoblin.wording import option
 
@@ -88,21 +86,41 @@ class Job:
 
     def assess(self, task: Task, inference: Inference) -> advice.Assessment:
         report("estimating how good the answers are")
-        seed, known = self.settings.seed, self.dataset.task.labelled
         with hardware(self.settings):
-            new = task.database.spread and _cluster().unlabelled(task, inference, known, seed)
-            return advice.assess(task, inference, seed, known, new)
+            return advice.assess(task, inference, self.settings.seed, self.dataset.task.labelled)
 
     def findings(
         self, task: Task, inference: Inference, assessment: advice.Assessment, whole: bool = True
     ) -> Findings:
         """Unless they are to be `whole`, a cluster sums its predictions up and keeps none."""
-        settings, coverage = self.settings, self.request.coverage
-        parts = self.dataset, task, inference, assessment, self.method, settings.seed
-        findings = _Findings(
-            *parts, coverage, self.per_class, settings.threads, balanced=settings.balanced
+        dataset, settings = self.dataset, self.settings
+        with hardware(settings):
+            uninformed = advice.uninformed(task)
+        known = np.zeros(task.table.size, bool)
+        known[dataset.task.labelled] = True
+        facts = input_facts(dataset, self.method, settings.seed)
+        findings = Findings(
+            facts=facts | {"uninformed": int(uninformed.sum())},
+            nodes=dataset.nodes,
+            names=dataset.names,
+            classes=dataset.classes,
+            positive=dataset.positive,
+            label_column=dataset.encoding.label if dataset.encoding else None,
+            labelled=task.labelled,
+            labels=task.target,
+            known=known,
+            uninformed=uninformed,
+            inference=inference,
+            assessment=assessment,
+            seed=settings.seed,
+            threads=settings.threads,
+            balanced=settings.balanced,
+            coverage=self.request.coverage,
+            per_class=self.per_class,
+            task=task,
+            dataset=dataset,
         )
-        if task.database.spread is None:
+        if settings.client is None:
             return findings
         if whole and self.output is None:
             return _cluster().gathered(findings)
@@ -136,20 +154,6 @@ class Job:
                 "With only positives known, no precision or coverage can be measured. Ask for "
                 f"{option('recall')}, or label a random sample of nodes as well and start anew."
             )
-
-
-@dataclass(frozen=True, eq=False)
-class _Findings(Findings):
-    threads: int | None = None
-
-    def label_next(self, count: int = BATCH) -> Indices:
-        advice.check_batch(count)
-        with thread_limit(self.threads):
-            return super().label_next(count)
-
-    def explain(self, nodes: Indices, answer: int | None = None) -> list[Explanation]:
-        with thread_limit(self.threads):
-            return super().explain(nodes, answer)
 
 
 def plain(task: Task) -> Task:

@@ -16,7 +16,6 @@ from graphgoblin.api.fitted import Fitted, FittedJob
 from graphgoblin.api.job import Job, plain
 from graphgoblin.api.options import checked_settings
 from graphgoblin.api.result import Result
-from graphgoblin.api.written import result_of
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.values import as_text
@@ -56,7 +55,7 @@ class Model:
             inference = job.infer(task)
             findings = job.findings(task, inference, job.assess(task, inference))
         warn(findings.warnings)
-        return result_of(findings, job.inputs)
+        return Result(findings, job.inputs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all. It holds ids, labels and some features."""
@@ -109,7 +108,7 @@ def fit(call: FitCall) -> Model:
         alone = job.assess(task, inference.without_labels) if inference.without_labels else None
         inference = replace(inference, without_labels=None)
         findings = job.findings(task, inference, job.assess(task, inference), whole=False)
-        summary = result_of(findings, job.inputs).summary()
+        summary = Result(findings, job.inputs).summary()
     summary["top_suspects"] = []
     if summary["ranking"]:
         summary["ranking"]["top"] = []

@@ -3,7 +3,6 @@
 from graphgoblin.api.calls import takes, warn
 from graphgoblin.api.job import Job
 from graphgoblin.api.result import Result
-from graphgoblin.api.written import result_of
 from graphgoblin.options import PredictCall
 
 
@@ -19,4 +18,4 @@ def predict(call: PredictCall) -> Result:
         inference = job.infer(task)
         findings = job.findings(task, inference, job.assess(task, inference))
     warn(findings.warnings)
-    return result_of(findings, job.inputs)
+    return Result(findings, job.inputs)

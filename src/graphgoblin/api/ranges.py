@@ -60,23 +60,23 @@ class WeightedMaps:
 
     @classmethod
     def mixture(cls, findings: Findings) -> "WeightedMaps":
-        graph, shares = findings.task.graph, defaultdict[Operator, float](float)
+        graph, shares = findings.shown.graph, defaultdict[Operator, float](float)
         experts = findings.inference.experts
-        if len(findings.task.database.tables) > 1:
+        if len(findings.shown.database.tables) > 1:
             raise InputError(
                 "Range is measured on a graph with one type of node. Here each expert's `range` "
                 "is the number of steps in its paths."
             )
         if not experts or not all(expert._operators for expert in experts):
             raise InputError(
-                f"The method '{findings.method}' is not a mixture of operators, so its result has "
-                "no range to measure. Use a method that is, such as 'auto' or 'goblin'."
+                f"The method '{findings.facts['method']}' is not a mixture of operators, so its "
+                "result has no range to measure. Use a method that is, such as 'auto' or 'goblin'."
             )
         for expert in experts:
             for operator in expert._operators:
                 shares[operator] += expert.weight / len(expert._operators)
         maps: dict[_Rows, float] = {partial(each.rows, graph): shares[each] for each in shares}
-        return cls(graph, findings.dataset.nodes, maps)
+        return cls(graph, findings.nodes, maps)
 
     @classmethod
     def on(cls, network: Network, subject: Any, features: Any = None) -> "WeightedMaps":
@@ -128,7 +128,7 @@ def measure_range(call: RangeCall) -> Range:
         if isinstance(call.subject, Result):
             if call.graph is not None or call.features is not None or options != ReadOptions():
                 raise InputError("A result knows its graph. Leave that out, and how to read it.")
-            maps = WeightedMaps.mixture(call.subject._findings)
+            maps = WeightedMaps.mixture(call.subject._whole("range"))
         elif call.graph is None:
             raise InputError("Only a result knows its graph. Give the graph as a second argument.")
         else:

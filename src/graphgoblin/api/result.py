@@ -42,30 +42,45 @@ class Result:
     """An answer for every node, and how far to trust it. Arrays are in the order of `nodes`.
 
     What the task lacks, such as the probabilities of a regression, raises an `InputError` that
-    says what to use instead.
+    says what to use instead. So does all that has a row for every node, if a cluster's workers
+    wrote those rows to an `output`.
     """
 
     def __init__(self, findings: Findings, inputs: list[Path]) -> None:
         self._findings, self._inputs = findings, inputs
         self.task: str = findings.target.task
         """One of "classification", "regression" and "multilabel". A ranking is of classes."""
-        self.nodes: Vector = findings.dataset.nodes
-        """The user's ids; 0 to N − 1 for a matrix."""
-        self.labels: Vector = findings.own(findings.answers.values)
-        """A class, a number or a list of tags for each node. A known label is kept."""
-        self.known: Vector = findings.known
-        """Whether the label was given."""
-        self.uninformed: Vector = findings.uninformed
-        """Whether the node has no features and no path to a label."""
+        self._labels = findings.own(findings.answers.values)
         self.metrics: dict[str, Estimate] = findings.assessment.metrics
         """By name, the leading one first: (value, low, high) for the unlabelled nodes."""
         self.experts: tuple[ExpertSummary, ...] = findings.inference.experts
         """The members of the mixture, each with `name`, `weight` and `range` in hops."""
 
     @property
+    def nodes(self) -> Vector:
+        """The user's ids; 0 to N − 1 for a matrix."""
+        return self._whole("nodes").nodes
+
+    @property
+    def labels(self) -> Vector:
+        """A class, a number or a list of tags for each node. A known label is kept."""
+        self._whole("labels")
+        return self._labels
+
+    @property
+    def known(self) -> Vector:
+        """Whether the label was given."""
+        return self._whole("known").known
+
+    @property
+    def uninformed(self) -> Vector:
+        """Whether the node has no features and no path to a label."""
+        return self._whole("uninformed").uninformed
+
+    @property
     def classes(self) -> Vector:
         """The user's classes or tags."""
-        return self._having("classes").dataset.classes
+        return self._having("classes").classes
 
     @property
     def probabilities(self) -> Matrix:
@@ -73,28 +88,28 @@ class Result:
 
         A known label has probability 1.
         """
-        return self._having("probabilities").predictions.matrix
+        return self._whole("probabilities").predictions.matrix
 
     @property
     def confidence(self) -> Vector:
         """The probability of each node's class."""
-        return self._having("confidence").columns["confidence"]
+        return self._whole("confidence").columns["confidence"]
 
     @property
     def scores(self) -> Vector:
         """With `positive`: the higher, the likelier that class. It is 1 or 0 for a known label."""
-        return self._having("scores").columns["score"]
+        return self._whole("scores").columns["score"]
 
     @cached_property
     def label_sets(self) -> list[frozenset[Any]] | None:
         """Each node's plausible classes or tags, if a `coverage` was given."""
-        regions = self._having("label_sets").regions
+        regions = self._whole("label_sets").regions
         return None if regions is None else list(map(frozenset, self._findings.own(regions)))
 
     @property
     def intervals(self) -> Matrix:
         """For numbers, with `coverage`: the low and high ends, shape (nodes, 2)."""
-        if (regions := self._having("intervals").regions) is None:
+        if (regions := self._whole("intervals").regions) is None:
             raise UnavailableError("Intervals need a coverage. Give one, such as coverage=0.9.")
         return regions
 
@@ -105,7 +120,7 @@ class Result:
         Shape (known, classes) like `probabilities` or, for numbers, (known,).
         """
         findings = self._findings
-        rows = findings.inference.held_out[self.known[findings.task.labelled]]
+        rows = findings.inference.held_out[findings.known[findings.labelled]]
         return rows[:, 0] if "classes" in findings.target.lacks else rows
 
     @property
@@ -124,8 +139,8 @@ class Result:
         nodes, given, suggested, confidence = self._findings.suspects
         confidence = np.full(len(nodes), None) if confidence is None else confidence
         fields = (
-            self.nodes[nodes],
-            self.labels[nodes],
+            self._findings.nodes[nodes],
+            self._labels[nodes],
             given,
             self._findings.own(suggested),
             confidence,
@@ -145,7 +160,7 @@ class Result:
 
     def label_next(self, count: int = BATCH) -> Vector:
         """The ids of a varied batch of nodes whose labels should help most, the best first."""
-        return self.nodes[self._findings.label_next(count)]
+        return self._findings.nodes[self._findings.label_next(count)]
 
     @uses_polars
     def explain(self, node: Any, *, answer: Any = None) -> Explanation:
@@ -156,8 +171,9 @@ class Result:
             answer: The class or tag to explain. By default, a ranking's positive class, the
                 node's own class, or its likeliest tag.
         """
+        findings = self._whole("explain")
         place = None if answer is None else _place(self.classes, answer, "class or tag")
-        return self._findings.explain(np.array([_place(self.nodes, node, "node")]), place)[0]
+        return findings.explain(np.array([_place(self.nodes, node, "node")]), place)[0]
 
     @uses_polars
     def summary(self) -> Summary:
@@ -175,7 +191,7 @@ class Result:
         installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
         if library not in (None, *installed):
             raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
-        table = self._findings.table(probabilities)
+        table = self._whole("to_frame").table(probabilities)
         if (library or installed[0]) == "polars":
             return table
         import pandas as pd
@@ -212,7 +228,7 @@ class Result:
             report: For the .html page.
             neutralise: In CSV, put ' before text that a spreadsheet would run.
         """
-        findings = self._findings
+        findings = self._whole("path" if path else "report") if path or report else self._findings
         tables: list[Any] = [
             (path, partial(findings.table, probabilities)),
             (suspects, findings.suspect_table),
@@ -228,12 +244,21 @@ class Result:
         return prediction_text(self.summary())
 
     @uses_polars
-    def _repr_html_(self) -> str:
-        return str(view(self._findings))
+    def _repr_html_(self) -> str | None:
+        return None if self._findings.tally else str(view(self._findings))
 
     def _having(self, part: str) -> Findings:
         self._findings.target.require(part)
         return self._findings
+
+    def _whole(self, part: str) -> Findings:
+        """For a `part` that takes every node's row."""
+        if self._findings.tally:
+            raise UnavailableError(
+                f"There is no `{part}` here, as the answers were written to the output and not "
+                "gathered. Read that folder, or leave `output` out."
+            )
+        return self._having(part)
 
 
 def _place(values: Vector, wanted: Any, noun: str) -> int:

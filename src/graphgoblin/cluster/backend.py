@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from distributed import Future
 from graphgoblin.cluster.layout import Layout, Rows, located
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.cluster.series import Series
-from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Sparse, Task, dense
+from graphgoblin.graph import Direction, Features, Indices, Matrix, Sparse, dense
 from graphgoblin.operators import Basis, Operator, multiply
 from graphgoblin.operators.neighbours import extremes
 from graphgoblin.runtime.threads import blocks, parallel_map
@@ -27,6 +26,8 @@ _FEWEST_COLUMNS = 8
 
 class PartitionedBackend(Backend):
     """Its signals are `Rows`."""
+
+    is_local = False
 
     def __init__(self, partitioned: PartitionedGraph, features: Rows | None) -> None:
         self.graph, self.features = None, features
@@ -89,11 +90,14 @@ class PartitionedBackend(Backend):
                 break
         return self._joined([flags])
 
+    def connected(self, sources: Indices) -> Signal:
+        return self.reached(sources, self.size)
+
     def _exchanged(
         self, signal: Signal, work: Callable[[list[Future]], list[Future]]
     ) -> list[list[Future]]:
         """`work` on a few columns after another. It takes and gives a value a partition."""
-        layout, signal = self._layout, _on_workers(self._layout, signal)
+        layout, signal = self._layout, self._layout.send(signal)
         owned = [layout.owned(signal.futures, each) for each in range(len(layout.partitions))]
         width = max(_EXCHANGED_VALUES // self.size // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
         outcomes = []
@@ -118,42 +122,16 @@ class DriverBackend(Backend):
     What is made of them is narrow, and is fetched, so that every view can be used.
     """
 
+    is_local = False
+
     def map(self, function: Callable[..., Matrix], *signals: Signal) -> Matrix:
         if self.features is None or all(signal is not self.features for signal in signals):
             return super().map(function, *signals)
         return _mapped(self.features.layout, function, signals)[:]
 
 
-class Spread:
-    """What the workers hold of a task, as `Task.spread`."""
-
-    def __init__(self, layout: Layout, graph: Any, features: Any) -> None:
-        self.layout, self._is_partitioned = layout, isinstance(graph, PartitionedGraph)
-        self._features = None if features is None else _on_workers(layout, features)
-
-    def __call__(self, graph: Any, features: Any) -> Backend:
-        """The backend of that task, or of one made from it, as by taking its edges out."""
-        features = None if features is None else self._features
-        if not self._is_partitioned:
-            return DriverBackend(graph, features)
-        if isinstance(graph, Graph):
-            graph = PartitionedGraph.send(self.layout, graph)
-        return PartitionedBackend(graph, features)
-
-
-def holding(task: Task, graph: Any, features: Any, spread: Any) -> Task:
-    database = task.database.with_table(replace(task.table, features=features, size=graph.size))
-    database = replace(database, spread=spread)
-    database._graphs[task.examples.table] = graph
-    return replace(task, database=database)
-
-
-def _on_workers(layout: Layout, signal: Signal) -> Rows:
-    return signal if isinstance(signal, Rows) else layout.send(signal)
-
-
 def _mapped(layout: Layout, function: Callable[..., Matrix], signals: Sequence[Signal]) -> Rows:
-    chunks = [_on_workers(layout, signal).futures for signal in signals]
+    chunks = [layout.send(signal).futures for signal in signals]
     return layout.signal(layout.each(_map, layout.workers.put(0, function), *chunks))
 
 

@@ -1,10 +1,5 @@
-"""From the parts of tables and arrays to chunks of features, in node order.
+"""Encoding what the workers have read: fitted on a sample, on the driver, and applied by chunk."""
 
-Rows go to their nodes' owners as they are. The encoders are then fitted on a sample, on the
-driver, and applied to each chunk.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,153 +8,118 @@ import polars as pl
 from distributed import Future
 from scipy import sparse
 
-from graphgoblin.cluster.layout import Layout, Rows, located
-from graphgoblin.cluster.parts import Part, Tile
+from graphgoblin.cluster.layout import Layout, located
+from graphgoblin.cluster.sources import NodeRows, Source
 from graphgoblin.encoders import ColumnEncoder
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, dense
-from graphgoblin.io.features import FeatureSet, encode_array, encode_tables
+from graphgoblin.io import Dataset, Encoding
+from graphgoblin.io.features import FeatureSet, encode_rows
+from graphgoblin.io.labels import KnownLabels
+from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.log import Log
+from graphgoblin.io.raw import RawTable
+from graphgoblin.io.roles import without_copies
+from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import shown
 
+_SAMPLED_VALUES, _FEWEST_SAMPLED = 2**22, 2000
 
-@dataclass(frozen=True, eq=False)
-class NodeRows:
-    """Some rows of a table or of an array, and their nodes."""
-
-    values: Any
-    nodes: Indices
-    columns: slice | None = None
-    """Which of an array's columns they are."""
-
-    def __sizeof__(self) -> int:
-        """Dask weighs this when it spills."""
-        is_table = isinstance(self.values, pl.DataFrame)
-        return int(self.values.estimated_size() if is_table else self.values.nbytes)
+_Chunks = dict[Source, list[Future]]
 
 
 @dataclass(frozen=True, eq=False)
-class NodeData:
-    """A table or an array, as each chunk's `NodeRows`. A node that it lacks has gaps, or zeros."""
+class _Recipe:
+    """How a chunk's rows of the named sources become features, after any of the driver's."""
 
-    name: str
-    layout: Layout
-    chunks: list[Future]
-
-    @classmethod
-    def shuffle(
-        cls, name: str, layout: Layout, parts: Sequence[Part | Tile], nodes: Indices, empty: Any
-    ) -> "NodeData":
-        """`nodes` has the node of each row. `empty` has the columns and their types, and no row."""
-        workers = layout.workers
-        received: list[list[Future]] = [[] for _ in layout.chunks]
-        sent: dict[int, Future] = {}  # Tiles side by side have the same nodes.
-        for index, part in enumerate(parts):
-            own = nodes[part.rows]
-            if part.rows.start not in sent:
-                sent[part.rows.start] = workers.put(index, own.astype(np.int32))
-            cells = workers.submit(index, _read, part, sent[part.rows.start])
-            for inbox, rows, some in zip(
-                received, layout.chunks, located(own, layout.chunks)[0], strict=True
-            ):
-                inbox += [workers.submit(index, _within, cells, rows)] if len(some) else []
-        chunks = layout.each(_in_order, received, layout.chunks, empty)
-        del cells, inbox, received  # Or the workers would keep them.
-        workers.wait(chunks)
-        return cls(name, layout, chunks)
-
-    def sample(self, nodes: Indices) -> Any:
-        """The rows of those nodes, which are in ascending order."""
-        parts = self.layout.fetch_each(_rows, self.chunks, located(nodes, self.layout.chunks)[1])
-        return pl.concat(parts) if isinstance(parts[0], pl.DataFrame) else np.concatenate(parts)
-
-
-def encode(
-    names: list[str], values: list[Any], log: Log, fitted: Sequence[ColumnEncoder] | None = None
-) -> FeatureSet:
-    """The same rows of some tables, and of at most one array after them, as features."""
-    tables = [InputTable(*each) for each in zip(names, values, strict=True) if _is_table(each[1])]
-    by_name = None if fitted is None else [encoder for encoder in fitted if encoder.sources]
-    encoded = encode_tables(tables, log, by_name)
-    array = next((encoder for encoder in fitted or () if not encoder.sources), None)
-    if not _is_table(values[-1]) and (fitted is None or array):
-        rows = np.arange(len(values[-1]))
-        encoded += encode_array(values[-1], names[-1], rows, len(rows), log, array)
-    return encoded
-
-
-def encode_all(
-    sources: list[NodeData],
-    encoders: Sequence[ColumnEncoder],
-    beside: Features | None,
-    order: Indices,
-    is_sparse: bool,
-    ids: Any,
-) -> Rows:
-    """The features: those of `sources` after those `beside` them, with the columns in `order`."""
-    layout, names = sources[0].layout, [source.name for source in sources]
-    cells = list(map(list, zip(*(source.chunks for source in sources), strict=True)))
-    others = None if beside is None else layout.send(beside).futures
-    plan = layout.workers.put(0, _Plan(names, tuple(encoders), order, is_sparse))
-    features = layout.signal(layout.each(_encoded, cells, others, plan))
-    for rows, row in zip(layout.chunks, layout.fetch_each(_fault, features.futures), strict=True):
-        if row is not None:
-            raise InputError(
-                f"In {' or '.join(names)}, the node {shown(ids[rows.start + row])} has a value "
-                "that is infinite or beyond 3e38. Replace it."
-            )
-    return features
-
-
-@dataclass(frozen=True, eq=False)
-class _Plan:
     names: list[str]
     encoders: tuple[ColumnEncoder, ...]
     order: Indices
     is_sparse: bool
 
 
-def _is_table(values: Any) -> bool:
-    return isinstance(values, pl.DataFrame)
+def with_features(
+    dataset: Dataset, layout: Layout, chunks: _Chunks, labels: KnownLabels, model: Encoding | None
+) -> Dataset:
+    """The features that the workers read join any that the driver has read."""
+    task, log, names = dataset.task, Log(), [source.name for source in chunks]
+    sample = _encoded_sample(layout, chunks, labels, model, log)
+    used = [replace(each, use=f"{each.use}, read by the workers") for each in log.columns]
+    warnings = *dataset.warnings, *log.warnings
+    dataset = replace(dataset, columns=(*dataset.columns, *used), warnings=warnings)
+    if not sample.columns:
+        return dataset
+
+    # A model has the driver's columns and the workers' in an order of its own.
+    given = dataset.encoding.columns + sample.encoders
+    wanted = model.columns if model else given
+    blocks = {each: [part.block(each.name) for part in each.encoders] for each in given}
+    widths = [sum(block.width for block in blocks[each]) for each in given]
+    places = dict(zip(given, np.split(np.arange(sum(widths)), np.cumsum(widths)), strict=False))
+    order = np.concatenate([places[each] for each in wanted])
+
+    is_sparse = sparse.issparse(sample.features) or sparse.issparse(task.features)
+    recipe = layout.workers.put(0, _Recipe(names, sample.encoders, order, is_sparse))
+    beside = None if task.features is None else layout.send(task.features).futures
+    cells = list(map(list, zip(*chunks.values(), strict=True)))
+    features: Any = layout.signal(layout.each(_encoded, cells, beside, recipe))
+    for rows, row in zip(layout.chunks, layout.fetch_each(_fault, features.futures), strict=True):
+        if row is not None:
+            raise InputError(
+                f"In {' or '.join(names)}, the node {shown(dataset.nodes[rows.start + row])} has a "
+                "value that is infinite or beyond 3e38. Replace it."
+            )
+    described = tuple(block for each in wanted for block in blocks[each])
+    database = task.database.with_table(replace(task.table, features=features, blocks=described))
+    encoding = dataset.encoding.with_columns(wanted)
+    return replace(dataset, task=replace(task, database=database), encoding=encoding)
 
 
-def _read(part: Part | Tile, nodes: Indices) -> NodeRows:
-    return NodeRows(part.read(), nodes, part.columns if isinstance(part, Tile) else None)
+def _encoded_sample(
+    layout: Layout, chunks: _Chunks, labels: KnownLabels, model: Encoding | None, log: Log
+) -> FeatureSet:
+    """Of random nodes, and enough labelled ones to notice a column that gives the label away."""
+    random, width = np.random.default_rng(0), sum(each.empty.shape[1] for each in chunks)
+    count = min(layout.size, max(_SAMPLED_VALUES // width, _FEWEST_SAMPLED))
+    labelled = random.permutation(labels.labelled)[: _FEWEST_SAMPLED // 2]
+    nodes = np.union1d(random.choice(layout.size, count, replace=False), labelled)
+    within = located(nodes, layout.chunks)[1]
+    parts = (layout.fetch_each(_rows, each, within) for each in chunks.values())
+    values = [np.vstack(x) if isinstance(x[0], np.ndarray) else pl.concat(x) for x in parts]
+    rows = _raw([source.name for source in chunks], values)
+    if model:
+        theirs = [each for each in model.columns if any(one.serves(each) for one in chunks)]
+        return encode_rows(rows, log, theirs, None, sampled=False)
+    labels = labels.among(nodes)
+    rows = replace(rows, columns=[without_copies(each, labels, log) for each in rows.columns])
+    encoded = encode_rows(rows, log, None, None, sampled=False)
+    warn_of_leaks(encoded, labels.labelled, labels.target, log)
+    return encoded
 
 
-def _within(cells: NodeRows, chunk: slice) -> NodeRows:
-    kept = np.flatnonzero((cells.nodes >= chunk.start) & (cells.nodes < chunk.stop))
-    return replace(cells, values=cells.values[kept], nodes=cells.nodes[kept])
-
-
-def _in_order(received: list[NodeRows], chunk: slice, empty: Any) -> NodeRows:
-    nodes = np.arange(chunk.start, chunk.stop)
-    if not _is_table(empty):
-        values = np.zeros((len(nodes), empty.shape[1]), empty.dtype)
-        for cells in received:
-            values[cells.nodes - chunk.start, cells.columns] = cells.values
-        return NodeRows(values, nodes)
-    rows = np.full(len(nodes), -1)
-    present = np.concatenate([nodes[:0], *(cells.nodes for cells in received)])
-    rows[present - chunk.start] = np.arange(len(present))
-    frame = pl.concat([empty, *(cells.values for cells in received)])
-    return NodeRows(frame.select(pl.all().gather(pl.Series(rows).replace(-1, None))), nodes)
+def _raw(names: list[str], values: list[Any]) -> RawTable:
+    """The same rows of some tables, and of at most one array after them."""
+    named = zip(names, values, strict=True)
+    tables = [InputTable(name, each) for name, each in named if isinstance(each, pl.DataFrame)]
+    array = Array(names[-1], values[-1]) if isinstance(values[-1], np.ndarray) else None
+    return RawTable(names[0], len(values[0]), columns=tables, array=array)
 
 
 def _rows(cells: NodeRows, rows: Indices) -> Any:
     return cells.values[rows]
 
 
-def _encoded(cells: list[NodeRows], beside: Features | None, plan: _Plan) -> Features:
-    encoded = encode(plan.names, [each.values for each in cells], Log(), plan.encoders)
+def _encoded(cells: list[NodeRows], beside: Features | None, recipe: _Recipe) -> Features:
+    rows = _raw(recipe.names, [each.values for each in cells])
+    encoded = encode_rows(rows, Log(), recipe.encoders, None, sampled=False)
     parts = [] if beside is None else [beside]
     parts += [values for _, column in encoded.columns for _, values in column.blocks]
     with np.errstate(over="ignore"):
-        if plan.is_sparse:
+        if recipe.is_sparse:
             features = sparse.hstack(list(map(sparse.csr_array, parts)), "csr", np.float32)
-            return features[:, plan.order].sorted_indices()
-        return np.hstack(list(map(dense, parts)), dtype=np.float32).take(plan.order, axis=1)
+            return features[:, recipe.order].sorted_indices()
+        return np.hstack(list(map(dense, parts)), dtype=np.float32).take(recipe.order, axis=1)
 
 
 def _fault(features: Features) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 
 import polars as pl
 
@@ -38,8 +39,14 @@ def drafting(folder: Path | None, count: int) -> Iterator[Sequence[Path | None]]
         yield [None] * count
         return
     with _blaming(folder), folder_beside(folder) as beside:
-        (draft := beside / "new").mkdir()
+        # Workers may run under another account. So anyone may write in the draft who knows its
+        # name, which cannot be listed or guessed.
+        (draft := beside / token_hex(16)).mkdir()
+        usual = draft.stat().st_mode
+        beside.chmod(0o711)
+        draft.chmod(usual | 0o777)
         yield [draft / _PARTS.replace("*", f"{part:05}") for part in range(count)]
+        draft.chmod(usual)
         check_folder(folder, [])  # It may have been filled meanwhile.
         if (place := folder.resolve()).exists():
             place.rename(beside / "old")

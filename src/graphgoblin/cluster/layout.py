@@ -60,7 +60,9 @@ class Layout:
         self.workers.wait(chunks)
         return Rows(self, self.chunks, chunks)
 
-    def send(self, matrix: Features) -> "Rows":
+    def send(self, matrix: "Features | Rows") -> "Rows":
+        if isinstance(matrix, Rows):
+            return matrix
         put, chunks = self.workers.put, enumerate(self.chunks)
         return self.signal([put(self.owner(chunk), matrix[rows]) for chunk, rows in chunks])
 

@@ -27,6 +27,7 @@ _PATIENCE = 10
 _NO_SCHEDULER = "Lost the Dask scheduler, or it dropped the job. Check it, and run the job again."
 _NO_WORKERS = "The cluster has no workers. Start some, and wait until they join."
 _ALL_LOST = "Every worker of the cluster was lost. Check their logs, start them, and run it again."
+_CHECK = "Check that worker's disk, files and log."
 _NO_MEMORY = "Give each worker more memory, or add workers."
 
 
@@ -65,7 +66,10 @@ class Workers:
 
         async def finish() -> None:
             for future in futures:
-                if await future.exception() is not None or future.cancelled():
+                error = await future.exception()
+                if isinstance(error, OSError):  # The task's own, and not the connection's.
+                    raise InputError(f"A task failed on a worker: {error}. {_CHECK}") from error
+                if error is not None or future.cancelled():
                     await future
 
         self._sync(lambda: self._watched(finish()))

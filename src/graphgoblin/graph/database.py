@@ -69,8 +69,6 @@ class Relation:
 class Database:
     tables: tuple[Table, ...]
     relations: tuple[Relation, ...]
-    spread: Any = None
-    """On a cluster, what makes a backend of a graph and its features."""
     _graphs: dict[Any, Graph] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -100,6 +98,10 @@ class Database:
         database = replace(self, tables=tables)
         database._graphs.update(self._graphs)
         return database
+
+    def alone(self, table: str) -> Database:
+        """That table, without any edge."""
+        return replace(self, tables=(self.table(table),), relations=())
 
     def graph(self, table: str) -> Graph:
         """The edges within one table, whatever their relation."""

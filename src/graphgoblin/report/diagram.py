@@ -60,6 +60,8 @@ def paths(inference: Inference) -> list[WeightedPath]:
 
 def of(findings: Findings) -> Diagram | None:
     """None where there is one type of node and one of edge."""
+    if findings.task is None:
+        return None
     database, own = findings.task.database, findings.task.table
     if len(database.tables) < 2 and len(database.relations) < 2:
         return None

@@ -1,6 +1,8 @@
 """One run's prediction and advice, joined to the user's names for nodes and classes."""
 
-from dataclasses import dataclass, field, replace
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +15,7 @@ from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
+from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
 from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
@@ -22,26 +25,73 @@ BATCH = 10
 _FEW_POSITIVES = 15
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
-    """Each part is worked out when it is first asked for."""
+    """Plain data, from which each part is worked out when it is first asked for."""
 
-    dataset: Dataset
-    task: Task
-    """What the method was shown: the data set's labels and, if those are all positive, a sample
-    of other nodes. With a positive class, its target is a `Ranking`."""
+    facts: dict[str, Any]
+    """The `input_facts` of the whole input, and its number of uninformed nodes."""
+    nodes: Vector
+    names: Vector | None
+    classes: Vector
+    positive: int | None
+    label_column: str | None
+    labelled: Indices
+    """The nodes whose labels the method was shown: the `known` ones and, if those are all
+    positive, a sample of the others."""
+    labels: Target
+    """Their labels. With a positive class, a `Ranking`."""
+    known: Vector
+    uninformed: Vector
     inference: Inference
     assessment: advice.Assessment
-    """Of this task or, where that has too few labels, of the one that a model was fitted on."""
-    method: str
+    """Of these labels or, where they are too few, of those that a model was fitted on."""
     seed: int
-    coverage: float | None = None
-    per_class: bool = False
-    balanced: bool = field(default=False, kw_only=True)
-    borrowed: bool = field(default=False, kw_only=True)
+    threads: int | None
+    balanced: bool
+    coverage: float | None
+    per_class: bool
+    borrowed: bool = False
     """Whether the assessment is that of the graph that a saved model was fitted on."""
-    origin: Indices | None = field(default=None, kw_only=True)
+    origin: Indices | None = None
     """From a saved model: each node's number in the graph that was fitted, or −1."""
+    task: Task | None
+    """None where only a cluster's workers had the graph."""
+    dataset: Dataset | None
+    """None where only they had the graph or the features."""
+    batch: Indices | None = None
+    """The nodes to label next, if they were chosen while the workers were there."""
+    tally: dict[str, Any] | None = None
+    """If these are the findings of a few nodes only, the summary's counts over all nodes."""
+
+    def among(self, nodes: Indices) -> Findings:
+        """As if there were no nodes but those, in ascending order. It has no predictions yet."""
+        kept, inference = np.isin(self.labelled, nodes), self.inference
+        spreads = None if inference.spreads is None else inference.spreads[nodes]
+        held_out, experts, notes = inference.held_out[kept], inference.experts, inference.notes
+        inference = Inference(held_out[:0], held_out, experts, (), notes, spreads)
+        return replace(
+            self,
+            nodes=self.nodes[nodes],
+            names=None if self.names is None else self.names[nodes],
+            labelled=nodes.searchsorted(self.labelled[kept]),
+            labels=self.labels[kept],
+            known=self.known[nodes],
+            uninformed=self.uninformed[nodes],
+            inference=inference,
+            task=None,
+            dataset=None,
+        )
+
+    @property
+    def shown(self) -> Task:
+        """What the method was shown."""
+        if self.task is None:
+            raise UnavailableError(
+                "This needs the graph and its features, which only the cluster's workers had. Run "
+                "on one machine, with the part of the graph around the nodes that matter."
+            )
+        return self.task
 
     @property
     def target(self) -> Target:
@@ -49,30 +99,28 @@ class Findings:
 
     @cached_property
     def node_names(self) -> pl.Series:
-        return column(self.dataset.nodes)
+        return column(self.nodes)
 
     @cached_property
     def class_names(self) -> pl.Series:
-        return column(self.dataset.classes)
+        return column(self.classes)
 
     @cached_property
-    def known(self) -> Vector:
-        known = np.zeros(self.task.graph.size, bool)
-        known[self.dataset.task.labelled] = True
-        return known
+    def known_labels(self) -> Target:
+        return self.labels[self.known[self.labelled]]
 
     @cached_property
     def predictions(self) -> Predictions:
         """The method's, but a known label is certain and a sampled node has its held-out one."""
         matrix = self.inference.predictions.copy()
-        matrix[self.task.labelled] = self.inference.held_out
+        matrix[self.labelled] = self.inference.held_out
         return Predictions.of(self._with_known(matrix), self.inference.spreads)
 
     @cached_property
     def answers(self) -> Target:
         """One for every node. A known label is kept."""
         answers = self.target.decide(self.assessment.held, self.predictions)
-        answers.values[self.known] = self.dataset.task.target.values
+        answers.values[self.known] = self.known_labels.values
         return answers
 
     @cached_property
@@ -91,10 +139,6 @@ class Findings:
         return self.target.cut(self.assessment.held) if isinstance(self.target, Ranking) else None
 
     @cached_property
-    def uninformed(self) -> Vector:
-        return advice.uninformed(self.task)
-
-    @cached_property
     def regions(self) -> Matrix | None:
         """Label sets as a mask of classes or tags, or intervals, if a coverage was asked for."""
         if self.coverage is None:
@@ -107,10 +151,10 @@ class Findings:
     @cached_property
     def suspects(self) -> Suspects:
         """Its rows are nodes."""
-        labelled = self.task.labelled
+        labelled = self.labelled
         if not len(labelled):
-            return Suspects(labelled, np.zeros(0), self.task.target.values, None)
-        found = self.task.target.suspects(
+            return Suspects(labelled, np.zeros(0), self.labels.values, None)
+        found = self.labels.suspects(
             replace(self.predictions[labelled], matrix=self.inference.held_out)
         )
         found = found._replace(rows=labelled[found.rows])
@@ -118,7 +162,7 @@ class Findings:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        warnings = list(self.dataset.warnings)
+        warnings = list(self.facts["warnings"])
         if differences := self.assessment.differences:
             warnings.append(
                 "The labelled nodes are not a random sample: they differ from the others in "
@@ -146,7 +190,7 @@ class Findings:
                 "No cut gave the precision asked for on the held-out labels, so no node is "
                 "flagged. Ask for less, or take the top of the ranking."
             )
-        if count := self.uninformed.sum():
+        if count := self.facts["uninformed"]:
             warnings.append(
                 f"Nothing is known about {count:,} of the nodes: no features, and no path to a "
                 "label. The column 'uninformed' marks where the label is only a guess."
@@ -154,12 +198,16 @@ class Findings:
         return tuple(warnings)
 
     def label_next(self, count: int = BATCH) -> Indices:
-        task = self.task.keeping(self.known[self.task.labelled])
-        return advice.label_next(task, self.inference, count, self.seed)
+        advice.check_batch(count)
+        if self.batch is not None:
+            return self.batch[:count]
+        task = self.shown.keeping(self.known[self.labelled])
+        with thread_limit(self.threads):
+            return advice.label_next(task, self.inference, count, self.seed)
 
     @property
     def explainable(self) -> bool:
-        return self.inference.model is not None and self.task.database.spread is None
+        return self.inference.model is not None and self.dataset is not None
 
     def explain(self, nodes: Indices, answer: int | None = None) -> list[Explanation]:
         """For the class or tag at the place `answer`.
@@ -171,20 +219,22 @@ class Findings:
                 "Only the method 'auto', run on one machine, explains its answers. Leave the "
                 "method, its weights or the cluster out."
             )
-        answer, values = self.dataset.positive if answer is None else answer, self.answers.values
+        answer, values = self.positive if answer is None else answer, self.answers.values
         own, nodes = answer is None and values.dtype.kind == "i", np.asarray(nodes, int)
-        return self._explainer(nodes, values[nodes].tolist() if own else [answer] * len(nodes))
+        with thread_limit(self.threads):
+            return self._explainer(nodes, values[nodes].tolist() if own else [answer] * len(nodes))
 
     @cached_property
     def _explainer(self) -> Explainer:
+        assert self.dataset is not None
         balanced = self.inference.predictions if self.balanced else None
-        return Explainer(self.inference.model, self.task, self.dataset, self.origin, balanced)
+        return Explainer(self.inference.model, self.shown, self.dataset, self.origin, balanced)
 
     def own(self, values: Vector) -> Vector:
         """A target's values as the user gave them: classes, numbers or, for masks, lists."""
         if values.ndim == 1:
-            return values if values.dtype.kind == "f" else self.dataset.classes[values]
-        classes = self.dataset.classes
+            return values if values.dtype.kind == "f" else self.classes[values]
+        classes = self.classes
         return np.fromiter((classes[mask].tolist() for mask in values), object, len(values))
 
     def spelt(self, values: Vector) -> pl.Series:
@@ -234,8 +284,8 @@ class Findings:
 
     def _named(self, nodes: Indices) -> dict[str, Any]:
         columns = {"node": self.node_names.gather(nodes)}
-        if self.dataset.names is not None:
-            names = [name if name is None else str(name) for name in self.dataset.names[nodes]]
+        if self.names is not None:
+            names = [name if name is None else str(name) for name in self.names[nodes]]
             columns["name"] = pl.Series(names, dtype=pl.String)
         return columns
 
@@ -247,7 +297,7 @@ class Findings:
         return columns
 
     def _with_known(self, matrix: Matrix) -> Matrix:
-        matrix[self.known] = self.dataset.task.target.matrix
+        matrix[self.known] = self.known_labels.matrix
         return matrix
 
     def _too_few_labels(self, coverage: float) -> list[str]:
@@ -256,10 +306,30 @@ class Findings:
         remedy = "Label more nodes, or ask for less coverage."
         if labels < needed:
             return [f"{start} and there are {labels:,}, so nothing is ruled out. {remedy}"]
-        rare = self.dataset.classes[self.target.sizes < needed]
+        rare = self.classes[self.target.sizes < needed]
         if self.per_class and len(rare):
             return [f"{start} of each class, so every label set holds {listed(rare)}. {remedy}"]
         return []
+
+
+def input_facts(dataset: Dataset, method: str, seed: int) -> dict[str, Any]:
+    """What a summary says of the input, as plain values."""
+    task, graph = dataset.task, dataset.task.graph
+    typed_edges = sum(len(relation.starts) for relation in task.database.relations)
+    return {
+        "task": task.target.task,
+        "method": method,
+        "seed": int(seed),
+        "nodes": graph.size,
+        "edges": typed_edges if len(task.database.tables) > 1 else graph.edge_count,
+        "directed": graph.directed,
+        "weighted": graph.weighted,
+        "features": 0 if task.features is None else task.features.shape[1],
+        "labelled": len(task.labelled),
+        "columns": [asdict(each) for each in dataset.columns],
+        "notes": list(dataset.notes),
+        "warnings": list(dataset.warnings),
+    }
 
 
 def _distinct(masks: Matrix) -> tuple[Matrix, Indices]:

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 def rows(findings: Findings, nodes: Indices) -> list[Row]:
-    absent, names = [None] * len(nodes), findings.dataset.names
+    absent, names = [None] * len(nodes), findings.names
     columns = {name: values[nodes].tolist() for name, values in findings.columns.items()}
     has_intervals = isinstance(findings.target, Numbers) and findings.coverage is not None
     parts = (

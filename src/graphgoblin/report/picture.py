@@ -12,7 +12,6 @@ from graphgoblin.report.layout import positions, sample_nodes
 from graphgoblin.report.listings import Row, rows
 from graphgoblin.report.summary import number
 from graphgoblin.targets import Numbers, Ranking, Tags
-from graphgoblin.targets.base import UnavailableError
 
 _MOST_NODES, _MOST_EDGES = 700, 2500
 _LOW_TO_HIGH = ["#2357b3", "#8fb4ec", "#d9d6cc", "#f5b263", "#c9421f"]
@@ -29,11 +28,7 @@ class Picture(NamedTuple):
 
 def of(findings: Findings) -> Picture | None:
     """None if there are no edges, or only a cluster had them."""
-    try:
-        links = findings.task.graph.links()
-    except UnavailableError:
-        return None
-    if not links.nnz:
+    if findings.task is None or not (links := findings.task.graph.links()).nnz:
         return None
     random = np.random.default_rng(findings.seed)
     nodes = sample_nodes(links, _MOST_NODES, random)

@@ -1,16 +1,16 @@
 """The summary of a run: plain values for JSON, and the same as text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from copy import deepcopy
 from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
-from graphgoblin.graph import Matrix, Task, Vector
+from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
-from graphgoblin.report.findings import Findings
+from graphgoblin.report.findings import Findings, input_facts
 from graphgoblin.report.terminal import aligned, printable
 from graphgoblin.targets import Estimate, Target
 from graphgoblin.wording import counted
@@ -19,7 +19,7 @@ Summary = dict[str, Any]
 
 VERSION = 1
 _SUSPECTS = 3
-_TOP = 10
+TOP = 10
 _MOST_ROWS = 12
 _BY_CLASS = ("precision", "recall")
 _TITLES = {
@@ -34,31 +34,17 @@ _TITLES = {
 
 def describe_input(dataset: Dataset, method: str, seed: int) -> Summary:
     """The part that a prediction's summary shares with an evaluation's."""
-    task = dataset.task
-    return {
-        "version": VERSION,
-        "task": task.target.task,
-        "positive": None if dataset.positive is None else column(dataset.classes)[dataset.positive],
-        "method": method,
-        "seed": int(seed),
-        "nodes": task.graph.size,
-        "edges": _edge_count(task),
-        "directed": task.graph.directed,
-        "weighted": task.graph.weighted,
-        "features": _feature_count(task),
-        "labelled": len(task.labelled),
-        "columns": [asdict(each) for each in dataset.columns],
-        "notes": list(dataset.notes),
-        "warnings": list(dataset.warnings),
-    }
+    return _heading(dataset) | input_facts(dataset, method, seed)
 
 
 def summarise(findings: Findings) -> Summary:
-    dataset, inference, unknown = findings.dataset, findings.inference, ~findings.known
+    inference, facts = findings.inference, deepcopy(findings.facts)
     metrics, suspects = findings.assessment.metrics, findings.suspect_table()
-    accuracy = metrics.get("accuracy")
-    counts = dataset.task.target.sizes.tolist(), findings.answers[unknown].sizes.tolist()
-    return describe_input(dataset, findings.method, findings.seed) | {
+    accuracy, totals = metrics.get("accuracy"), deepcopy(findings.tally) or tally(findings)
+    counts = findings.known_labels.sizes.tolist(), totals.pop("predicted")
+    return {
+        **_heading(findings),
+        **facts,
         "metrics": describe_metrics(metrics),
         "metrics_of_fitted_graph": findings.borrowed,
         "blind_guess": dict([next(iter(findings.assessment.baseline.items()))]),
@@ -72,15 +58,23 @@ def summarise(findings: Findings) -> Summary:
             {"name": expert.name, "weight": float(expert.weight), "range": float(expert.range)}
             for expert in sorted(inference.experts, key=lambda expert: -expert.weight)
         ],
+        **totals,
+        "suspects": len(suspects),
+        "top_suspects": suspects.head(_SUSPECTS).to_dicts(),
+        "notes": [*facts["notes"], *inference.notes],
+        "warnings": list(findings.warnings),
+    }
+
+
+def tally(findings: Findings) -> Summary:
+    """The part of a summary that takes a row for each node."""
+    unknown = ~findings.known
+    return {
+        "predicted": findings.answers[unknown].sizes.tolist(),
         "label_sets": None,
         "intervals": None,
         **describe_regions(findings.target, findings.coverage, findings.regions, unknown),
         "ranking": _describe_ranking(findings),
-        "uninformed": int(findings.uninformed.sum()),
-        "suspects": len(suspects),
-        "top_suspects": suspects.head(_SUSPECTS).to_dicts(),
-        "notes": [*dataset.notes, *inference.notes],
-        "warnings": list(findings.warnings),
     }
 
 
@@ -117,7 +111,7 @@ def _describe_ranking(findings: Findings) -> Summary | None:
         "precision": precision,
         "recall": recall,
         "flagged": int((findings.columns["score"][~findings.known] >= np.float64(threshold)).sum()),
-        "top": findings.top_table(_TOP).to_dicts(),
+        "top": findings.top_table(TOP).to_dicts(),
     }
 
 
@@ -261,14 +255,9 @@ def percent(probability: float) -> str:
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
-def _edge_count(task: Task) -> int:
-    if len(task.database.tables) > 1:
-        return sum(len(relation.starts) for relation in task.database.relations)
-    return task.graph.edge_count
-
-
-def _feature_count(task: Task) -> int:
-    return 0 if task.features is None else task.features.shape[1]
+def _heading(of: Dataset | Findings) -> Summary:
+    positive = None if of.positive is None else column(of.classes)[of.positive]
+    return {"version": VERSION, "positive": positive}
 
 
 def _text(summary: Summary, leading: list[list[str]], *paragraphs: list[str]) -> str:

@@ -5,11 +5,14 @@ left out where that is None.
 """
 
 from collections.abc import Callable
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from graphgoblin.graph import Direction, Features, Graph, Indices, Matrix, Task
+from graphgoblin.graph import Database, Direction, Features, Graph, Indices, Matrix, Task
 from graphgoblin.graph.graph import LARGE_GRAPH
 from graphgoblin.operators import Basis, Operator
 from graphgoblin.operators.neighbours import extremes, hops_to_nearest
@@ -22,6 +25,9 @@ _ROWS = 4096
 
 
 class Backend:
+    is_local = True
+    """Whether all the work is done in this process."""
+
     def __init__(self, graph: Graph, features: Features | None) -> None:
         self.graph: Graph | None = graph
         self.features: Signal | None = features
@@ -31,9 +37,9 @@ class Backend:
         """The work of one step: each edge counts at both its ends."""
         self._graph = graph
 
-    @classmethod
-    def of(cls, task: Task) -> "Backend":
-        return (task.database.spread or cls)(task.graph, task.features)
+    @staticmethod
+    def of(task: Task) -> "Backend":
+        return backend_for(task.database, task.examples.table)
 
     @property
     def large(self) -> bool:
@@ -85,3 +91,19 @@ class Backend:
     def reached(self, sources: Indices, hops: int) -> Signal:
         """One column of flags: whether a node is within `hops` of one of `sources`."""
         return hops_to_nearest(self._graph.links(), sources, 1, hops)[0] >= 0
+
+    def connected(self, sources: Indices) -> Signal:
+        """One column of flags: whether a path of any length leads to one of `sources`."""
+        links = self._graph.links()
+        # SciPy would copy the values to float64 and never read them. The links are symmetric, so
+        # their strong components will do, and those need no transposed copy either.
+        ones = np.broadcast_to(1.0, links.nnz)
+        pattern = sparse.csr_array((ones, links.indices, links.indptr), links.shape)
+        count, component = connected_components(pattern, connection="strong")
+        return (np.bincount(component[sources], minlength=count) > 0)[component, None]
+
+
+@singledispatch
+def backend_for(database: Database, table: str) -> Backend:
+    """For the nodes of that table. A kind of database that lives elsewhere registers its own."""
+    return Backend(database.graph(table), database.table(table).features)
