@@ -1,7 +1,7 @@
 """From the parts of an edge table to partitions of the adjacency, as `Graph.from_edges` would."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,13 +10,19 @@ from scipy import sparse
 
 from graphgoblin.cluster.layout import Layout
 from graphgoblin.cluster.partitions import Partition, PartitionedGraph
-from graphgoblin.cluster.parts import Part
+from graphgoblin.cluster.parts import Parquet, Part
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Sparse, Vector
+from graphgoblin.graph.graph import are_equal, scaled
+from graphgoblin.io import ReadOptions
+from graphgoblin.io.edge_tables import from_edge_table
+from graphgoblin.io.edgeless import NO_EDGES
+from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import read_weights
-from graphgoblin.wording import listed
+from graphgoblin.io.network import Edges, Network, read_weights
+from graphgoblin.io.table import InputTable
+from graphgoblin.wording import counted, listed
 
 _Edges = tuple[Indices, Indices, Vector]
 """Sources, targets, and weights that are all true where the table has none."""
@@ -31,13 +37,13 @@ class EdgeTable:
     weight: str | None
     directed: bool
 
-    def survey(self, workers: Workers) -> tuple[Vector, int]:
+    def ids(self, workers: Workers) -> tuple[Vector, int]:
         """The ids that occur, in order, and the number of edges of weight 0."""
 
         def merged(first: int, stop: int) -> Future:
             worker = first * len(workers) // len(self.parts)
             if stop - first == 1:
-                return workers.submit(worker, _survey, self._for(first))
+                return workers.submit(worker, _ids, self._for(first))
             middle = (first + stop) // 2
             return workers.submit(worker, _merge, merged(first, middle), merged(middle, stop))
 
@@ -55,7 +61,9 @@ class EdgeTable:
         built = layout.each(_built, received, layout.partitions, layout.size)
         del edges, inbox, received  # Or the workers would keep them.
         heaviest, lopsided = np.max(layout.fetch_each(_facts, built), axis=0)
-        return PartitionedGraph(layout, layout.each(_finished, built, heaviest, bool(lopsided)))
+        return PartitionedGraph(
+            layout, layout.each(_finished, built, float(heaviest), bool(lopsided))
+        )
 
     def _for(self, index: int) -> "EdgeTable":
         """With one part only, which is all that a task need be sent."""
@@ -80,7 +88,34 @@ class EdgeTable:
         return sources, targets, weights.astype(float)
 
 
-def _survey(table: EdgeTable) -> tuple[Vector, int]:
+def survey(
+    graph: Any, workers: Workers, options: ReadOptions, log: Log
+) -> tuple[EdgeTable, Network] | None:
+    """The edges for the workers and the nodes for the driver, from Parquet with whole-number ids.
+
+    The first rows tell which columns are which.
+    """
+    if not (table := Parquet.named_by(graph)):
+        return None
+    told = Log()
+    network = from_edge_table(InputTable(table.name, table.head), options, told)
+    head = cast(Edges, network.edges)
+    ends, uses = head.end_names, {column.use for column in told.columns}
+    if "edge direction" in uses or not all(table.head[end].dtype.is_integer() for end in ends):
+        return None
+    check_size(table.name, table.height, "edges")
+    parts = table.parts([*ends, *filter(None, [head.weight_name])])
+    edges = EdgeTable(table.name, parts, *ends, head.weight_name, head.directed)
+    ids, zeros = edges.ids(workers)
+    log.columns += told.columns
+    if zeros:
+        log.notes.append(f"Left out {counted(zeros, 'edge')} of weight 0.")
+    if others := head.attributes.columns:
+        log.notes.append(f"On a cluster, edges have no columns: left out {listed(others)}.")
+    return edges, replace(network, ids=ids, edges=NO_EDGES)
+
+
+def _ids(table: EdgeTable) -> tuple[Vector, int]:
     sources, targets, weights = table._read()
     return _distinct(np.concatenate([sources, targets])), int((weights == 0).sum())
 
@@ -130,18 +165,9 @@ def _built(received: list[list[_Edges]], rows: slice, size: int) -> Partition:
 def _facts(partition: Partition) -> tuple[float, bool]:
     """The largest weight, and whether some edge lacks its reverse."""
     one, other = partition.outgoing, partition.incoming
-    return float(one.data.max(initial=0)), other is not None and not (
-        np.array_equal(one.indptr, other.indptr)
-        and np.array_equal(one.indices, other.indices)
-        and np.allclose(one.data, other.data, rtol=1e-6, atol=0)
-    )
+    return float(one.data.max(initial=0)), other is not None and not are_equal(one, other)
 
 
 def _finished(partition: Partition, heaviest: float, directed: bool) -> Partition:
-    def scaled(matrix: Any) -> Sparse:
-        values = matrix.data if matrix.dtype == bool else np.maximum(matrix.data / heaviest, 1e-30)
-        arrays = values.astype(np.float32), matrix.indices, matrix.indptr
-        return sparse.csr_array(arrays, matrix.shape)
-
-    incoming = scaled(partition.incoming) if directed else None
-    return Partition(partition.start, scaled(partition.outgoing), incoming)
+    incoming = scaled(partition.incoming, heaviest) if directed else None
+    return Partition(partition.start, scaled(partition.outgoing, heaviest), incoming)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphgoblin import io
 from graphgoblin.cluster.database import ClusterDatabase
-from graphgoblin.cluster.edges import EdgeTable
+from graphgoblin.cluster.edges import survey
 from graphgoblin.cluster.features import with_features
 from graphgoblin.cluster.layout import Layout
 from graphgoblin.cluster.sources import Source, source_of
@@ -43,15 +43,14 @@ def load(
         labels, options = None, replace(options, label=labels)
     edges, sources, given = None, {}, {"node": options.nodes, "feature": features}
     if _is_plain(graph, options, encoding):
-        edges = None if whole_graph else EdgeTable.of(graph, options, log)
+        if not whole_graph and (surveyed := survey(graph, workers, options, log)):
+            edges, graph = surveyed
         for role in given:
             if source := source_of(given[role], options, encoding):
                 sources[role], given[role] = source, source.outline
     elif path := zarr_arrays.zarr_path(features):
         given["feature"] = zarr_arrays.whole_zarr(path)
-    if edges:
-        graph = edges.nodes(workers, log)
-    else:
+    if not edges:
         log.notes.append(_GRAPH_ON_THE_DRIVER + (_FOR_VIEWS if whole_graph else _TO_SPREAD_IT))
 
     options = replace(options, nodes=given["node"])

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from graphgoblin.cluster.layout import Layout, Rows, ranges
 from graphgoblin.graph import Direction, Graph, Indices, Sparse
+from graphgoblin.graph.graph import pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,7 @@ class Partition:
         if not loops and (diagonal := links.diagonal(self.start)).any():
             shape = links.shape
             links = links - sparse.diags_array(diagonal, offsets=self.start, shape=shape).tocsr()
-        if weighted or (links.data == 1).all():
-            return links
-        return sparse.csr_array(
-            (np.ones_like(links.data), links.indices, links.indptr), links.shape
-        )
+        return links if weighted else pattern(links)
 
 
 class SparseRows(Rows):

@@ -116,9 +116,8 @@ def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> So
     # Each file may count its own rows.
     kept = [pair for pair in columns if pair[0] != names.INDEX or not pair[1].is_duplicated().any()]
     parts, empty = table.parts(theirs), table.head[theirs].clear()
-    return Source(
-        table.name, InputTable.of(table.name, kept), parts, empty, table.row_bytes(theirs)
-    )
+    outline = InputTable.of(table.name, kept)
+    return Source(table.name, outline, parts, empty, table.row_bytes(theirs))
 
 
 def _for_the_driver(head: InputTable, options: ReadOptions, encoding: Encoding | None) -> list[str]:

@@ -55,18 +55,8 @@ class Graph:
         _checked(adjacency.data)
         adjacency.sum_duplicates()
         adjacency.eliminate_zeros()
-        # Only ratios of weights matter, and scaling keeps any of them inside float32.
-        scaled = (adjacency.data / adjacency.data.max(initial=0)).astype(np.float32, copy=False)
-        index_type = np.int32 if max(adjacency.nnz, matrix.shape[0]) < 2**31 else np.int64
-        adjacency = sparse.csr_array(
-            (
-                np.maximum(scaled, np.float32(1e-30), out=scaled),
-                adjacency.indices.astype(index_type, copy=False),
-                adjacency.indptr.astype(index_type, copy=False),
-            ),
-            shape=matrix.shape,
-        )
-        return cls(adjacency, directed=not _is_symmetric(adjacency))
+        adjacency = scaled(adjacency, adjacency.data.max(initial=0))
+        return cls(adjacency, directed=not are_equal(adjacency, adjacency.T.tocsr()))
 
     @property
     def size(self) -> int:
@@ -149,10 +139,19 @@ def _checked(weights: Vector) -> Vector:
     return weights
 
 
-def _is_symmetric(matrix: Sparse) -> bool:
-    mirror = matrix.T.tocsr()
+def scaled(matrix: Sparse, heaviest: float) -> Sparse:
+    """Only ratios of weights matter, and scaling keeps any of them inside float32."""
+    weights = matrix.data if matrix.dtype == bool else matrix.data / heaviest
+    weights = np.maximum(weights, 1e-30, dtype=np.float32)
+    index_type = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+    indices = (each.astype(index_type, copy=False) for each in (matrix.indices, matrix.indptr))
+    return sparse.csr_array((weights, *indices), shape=matrix.shape)
+
+
+def are_equal(one: Sparse, other: Sparse) -> bool:
+    """Up to rounding. Both must be sorted."""
     return (
-        np.array_equal(matrix.indptr, mirror.indptr)
-        and np.array_equal(matrix.indices, mirror.indices)
-        and np.allclose(matrix.data, mirror.data, rtol=1e-6, atol=0)
+        np.array_equal(one.indptr, other.indptr)
+        and np.array_equal(one.indices, other.indices)
+        and np.allclose(one.data, other.data, rtol=1e-6, atol=0)
     )

@@ -38,6 +38,13 @@ class KnownLabels:
             return False
         return bool(0 < self.target.sizes[self.positive] == len(self.target))
 
+    def among(self, nodes: Indices) -> "KnownLabels":
+        """Those of `nodes`, which are in ascending order, by their places there."""
+        kept = np.isin(self.labelled, nodes)
+        places = nodes.searchsorted(self.labelled[kept])
+        spelled = None if self.spelled is None else self.spelled[kept]
+        return replace(self, labelled=places, target=self.target[kept], spelled=spelled)
+
     def are_in(self, column: pl.Series) -> bool:
         """Whether `column`, in node order, has the labels' own values, and not by chance."""
         if self.spelled is None or self.only_positives:
