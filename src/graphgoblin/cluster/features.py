@@ -15,7 +15,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, dense
 from graphgoblin.io import Dataset, Encoding
 from graphgoblin.io.features import FeatureSet, encode_rows
-from graphgoblin.io.labels import KnownLabels
+from graphgoblin.io.labels import GivenLabels
 from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.log import Log
 from graphgoblin.io.raw import RawTable
@@ -40,7 +40,7 @@ class _Recipe:
 
 
 def with_features(
-    dataset: Dataset, layout: Layout, chunks: _Chunks, labels: KnownLabels, model: Encoding | None
+    dataset: Dataset, layout: Layout, chunks: _Chunks, labels: GivenLabels, model: Encoding | None
 ) -> Dataset:
     """The features that the workers read join any that the driver has read."""
     task, log, names = dataset.task, Log(), [source.name for source in chunks]
@@ -77,7 +77,7 @@ def with_features(
 
 
 def _encoded_sample(
-    layout: Layout, chunks: _Chunks, labels: KnownLabels, model: Encoding | None, log: Log
+    layout: Layout, chunks: _Chunks, labels: GivenLabels, model: Encoding | None, log: Log
 ) -> FeatureSet:
     """Of random nodes, and enough labelled ones to notice a column that gives the label away."""
     random, width = np.random.default_rng(0), sum(each.empty.shape[1] for each in chunks)

@@ -13,7 +13,7 @@ from graphgoblin.io.coordinates import with_near_links
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.features import typed
 from graphgoblin.io.joining import JoinedNodes, Keyed
-from graphgoblin.io.labels import KnownLabels, called_label, label_columns, read_labels
+from graphgoblin.io.labels import GivenLabels, called_label, label_columns, read_labels
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawDatabase
@@ -27,7 +27,7 @@ class Labelled:
     """A database in which every column may become a feature, and what was kept out of it."""
 
     database: RawDatabase
-    labels: KnownLabels
+    labels: GivenLabels
     label: str | None
     """The column that held the labels, if it had a name."""
     names: Vector | None
@@ -75,7 +75,7 @@ def _features(
     rows: Keyed,
     nodes: Vector,
     label: list[str],
-    labels: KnownLabels | None,
+    labels: GivenLabels | None,
     options: ReadOptions,
     log: Log,
 ) -> InputTable:
@@ -97,7 +97,7 @@ def _features(
     return without_copies(table, labels, log) if labels else table
 
 
-def without_copies(table: InputTable, labels: KnownLabels, log: Log) -> InputTable:
+def without_copies(table: InputTable, labels: GivenLabels, log: Log) -> InputTable:
     """`table`, whose rows are the nodes in order, without any column that is the labels again."""
     copies = [column.name for column in table.frame if labels.are_in(column)]
     for name in copies:

@@ -5,7 +5,7 @@ import numpy as np
 from graphgoblin.errors import InputError
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import JoinedNodes, Keyed
-from graphgoblin.io.labels.cells import Cells, KnownLabels, known_cells
+from graphgoblin.io.labels.cells import Cells, GivenLabels, known_cells
 from graphgoblin.io.labels.classes import later_classes, read_classes
 from graphgoblin.io.labels.finding import called_label, label_columns
 from graphgoblin.io.labels.numbers import are_continuous, read_numbers
@@ -15,7 +15,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 from graphgoblin.wording import listed, option, shown
 
-__all__ = ["KnownLabels", "called_label", "label_columns", "read_labels"]
+__all__ = ["GivenLabels", "called_label", "label_columns", "read_labels"]
 
 TASKS = (Classes.task, Numbers.task, Tags.task)
 
@@ -27,7 +27,7 @@ def read_labels(
     options: ReadOptions,
     log: Log,
     encoding: Encoding | None = None,
-) -> KnownLabels:
+) -> GivenLabels:
     """Several `columns` are a 0/1 matrix, and none a list of the positive nodes.
 
     After a fit, there may be no `rows`.
@@ -52,14 +52,14 @@ def read_labels(
     return later_classes(cells, encoding) if encoding else read_classes(cells, options, log)
 
 
-def _no_labels(encoding: Encoding) -> KnownLabels:
+def _no_labels(encoding: Encoding) -> GivenLabels:
     none, classes = np.empty(0, int), encoding.class_values
     targets: dict[str, Target] = {
         Classes.task: Classes(none, len(classes)),
         Numbers.task: Numbers(np.empty(0)),
         Tags.task: Tags(np.empty((0, len(classes)), bool)),
     }
-    return KnownLabels(none, targets[encoding.task], classes, positive=encoding.positive)
+    return GivenLabels(none, targets[encoding.task], classes, positive=encoding.positive)
 
 
 def _task(cells: Cells, options: ReadOptions, log: Log) -> str:

@@ -22,7 +22,7 @@ _TRUTH |= dict.fromkeys(["0", "false", "no", "f", "n"], "0")
 
 
 @dataclass(frozen=True, eq=False)
-class KnownLabels:
+class GivenLabels:
     labelled: Indices
     target: Target
     classes: Vector
@@ -38,7 +38,7 @@ class KnownLabels:
             return False
         return bool(0 < self.target.sizes[self.positive] == len(self.target))
 
-    def among(self, nodes: Indices) -> "KnownLabels":
+    def among(self, nodes: Indices) -> "GivenLabels":
         """Those of `nodes`, which are in ascending order, by their places there."""
         kept = np.isin(self.labelled, nodes)
         places = nodes.searchsorted(self.labelled[kept])

@@ -10,7 +10,7 @@ from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.labels.cells import Cells, KnownLabels, matches
+from graphgoblin.io.labels.cells import Cells, GivenLabels, matches
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.values import as_column, as_text, as_values, lookalikes, numbered, objects
@@ -22,9 +22,9 @@ _AS_NUMBERS = f"give 'regression' to {option('task')}"
 _OPPOSITES = {"1": "0", "True": "False", "true": "false", "TRUE": "FALSE", "yes": "no", "Yes": "No"}
 
 
-def read_classes(cells: Cells, options: ReadOptions, log: Log) -> KnownLabels:
+def read_classes(cells: Cells, options: ReadOptions, log: Log) -> GivenLabels:
     classes, labelled, codes = _numbered(cells)
-    labels = KnownLabels(labelled, Classes(codes, len(classes)), classes, classes[codes])
+    labels = GivenLabels(labelled, Classes(codes, len(classes)), classes, classes[codes])
     _check_spelling(classes, cells.where, log)
     if options.positive is not None:
         return _ranked(labels, options.positive, cells.where, log)
@@ -40,7 +40,7 @@ def read_classes(cells: Cells, options: ReadOptions, log: Log) -> KnownLabels:
     return labels
 
 
-def later_classes(cells: Cells, encoding: Encoding) -> KnownLabels:
+def later_classes(cells: Cells, encoding: Encoding) -> GivenLabels:
     values, labelled, codes = _numbered(cells)
     classes = encoding.class_values
     if encoding.against_rest:
@@ -48,7 +48,7 @@ def later_classes(cells: Cells, encoding: Encoding) -> KnownLabels:
     else:
         places = cells.among(classes, values, "class")
     target = Classes(places[codes], len(classes))
-    return KnownLabels(labelled, target, classes, values[codes], encoding.positive)
+    return GivenLabels(labelled, target, classes, values[codes], encoding.positive)
 
 
 def _numbered(cells: Cells) -> tuple[Vector, Indices, Indices]:
@@ -58,7 +58,7 @@ def _numbered(cells: Cells) -> tuple[Vector, Indices, Indices]:
     return values, labelled, codes[chosen].astype(int)
 
 
-def _ranked(labels: KnownLabels, positive: Any, where: str, log: Log) -> KnownLabels:
+def _ranked(labels: GivenLabels, positive: Any, where: str, log: Log) -> GivenLabels:
     classes = labels.classes
     place = int(matches(classes, objects([positive]))[0])
     if place < 0:

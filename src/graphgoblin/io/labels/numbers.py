@@ -7,7 +7,7 @@ from graphgoblin.encoders.parsing import Parsed, with_gaps
 from graphgoblin.encoders.reading import Reading
 from graphgoblin.errors import InputError
 from graphgoblin.io.features import typed
-from graphgoblin.io.labels.cells import Cells, KnownLabels
+from graphgoblin.io.labels.cells import Cells, GivenLabels
 from graphgoblin.io.log import Log
 from graphgoblin.io.values import objects
 from graphgoblin.targets import Numbers
@@ -32,7 +32,7 @@ def are_continuous(cells: Cells, log: Log) -> bool:
     return continuous
 
 
-def read_numbers(cells: Cells, log: Log, *, later: bool) -> KnownLabels:
+def read_numbers(cells: Cells, log: Log, *, later: bool) -> GivenLabels:
     parsed = _parsed(cells.column)
     remedy = f"Correct it, or give it to {option('unlabelled')}."
     if parsed is None:
@@ -65,7 +65,7 @@ def read_numbers(cells: Cells, log: Log, *, later: bool) -> KnownLabels:
             f"from a constant. Give at least two different values. {cells.left_out}".strip()
         )
     labelled, chosen = cells.one_each(values)
-    return KnownLabels(labelled, Numbers(values[chosen]), objects([]), values[chosen])
+    return GivenLabels(labelled, Numbers(values[chosen]), objects([]), values[chosen])
 
 
 def _parsed(column: pl.Series) -> Parsed | None:

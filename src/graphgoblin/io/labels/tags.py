@@ -10,7 +10,7 @@ from graphgoblin.encoders.parsing import parse_lists, with_gaps
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.labels.cells import Cells, KnownLabels
+from graphgoblin.io.labels.cells import Cells, GivenLabels
 from graphgoblin.io.log import Log
 from graphgoblin.io.values import as_column, lookalikes, numbered, objects
 from graphgoblin.targets import Tags
@@ -26,7 +26,7 @@ def are_tags(cells: Cells) -> bool:
     return cells.column.dtype in (pl.List, pl.Array)
 
 
-def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool) -> KnownLabels:
+def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool) -> GivenLabels:
     if cells.column.dtype == pl.String and (gaps := with_gaps(cells.column).is_null()).any():
         log.warnings.append(
             f"{shown(cells.column.filter(gaps)[0])} in {cells.where} was taken as no label. To "
@@ -52,7 +52,7 @@ def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool)
                 f"The values in {cells.where} were taken as tags, but no node has more than one. "
                 f"If each has one class, give 'classification' to {option('task')}."
             )
-    return KnownLabels(labelled, Tags(has), tags)
+    return GivenLabels(labelled, Tags(has), tags)
 
 
 def only_tags(cells: Cells) -> Cells:
