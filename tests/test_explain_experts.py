@@ -13,6 +13,7 @@ from graphgoblin import OperatorFamily, auto, io
 from graphgoblin.auto.paths import Paths
 from graphgoblin.explanations.explainer import _Cache
 from graphgoblin.explanations.heads import rises, split
+from graphgoblin.explanations.names import column_names
 from graphgoblin.explanations.terms import merged
 from graphgoblin.explanations.views import Subject, expert_terms
 from graphgoblin.graph import Block, Database, Graph, Relation, Table, Task
@@ -20,12 +21,16 @@ from graphgoblin.inference import Settings
 from graphgoblin.learners.designs import DesignRows, laplacian_kernel, random_relu
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.trees import Forest
+from graphgoblin.operators import walk
 from graphgoblin.synthetic.shop import shop
 from graphgoblin.targets import Classes, Numbers, Tags
+from graphgoblin.views.backend import Backend
 from graphgoblin.views.description import Focus
 from graphgoblin.views.features import Own
+from graphgoblin.views.labels import Propagated
 from graphgoblin.views.paths import Hop
 from graphgoblin.views.predictions import EarlierRound
+from graphgoblin.views.structure import AdjacencyRows
 from graphgoblin.views.view import Expert, Joined, View
 
 
@@ -86,8 +91,7 @@ def assert_split_truly(expert, task, space, node):
     sample = np.arange(task.graph.size - 40, task.graph.size)
     subject = Subject(Focus(node, np.array([0, node])), space, space, sample)
     scores = expert.apply(space)
-    widths = [run.width for run in expert.view.columns(space)]
-    assert sum(widths) == subject.row(expert.view).shape[1], expert.name
+    assert len(column_names(expert.view, space)) == subject.row(expert.view).shape[1], expert.name
     direction = np.linspace(1, -2, scores.shape[1])
     terms = merged(expert_terms(expert, subject.row(expert.view), direction, subject))
     rise, noise = (
@@ -146,6 +150,54 @@ def test_a_lookup_table_of_any_size_is_split_truly_at_any_width(stores, columns)
             is_read = columns or (stores <= 128 and visits[node] < (width or stores))
             assert sources <= {200 + visits[node]}
             assert bool(sources) == bool(is_read) or stores == 1
+
+
+def test_a_column_is_what_its_name_says():
+    task, space, experts = searched(tables)
+    view = next(each.view for each in experts if each.name == "customers → products")
+    rows = dict(zip(column_names(view, space), view.at(space, np.arange(200)).T, strict=True))
+    mean, most, least = (
+        rows[f"{statistic} 'price' along customers → products"]
+        for statistic in ("mean", "greatest", "minus least")
+    )
+    ways = np.bincount(task.database.relation(view.path[0].relation).starts, minlength=200)
+    assert_allclose(
+        np.expm1(8 * rows["the number of ways along customers → products"]), ways, rtol=1e-4
+    )
+    assert (-least - 1e-5 <= mean).all()
+    assert (mean <= most + 1e-5).all()
+    assert (-least < most)[ways > 5].all()
+
+
+def test_a_view_taken_in_another_workspace_is_traced_there():
+    task, space, _ = searched(tables)
+    graph = task.database.merged("customers")
+    merged_space = replace(space, backend=Backend(graph, None), cached=_Cache())
+
+    @dataclass(frozen=True)
+    class Elsewhere(View):
+        view: View
+        name = "elsewhere"
+
+        def source(self, _):
+            describe, signals = self.view.source(merged_space)
+            return describe, [signal[:200] for signal in signals]
+
+        def columns(self, _):
+            return self.view.columns(merged_space)
+
+    node = next(
+        each for each in range(200) if each not in task.labelled and graph.links()[[each]].nnz
+    )
+    near, far = (set(np.flatnonzero(walk(steps).rows(graph, np.array([node])))) for steps in (1, 2))
+    for view, read in (
+        (AdjacencyRows("both", graph.size), near),
+        (Propagated(walk(2)), far & set(task.labelled)),
+    ):
+        weights = np.ones((view.at(merged_space, np.arange(1)).shape[1], 1), np.float32)
+        expert = Expert(Elsewhere(view), Linear(weights, np.zeros(1, np.float32)), "")
+        terms = assert_split_truly(expert, task, space, node)
+        assert {source for term in terms for source in term.nodes} == read != set()
 
 
 def test_the_words_account_for_all_that_their_components_do(monkeypatch):

@@ -19,6 +19,8 @@ from graphgoblin.explanations.heads import Attribution
 from graphgoblin.explanations.terms import Term, WeightedSum, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Relation, Table, Vector, dense
 from graphgoblin.views.description import Place
+from graphgoblin.views.paths import holders, typed_block
+from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import shown
 
 _MOST_WORDS = 24
@@ -36,6 +38,22 @@ class Columns:
     sketched: Matrix
     first: int | None
     """The number of the table's first row among the rows of all tables. None for edges."""
+
+    @classmethod
+    def of(cls, space: Workspace, name: str) -> Columns:
+        """Those under the sketch of that name."""
+        database = space.database
+        holder = holders(database, space.table).get(name, database.table(space.table))
+        first = database.offsets(space.table)[holder.name] if isinstance(holder, Table) else None
+        fields = holder, holder.features, space.sketches[name], typed_block(space, name), first
+        return space.cached(("columns", name), lambda: cls(*fields))
+
+    @property
+    def names(self) -> list[str]:
+        """Of the sketch's columns."""
+        own = [self._located(column) for column in self._narrow]
+        names = [shown(block.name) + (f" {shown(part)}" if part else "") for block, part in own]
+        return names + [f"component {each}" for each in range(self.sketch.width - len(names))]
 
     def averaged(
         self, split: Attribution, all_weights: Vector, place: Place, node: int
@@ -133,9 +151,7 @@ class Columns:
 
     def _column(self, column: int, size: float, move: float, place: Place) -> Term:
         """`move` is how far the column lies above its mean."""
-        index = int(np.searchsorted(self._starts, column, "right")) - 1
-        block, offset, low = self._blocks[index], column - self._starts[index], bool(move <= 0)
-        part = block.parts[offset] if block.parts else str(offset) if block.width > 1 else None
+        (block, part), low = self._located(column), bool(move <= 0)
         own, others = _phrases(block, part, low)
         if block.kind == "category":  # Over many rows, the level of a number says more.
             telling = block.name not in self._measures if place.where else not low
@@ -144,6 +160,14 @@ class Columns:
         part = part if block.kind in ("counts", "unknown") else None
         term = self._term(others if place.where else own, size, place, (block.name, part))
         return replace(term, column=block.name, part=part, telling=telling)
+
+    def _located(self, column: int) -> tuple[Block, str | None]:
+        """The block of a column of the features, and its part there, if the block has several."""
+        index = int(np.searchsorted(self._starts, column, "right")) - 1
+        block, offset = self._blocks[index], column - self._starts[index]
+        return block, block.parts[offset] if block.parts else str(
+            offset
+        ) if block.width > 1 else None
 
     def _term(self, text: str, size: float, place: Place, topic: Hashable = None) -> Term:
         """All paths to one column make one reason."""

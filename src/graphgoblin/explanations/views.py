@@ -14,7 +14,7 @@ import numpy as np
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
 from graphgoblin.explanations.terms import Term, WeightedSum
-from graphgoblin.graph import Features, Indices, Table, Vector
+from graphgoblin.graph import Features, Indices, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
     Focus,
@@ -27,7 +27,6 @@ from graphgoblin.views.description import (
     Sketched,
     Unsketched,
 )
-from graphgoblin.views.paths import holders, typed_block
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
@@ -49,21 +48,6 @@ class Subject:
 
     def sampled(self, view: View) -> Features:
         return self.shared.cached(("sampled", view), lambda: view.at(self.shared, self.sample))
-
-    def columns(self, name: str) -> Columns:
-        """Those under the sketch of that name."""
-        space, database = self.shared, self.shared.database
-
-        def columns() -> Columns:
-            holder = holders(database, space.table).get(name, database.table(space.table))
-            first = (
-                database.offsets(space.table)[holder.name] if isinstance(holder, Table) else None
-            )
-            return Columns(
-                holder, holder.features, space.sketches[name], typed_block(space, name), first
-            )
-
-        return space.cached(("columns", name), columns)
 
     def weights(self, place: Place) -> Vector:
         assert place.weights is not None
@@ -106,7 +90,7 @@ def _named(run: Named, split: Attribution, subject: Subject) -> Iterator[Term]:
 
 @traced.register
 def _sketched(run: Sketched, split: Attribution, subject: Subject) -> Iterator[Term]:
-    columns, place, node = subject.columns(run.sketch), run.place, subject.focus.node
+    columns, place, node = Columns.of(subject.shared, run.sketch), run.place, subject.focus.node
     unsplit = columns.unsplit(split.sizes, run.sign * (split.values - split.usual), place)
     if place.weights is None:
         yield from unsplit
@@ -127,7 +111,7 @@ def _sketched(run: Sketched, split: Attribution, subject: Subject) -> Iterator[T
 
 @traced.register
 def _unsketched(run: Unsketched, split: Attribution, subject: Subject) -> Iterator[Term]:
-    return subject.columns("X").whole(split)
+    return Columns.of(subject.shared, "X").whole(split)
 
 
 @traced.register

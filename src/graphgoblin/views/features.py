@@ -159,12 +159,9 @@ class Extremes(View):
         yield Sketched(self.width, place, "X", "least")
         yield Sketched(self.width, place, "X", "greatest")
 
-    def source(self, space: Workspace) -> Source:
-        def extremes() -> Signal:
-            leading = space.backend.map(lambda rows: rows[:, : self.width], space.block("X"))
-            return space.backend.extremes(leading)
-
-        return side_by_side, [space.cached(self, extremes)]
+    def signal(self, space: Workspace) -> Signal:
+        leading = space.backend.map(lambda rows: rows[:, : self.width], space.block("X"))
+        return space.backend.extremes(leading)
 
 
 @stored("view.far_bands/1")
@@ -208,7 +205,7 @@ class FarBands(View):
         return describe, [space.numbers()]
 
     def rows(self, space: Workspace) -> Matrix:
-        return space.cached((self, space.stop), lambda: View.rows(self, space))
+        return space.cached((self, space.stop), lambda: self.at(space, space.nodes))
 
 
 def means(sums: Matrix) -> Matrix:

@@ -21,7 +21,7 @@ from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Focus, Named, Place, Run, Sketched
 from graphgoblin.views.labels import LabelMeans, known_labels
-from graphgoblin.views.view import Source, View, side_by_side
+from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 
 _SUMMARISED = 16
@@ -40,11 +40,8 @@ class Hop:
 
     def ends(self, database: Database) -> tuple[str, str]:
         relation = database.relation(self.relation)
-        return (
-            (relation.target, relation.source)
-            if self.reverse
-            else (relation.source, relation.target)
-        )
+        ends = relation.source, relation.target
+        return ends[::-1] if self.reverse else ends
 
     def matrix(self, space: Workspace, *, to_edges: bool = False) -> Sparse:
         """From the nodes at its start to those at its end or, with `to_edges`, to the edges."""
@@ -124,16 +121,16 @@ class PathFeatures(PathView):
             yield Sketched(narrow, place, self.block, "compressed sum")
         yield Named(1, place, "the number of ways")
 
-    def source(self, space: Workspace) -> Source:
-        return side_by_side, [space.cached(self, lambda: self._summary(space, None))]
+    def signal(self, space: Workspace) -> Signal:
+        return self._summary(space, None)
 
     def rows(self, space: Workspace) -> Matrix:
-        return space.cached((self, "probe"), lambda: self._summary(space, space.probe))[
-            : space.stop
-        ]
+        rows = space.cached((self, "probe"), lambda: self._summary(space, space.probe))
+        return rows[: space.stop]
 
     def _summary(self, space: Workspace, nodes: Indices | None) -> Matrix:
-        matrices = _matrices(space, self.path, self._on_edges(space))
+        on_edges = self._on_edges(space)
+        matrices = _matrices(space, self.path, on_edges)
         matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
         *nearer, last = matrices
         columns, narrow = self._read(space), self._narrow(space)
@@ -143,7 +140,7 @@ class PathFeatures(PathView):
         means = _follow(nearer, sums / np.maximum(sums[:, -1:], 1e-30), _mean)
         sums = _follow(nearer, np.hstack([sums[:, :narrow], sums[:, -1:]]), multiply)
         if self.relative:
-            whole = [hop.matrix(space) for hop in self.path[:-1]]
+            whole = _matrices(space, self.path, on_edges)[:-1]
             sums *= 10 / max(float(_follow(whole, ways, multiply).mean()), 1e-30)
         parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
         if narrow:

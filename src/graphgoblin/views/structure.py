@@ -43,10 +43,8 @@ class Degrees(View):
             unit = float(weights / counts) if counts else 1.0
         return cls(("both", "out", "in") if backend.directed else ("both",), unit)
 
-    def source(self, space: Workspace) -> Source:
-        return side_by_side, [space.cached(self, lambda: self._logs(space.backend))]
-
-    def _logs(self, backend: Backend) -> Signal:
+    def signal(self, space: Workspace) -> Signal:
+        backend = space.backend
         signals = [backend.degrees(direction) for direction in self.directions]
         units = np.ones(len(signals), np.float32)
         if self.weight_unit:
@@ -70,10 +68,7 @@ class Role(View):
     def name(self) -> str:
         return _named("degree profile", self.direction)
 
-    def source(self, space: Workspace) -> Source:
-        return side_by_side, [space.cached(self, lambda: self._profile(space))]
-
-    def _profile(self, space: Workspace) -> Signal:
+    def signal(self, space: Workspace) -> Signal:
         backend, step = space.backend, walk(1, Step(self.direction))
         (logs,) = self.degrees.source(space)[1]
         near = backend.apply(step, backend.map(lambda rows: np.hstack([rows, rows**2]), logs))
@@ -144,18 +139,14 @@ class Position(View):
         values, vectors = smoothest_eigenvectors(graph, step, start)
         return cls((heat(2, step, tolerance=1e-2),), unit_rows(vectors * np.exp(values - 1)))
 
-    def source(self, space: Workspace) -> Source:
-        return side_by_side, [space.cached(self, lambda: self._placed(space))]
-
-    def _placed(self, space: Workspace) -> Matrix:
+    def signal(self, space: Workspace) -> Matrix:
         """A new node lies among its neighbours."""
         if space.origin is None:
             return self.coordinates
-        places = _renumbering(space.origin, len(self.coordinates)) @ self.coordinates
+        new = space.origin < 0
+        places = np.where(new[:, None], 0, self.coordinates[space.origin])
         for _ in range(3):
-            places[space.origin < 0] = unit_rows(
-                walk(1).apply(space.graph, places)[space.origin < 0]
-            )
+            places[new] = unit_rows(walk(1).apply(space.graph, places)[new])
         return places
 
 

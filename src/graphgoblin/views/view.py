@@ -63,8 +63,12 @@ class View:
         width, text = self.at(space, np.arange(1)).shape[1], f"what the view '{self.name}' reads"
         yield Named(width, Place(), self.meaning or text, "structure" if self.meaning else "other")
 
-    def source(self, space: Workspace) -> Source:
+    def signal(self, space: Workspace) -> Signal:
+        """The rows of all nodes. A view that need not hold them all has a `source` of its own."""
         raise NotImplementedError
+
+    def source(self, space: Workspace) -> Source:
+        return side_by_side, [space.cached(self, lambda: self.signal(space))]
 
     def rows(self, space: Workspace) -> Features:
         """At the probe's nodes. No node's row depends on its own label."""
