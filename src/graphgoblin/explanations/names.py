@@ -2,11 +2,11 @@
 
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.views.description import (
-    KnownLabels,
     Named,
     Predicted,
     Residuals,
     Run,
+    ShownLabels,
     Sketched,
     Unsketched,
 )
@@ -26,7 +26,7 @@ def _names(run: Run, space: Workspace) -> list[str]:
     if isinstance(run, Sketched):
         statistic = "minus " * (run.sign < 0) + run.statistic if run.place.where else "its"
         return [f"{statistic} {name}" for name in Columns.of(space, run.sketch).names[: run.width]]
-    if isinstance(run, KnownLabels):
+    if isinstance(run, ShownLabels):
         return [*_numbered("mean known label", run.width - 1), "how many labels are known"]
     return _numbered(run.text if isinstance(run, Named) else _NOUNS[type(run)], run.width)
 

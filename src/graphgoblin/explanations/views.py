@@ -18,12 +18,12 @@ from graphgoblin.graph import Features, Indices, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
     Focus,
-    KnownLabels,
     Named,
     Place,
     Predicted,
     Residuals,
     Run,
+    ShownLabels,
     Sketched,
     Unsketched,
 )
@@ -115,7 +115,7 @@ def _unsketched(run: Unsketched, split: Attribution, subject: Subject) -> Iterat
 
 
 @traced.register
-def _labels(run: KnownLabels, split: Attribution, subject: Subject) -> Iterator[Term]:
+def _labels(run: ShownLabels, split: Attribution, subject: Subject) -> Iterator[Term]:
     shown, place = subject.space.shown, run.place
     weights = WeightedSum.of(subject.weights(place)[shown.nodes] * shown.mask)
     if weights.mass <= 0:

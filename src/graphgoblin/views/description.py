@@ -73,7 +73,7 @@ class Unsketched(Run):
 
 
 @dataclass(frozen=True, eq=False)
-class KnownLabels(Run):
+class ShownLabels(Run):
     """The mean of the shown labels × mass / (mass + floor), and then log(1 + mass / floor)."""
 
     gap: str = ""

@@ -18,7 +18,7 @@ from graphgoblin.operators.neighbours import hops_to_nearest
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.description import NEARBY, Focus, KnownLabels, Place, Run
+from graphgoblin.views.description import NEARBY, Focus, Place, Run, ShownLabels
 from graphgoblin.views.view import Source, View
 from graphgoblin.views.workspace import Shown, Workspace
 
@@ -90,7 +90,7 @@ class Propagated(LabelMeans):
         return self.operator.terms - 1
 
     def columns(self, space: Workspace) -> Iterator[Run]:
-        yield known_labels(space, nearby(space, self.operator))
+        yield shown_labels(space, nearby(space, self.operator))
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
         return space.backend.apply(self.operator, signal)
@@ -113,7 +113,7 @@ class LabelBands(LabelView):
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         for band in self.operators:
-            yield known_labels(space, nearby(space, band), "at some distances")
+            yield shown_labels(space, nearby(space, band), "at some distances")
 
     def rows(self, space: Workspace) -> Matrix:
         shown = space.shown
@@ -163,7 +163,7 @@ class Nearest(LabelView):
             nodes = space.shown.nodes[order[positions[focus.node]]]
             return np.bincount(nodes, _closeness(hops[[focus.node]])[0], space.backend.size)
 
-        yield known_labels(space, Place(NEARBY, weights))
+        yield shown_labels(space, Place(NEARBY, weights))
 
     def source(self, space: Workspace) -> Source:
         order, hops, positions = self._search(space)
@@ -179,16 +179,17 @@ class Nearest(LabelView):
         """The visible labels and, for each node, the hops to the nearest and which those are."""
         shown = space.shown
         order = np.flatnonzero(shown.mask)[np.argsort(shown.nodes[shown.mask])]  # It breaks ties.
-        return order, *space.cached(
+        hops, positions = space.cached(
             (self, shown.visible),
             lambda: hops_to_nearest(
                 space.graph.links(), shown.nodes[order], _NEAREST + 1, self.reach
             ),
         )
+        return order, hops, positions
 
 
-def known_labels(space: Workspace, place: Place, gap: str = "") -> Run:
-    return KnownLabels(space.shown.matrix.shape[1] + 1, place, gap)
+def shown_labels(space: Workspace, place: Place, gap: str = "") -> Run:
+    return ShownLabels(space.shown.matrix.shape[1] + 1, place, gap)
 
 
 def nearby(space: Workspace, operator: Operator) -> Place:

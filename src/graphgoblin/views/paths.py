@@ -6,6 +6,7 @@ formed, so a hub costs only its own edges.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,7 +21,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Focus, Named, Place, Run, Sketched
-from graphgoblin.views.labels import LabelMeans, known_labels
+from graphgoblin.views.labels import LabelMeans, shown_labels
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 
@@ -177,7 +178,7 @@ class PathLabels(PathView, LabelMeans):
     def columns(self, space: Workspace) -> Iterator[Run]:
         """The same labels under several weightings of the edges go by one name."""
         bare = tuple(replace(hop, weighting=None) for hop in self.path)
-        yield known_labels(space, _along(space, self.path, route(space, bare), False))
+        yield shown_labels(space, _along(space, self.path, route(space, bare), False))
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
         return _follow(_matrices(space, self.path, False), signal, _mean)
@@ -190,10 +191,12 @@ def text_ids(table: Table) -> tuple[str, ...]:
 def route(space: Workspace, path: Path) -> str:
     """The path in words. A relation is named only where the tables leave it in doubt."""
     database, words = space.database, [space.table]
-    rivals = [hop.ends(database) for hop in every_hop(database)]
+    rivals = space.cached(
+        "rivals", lambda: Counter(hop.ends(database) for hop in every_hop(database))
+    )
     for hop in path:
         ends, notes = hop.ends(database), []
-        if rivals.count(ends) > 1:
+        if rivals[ends] > 1:
             notes.append(f"reversed {hop.relation}" if hop.reverse else hop.relation)
         if hop.weighting:
             notes.append(f"by {hop.weighting}")
