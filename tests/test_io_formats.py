@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -128,6 +129,17 @@ def test_networkx(kind, edges):
     assert dataset.nodes.tolist() == ["c", "a", "b"]
     assert (edges_of(dataset), labels_of(dataset)) == (edges, {"c": 1, "b": 2})
     assert uses_of(dataset)["size"] == "number, 1 gap filled and flagged"
+
+
+@pytest.mark.parametrize(
+    "form", [nx.Graph, nx.to_pandas_edgelist, partial(nx.to_pandas_adjacency, weight="count")]
+)
+def test_ignored_weights_are_left_out_of_a_graph_a_table_and_a_named_matrix(form):
+    graph = nx.Graph((f"n{node}", f"n{node + 1}", {"count": 1.5**node}) for node in range(6))
+    dataset = load(form(graph), {"n0": "x", "n2": "y"}, ignore=["weight"])
+    assert edges_of(dataset) == dict.fromkeys(graph.edges, 1)
+    assert "left out: ignored" in uses_of(dataset).values()
+    assert dataset.task.database.is_plain
 
 
 @pytest.mark.parametrize("ending", ["graphml", "gexf", "gml"])
