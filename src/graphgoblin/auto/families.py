@@ -67,20 +67,6 @@ def diffusion(space: Workspace) -> Iterator[Family]:
 def _walks(space: Workspace, block: str, prefix: str, weighted: bool) -> Iterator[Family]:
     # The symmetric step lets a hub's features count for less than those of a close friend.
     step = Step(symmetric=True, weighted=weighted)
-
-    def curve(name: str, kind: Callable[[float], Operator], starts: list[float]) -> Family:
-        """Its one parameter, the mean length of a walk, is searched on a log scale."""
-
-        @cache
-        def view(length: float) -> View:
-            operator = replace(full := kind(length), coefficients=full.coefficients[:TERMS])
-            return Filtered(prefix + operator.name, (operator,), TERMS, block)
-
-        def around(length: float) -> list[float]:
-            return [near for near in (length / 2, length * 2) if _SHORTEST <= near <= _LONGEST]
-
-        return Family(prefix + name, view, designs.covariance_ridge, starts, around)
-
     # In the Chebyshev basis, to share its table: P² = (T_0 + T_2) / 2.
     terms = {"I": (1.0,), "P": (0.0, 1.0), "P^2": (0.5, 0.0, 0.5)}
     powers = [Operator(name, Chebyshev(step), each) for name, each in terms.items()]
@@ -88,8 +74,31 @@ def _walks(space: Workspace, block: str, prefix: str, weighted: bool) -> Iterato
     choices = [powers[1:2], powers[2:], powers]
     views = [_side_by_side(space, block, prefix, each, TERMS) for each in choices]
     yield among(prefix + "walk", views, designs.covariance_ridge)
-    yield curve("heat", lambda tau: heat(tau, step, tolerance=1e-3), [2, 8])
-    yield curve("PageRank", lambda mean: page_rank(mean / (1 + mean), step, tolerance=1e-3), [4])
+    yield _curve("heat", lambda tau: heat(tau, step, tolerance=1e-3), block, prefix, [2, 8])
+    yield page_ranks(block, prefix, step, [4])
+
+
+def page_ranks(block: str, prefix: str, step: Step, starts: list[float]) -> Family:
+    def operator(length: float) -> Operator:
+        return page_rank(length / (1 + length), step, tolerance=1e-3)
+
+    return _curve("PageRank", operator, block, prefix, starts)
+
+
+def _curve(
+    name: str, kind: Callable[[float], Operator], block: str, prefix: str, starts: list[float]
+) -> Family:
+    """Its one parameter, the mean length of a walk, is searched on a log scale."""
+
+    @cache
+    def view(length: float) -> View:
+        operator = replace(full := kind(length), coefficients=full.coefficients[:TERMS])
+        return Filtered(prefix + operator.name, (operator,), TERMS, block)
+
+    def around(length: float) -> list[float]:
+        return [near for near in (length / 2, length * 2) if _SHORTEST <= near <= _LONGEST]
+
+    return Family(prefix + name, view, designs.covariance_ridge, starts, around)
 
 
 def _side_by_side(
@@ -102,9 +111,7 @@ def _side_by_side(
 
 def hops(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     """Features summed or averaged over hop shells: the families that reach far."""
-    sketch, horizon = space.sketches.get("X"), geometry.horizon
-    # A visited pair costs one addition a column, and words seldom matter from afar.
-    width = 0 if sketch is None else min(sketch.narrow if sketch.has_counts else sketch.width, 64)
+    width, horizon = _far_width(space), geometry.horizon
 
     @cache
     def view(point: tuple[float, float, bool]) -> View:
@@ -126,9 +133,18 @@ def hops(space: Workspace, geometry: Geometry) -> Iterator[Family]:
         # Neighbouring shells share no node, so a score says nothing of the next: try them all.
         starts = [(hop, 0, False) for hop in range(1, horizon + 1)]
         yield Family("hops", view, designs.covariance_ridge, starts, around)
+
+
+def surroundings(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     if geometry.near_horizon >= _LONG_HORIZON:
-        outer = FarBands(bands(geometry.near_horizon)[3:], width)
+        outer = FarBands(bands(geometry.near_horizon)[3:], _far_width(space))
         yield sole("surroundings", outer, designs.laplacian_kernel, "Kernel({})")
+
+
+def _far_width(space: Workspace) -> int:
+    """A visited pair costs one addition a column, and words seldom matter from afar."""
+    sketch = space.sketches.get("X")
+    return 0 if sketch is None else min(sketch.narrow if sketch.has_counts else sketch.width, 64)
 
 
 def bands(horizon: int) -> tuple[Operator, ...]:
@@ -186,7 +202,7 @@ def neighbours(space: Workspace, steps: int = 2) -> View:
     return Filtered(" | ".join(each.name for each in powers), powers, 3, "X", LOCAL_WIDTH)
 
 
-def labels(space: Workspace, geometry: Geometry) -> Iterator[Family]:
+def labels_from_afar(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     backend, outputs = space.backend, space.shown.matrix.shape[1]
     if not backend.entries:
         return
@@ -211,8 +227,13 @@ def labels(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     yield Family("propagation", view, None, sorted({starts[0], starts[-1]}), around)
     if far:
         yield sole("nearest labels", Nearest(geometry.hops_to_a_label), None)
+
+
+def label_context(space: Workspace, geometry: Geometry) -> Iterator[Family]:
+    backend, outputs = space.backend, space.shown.matrix.shape[1]
     labelled_neighbours = backend.entries * len(space.shown.nodes) / backend.size**2
-    if backend.graph and (labelled_neighbours > 0.5 or len(space.shown.nodes) > FEW_LABELS):
+    is_telling = labelled_neighbours > 0.5 or len(space.shown.nodes) > FEW_LABELS
+    if backend.graph and backend.entries and is_telling:
         reach = bands(geometry.near_horizon)[: max(_LABEL_COLUMNS // outputs, 2)]
         yield sole("label context", LabelBands(reach), designs.standard_ridge)
 

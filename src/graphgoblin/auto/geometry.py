@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Indices
-from graphgoblin.operators import Chebyshev, DistanceSample, Operator, affordable_horizon
+from graphgoblin.operators import DistanceSample, Operator, affordable_horizon
 from graphgoblin.operators.ranges import range_from_table
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.backend import Backend
@@ -49,16 +49,15 @@ class Geometry:
 
     def range(self, view: View) -> float:
         """The mean distance from a node to those whose data the view reads."""
-        return float(np.mean([len(leaf.hops) or self._mean_range(leaf) for leaf in view.leaves]))
+        return float(np.mean([leaf.steps or self._mean_range(leaf) for leaf in view.leaves]))
 
     def _mean_range(self, view: View) -> float:
         return self._cached(view, lambda: float(np.mean(list(map(self._range, view.operators)))))
 
     def _range(self, operator: Operator) -> float:
         sample, basis = self._sample, operator.basis
-        if sample is None:  # The mean length of its walks, which is no less.
-            steps = np.arange(operator.terms) ** (2 if isinstance(basis, Chebyshev) else 1)
-            return float(np.average(steps, weights=np.abs(operator.coefficients)))
+        if sample is None:
+            return operator.mean_length
         # A few lengths of table serve all operators over a basis.
         terms = next(each for each in (3, 12, 25, operator.terms) if each >= operator.terms)
         table = self._cached((basis, terms), lambda: sample.table(basis, terms))

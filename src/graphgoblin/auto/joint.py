@@ -94,6 +94,8 @@ def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees
     """A node's neighbours' columns, its role, and the labels around it."""
     backend, sketch = space.backend, space.sketches.get("X")
     yield from _best(ranking, "labels along paths", _MOST_PATHS // 2)
+    yield from _best(ranking, "merged propagation", 1)
+    yield from _best(ranking, "merged position", 1)
     if not backend.entries:
         return
     if sketch:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphgoblin.auto import families, paths
+from graphgoblin.auto import families, merged, paths
 from graphgoblin.auto.attempts import Attempt, Family, Split
 from graphgoblin.auto.budget import EFFORTS, FEW_LABELS, SAMPLED_NODES, SKETCHED_NODES, fold_count
 from graphgoblin.auto.geometry import Geometry
@@ -92,9 +92,12 @@ class Plan:
         space, geometry = self.space, self.geometry
         yield from families.diffusion(space)
         yield from families.hops(space, geometry)
+        yield from families.surroundings(space, geometry)
         yield from families.structure(space, self.degrees, self._random("position"))
         yield from families.interactions(space, self.degrees, self.budget)
-        yield from families.labels(space, geometry)
+        yield from families.labels_from_afar(space, geometry)
+        yield from families.label_context(space, geometry)
+        yield from merged.families(space, self.budget, self._random("merged"))
         if not space.database.is_plain:
             yield from paths.families(space, self.budget)
 

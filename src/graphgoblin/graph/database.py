@@ -69,7 +69,7 @@ class Relation:
 class Database:
     tables: tuple[Table, ...]
     relations: tuple[Relation, ...]
-    _graphs: dict[Any, Graph] = field(default_factory=dict, init=False, repr=False)
+    _graphs: dict[str, Graph] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_graph(
@@ -127,13 +127,8 @@ class Database:
         The rows of the table `first` come first, so they keep their numbers. Weights are left out,
         since those of two relations have no common unit.
         """
-        if self.is_plain and not (self.graph(first).directed or self.graph(first).weighted):
-            return self.graph(first)
-        if ("merged", first) not in self._graphs:
-            bare = [replace(each, directed=False, weights=None) for each in self.relations]
-            size = sum(each.size for each in self.tables)
-            self._graphs["merged", first] = _union(bare, self.offsets(first), size)
-        return self._graphs["merged", first]
+        bare = [replace(each, directed=False, weights=None) for each in self.relations]
+        return _union(bare, self.offsets(first), sum(each.size for each in self.tables))
 
 
 def _union(relations: Sequence[Relation], offsets: dict[str, int], size: int) -> Graph:

@@ -38,6 +38,12 @@ class Operator:
     def terms(self) -> int:
         return len(self.coefficients)
 
+    @property
+    def mean_length(self) -> float:
+        """That of its walks, which is no less than its range. T_k reaches as far as k² steps do."""
+        steps = np.arange(self.terms) ** getattr(self.basis, "growth", 1)
+        return float(np.average(steps, weights=np.abs(self.coefficients)))
+
     def apply(self, graph: Graph, signal: Matrix) -> Matrix:
         """S signal, for a dense signal of shape (N, columns)."""
         return self.basis.combine(graph, signal, np.array(self.coefficients)[:, None])

@@ -60,6 +60,8 @@ def aggregates(task: Task, own: Matrix, seed: int) -> Iterator[Matrix]:
 def merged_links(task: Task) -> list[Sparse]:
     """Graphs on the nodes of all types, the target's first: of all edges, and of each key's."""
     database, own = task.database, task.table.name
+    if database.is_plain:
+        return [task.graph.links()]
     keys = [each for each in database.relations if own in (each.source, each.target)]
     alone = [replace(database, relations=(each,)) for each in keys if database.relations[1:]]
     return [each.merged(own).links() for each in (database, *alone)]

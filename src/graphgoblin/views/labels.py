@@ -57,7 +57,7 @@ class LabelMeans(LabelView):
         return lambda sums: _shares(sums, link, floor), [signal]
 
     def _floor(self, space: Workspace) -> float:
-        return self.doubt * max(len(space.shown.nodes), 1) / space.backend.size
+        return self.doubt * max(len(space.shown.nodes), 1) / space.database.table(space.table).size
 
     def _table(self, space: Workspace) -> Matrix:
         """Shape (probe, folds, outputs + 1)."""

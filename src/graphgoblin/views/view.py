@@ -54,6 +54,11 @@ class View:
         return ()
 
     @property
+    def steps(self) -> float:
+        """Its range, if it leaves the graph within the examples' table; else 0."""
+        return len(self.hops)
+
+    @property
     def needs_whole_graph(self) -> bool:
         """Whether it asks for more than a backend can give whose edges are on several machines."""
         return not all(isinstance(each.basis, Powers | Chebyshev) for each in self.operators)
