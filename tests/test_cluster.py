@@ -203,6 +203,9 @@ def test_a_graph_in_memory_keeps_every_view_and_outlives_the_cluster(client, tmp
         time.sleep(0.05)
     assert task_count() == 0
     assert_array_equal(result.label_next(3), expected.label_next(3))
+    assert "stayed on the cluster" not in result._repr_html_()
+    with pytest.raises(gg.InputError, match="on one machine"):
+        result.explain(0)
 
 
 def test_evaluation_agrees_with_one_machine(client, files):
@@ -220,6 +223,17 @@ def test_the_columns_of_edges_stay_with_the_driver(client, files):
         gg.predict(edges, nodes=files["nodes"], client=each, **FAST) for each in (client, None)
     )
     assert_allclose(spread.probabilities, here.probabilities, atol=1e-3)
+
+
+def test_what_the_driver_read_whole_is_explained(client):
+    result = gg.predict(ADJACENCY, LABELS, FEATURES, client=client, **FAST)
+    assert result.explain(SIZE - 1).reasons
+
+
+def test_useless_features_are_warned_of_as_on_one_machine(client, files, tmp_path):
+    pl.DataFrame({"id": IDS, "same": 1.5}).write_parquet(path := tmp_path / "x.parquet")
+    dataset = assert_read_alike(client, files["graph"], ANSWERS, path)
+    assert dataset.warnings == ("Nothing in x.parquet could be used as a feature.",)
 
 
 def test_a_model_from_a_cluster_is_as_good_as_a_local_one(model, local, files):
@@ -295,8 +309,15 @@ def test_each_task_is_written_as_one_machine_would_with_the_same_views(
     if task == "ranking":
         best = table.filter(~pl.col("known"))["score"].top_k(10).sort(descending=True)
         assert [row["score"] for row in result.summary()["ranking"]["top"]] == best.to_list()
-    with pytest.raises(gg.InputError, match="written to the output"):
-        result.labels  # noqa: B018
+    assert result.held_out.shape == expected.held_out.shape
+    assert {each.node for each in result.suspects} <= set(labels)
+    assert not set(result.label_next(3)) & set(labels)
+    for name in ("nodes", "labels", "known", "uninformed", "probabilities", "label_sets"):
+        with pytest.raises(gg.InputError, match="written to the output"):
+            getattr(result, name)
+    for call in (result.to_frame, lambda: result.explain(IDS[0]), lambda: result.report("a.html")):
+        with pytest.raises(gg.InputError, match="written to the output"):
+            call()
 
 
 def test_an_output_never_replaces_anything_else(client, files, tmp_path):

@@ -14,7 +14,6 @@ from graphgoblin.api.options import Request, checked_settings, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.io import zarr_arrays
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
 from graphgoblin.options import FitCall, OutputOptions, part
@@ -195,6 +194,4 @@ def _checked_output(given: str | PathLike[str], settings: Settings, inputs: list
 def _load_here(
     graph: Any, labels: Any, features: Any, options: io.ReadOptions, encoding: Encoding | None
 ) -> io.Dataset:
-    if path := zarr_arrays.zarr_path(features):
-        features = zarr_arrays.whole_zarr(path)
     return io.load(graph, labels, features, options=options, encoding=encoding)

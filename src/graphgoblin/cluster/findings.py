@@ -50,7 +50,7 @@ def written(findings: Findings, folder: Path | None, probabilities: bool) -> Fin
     chunks = layout.send(predictions).futures
     with folders.drafting(folder, len(parts)) as files:
         tallies = layout.fetch_each(_finish, parts, assessment, chunks, files, probabilities)
-    new = [np.count_nonzero(~findings.known[rows]) for rows in layout.chunks]
+    new = [int(np.sum(~findings.known[rows])) for rows in layout.chunks]
     return replace(few, batch=nodes.searchsorted(batch), tally=_total(tallies, new))
 
 

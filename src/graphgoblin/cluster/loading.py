@@ -16,7 +16,8 @@ from graphgoblin.cluster.features import with_features
 from graphgoblin.cluster.layout import Layout
 from graphgoblin.cluster.sources import Source, source_of
 from graphgoblin.cluster.workers import Workers
-from graphgoblin.io import files, zarr_arrays
+from graphgoblin.io import files
+from graphgoblin.io.loading import warned_of_unused, within_memory
 from graphgoblin.io.log import Log
 from graphgoblin.io.roles import Labelled
 from graphgoblin.io.schema import Schema
@@ -28,6 +29,7 @@ _TO_SPREAD_IT = "To spread it too, give edges without types as Parquet, with who
 _FOR_VIEWS = "Your own operators need it whole, and so may a model that was fitted on one machine."
 
 
+@within_memory()
 def load(
     client: Any,
     graph: Any,
@@ -48,8 +50,6 @@ def load(
         for role in given:
             if source := source_of(given[role], options, encoding):
                 sources[role], given[role] = source, source.outline
-    elif path := zarr_arrays.zarr_path(features):
-        given["feature"] = zarr_arrays.whole_zarr(path)
     if not edges:
         log.notes.append(_GRAPH_ON_THE_DRIVER + (_FOR_VIEWS if whole_graph else _TO_SPREAD_IT))
 
@@ -75,7 +75,8 @@ def load(
     sent = None if task.features is None else layout.send(task.features)
     relations = () if edges else task.database.relations
     database = ClusterDatabase(task.database.tables, relations, layout, sent, partitioned)
-    return replace(dataset, task=replace(task, database=database))
+    dataset = replace(dataset, task=replace(task, database=database))
+    return warned_of_unused(dataset, found, encoding)
 
 
 def _is_plain(graph: Any, options: io.ReadOptions, encoding: io.Encoding | None) -> bool:

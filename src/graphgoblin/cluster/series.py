@@ -5,6 +5,7 @@ of a term, and the caller keeps the terms to a few columns.
 """
 
 from dataclasses import dataclass
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,7 @@ from distributed import Future
 from graphgoblin.cluster.partitions import PartitionedGraph
 from graphgoblin.graph import Indices, Matrix, Sparse, Vector
 from graphgoblin.operators import Step, multiply
-
-# Rounding in T_k grows like k², so longer series are summed in float64.
-_LONGEST_FLOAT32_SERIES = 40
+from graphgoblin.operators.series import precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +27,14 @@ class _Factors:
 
 
 class Series:
-    """The counterpart of `operators.series`, for B_{k+1} = growth M B_k + memory B_{k−1}.
+    """It runs a basis's recurrences, and is their `Walker`.
 
     Signals and terms are lists with a dense block of rows for each partition.
     """
 
     def __init__(self, graph: PartitionedGraph, basis: Any) -> None:
         step: Step = basis.step
-        self._layout, self._growth, self._memory = graph.layout, basis.growth, basis.memory
-        self._submit = graph.layout.workers.submit
+        self._layout, self._basis = graph.layout, basis
         stored = step.loops == "stored"
         self._links = graph.links(step.direction, weighted=step.weighted, loops=stored).futures
         loop = 0.0
@@ -46,50 +44,32 @@ class Series:
         self._factors = self._layout.each(_factors, self._links, loop, step.symmetric)
 
     def combine(self, signal: list[Future], coefficients: tuple[float, ...]) -> list[Future]:
-        """Σ_k c_k B_k signal, by Clenshaw's recurrence."""
-        base = total = self._load(signal, len(coefficients))
-        # The first b_k is c_k × base, which takes no task: its factor goes into the next two.
-        factor, other, keep = coefficients[-1], base, 0.0
-        for index in reversed(range(len(coefficients) - 1)):
-            growth = self._growth if index else 1
-            plus = [(keep, other), (coefficients[index], base)]
-            other, keep = total, factor * self._memory
-            total, factor = self._advance(total, factor * growth, plus), 1.0
-        return self._layout.each(_read, self._factors, total, factor, signal)
+        """Σ_k c_k B_k signal."""
+        base = self._load(signal, len(coefficients))
+        last = self._layout.each(mul, base, float(coefficients[-1]))
+        total = self._basis.clenshaw(self, base, last, [], coefficients)
+        return self._layout.each(_read, self._factors, total, signal)
 
     def table(self, signal: list[Future], rows: list[Indices], terms: int) -> list[Future]:
         """For each partition, (B_k signal)[its `rows`] for each k below `terms`."""
         wanted = [self._layout.workers.put(*each) for each in enumerate(rows)]
-        term = other = self._load(signal, terms)
         tables: list[Any] = [[] for _ in rows]
-        for index in range(terms):
-            if index:
-                growth, keep = (self._growth, self._memory) if index > 1 else (1, 0)
-                term, other = self._advance(term, growth, [(keep, other)]), term
+        for term in self._basis.each_term(self, self._load(signal, terms), [], terms):
             tables = self._layout.each(_append, tables, self._factors, term, wanted)
         return tables
 
-    def _load(self, signal: list[Future], terms: int) -> list[Future]:
-        least = np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else np.float32)
-        return self._layout.each(_load, self._factors, signal, least)
+    def advance(
+        self, term: list[Future], out: list[Future], factor: float, keep: float, plus: Any
+    ) -> None:
+        """As `Walker.advance`. An empty `out` stands for zeros."""
+        added = [pair for pair in ((out, keep), plus or ([], 0)) if all(pair)]
+        partitions = list(range(len(term)))
+        own = [[[weight, blocks[each]] for blocks, weight in added] for each in partitions]
+        arguments = self._links, self._factors, [term[:]] * len(term), partitions, factor, own
+        out[:] = self._layout.each(_advance, *arguments)
 
-    def _advance(
-        self, term: list[Future], factor: float, plus: list[tuple[float, list[Future]]]
-    ) -> list[Future]:
-        """factor M term + Σ weight × other, over the pairs in `plus`."""
-        return [
-            self._submit(
-                partition,
-                _advance,
-                links,
-                self._factors[partition],
-                term,
-                partition,
-                factor,
-                [[weight, other[partition]] for weight, other in plus if weight],
-            )
-            for partition, links in enumerate(self._links)
-        ]
+    def _load(self, signal: list[Future], terms: int) -> list[Future]:
+        return self._layout.each(_load, self._factors, signal, precision(terms, np.float32))
 
 
 def _totals(links: Sparse) -> tuple[float, int]:
@@ -123,8 +103,8 @@ def _advance(
     return out
 
 
-def _read(factors: _Factors, block: Matrix, factor: float, like: Matrix) -> Matrix:
-    return (block * (factor / factors.entry).astype(block.dtype)).astype(like.dtype, copy=False)
+def _read(factors: _Factors, block: Matrix, like: Matrix) -> Matrix:
+    return (block / factors.entry.astype(block.dtype)).astype(like.dtype, copy=False)
 
 
 def _append(table: list[Matrix], factors: _Factors, block: Matrix, rows: Indices) -> list[Matrix]:

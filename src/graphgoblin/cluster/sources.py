@@ -98,8 +98,9 @@ def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> So
         array = zarr_arrays.open_zarr(path)
         if 0 in array.shape:
             raise InputError(f"There are no values in {path.name}. Leave the features out.")
-        empty, outline = np.empty((0, array.shape[1]), array.dtype), np.empty((array.shape[0], 0))
-        return Source(path.name, outline, tiles(path), empty, 4 * array.shape[1])
+        height, width = array.shape
+        no_columns, no_rows = np.empty((height, 0)), np.empty((0, width), array.dtype)
+        return Source(path.name, no_columns, tiles(path), no_rows, 4 * width)
     if not (table := Parquet.named_by(given)):
         return None
     head = InputTable(table.name, table.head)

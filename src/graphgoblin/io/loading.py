@@ -1,5 +1,7 @@
 """From whatever the user has to a `Dataset`, in three stages: `read`, `assign_roles`, `encode`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +26,18 @@ from graphgoblin.wording import listed, option
 _INFERRED = ReadOptions()
 
 
+@contextmanager
+def within_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
+            "leave columns out, or use a larger machine."
+        ) from error
+
+
+@within_memory()
 def load(
     graph: Any,
     labels: Any = None,
@@ -40,18 +54,17 @@ def load(
     Raises `InputError` where the input is unusable, or could be read in more than one way.
     """
     log = Log()
-    try:
-        found = read(graph, labels, features, options, log, encoding)
-        dataset = encode(assign_roles(found, log, encoding), options.text_model, log, encoding)
-    except MemoryError as error:
-        raise InputError(
-            "The input does not fit in memory. Save tables as Parquet with whole numbers for ids, "
-            "leave columns out, or use a larger machine."
-        ) from error
+    found = read(graph, labels, features, options, log, encoding)
+    dataset = encode(assign_roles(found, log, encoding), options.text_model, log, encoding)
+    return warned_of_unused(dataset, found, encoding)
+
+
+def warned_of_unused(dataset: Dataset, found: Input, encoding: Encoding | None) -> Dataset:
+    """With a warning if features or a text model were given, and served no column."""
     unused = []
     if (name := found.nodes.features_name) and not encoding and not dataset.encoding.columns:
         unused.append(f"Nothing in {name} could be used as a feature.")
-    if options.text_model is not None and not dataset.encoding.text_model:
+    if found.options.text_model is not None and not dataset.encoding.text_model:
         unused.append(f"No column of the nodes is free text for {option('text_model')}.")
     return replace(dataset, warnings=(*dataset.warnings, *unused))
 

@@ -26,6 +26,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
 from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_whole_numbers, numbered, objects
+from graphgoblin.io.zarr_arrays import whole_zarr, zarr_path
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.wording import option, shown
 
@@ -160,6 +161,8 @@ def read_rows(
 ) -> InputTable | Array:
     """The node table, the labels or the features."""
     name = f"the {role}s"
+    if role == "feature" and (path := zarr_path(source)):
+        return Array(path.name, whole_zarr(path))
     if path := files.as_path(source):
         name, source = path.name, read_file(File(path, role, options, log, sheet))
     if isinstance(source, InputTable | AttributedGraph):

@@ -1,9 +1,10 @@
 """Polynomials of a step: walks, high-pass filters, the heat kernel and PageRank."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 from math import comb
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,7 +18,6 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import parallel_map
 
 _BLOCK_COLUMNS = 32
-# Rounding in T_k grows like k², so longer series are summed in float64.
 _LONGEST_FLOAT32_SERIES = 40
 
 
@@ -40,11 +40,8 @@ class _Polynomials:
         def fill(block: slice) -> None:
             width = block.stop - block.start
             signal = _indicators(graph, nodes[block]) if from_nodes else dense(features[:, block])
-            term, other = walker.load(signal), walker.zeros(width)
-            for index in range(terms):
-                if index:
-                    walker.advance(term, other, self.growth if index > 1 else 1, self.memory, None)
-                    term, other = other, term
+            start = walker.load(signal), walker.zeros(width)
+            for index, term in enumerate(self.each_term(walker, *start, terms)):
                 if from_nodes:
                     table[index, block] = multiply(columns, walker.read(term, width)).T
                 else:
@@ -62,22 +59,39 @@ class _Polynomials:
     def rows(self, graph: Graph, nodes: Indices, coefficients: Matrix) -> Matrix:
         return self._sum(graph, _indicators(graph, nodes), coefficients[:, None], transposed=True).T
 
+    def each_term(self, walker: Walker, term: Any, other: Any, terms: int) -> Iterator[Any]:
+        """B_k x for each k below `terms`, from x and zeros. Each is overwritten in its turn."""
+        for index in range(terms):
+            if index:
+                walker.advance(term, other, self.growth if index > 1 else 1, self.memory, None)
+                term, other = other, term
+            yield term
+
+    def clenshaw(self, walker: Walker, base: Any, total: Any, other: Any, weights: Any) -> Any:
+        """b_0 of b_k = c_k x + growth M b_{k+1} + memory b_{k+2}, from x, the last b, and zeros."""
+        for index in reversed(range(len(weights) - 1)):
+            factor = self.growth if index else 1
+            walker.advance(total, other, factor, self.memory, (base, weights[index]))
+            total, other = other, total
+        return total
+
     def _sum(self, graph: Graph, signal: Matrix, coefficients: Matrix, transposed: bool) -> Matrix:
-        """Clenshaw's recurrence, b_k = c_k x + growth M b_{k+1} + memory b_{k+2}, down to b_0."""
         terms, width = len(coefficients), signal.shape[1]
         walker = self._walker(graph, terms, signal.dtype, transposed=transposed)
         weights = np.broadcast_to(coefficients, (terms, width))
         base, other = walker.load(signal), walker.zeros(width)
-        total = walker.load(signal * weights[-1].astype(signal.dtype))
-        for index in reversed(range(terms - 1)):
-            factor = self.growth if index else 1
-            walker.advance(total, other, factor, self.memory, (base, weights[index]))
-            total, other = other, total
+        last = walker.load(signal * weights[-1].astype(signal.dtype))
+        total = self.clenshaw(walker, base, last, other, weights)
         return walker.read(total, width).astype(signal.dtype, copy=False)
 
     def _walker(self, graph: Graph, terms: int, dtype: DTypeLike, *, transposed: bool) -> Walker:
-        precision = np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else dtype)
-        return device.get().walker(self.step.on(graph, transposed=transposed), precision)
+        transition = self.step.on(graph, transposed=transposed)
+        return device.get().walker(transition, precision(terms, dtype))
+
+
+def precision(terms: int, dtype: DTypeLike) -> np.dtype:
+    """Rounding in T_k grows like k², so longer series are summed in float64."""
+    return np.dtype(np.float64 if terms > _LONGEST_FLOAT32_SERIES else dtype)
 
 
 @stored("basis.powers/1")
