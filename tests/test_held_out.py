@@ -95,3 +95,20 @@ def test_labels_beyond_the_budget_are_held_out_too():
     )
     assert right[600:].mean() > 0.85
     assert right[:600].mean() < 0.58
+
+
+@pytest.mark.parametrize("kind", ["classes", "numbers"])
+@pytest.mark.parametrize("pairs", [60, 300])
+def test_twins_that_share_a_group_tell_nothing_of_each_other(kind, pairs):
+    random, size = np.random.default_rng(0), 4 * pairs
+    twins = np.arange(size) // 2
+    ring = Graph.from_edges(np.arange(size), (np.arange(size) + 1) % size, size)
+    noise = random.integers(2, size=size)[twins[: 2 * pairs]]
+    target = Classes(noise, 2) if kind == "classes" else Numbers(noise.astype(float))
+    task = Task.on_graph(ring, random.normal(size=(size, 5))[twins], np.arange(2 * pairs), target)
+
+    def accuracy(task):
+        return ((held_out(task)[:, -1] > 0.5) == noise).mean()
+
+    assert accuracy(task) > 0.85
+    assert accuracy(replace(task, examples=replace(task.examples, groups=twins[: 2 * pairs]))) < 0.6

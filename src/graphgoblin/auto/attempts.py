@@ -11,7 +11,7 @@ import numpy as np
 from graphgoblin.auto.budget import COMPARED_NODES, FEW_LABELS, Budget
 from graphgoblin.graph import Features, Folds, Indices, Matrix
 from graphgoblin.learners.designs import Design, DesignRows, Head, Leading
-from graphgoblin.learners.ridge import kernel_ridge, ridge
+from graphgoblin.learners.ridge import kernel_ridge, ridge, ridge_in_folds
 from graphgoblin.learners.scoring import FAINTEST, Labels, Score
 from graphgoblin.runtime.progress import report
 from graphgoblin.views.view import Expert, View
@@ -124,7 +124,7 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
         scores = fixed(view.rows(split.space)[split.design_rows.scored])
         return Attempt.of(family, point, view, lambda: fixed, scores, split)
     if view.reads != "labels":
-        return Attempt.of(family, point, view, *_leave_one_out(view, learner, split, tune), split)
+        return Attempt.of(family, point, view, *_without_labels(view, learner, split, tune), split)
 
     def learn(rows: Matrix, fitted: Indices) -> Head:
         design = learner(rows, split.design_rows)
@@ -137,11 +137,8 @@ def attempt(family: Family, point: Hashable, split: Split, *, tune: bool) -> Att
     # A node's label is an input in its neighbours' rows, where leaving its own row out would not
     # hide it. So each fold is scored by a fit for which that fold's labels were never there.
     for fold in split.folds:
-        hidden, fitted = (
-            split.rows[split.folds.hidden(fold)],
-            np.flatnonzero(split.folds.shown(fold)),
-        )
-        blind = learn(view.rows(split.space.hiding(fold)), fitted)
+        hidden, shown = split.rows[split.folds.hidden(fold)], split.folds.shown(fold)
+        blind = learn(view.rows(split.space.hiding(fold)), np.flatnonzero(shown))
         scores[split.compared + hidden] = blind(rows[split.space.sampled + hidden])
     return Attempt.of(family, point, view, lambda: head, scores, split)
 
@@ -155,9 +152,10 @@ def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: S
     return Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
 
 
-def _leave_one_out(
+def _without_labels(
     view: View, learner: Learner, split: Split, tune: bool
 ) -> tuple[Callable[[], Head], Matrix]:
+    """The head and the scores for a view that reads no label, whose rows serve every fold."""
     space = split.space
 
     def prepare() -> Design:
@@ -169,11 +167,15 @@ def _leave_one_out(
     if design.dual:
         rows = rows[rows < values.shape[1]]
         values = values if len(rows) == values.shape[1] else values[:, rows]
-    solve = kernel_ridge if design.dual else ridge
-    labels = split.labels if len(rows) == len(split.rows) else split.labels[: len(rows)]
-    fit = solve(values[split.compared + rows], labels, tune=tune)
+    if split.folds.allow_leave_one_out:
+        solve = kernel_ridge if design.dual else ridge
+        labels = split.labels if len(rows) == len(split.rows) else split.labels[: len(rows)]
+        fit = solve(values[split.compared + rows], labels, tune=tune)
+    else:
+        labelled = values[split.compared + split.rows]
+        fit = ridge_in_folds(labelled, split.labels, split.folds, design.dual, tune=tune)
     scores, linear = fit.head(values), fit.head
-    scores[split.compared + rows] = fit.held_out
+    scores[split.compared + split.rows[: len(fit.held_out)]] = fit.held_out
     if len(rows) < len(split.rows):  # The first labels favour rare classes.
         mean = scores[split.compared + split.rows].mean(axis=0)
         scores, linear = scores - mean, replace(linear, offset=linear.offset + mean)

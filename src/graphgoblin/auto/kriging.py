@@ -13,7 +13,7 @@ from graphgoblin.auto.attempts import Attempt, Split
 from graphgoblin.auto.families import neighbours, sole
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.designs import LaplacianKernel, Lifted, Scaler
-from graphgoblin.learners.ridge import Linear, kernel_ridge
+from graphgoblin.learners.ridge import Linear, kernel_ridge, ridge_in_folds
 from graphgoblin.operators import Operator, Step, page_rank
 from graphgoblin.operators.device import device
 from graphgoblin.runtime.progress import report
@@ -61,7 +61,11 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
     )
     square = total[fitted]
     penalty = noise / max(float(square.diagonal().mean() - square.mean()), 1e-9)
-    fit = kernel_ridge((square + square.T) / 2, split.labels, penalty, tune=False)
+    square = (square + square.T) / 2
+    if split.folds.allow_leave_one_out:
+        fit = kernel_ridge(square, split.labels, penalty, tune=False)
+    else:
+        fit = ridge_in_folds(square, split.labels, split.folds, True, penalty, tune=False)
     scores, duals = fit.head(total), fit.head.weights
     scores[fitted] = fit.held_out
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.graph import Features, Matrix, Vector, dense
+from graphgoblin.graph import Features, Folds, Indices, Matrix, Vector, dense
 from graphgoblin.learners import _ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.operators.device import device, multiply
@@ -94,6 +94,32 @@ def kernel_ridge(kernel: Matrix, labels: Labels, penalty: float = 0.5, *, tune: 
         root, shift = _inverse_root(kernel, centre - mean / 2, penalty * (diagonal - mean))
         weights, held_out = _ridge.dual(root, root.T @ (root @ with_ones), targets, shift)
         return Fit(Linear(weights, centre @ weights), held_out, penalty)
+
+    return _tuned(solve, labels, penalty) if tune else solve(penalty)
+
+
+def ridge_in_folds(
+    values: Matrix, labels: Labels, folds: Folds, dual: bool, penalty: float = 0.5, *, tune: bool
+) -> Fit:
+    """For labels that may not be left out one by one: each fold is scored by a fit without it.
+
+    If `dual`, the values are a kernel with a column for each of the first labels.
+    """
+
+    def fitted(fold: int | None, penalty: float) -> tuple[Linear, Indices | slice]:
+        """The head, and the columns that it reads."""
+        rows = np.flatnonzero(folds.shown(fold)[: values.shape[1] if dual else None])
+        if dual and len(rows) > 1:
+            kernel = values[np.ix_(rows, rows)]
+            return kernel_ridge(kernel, labels[rows], penalty, tune=False).head, rows
+        return ridge(values[rows], labels[rows], penalty, tune=False).head, slice(None)
+
+    def solve(penalty: float) -> Fit:
+        held_out = np.zeros(labels.contrast.shape, np.float32)
+        for fold in folds:
+            head, columns = fitted(fold, penalty)
+            held_out[folds.hidden(fold)] = head(values[folds.hidden(fold)][:, columns])
+        return Fit(fitted(None, penalty)[0], held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
 

@@ -42,8 +42,7 @@ class LabelMeans(LabelView):
 
     def rows(self, space: Workspace) -> Matrix:
         table = space.cached((self, space.shown.key), lambda: self._table(space))[: space.stop]
-        read = space.shown.flags & (np.arange(table.shape[1]) != space.folds[:, None])
-        sums = np.einsum("uf,ufc->uc", read.astype(np.float32), table)
+        sums = np.einsum("uf,ufc->uc", space.readable.astype(np.float32), table)
         return _shares(sums, space.shown.link, self._floor(space))
 
     def source(self, space: Workspace) -> Source:
@@ -101,7 +100,7 @@ class Propagated(LabelMeans):
 class LabelBands(LabelView):
     """The mean label in each band of hops, so that unlike neighbours are telling too.
 
-    No band holds the node itself, so a labelled node may read its own fold.
+    No band holds the node itself, so a labelled node may read its own fold, if that is random.
     """
 
     operators: tuple[Operator, ...]
@@ -123,7 +122,10 @@ class LabelBands(LabelView):
             return sums.reshape(*sums.shape[:2], -1, shown.matrix.shape[1] + 1)
 
         table = space.cached((self, shown.key, space.stop), tabulate)
-        return self._describe(shown.flags.astype(np.float32) @ table, shown.link)
+        read = shown.flags if shown.folds.allow_leave_one_out else space.readable
+        return self._describe(
+            (read[..., None, None, :].astype(np.float32) @ table)[:, :, 0], shown.link
+        )
 
     def source(self, space: Workspace) -> Source:
         shown = space.shown
@@ -164,6 +166,13 @@ class Nearest(LabelView):
             return np.bincount(nodes, _closeness(hops[[focus.node]])[0], space.backend.size)
 
         yield shown_labels(space, Place(NEARBY, weights))
+
+    def rows(self, space: Workspace) -> Matrix:
+        rows = self.at(space, space.nodes)
+        for fold in () if space.shown.folds.allow_leave_one_out else space.shown.visible:
+            own = space.folds == fold
+            rows[own] = self.at(space.hiding(fold), space.nodes[own])
+        return rows
 
     def source(self, space: Workspace) -> Source:
         order, hops, positions = self._search(space)

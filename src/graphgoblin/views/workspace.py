@@ -81,6 +81,11 @@ class Workspace:
         labelled = self.shown.folds.numbers[: len(self.nodes) - self.sampled]
         return np.concatenate([np.full(self.sampled, -1), labelled])
 
+    @property
+    def readable(self) -> Matrix:
+        """Shape (nodes, folds): whose labels each of `nodes` may read, were it held out."""
+        return self.shown.flags & (np.arange(len(self.shown.flags)) != self.folds[:, None])
+
     def hiding(self, fold: int) -> Workspace:
         visible = tuple(each for each in self.shown.visible if each != fold)
         return replace(self, shown=replace(self.shown, visible=visible))
