@@ -9,7 +9,7 @@ from distributed import Future
 from scipy import sparse
 
 from graphgoblin.cluster.layout import Layout, located
-from graphgoblin.cluster.sources import NodeRows, Source
+from graphgoblin.cluster.sources import FeatureFile, NodeRows
 from graphgoblin.encoders import ColumnEncoder
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Features, Indices, dense
@@ -26,7 +26,7 @@ from graphgoblin.wording import shown
 
 _SAMPLED_VALUES, _FEWEST_SAMPLED = 2**22, 2000
 
-_Chunks = dict[Source, list[Future]]
+_Chunks = dict[FeatureFile, list[Future]]
 
 
 @dataclass(frozen=True, eq=False)

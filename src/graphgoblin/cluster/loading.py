@@ -14,7 +14,7 @@ from graphgoblin.cluster.database import ClusterDatabase
 from graphgoblin.cluster.edges import survey
 from graphgoblin.cluster.features import with_features
 from graphgoblin.cluster.layout import Layout
-from graphgoblin.cluster.sources import Source, source_of
+from graphgoblin.cluster.sources import FeatureFile, source_of
 from graphgoblin.cluster.workers import Workers
 from graphgoblin.io import files
 from graphgoblin.io.loading import warned_of_unused, within_memory
@@ -91,7 +91,7 @@ def _is_plain(graph: Any, options: io.ReadOptions, encoding: io.Encoding | None)
 
 def _encoded_here(
     labelled: Labelled,
-    sources: dict[str, Source],
+    sources: dict[str, FeatureFile],
     options: io.ReadOptions,
     log: Log,
     encoding: io.Encoding | None,

@@ -41,7 +41,7 @@ class NodeRows:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class FeatureFile:
     name: str
     outline: Any
     """What the driver joins to the nodes: all the rows, without the values of the features."""
@@ -92,7 +92,7 @@ class Source:
         return chunks
 
 
-def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> Source | None:
+def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> FeatureFile | None:
     """None unless it names a Zarr array, or a Parquet table with features."""
     if path := zarr_arrays.zarr_path(given):
         array = zarr_arrays.open_zarr(path)
@@ -100,7 +100,7 @@ def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> So
             raise InputError(f"There are no values in {path.name}. Leave the features out.")
         height, width = array.shape
         no_columns, no_rows = np.empty((height, 0)), np.empty((0, width), array.dtype)
-        return Source(path.name, no_columns, tiles(path), no_rows, 4 * width)
+        return FeatureFile(path.name, no_columns, tiles(path), no_rows, 4 * width)
     if not (table := Parquet.named_by(given)):
         return None
     head = InputTable(table.name, table.head)
@@ -118,7 +118,7 @@ def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> So
     kept = [pair for pair in columns if pair[0] != names.INDEX or not pair[1].is_duplicated().any()]
     parts, empty = table.parts(theirs), table.head[theirs].clear()
     outline = InputTable.of(table.name, kept)
-    return Source(table.name, outline, parts, empty, table.row_bytes(theirs))
+    return FeatureFile(table.name, outline, parts, empty, table.row_bytes(theirs))
 
 
 def _for_the_driver(head: InputTable, options: ReadOptions, encoding: Encoding | None) -> list[str]:
