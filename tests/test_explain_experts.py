@@ -24,10 +24,10 @@ from graphgoblin.learners.trees import Forest
 from graphgoblin.operators import walk
 from graphgoblin.synthetic.shop import shop
 from graphgoblin.targets import Classes, Numbers, Tags
-from graphgoblin.views.backend import Backend
 from graphgoblin.views.description import Focus
-from graphgoblin.views.features import Own
+from graphgoblin.views.features import Filtered, Own
 from graphgoblin.views.labels import Propagated
+from graphgoblin.views.merged import Merged, MergedWorkspace
 from graphgoblin.views.paths import Hop
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.structure import AdjacencyRows
@@ -114,7 +114,7 @@ def assert_split_truly(expert, task, space, node):
         (bare, ["position", "in-links", "degree profile", "labels by hop", "labels by PageRank"]),
         (mixed, ["embedding: I", "P_in", "weighted P", "mine(1)", "residuals", "full rank"]),
         (interacting, ["ReLU", "Kernel(I)", "Trees"]),
-        (tables, ["labels by customers → ", "→ products"]),
+        (tables, ["labels by customers → ", "→ products", "over all relations"]),
     ],
 )
 def test_every_expert_is_split_into_named_terms_that_add_up(make, names):
@@ -169,35 +169,35 @@ def test_a_column_is_what_its_name_says():
     assert (-least < most)[ways > 5].all()
 
 
-def test_a_view_taken_in_another_workspace_is_traced_there():
+def test_reasons_over_all_relations_name_the_rows_that_were_read():
     task, space, _ = searched(tables)
-    graph = task.database.merged("customers")
-    merged_space = replace(space, backend=Backend(graph, None), cached=_Cache())
-
-    @dataclass(frozen=True)
-    class Elsewhere(View):
-        view: View
-        name = "elsewhere"
-
-        def source(self, _):
-            describe, signals = self.view.source(merged_space)
-            return describe, [signal[:200] for signal in signals]
-
-        def columns(self, _):
-            return self.view.columns(merged_space)
-
-    node = next(
-        each for each in range(200) if each not in task.labelled and graph.links()[[each]].nnz
+    notes = Relation("notes", "notes", "customers", np.arange(30), np.arange(30))
+    database = Database(
+        (Table("notes", 30), *task.database.tables), (notes, *task.database.relations)
     )
-    near, far = (set(np.flatnonzero(walk(steps).rows(graph, np.array([node])))) for steps in (1, 2))
+    space = replace(space, database=database, cached=_Cache())
+    graph, first = database.merged("customers"), database.offsets("customers")["products"]
+    merged_space = MergedWorkspace.of(space)
+    assert merged_space.graph.size < graph.size  # Notes join nothing, so products move up.
+    links = graph.links().toarray() > 0
+    joins = (links.sum(axis=1) > 1) | (np.arange(graph.size) < 200)
+    node = links[:200].sum(axis=1).argmax()
+    near = set(np.flatnonzero(links[node] & joins))
+    far = set(np.flatnonzero(links[list(near)].any(axis=0)))
+    products = set(range(first, first + task.database.table("products").size))
     for view, read in (
-        (AdjacencyRows("both", graph.size), near),
+        (AdjacencyRows("both", merged_space.graph.size), near),
         (Propagated(walk(2)), far & set(task.labelled)),
+        (Filtered("P", (walk(1),), 2, "type:products"), near & products),
+        (Filtered("P^2", (walk(2),), 3), far & set(range(200)) - {node}),
     ):
-        weights = np.ones((view.at(merged_space, np.arange(1)).shape[1], 1), np.float32)
-        expert = Expert(Elsewhere(view), Linear(weights, np.zeros(1, np.float32)), "")
+        weights = np.random.default_rng(0).random(
+            (Merged(view).rows(space).shape[1], 1), np.float32
+        )
+        expert = Expert(Merged(view), Linear(weights, np.zeros(1, np.float32)), view.name)
         terms = assert_split_truly(expert, task, space, node)
-        assert {source for term in terms for source in term.nodes} == read != set()
+        assert {source for term in terms for source in term.nodes} == read != set(), view.name
+        assert all(term.text.endswith("over all relations") for term in terms if len(term.nodes))
 
 
 def test_the_words_account_for_all_that_their_components_do(monkeypatch):

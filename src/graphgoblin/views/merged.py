@@ -18,7 +18,7 @@ from graphgoblin.learners.designs import Head
 from graphgoblin.operators import Operator
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Backend, Signal
-from graphgoblin.views.description import Focus, Run, Sketched
+from graphgoblin.views.description import Focus, Named, Run, Sketched
 from graphgoblin.views.paths import holders, typed_block
 from graphgoblin.views.view import Need, Source, View
 from graphgoblin.views.workspace import Workspace
@@ -89,6 +89,8 @@ class Merged(View):
             place = replace(run.place, where=f"{run.place.where} {_OVER_ALL}".strip())
             if isinstance(run, Sketched):
                 place = replace(place, weights=partial(_within_table, merged, run))
+            if isinstance(run, Named) and run.nodes is not None:
+                run = replace(run, nodes=np.where(run.nodes < 0, -1, merged.kept[run.nodes]))
             yield replace(run, place=place)
 
     def source(self, space: Workspace) -> Source:
