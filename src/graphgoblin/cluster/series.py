@@ -46,7 +46,8 @@ class Series:
     def combine(self, signal: list[Future], coefficients: tuple[float, ...]) -> list[Future]:
         """Σ_k c_k B_k signal."""
         base = self._load(signal, len(coefficients))
-        last = self._layout.each(mul, base, float(coefficients[-1]))
+        factor = float(coefficients[-1])  # For a walk it is 1, which saves a round of tasks.
+        last = base[:] if factor == 1 else self._layout.each(mul, base, factor)
         total = self._basis.clenshaw(self, base, last, [], coefficients)
         return self._layout.each(_read, self._factors, total, signal)
 
@@ -62,7 +63,7 @@ class Series:
         self, term: list[Future], out: list[Future], factor: float, keep: float, plus: Any
     ) -> None:
         """As `Walker.advance`. An empty `out` stands for zeros."""
-        added = [pair for pair in ((out, keep), plus or ([], 0)) if all(pair)]
+        added = [pair for pair in ((out, keep), plus) if pair and all(pair)]
         partitions = list(range(len(term)))
         own = [[[weight, blocks[each]] for blocks, weight in added] for each in partitions]
         arguments = self._links, self._factors, [term[:]] * len(term), partitions, factor, own
