@@ -1,17 +1,24 @@
 """A label never reaches its own held-out prediction, in the whole method as shipped."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
-from graphgoblin import methods, synthetic
+from graphgoblin import auto, methods, synthetic
+from graphgoblin.auto import boosting, families
 from graphgoblin.auto.budget import FEW_LABELS
 from graphgoblin.graph import Database, Examples, Graph, Relation, Table, Task
 from graphgoblin.inference import Settings
+from graphgoblin.operators import walk
 from graphgoblin.synthetic import graphs
 from graphgoblin.targets import Classes, Numbers, Tags
+from graphgoblin.views.features import Own
+from graphgoblin.views.labels import Propagated
+from graphgoblin.views.view import Joined
 
 
 def community_task(size, labels, kind):
@@ -112,3 +119,53 @@ def test_twins_that_share_a_group_tell_nothing_of_each_other(kind, pairs):
 
     assert accuracy(task) > 0.85
     assert accuracy(replace(task, examples=replace(task.examples, groups=twins[: 2 * pairs]))) < 0.6
+
+
+def minefield():
+    """Half the cells of a grid show how many of their eight neighbours hold a mine."""
+    random, side = np.random.default_rng(0), 45
+    band = sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
+    graph = Graph.from_adjacency(sparse.kron(band, band))
+    mines = (random.random(side**2) < 0.2).astype(int)
+    counts = np.where(random.random(side**2) < 0.5, np.minimum(graph.links() @ mines, 5), 6)
+    example = synthetic.Example(graph, np.eye(7)[counts.astype(int)], mines)
+    return example.task(random.permutation(side**2)[:1400])
+
+
+def test_a_fold_s_labels_leave_its_second_round_of_trees_as_it_was():
+    def second_round(task):
+        plan = auto.Plan(task, Settings())
+        # So few trees that all are kept, as their number is a choice that all folds share.
+        split = replace(plan.split(), budget=replace(plan.budget, trees=15))
+        base = Joined((Own(), families.neighbours(split.space), Propagated(walk(1))))
+        _, second = islice(boosting.rounds(base, split, 0), 2)
+        hidden = plan.folds.hidden(0)
+        return plan.order[hidden], second.scores[split.compared :] / second.scale, hidden
+
+    task = minefield()
+    labels, before, rows = second_round(task)
+    values = task.target.values.copy()
+    values[labels] = np.random.default_rng(0).permutation(values[labels])
+    after = second_round(replace(task, target=Classes(values, 2)))[1]
+    assert_allclose(after[rows], before[rows], atol=1e-5)
+    assert not np.allclose(after, before, atol=1e-2)
+
+
+def test_further_rounds_of_trees_do_not_read_a_fold_s_labels_back():
+    """Trees are chaotic, so one changed label shows nothing.
+
+    A whole fold's labels are drawn anew from their held-out probabilities, and the new ones must
+    not follow the draws. If a round learns from predictions that saw the fold, the slope is 0.05.
+    """
+    task, random = minefield(), np.random.default_rng(1)
+    plan, chances = auto.Plan(task, Settings()), held_out(task)[:, 1]
+    slopes, deep = [], 0
+    for turn in range(10):
+        rows, values = plan.order[plan.folds.hidden(turn % 5)], task.target.values.copy()
+        values[rows] = random.random(len(rows)) < chances[rows]
+        inference = methods.run("auto", replace(task, target=Classes(values, 2)), Settings())
+        luck, moves = values[rows] - chances[rows], inference.held_out[rows, 1] - chances[rows]
+        slopes.append(luck @ moves / (luck @ luck))
+        deep += "round" in inference.experts[0].name
+    assert deep > 7
+    assert np.mean(slopes) < 0.03

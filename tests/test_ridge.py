@@ -7,7 +7,7 @@ from scipy import optimize, sparse, special
 
 from graphgoblin.combiners.combiner import pruned
 from graphgoblin.combiners.stack import stack
-from graphgoblin.learners.iterative import ridge_by_fold
+from graphgoblin.learners.iterative import ridges
 from graphgoblin.learners.ridge import kernel_ridge, ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.targets import Classes, Numbers
@@ -115,6 +115,7 @@ def test_a_dropped_expert_s_weight_goes_to_the_one_that_scores_like_it():
 def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():
     rows, labels = problem(60, 8)
     folds = np.arange(60) % 3
-    for fold, head in enumerate(ridge_by_fold(sparse.csr_array(rows), labels.contrast, folds, 2)):
+    masks = [folds != fold for fold in range(3)]
+    for fold, head in enumerate(ridges(sparse.csr_array(rows), labels.contrast, masks, 2)):
         exact = exact_scores(rows[folds != fold], labels.contrast[folds != fold], 2, rows)
         assert_allclose(head(rows), exact, atol=1e-3)

@@ -1,6 +1,9 @@
 """Boosted trees as experts: a pilot, a first round, and rounds that read the one before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +12,14 @@ from graphgoblin.auto.families import sole
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
 from graphgoblin.runtime.progress import report
-from graphgoblin.runtime.threads import parallel_map
+from graphgoblin.runtime.threads import computed_once, parallel_map
 from graphgoblin.views.predictions import EarlierRound
 from graphgoblin.views.view import Expert, Joined, View
+
+Hidden = tuple[int, ...]
+"""None, one or two folds, in ascending order."""
+Experts = Callable[[Hidden], Expert]
+"""One expert, as it is fitted without some folds."""
 
 _PILOT_LABELS = 1600
 _PILOT_TREES = 60
@@ -37,53 +45,89 @@ def shows_promise(view: View, split: Split, best: Attempt) -> bool:
 
 
 def rounds(
-    base: Joined, split: Split, to_beat: float, first: Sequence[Expert] = ()
+    base: Joined, split: Split, to_beat: float, first: Experts | None = None
 ) -> Iterator[Attempt]:
-    """Each fold has a chain of experts that were not fitted on it. An attempt is their mean.
+    """Each fold has a forest that was not fitted on it. An attempt is their mean.
 
-    The chains may start from some experts: that mean `first`, and then each fold's.
+    The first round may read the predictions of the experts `first`.
     """
-    space, folds = split.space, list(split.folds)
-    narrow = space.sketches["X"].narrow if "X" in space.sketches else 0
-    is_deep = space.backend.entries > 0 and not space.backend.large
-    experts, last_loss = first if is_deep else (), np.inf
+    backend, folds = split.space.backend, list(split.folds)
+    is_deep = backend.entries > 0 and not backend.large
     further = split.budget.depth if is_deep and len(split.rows) >= split.budget.depth_labels else 0
+    paths = [part.name for part in base.parts if part.hops and part.reads != "labels"][:2]
+    name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
+    inputs, last_loss = _Inputs(base, split, first if is_deep else None), np.inf
     for number in range(1, 2 + further):
         report(f"growing boosted trees: round {number}")
-        readers = [EarlierRound(each, narrow) for each in experts]
-        views = [Joined((*base.parts, each)) for each in readers] or [base] * (1 + len(folds))
-        earlier = [_out_of_fold(readers[0], readers[1:], split)] if readers else []
-
-        def grow(fold: int, earlier: list[Matrix] = earlier) -> tuple[Forest, Vector]:
-            rows = np.hstack([base.rows(space.hiding(fold)), *earlier])[space.sampled :]
-            fitted = split.folds.shown(fold)
-            return boosted_trees(rows, split.labels, fitted, split.seed + fold, split.budget.trees)
-
-        grown = parallel_map(grow, folds[:2])
+        grown = parallel_map(inputs.grown, [(fold,) for fold in folds[:2]])
         loss = sum(losses.min() for _, losses in grown)
         if loss > 0.99 * last_loss:  # Two folds are enough to tell that a round adds nothing.
             return
-        forests = stopped_together(grown + parallel_map(grow, folds[2:]))
+        grown += parallel_map(inputs.grown, [(fold,) for fold in folds[2:]])
+        forests = stopped_together(grown)
         heads = [Forest.mean(forests), *forests]
-        paths = [part.name for part in base.parts if part.hops and part.reads != "labels"][:2]
-        name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
         title = f"{name}, round {number}" if number > 1 else name
-        family = sole(f"trees {number}", views[0], None, title)
-        tried = cross_fitted(family, heads, np.hstack([base.rows(space), *earlier]), split)
+        family = sole(f"trees {number}", inputs.view(()), None, title)
+        tried = cross_fitted(family, heads, inputs.rows(()), split)
         yield tried
         if tried.score.gain < _ROUND_GAIN * to_beat:
             return
         to_beat, last_loss = tried.score.gain, loss
-        experts = [Expert(*pair, tried.name) for pair in zip(views, heads, strict=True)]
+        # The labels and the position are in the predictions by now, and only add noise again.
+        base = Joined(tuple(part for part in base.parts if part.needs == "features"))
+        inputs = _Inputs(base, split, partial(inputs.expert, heads, title))
 
 
-def _out_of_fold(mean: View, chains: Sequence[View], split: Split) -> Matrix:
-    """The probe's rows, where each labelled node's come from the chain that hid its fold."""
-    space = split.space
-    spaces = [space, *map(space.hiding, range(len(chains)))]
-    rows, *hidden = parallel_map(
-        lambda pair: pair[0].rows(pair[1]), zip([mean, *chains], spaces, strict=True)
-    )
-    for fold, each in enumerate(hidden):
-        rows[space.folds == fold] = each[space.folds == fold]
-    return rows
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    """What one round's forests read: the base and, if there is one, an earlier round.
+
+    A forest that hides the fold f learns from fold g's earlier predictions. Had those seen f's
+    labels, the forest could read the labels back out of them. So they come from an expert that
+    hid both f and g.
+    """
+
+    base: Joined
+    split: Split
+    earlier: Experts | None
+    _once: Callable[..., Any] = field(default_factory=computed_once)
+
+    def view(self, hidden: Hidden) -> Joined:
+        return Joined((*self.base.parts, self._reader(hidden))) if self.earlier else self.base
+
+    def rows(self, hidden: Hidden) -> Matrix:
+        """At the probe. No row depends on the labels of its own fold, or of those `hidden`."""
+        space = self.split.space
+        rows = self.base.rows(space.hiding(*hidden))
+        if not self.earlier:
+            return rows
+
+        def read(fold: int) -> Matrix:
+            """Of a pair, one stays in view: to hide three would take forests for every three."""
+            blind = {hidden[fold % len(hidden)]} if hidden else set()
+            return self._read(hidden if fold in hidden else tuple(sorted({*blind, fold})))
+
+        earlier = self._read(hidden).copy()
+        for fold, each in enumerate(parallel_map(read, list(self.split.folds))):
+            earlier[space.folds == fold] = each[space.folds == fold]
+        return np.hstack([rows, earlier])
+
+    def grown(self, hidden: Hidden, most: int | None = None) -> tuple[Forest, Vector]:
+        split, rows = self.split, self.rows(hidden)[self.split.space.sampled :]
+        fitted, seed = split.folds.shown(*hidden), split.seed + hidden[0]
+        return boosted_trees(rows, split.labels, fitted, seed, most or split.budget.trees)
+
+    def expert(self, heads: Sequence[Forest], name: str, hidden: Hidden) -> Expert:
+        """`heads` are the mean and each fold's. A pair's is grown when it is asked for."""
+        if len(hidden) < 2:
+            return Expert(self.view(hidden), heads[1 + hidden[0] if hidden else 0], name)
+        return Expert(self.view(hidden), self.grown(hidden, len(heads[1].leaves) + 1)[0], name)
+
+    def _reader(self, hidden: Hidden) -> EarlierRound:
+        earlier, sketch = self.earlier, self.split.space.sketches.get("X")
+        assert earlier is not None
+        narrow = sketch.narrow if sketch else 0
+        return self._once(hidden, lambda: EarlierRound(earlier(hidden), narrow))
+
+    def _read(self, hidden: Hidden) -> Matrix:
+        return self._reader(hidden).rows(self.split.space.hiding(*hidden))

@@ -33,7 +33,7 @@ class Budget:
     depth: int = 4
     """Further rounds of trees, each on the last round's predictions."""
     depth_labels: int = 1000
-    """They need this many, as a label reaches its own fold through the other folds' trees."""
+    """They need this many, as they learn from forests that saw only three fifths of them."""
     paths: int = 160
     path_edges: float = 2e8
     """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""

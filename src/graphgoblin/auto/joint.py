@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
+from itertools import combinations
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +14,10 @@ from graphgoblin.auto.families import LOCAL_WIDTH, bands, has_many_words, neighb
 from graphgoblin.auto.kriging import kriging
 from graphgoblin.auto.search import PROMISING_GAIN, is_solved
 from graphgoblin.learners import designs
-from graphgoblin.learners.iterative import ridge_by_fold
+from graphgoblin.learners.iterative import ridges
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import walk
+from graphgoblin.runtime.threads import computed_once
 from graphgoblin.views.features import Extremes, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Propagated
 from graphgoblin.views.structure import Degrees, Position, Role
@@ -47,7 +49,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
     if split.labels.log_prior is None and own and best.score.gain >= PROMISING_GAIN:
         yield from kriging(split, own[0])
 
-    first: list[Expert] = []
+    first = None
     if has_many_words(space, split.budget):
         tried, first = _all_words(split)
         yield tried
@@ -76,18 +78,28 @@ def portable_trees(attempts: Sequence[Attempt], split: Split) -> list[Attempt]:
     return list(boosting.rounds(Joined(parts), split, np.inf))
 
 
-def _all_words(split: Split) -> tuple[Attempt, list[Expert]]:
-    """Ridge on every word, and its mean and folds as experts that give calibrated scores."""
-    view, labels = FullRank(), split.labels
+def _all_words(split: Split) -> tuple[Attempt, boosting.Experts]:
+    """Ridge on every word, and the same without any folds, as experts with calibrated scores."""
+    view, once = FullRank(), computed_once()
     rows = sparse.csr_array(view.rows(split.space))
-    folds = ridge_by_fold(
-        rows[split.space.sampled :], labels.contrast, split.folds.numbers, _WORDS_PENALTY
-    )
-    mean = Linear(*(np.mean(each, axis=0) for each in zip(*map(astuple, folds), strict=True)))
-    tried = cross_fitted(sole("all words", view, None), [mean, *folds], rows, split)
+
+    def fits(count: int) -> dict[boosting.Hidden, Linear]:
+        """Without each choice of that many folds."""
+        choices, labelled = list(combinations(split.folds, count)), rows[split.space.sampled :]
+        masks = [split.folds.shown(*each) for each in choices]
+        found = ridges(labelled, split.labels.contrast, masks, _WORDS_PENALTY)
+        return dict(zip(choices, found, strict=True))
+
+    folds = fits(1)
+    mean = Linear(*(np.mean(each, 0) for each in zip(*map(astuple, folds.values()), strict=True)))
+    tried = cross_fitted(sole("all words", view, None), [mean, *folds.values()], rows, split)
     factor = np.float32(tried.scale * tried.score.factor)
-    heads = [Linear(factor * each.weights, factor * each.offset) for each in (mean, *folds)]
-    return tried, [Expert(view, head, tried.name) for head in heads]
+
+    def expert(hidden: boosting.Hidden) -> Expert:
+        head = (once(2, lambda: fits(2)) if len(hidden) == 2 else folds).get(hidden, mean)
+        return Expert(view, Linear(factor * head.weights, factor * head.offset), tried.name)
+
+    return tried, expert
 
 
 def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees) -> Iterator[View]:

@@ -1,4 +1,4 @@
-"""All that is settled before any label's value is read: the folds, the probe and the families."""
+"""All that every fit shares: the folds, the probe and the families."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Plan:
         probe = np.concatenate([sample, nodes[: self.fitted]])
         report("sketching the features")
         found = self._sketches(backend, probe, task)
-        shown = self._shown(nodes, None)
+        shown = self._shown(nodes)
         self.space = Workspace(
             backend, found, task.database, task.table.name, None, shown, probe, len(sample)
         )
@@ -62,10 +62,10 @@ class Plan:
             *(families.custom(self.space, each) for each in settings.operators),
         ]
 
-    def split(self, hidden: int | None = None) -> Split:
-        """The labels outside that fold. Nothing that a fit on them reads depends on the others."""
-        rows = np.flatnonzero(self.folds[: self.fitted].shown(hidden))
-        shown = self._shown(self.space.shown.nodes, hidden)
+    def split(self, *hidden: int) -> Split:
+        """The labels outside those folds. Nothing that their fit reads depends on the others."""
+        rows = np.flatnonzero(self.folds[: self.fitted].shown(*hidden))
+        shown = self._shown(self.space.shown.nodes, *hidden)
         labels = Labels(self.target[rows], shown.link)
         return Split(
             replace(self.space, shown=shown), rows, labels, self.budget, self.settings.seed
@@ -101,9 +101,9 @@ class Plan:
         if not space.database.is_plain:
             yield from paths.families(space, self.budget)
 
-    def _shown(self, nodes: Indices, hidden: int | None) -> Shown:
-        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted].shown(hidden))])
-        visible = tuple(fold for fold in self.folds if fold != hidden)
+    def _shown(self, nodes: Indices, *hidden: int) -> Shown:
+        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted].shown(*hidden))])
+        visible = tuple(fold for fold in self.folds if fold not in hidden)
         return Shown(nodes, link.encode(self.target), link, self.folds, visible)
 
     def _sketches(self, backend: Backend, probe: Indices, task: Task) -> dict[str, Sketch]:

@@ -77,11 +77,11 @@ class Folds:
         """The positions of the fold's examples."""
         return np.flatnonzero(self.numbers == fold)
 
-    def shown(self, fold: int | None) -> Vector:
-        """A mask of the examples that the fold is predicted from. None stands for the real ones."""
-        if fold is None:
-            return np.ones(len(self.numbers), bool)
-        return self.numbers < fold if self.kind == "time" else self.numbers != fold
+    def shown(self, *hidden: int) -> Vector:
+        """A mask of the examples from which all those folds may be predicted."""
+        if self.kind == "time" and hidden:
+            return self.numbers < min(hidden)
+        return ~np.isin(self.numbers, hidden)
 
     @property
     def allow_leave_one_out(self) -> bool:

@@ -1,25 +1,24 @@
 """Ridge by conjugate gradients, for sparse rows with too many labels and columns to factorise."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Indices, Matrix, Sparse
+from graphgoblin.graph import Matrix, Sparse, Vector
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import multiply
 
 _STEPS = 20
 
 
-def ridge_by_fold(rows: Sparse, targets: Matrix, folds: Indices, penalty: float) -> list[Linear]:
-    """For each fold, the fit to the other folds. All share each pass over the rows.
+def ridges(rows: Sparse, targets: Matrix, masks: Sequence[Vector], penalty: float) -> list[Linear]:
+    """For each mask, the fit to its rows. All share each pass over the rows.
 
-    A fold's W solves (Xᵀ H X + penalty I) W = Xᵀ H Y, where H keeps the other folds' rows and
-    centres them.
+    A mask's W solves (Xᵀ H X + penalty I) W = Xᵀ H Y, where H keeps its rows and centres them.
     """
-    columns, count = sparse.csr_array(rows.T), folds.max() + 1
-    kept = np.repeat(folds[:, None] != np.arange(count), targets.shape[1], axis=1).astype(
-        np.float32
-    )
+    columns, count = sparse.csr_array(rows.T), len(masks)
+    kept = np.repeat(np.column_stack(masks), targets.shape[1], axis=1).astype(np.float32)
     sizes = kept.sum(axis=0)
 
     def mean(values: Matrix) -> Matrix:

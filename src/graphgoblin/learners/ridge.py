@@ -106,9 +106,9 @@ def ridge_in_folds(
     If `dual`, the values are a kernel with a column for each of the first labels.
     """
 
-    def fitted(fold: int | None, penalty: float) -> tuple[Linear, Indices | slice]:
+    def fitted(penalty: float, *hidden: int) -> tuple[Linear, Indices | slice]:
         """The head, and the columns that it reads."""
-        rows = np.flatnonzero(folds.shown(fold)[: values.shape[1] if dual else None])
+        rows = np.flatnonzero(folds.shown(*hidden)[: values.shape[1] if dual else None])
         if dual and len(rows) > 1:
             kernel = values[np.ix_(rows, rows)]
             return kernel_ridge(kernel, labels[rows], penalty, tune=False).head, rows
@@ -117,9 +117,9 @@ def ridge_in_folds(
     def solve(penalty: float) -> Fit:
         held_out = np.zeros(labels.contrast.shape, np.float32)
         for fold in folds:
-            head, columns = fitted(fold, penalty)
+            head, columns = fitted(penalty, fold)
             held_out[folds.hidden(fold)] = head(values[folds.hidden(fold)][:, columns])
-        return Fit(fitted(None, penalty)[0], held_out, penalty)
+        return Fit(fitted(penalty)[0], held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
 

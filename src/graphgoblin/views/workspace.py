@@ -86,8 +86,8 @@ class Workspace:
         """Shape (nodes, folds): whose labels each of `nodes` may read, were it held out."""
         return self.shown.flags & (np.arange(len(self.shown.flags)) != self.folds[:, None])
 
-    def hiding(self, fold: int) -> Workspace:
-        visible = tuple(each for each in self.shown.visible if each != fold)
+    def hiding(self, *folds: int) -> Workspace:
+        visible = tuple(each for each in self.shown.visible if each not in folds)
         return replace(self, shown=replace(self.shown, visible=visible))
 
     def centred_on(self, there: Indices, here: Indices | None = None) -> Workspace:
