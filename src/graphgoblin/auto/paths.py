@@ -11,9 +11,8 @@ from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
 from graphgoblin.graph import Vector
 from graphgoblin.learners import designs
+from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.paths import (
-    Hop,
-    Path,
     PathFeatures,
     PathLabels,
     every_hop,

@@ -3,13 +3,13 @@
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.views.description import (
     Named,
-    Predicted,
     Residuals,
     Run,
     ShownLabels,
     Sketched,
     Unsketched,
 )
+from graphgoblin.views.predictions import Predicted
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
 

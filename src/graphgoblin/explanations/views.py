@@ -20,13 +20,13 @@ from graphgoblin.views.description import (
     Focus,
     Named,
     Place,
-    Predicted,
     Residuals,
     Run,
     ShownLabels,
     Sketched,
     Unsketched,
 )
+from graphgoblin.views.predictions import Predicted
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 

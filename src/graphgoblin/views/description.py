@@ -8,16 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from graphgoblin.graph import Graph, Indices, Matrix, Vector
 from graphgoblin.operators import Operator
-
-if TYPE_CHECKING:
-    from graphgoblin.views.paths import Path
-    from graphgoblin.views.view import Expert
+from graphgoblin.views.hop import Path
 
 NEARBY = "among nearby nodes"
 
@@ -86,13 +83,6 @@ class Residuals(Run):
 
     nodes: Indices
     duals: Matrix
-
-
-@dataclass(frozen=True, eq=False)
-class Predicted(Run):
-    """What an earlier expert predicts for the node."""
-
-    expert: Expert
 
 
 @dataclass(frozen=True, eq=False)

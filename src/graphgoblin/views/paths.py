@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from graphgoblin.graph import Database, Indices, Matrix, Relation, Sparse, Table, Vector
 from graphgoblin.operators import Operator, multiply, walk
@@ -21,6 +20,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Focus, Named, Place, Run, Sketched
+from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.labels import LabelMeans, shown_labels
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
@@ -28,44 +28,6 @@ from graphgoblin.views.workspace import Workspace
 _SUMMARISED = 16
 """Of a type's own columns, this many get sums and extremes beside their means."""
 _SHIFT = 10  # Above any sketched value, so that the 0 of "no neighbour" is below them all.
-
-
-@stored("hop/1")
-@dataclass(frozen=True)
-class Hop:
-    """One relation, followed forwards, in reverse or, if it has no direction, both ways."""
-
-    relation: str
-    reverse: bool
-    weighting: str | None = None
-
-    def ends(self, database: Database) -> tuple[str, str]:
-        relation = database.relation(self.relation)
-        ends = relation.source, relation.target
-        return ends[::-1] if self.reverse else ends
-
-    def matrix(self, space: Workspace, *, to_edges: bool = False) -> Sparse:
-        """From the nodes at its start to those at its end or, with `to_edges`, to the edges."""
-        return space.cached((self, to_edges), lambda: self._matrix(space, to_edges))
-
-    def _matrix(self, space: Workspace, to_edges: bool) -> Sparse:
-        relation = space.database.relation(self.relation)
-        starts, ends = (relation.starts, relation.ends)[:: -1 if self.reverse else 1]
-        shape = [space.database.table(name).size for name in self.ends(space.database)]
-        weights = np.ones(len(starts), np.float32)
-        if self.weighting:
-            weights = dict(relation.weightings)[self.weighting].astype(np.float32)
-        columns = np.arange(len(starts), dtype=starts.dtype) if to_edges else ends
-        shape[1] = len(starts) if to_edges else shape[1]
-        if not relation.directed:
-            columns = np.concatenate([columns, columns if to_edges else starts])
-            starts, weights = np.concatenate([starts, ends]), np.tile(weights, 2)
-        matrix = sparse.csr_array((weights, (starts, columns)), tuple(shape))
-        matrix.eliminate_zeros()
-        return matrix
-
-
-Path = tuple[Hop, ...]
 
 
 @dataclass(frozen=True)

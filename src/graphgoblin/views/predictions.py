@@ -10,12 +10,19 @@ from graphgoblin.learners.links import Softmax, log_softmax
 from graphgoblin.operators import walk
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.description import NEARBY, Named, Place, Predicted, Run
+from graphgoblin.views.description import NEARBY, Named, Place, Run
 from graphgoblin.views.labels import LabelView
 from graphgoblin.views.view import Expert, Source, side_by_side
 from graphgoblin.views.workspace import Workspace
 
 _MOST_PRODUCTS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted(Run):
+    """What an earlier expert predicts for the node."""
+
+    expert: Expert
 
 
 @stored("view.earlier_round/1")

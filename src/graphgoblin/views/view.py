@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from graphgoblin.operators import Chebyshev, Operator, Powers
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Named, Place, Run
+from graphgoblin.views.hop import Path
 from graphgoblin.views.workspace import Workspace
-
-if TYPE_CHECKING:
-    from graphgoblin.views.paths import Path
 
 Need = Literal["features", "labels", "nodes"]
 NEEDS: tuple[Need, ...] = ("features", "labels", "nodes")
