@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,6 +46,20 @@ def positives():
     known = CUSTOMERS.head(200).filter(fraud="yes").select("id", "fraud")
     with pytest.warns(UserWarning, match="a ranking and not probabilities"):
         return gg.predict(EDGES, known, nodes=asking(CUSTOMERS), positive="yes", effort="fast")
+
+
+@pytest.mark.parametrize("kind", ["numbers", "tags", "ranking", "positives", "classes"])
+def test_a_result_without_an_estimate_says_why_and_shows_no_figure(kind, request):
+    usual = predict("fraud") if kind == "classes" else request.getfixturevalue(kind)
+    assessment = usual._findings.assessment.withholding("Label more.")
+    result = gg.Result(replace(usual._findings, assessment=assessment), [])
+    summary = json.loads(json.dumps(result.summary(), allow_nan=False))
+    assert summary.keys() == usual.summary().keys()
+    assert result.metrics == summary["metrics"] == summary["blind_guess"] == {}
+    assert_array_equal(result.labels, usual.labels)
+    for text in (repr(result), result._repr_html_()):
+        assert "Label more." in text
+        assert not re.search("95% interval|blind guess|that cut has", text)
 
 
 def test_numbers_come_back_in_the_users_units_with_intervals(numbers):

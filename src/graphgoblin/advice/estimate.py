@@ -19,7 +19,7 @@ _UNMATCHED_LOSS = 0.5
 _FETCHED = 100_000
 
 
-@stored("assessment/1")
+@stored("assessment/2")
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """Labels and their held-out predictions, which set every threshold, and what they promise."""
@@ -29,6 +29,12 @@ class Assessment:
     estimates: dict[str, tuple[float, float, float]]
     differences: tuple[str, ...]
     """In what the labelled nodes are no random sample."""
+    withheld: str | None = None
+    """If there are no estimates: why, and the remedy, as sentences for the user."""
+
+    def withholding(self, reason: str) -> "Assessment":
+        """The same thresholds, with no claim about how well they do."""
+        return replace(self, estimates={}, withheld=reason)
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -37,7 +43,7 @@ class Assessment:
     @property
     def baseline(self) -> dict[str, float]:
         """The metrics of a prediction that is the same for every node."""
-        return _blind(self.target, self.held)
+        return {} if self.withheld else _blind(self.target, self.held)
 
 
 def assess(
@@ -72,7 +78,7 @@ def measure(
 
 
 def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
-    """Each of the target's metrics by name, the leading one first."""
+    """Each of the target's metrics by name, the leading one first; none if they would not hold."""
     return assess(task, inference).metrics
 
 

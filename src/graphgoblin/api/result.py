@@ -52,7 +52,10 @@ class Result:
         """One of "classification", "regression" and "multilabel". A ranking is of classes."""
         self._labels = findings.own(findings.answers.values)
         self.metrics: dict[str, Estimate] = findings.assessment.metrics
-        """By name, the leading one first: (value, low, high) for the unlabelled nodes."""
+        """By name, the leading one first: (value, low, high) for the unlabelled nodes.
+
+        Empty where no honest estimate can be given. The summary's `no_estimate` then says why.
+        """
         self.experts: tuple[ExpertSummary, ...] = findings.inference.experts
         """The members of the mixture, each with `name`, `weight` and `range` in hops."""
 
@@ -125,13 +128,13 @@ class Result:
 
     @property
     def estimated_accuracy(self) -> float:
-        """On the unlabelled nodes, from 0 to 1, estimated from the known labels alone."""
-        return self._having("accuracy").assessment.metrics["accuracy"].value
+        """On the unlabelled nodes, from 0 to 1, estimated from the known labels alone; or NaN."""
+        return self._accuracy.value
 
     @property
     def accuracy_interval(self) -> tuple[float, float]:
         """The estimate's 95% interval."""
-        return self._having("accuracy").assessment.metrics["accuracy"][1:]
+        return self._accuracy[1:]
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -246,6 +249,11 @@ class Result:
     @uses_polars
     def _repr_html_(self) -> str | None:
         return None if self._findings.tally else str(view(self._findings))
+
+    @property
+    def _accuracy(self) -> Estimate:
+        metrics = self._having("accuracy").assessment.metrics
+        return metrics.get("accuracy", Estimate(np.nan, np.nan, np.nan))
 
     def _having(self, part: str) -> Findings:
         self._findings.target.require(part)

@@ -65,6 +65,11 @@ def _encoding_describes_a_database(old: Fields) -> Record:
     return Record("encoding/2", {name: old[name] for name in kept} | new | {"relations": relations})
 
 
+@step("assessment/1")
+def _assessment_may_withhold_its_estimates(old: Fields) -> Record:
+    return Record("assessment/2", old | {"withheld": None})
+
+
 # Files of version 1 name classes in place of tags.
 VERSION_1_TAGS = {
     "AdjacencyRows": "view.adjacency_rows/1",

@@ -100,7 +100,8 @@ def _predict(method: str, split: ScoredTask, seed: int) -> tuple[Matrix, float |
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None
     inference = run(method, task, Settings(seed=seed))
-    return inference.predictions, metrics(task, inference)["accuracy"].value
+    estimate = metrics(task, inference).get("accuracy")
+    return inference.predictions, estimate.value if estimate else None
 
 
 @cache

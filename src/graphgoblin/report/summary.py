@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import islice
 from textwrap import shorten
 from typing import Any
 
@@ -47,7 +48,8 @@ def summarise(findings: Findings) -> Summary:
         **facts,
         "metrics": describe_metrics(metrics),
         "metrics_of_fitted_graph": findings.borrowed,
-        "blind_guess": dict([next(iter(findings.assessment.baseline.items()))]),
+        "no_estimate": findings.assessment.withheld,
+        "blind_guess": dict(islice(findings.assessment.baseline.items(), 1)),
         "estimated_accuracy": accuracy and accuracy.value,
         "accuracy_interval": accuracy and [accuracy.low, accuracy.high],
         "classes": [
@@ -105,7 +107,8 @@ def describe_regions(
 def _describe_ranking(findings: Findings) -> Summary | None:
     if findings.cut is None:
         return None
-    threshold, precision, recall = findings.cut
+    threshold, *record = findings.cut
+    precision, recall = (None, None) if findings.assessment.withheld else record
     return {
         "threshold": _finite(threshold),
         "precision": precision,
@@ -120,14 +123,8 @@ def prediction_text(summary: Summary) -> str:
     done = f"Labelled {counted(new, 'node')}" if new else "Every node had a label already"
     if ranking and new:
         done = f"Ranked {counted(new, 'node')} for the class {summary['positive']!r}"
-    (name, first), *others = summary["metrics"].items()
-    lead = "On the fitted graph," if summary.get("metrics_of_fitted_graph") else "Estimated"
-    verdict = [
-        f"{done}. {lead} {metric_text(name, first)}; "
-        f"a blind guess gets {figure(name, summary['blind_guess'][name])}.",
-        *(f"{lead} {metric_text(*each)}." for each in others if each[0] != "accuracy"),
-        *region_sentences(summary),
-    ]
+    first, *others = _estimate_sentences(summary)
+    verdict = [f"{done}. {first}", *others, *region_sentences(summary)]
     top = []
     if ranking:
         verdict.append(cut_sentence(ranking))
@@ -146,6 +143,18 @@ def prediction_text(summary: Summary) -> str:
         expert_lines(summary),
         _table(("Suspect", "known label", "suggested"), suspects, 3, summary["suspects"]),
     )
+
+
+def _estimate_sentences(summary: Summary) -> list[str]:
+    if not summary["metrics"]:
+        return [f"There is no estimate of how good the answers are. {summary['no_estimate']}"]
+    (name, first), *others = summary["metrics"].items()
+    lead = "On the fitted graph," if summary.get("metrics_of_fitted_graph") else "Estimated"
+    return [
+        f"{lead} {metric_text(name, first)}; "
+        f"a blind guess gets {figure(name, summary['blind_guess'][name])}.",
+        *(f"{lead} {metric_text(*each)}." for each in others if each[0] != "accuracy"),
+    ]
 
 
 def evaluation_text(summary: Summary) -> str:
@@ -200,7 +209,7 @@ def cut_sentence(ranking: Summary) -> str:
     record = [f"{key} {ranking[key]:.0%}" for key in _BY_CLASS if ranking[key] is not None]
     return (
         f"Flagged {counted(ranking['flagged'], 'node')} with a score of {ranking['threshold']:.3g} "
-        f"or more. On the held-out labels that cut has {' and '.join(record)}."
+        "or more." + f" On the held-out labels that cut has {' and '.join(record)}." * bool(record)
     )
 
 

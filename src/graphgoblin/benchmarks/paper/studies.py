@@ -64,8 +64,8 @@ def measure_and_study(method: str, split: ScoredTask, seed: int) -> Measurement:
         inference = run(method, task, Settings(seed=seed))
     with thread_limit():
         study = STUDIES[method](split, inference)
-    estimate = metrics(task, inference)["accuracy"].value
-    result = runner.judged(split, inference.predictions, estimate, cost)
+    estimate = metrics(task, inference).get("accuracy")
+    result = runner.judged(split, inference.predictions, estimate.value if estimate else None, cost)
     return replace(result, study=result.study | study)
 
 
