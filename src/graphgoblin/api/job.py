@@ -13,6 +13,7 @@ from graphgoblin import advice, io, methods
 from graphgoblin.api.options import Request, checked_settings, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
+from graphgoblin.graph.twins import grouped
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
@@ -65,6 +66,7 @@ class Job:
                 else:
                     whole = bool(settings.operators or (model and model.needs_whole_graph))
                     dataset = _cluster().load(settings.client, *given, encoding, whole)
+                dataset = _with_twins(dataset, settings.seed)
             job = cls(dataset, method, settings, request, inputs, output, written.probabilities)
             job._check(options)
             yield job
@@ -172,6 +174,19 @@ def with_negatives(task: Task, positive: int, seed: int) -> Task:
     values[task.labelled] = task.target.values
     labelled = np.flatnonzero(values >= 0)
     return task.with_labels(labelled, Classes(values[labelled], 2))
+
+
+def _with_twins(dataset: io.Dataset, seed: int) -> io.Dataset:
+    """The hidden positives of a ranking are among the rows to predict, and cannot be compared."""
+    if dataset.only_positives:
+        return dataset
+    task, causes = grouped(dataset.task, np.random.default_rng(seed))
+    notes = [
+        f"Labelled rows that {cause} were held out together, as the rows to predict have fewer "
+        "such twins among the labels."
+        for cause in causes
+    ]
+    return replace(dataset, task=task, notes=(*dataset.notes, *notes))
 
 
 def _cluster() -> Any:

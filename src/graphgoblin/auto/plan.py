@@ -38,8 +38,10 @@ class Plan:
         draws = self._random("labels").permutation(len(labelled))
         self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
+        self.fitted = self.budget.fitted(len(labelled), target.width)
+        if (groups := task.examples.groups) is not None and self.fitted < len(labelled):
+            self.order = _whole_groups_first(self.order, groups, self.fitted)
         self.target, nodes = target[self.order], labelled[self.order]
-        self.fitted = self.budget.fitted(len(nodes), target.width)
         self.folds = Folds.of(task.examples, fold_count(len(nodes)), draws)[self.order]
 
         sample = _unlabelled(backend.size, labelled, SAMPLED_NODES, self._random("probe"))
@@ -129,6 +131,13 @@ def _chances(target: Target) -> Vector:
     if not isinstance(target, Classes) or len(target) <= FEW_LABELS:
         return np.ones(len(target))
     return np.maximum(len(target) / (4 * target.width * target.sizes[target.values]), 1)
+
+
+def _whole_groups_first(order: Indices, groups: Indices, count: int) -> Indices:
+    """A label that is not fitted is held out, so it must have no twin among those that are."""
+    _, firsts, places = np.unique(groups[order], True, True)
+    is_spare = np.argsort(np.argsort(firsts[places], kind="stable")) >= count
+    return order[np.argsort(is_spare, kind="stable")]
 
 
 def _unlabelled(size: int, labelled: Indices, count: int, random: np.random.Generator) -> Indices:

@@ -16,6 +16,7 @@ from graphgoblin.graph import Features, Indices, dense
 from graphgoblin.io import Dataset, Encoding
 from graphgoblin.io.features import FeatureSet, encode_rows
 from graphgoblin.io.labels import GivenLabels
+from graphgoblin.io.lacking import without_lacking_columns
 from graphgoblin.io.leaks import warn_of_leaks
 from graphgoblin.io.log import Log
 from graphgoblin.io.raw import RawTable
@@ -92,7 +93,8 @@ def _encoded_sample(
         theirs = [each for each in model.columns if any(one.serves(each) for one in chunks)]
         return encode_rows(rows, log, theirs, None, sampled=False)
     labels = labels.among(nodes)
-    rows = replace(rows, columns=[without_copies(each, labels, log) for each in rows.columns])
+    tables = [without_copies(each, labels, log) for each in rows.columns]
+    rows = replace(rows, columns=[without_lacking_columns(each, labels, log) for each in tables])
     encoded = encode_rows(rows, log, None, None, sampled=False)
     warn_of_leaks(encoded, labels.labelled, labels.target, log)
     return encoded

@@ -14,6 +14,7 @@ from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.encoding import Encoding, RelationEncoding, TableEncoding, packed
 from graphgoblin.io.features import FeatureSet, encode_rows
+from graphgoblin.io.lacking import without_lacking
 from graphgoblin.io.log import Log
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.roles import Labelled
@@ -28,7 +29,8 @@ def encode(
     found: Labelled, text_model: str | None, log: Log, encoding: Encoding | None = None
 ) -> Dataset:
     """With an `encoding`, the tables, relations and features are those of the fit that made it."""
-    raw, labels = found.database, found.labels
+    labels = found.labels
+    raw = found.database if encoding else without_lacking(found.database, labels, log)
     embedder = None if text_model is None else Embedder(str(text_model))
     if embedder is None and encoding and encoding.text_model:
         embedder = Embedder(encoding.text_model, download=False)
@@ -117,6 +119,7 @@ def _later_relations(
         plan.name: found.pop((plan.kind or "", plan.source, plan.target), None) for plan in plans
     }
     rest = [each for each in found.values() if not each.is_empty]
+    rest = [one for one in rest if (one.kind, one.source, one.target) not in encoding.schema.lacked]
     any_kind = encoding.schema.near_is_graph or not encoding.schema.edge_type
     plain = [each for each in rest if each.within(target) and any_kind]
     if plain and all(plan.kind for plan in plans):

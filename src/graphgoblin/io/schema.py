@@ -52,6 +52,8 @@ class Schema:
     coordinates: tuple[str, ...] = ()
     near_is_graph: bool = False
     """Whether the links between near rows are the target's graph, as the fit had no edges there."""
+    lacked: tuple[tuple[str, str, str], ...] = ()
+    """The kind, source and target of each relation that only the labelled rows had."""
 
     @property
     def has_types(self) -> bool:
