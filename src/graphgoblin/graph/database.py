@@ -15,6 +15,9 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph.blocks import Block
 from graphgoblin.graph.graph import Graph
 
+DAY = 86400.0
+"""Dates are in seconds since 1970."""
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -28,6 +31,8 @@ class Table:
     """What the columns of `features` are, in order. Without any, nothing is known of them."""
     ids: Any = None
     """The user's, as an array or a Series. Without any, a node's number is its id."""
+    time: Vector | None = None
+    """When each row came to be; infinite if that is not known. Without any, all always were."""
 
     def id(self, node: int) -> Any:
         return node if self.ids is None else self.ids.item(node)
@@ -54,6 +59,8 @@ class Relation:
     """What each edge weighs in a graph. Without any, a repeated edge counts once there."""
     derived: bool = False
     """Whether these are links between near rows, which stay out of a graph of real edges."""
+    time: Vector | None = None
+    """When each edge came to be, if it has a date of its own. See `Database.times`."""
     _graph: Graph | None = field(default=None, init=False, repr=False)
 
     @classmethod
@@ -63,6 +70,13 @@ class Relation:
         relation = cls(name, table, table, starts, ends, graph.directed, weights=weights)
         object.__setattr__(relation, "_graph", graph)
         return relation
+
+    def keeping(self, kept: Vector) -> Relation:
+        """With only the edges that `kept` selects."""
+        parts = "starts", "ends", "features", "weights", "time"
+        found = {name: each[kept] for name in parts if (each := getattr(self, name)) is not None}
+        weightings = tuple((name, values[kept]) for name, values in self.weightings)
+        return replace(self, **found, weightings=weightings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +116,19 @@ class Database:
     def alone(self, table: str) -> Database:
         """That table, without any edge."""
         return replace(self, tables=(self.table(table),), relations=())
+
+    def times(self, relation: Relation) -> Vector:
+        """When each edge was there, with both its ends: −∞ if nothing dates it."""
+        times = np.full(len(relation.starts), -np.inf) if relation.time is None else relation.time
+        for name, rows in ((relation.source, relation.starts), (relation.target, relation.ends)):
+            if (time := self.table(name).time) is not None:
+                times = np.maximum(times, time[rows])
+        return times
+
+    def before(self, date: float) -> Database:
+        """With only the edges from before that date. Later rows keep their numbers, and no edge."""
+        relations = tuple(each.keeping(self.times(each) < date) for each in self.relations)
+        return replace(self, relations=relations)
 
     def graph(self, table: str) -> Graph:
         """The edges within one table, whatever their relation."""

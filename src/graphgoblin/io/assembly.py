@@ -43,7 +43,7 @@ def encode(
     derived = [_relation(each.kind, each) for each in raw.relations if each.derived]
     database = Database(
         tuple(
-            Table(each.name, each.size, _checked(rows, each.size), rows.blocks, each.ids)
+            Table(each.name, each.size, _checked(rows, each.size), rows.blocks, each.ids, each.time)
             for each, rows in tables
         ),
         (*(_encoded_relation(*each, raw.tables[0].size) for each in relations), *derived),
@@ -178,7 +178,7 @@ def _relation(name: str, raw: RawRelation) -> Relation:
     edges = raw.listed
     starts, ends = (end.astype(np.int32, copy=False) for end in (edges.sources, edges.targets))
     relation = Relation(name, raw.source, raw.target, starts, ends, edges.directed)
-    return replace(relation, weights=edges.weights, derived=raw.derived)
+    return replace(relation, weights=edges.weights, derived=raw.derived, time=raw.time)
 
 
 def _encoded_relation(

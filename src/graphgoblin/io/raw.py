@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphgoblin.graph import Graph, Indices
+from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io.joining import JoinedNodes, join
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, edge_list, read_weights
@@ -27,6 +27,20 @@ class RawTable:
     columns: Sequence[InputTable] = ()
     """What may become features, from one input or several. Each has the rows in order."""
     array: Array | None = None
+    cells: pl.DataFrame | None = None
+    """Of one of `Tables`: all its columns, with the ids and keys, and the rows in order."""
+    time: Vector | None = None
+    """As for a `Table`."""
+
+    def keeping(self, rows: Indices) -> "RawTable":
+        """With only those rows."""
+        columns = [replace(each, frame=each.frame[rows]) if each else each for each in self.columns]
+        parts = {name: getattr(self, name) for name in ("ids", "cells", "time")}
+        parts = {name: each[rows] for name, each in parts.items() if each is not None}
+        if (array := self.array) is not None:
+            places = rows if array.ids is None else places_in(array.ids, self.ids[rows])
+            parts["array"] = Array(array.name, array.values[places])
+        return replace(self, size=len(rows), columns=columns, **parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +53,8 @@ class RawRelation:
     origin: str = ""
     """What messages call the input that it came from."""
     derived: bool = False
+    time: Vector | None = None
+    """As for a `Relation`."""
 
     @property
     def columns(self) -> InputTable:
@@ -57,6 +73,11 @@ class RawRelation:
     def within(self, table: str) -> bool:
         return self.source == self.target == table
 
+    def keeping(self, rows: Indices) -> "RawRelation":
+        """With only those edges."""
+        time = None if self.time is None else self.time[rows]
+        return replace(self, edges=self.listed.rows(rows), time=time)
+
     def renumbered(self, table: str, places: Indices) -> "RawRelation":
         """With row u of `table` as its row `places[u]`."""
         edges, places = self.listed, places.astype(np.int32)
@@ -71,6 +92,28 @@ class RawDatabase:
     tables: Sequence[RawTable]
     """The target comes first."""
     relations: Sequence[RawRelation]
+
+    def table(self, name: str) -> RawTable:
+        return next(each for each in self.tables if each.name == name)
+
+    def before(self, date: float) -> "RawDatabase":
+        """As it was just before that date: without later rows, and the edges to them."""
+        tables, relations = list(self.tables), list(self.relations)
+        for place, table in enumerate(tables):
+            if table.time is not None and not (kept := table.time < date).all():
+                tables[place] = table.keeping(np.flatnonzero(kept))
+                places = np.where(kept, np.cumsum(kept) - 1, -1)
+                relations = [
+                    each.renumbered(table.name, places)
+                    if table.name in (each.source, each.target)
+                    else each
+                    for each in relations
+                ]
+        for place, each in enumerate(relations):
+            kept = (each.listed.sources >= 0) & (each.listed.targets >= 0)
+            if not (kept := kept if each.time is None else kept & (each.time < date)).all():
+                relations[place] = each.keeping(np.flatnonzero(kept))
+        return RawDatabase(self.schema, tables, relations)
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,6 +54,8 @@ class Schema:
     """Whether the links between near rows are the target's graph, as the fit had no edges there."""
     lacked: tuple[tuple[str, str, str], ...] = ()
     """The kind, source and target of each relation that only the labelled rows had."""
+    times: dict[str, str | None] | None = None
+    """For each table, the column that dates its rows, if it has one."""
 
     @property
     def has_types(self) -> bool:

@@ -24,7 +24,8 @@ from graphgoblin.io.related.tables import Tables, with_catalog
 from graphgoblin.io.schema import Key, Schema, TableKeys
 from graphgoblin.io.sources import Given
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_ids, as_values, canonical_order
+from graphgoblin.io.times import with_times
+from graphgoblin.io.values import as_ids, as_values, canonical_order, places_in
 from graphgoblin.wording import option, shown
 
 _OF_THE_TARGET = ("label", "names", "time", "group")
@@ -66,7 +67,8 @@ def from_tables(
             attributes = table
         elif not plan.is_link:
             own = frames[plan.name][plan.primary[0]] if len(plan.primary) == 1 else None
-            types.append(RawTable(plan.name, frames[plan.name].height, own, [table]))
+            cells = frames[plan.name]
+            types.append(RawTable(plan.name, cells.height, own, [table], cells=cells))
         if plan.is_link:
             starts, ends = map(rows, plan.keys)
             links.append(_link_table(plan, table, starts, ends, options, schema))
@@ -80,7 +82,15 @@ def from_tables(
     # The nodes are put in order, so that the order of the rows changes nothing.
     unsorted = bool((np.diff(canonical_order(ids).astype(np.int64)) != 1).any())
     network = Network(target, ids, NO_EDGES, attributes, from_file=unsorted)
-    return joined_input(network, given, _for_target(options, schema), log, schema, types, links)
+    found = joined_input(network, given, _for_target(options, schema), log, schema, types, links)
+    first, *others = found.database.tables
+    if first.ids is not ids:
+        frame = frame[pl.Series(places_in(ids, first.ids)).replace(-1, None)]
+    database = replace(found.database, tables=[replace(first, cells=frame), *others])
+    left_out = {*frames, *options.ignore} - {*plans}
+    times = {name: each for name, each in (tables.times or {}).items() if name not in left_out}
+    times = (fitted.times or {}) | times if fitted else times
+    return replace(found, database=with_times(database, times, log))
 
 
 def _for_target(options: ReadOptions, schema: Schema) -> ReadOptions:

@@ -35,10 +35,13 @@ class Tables:
             SQLite file, or a database URL. It is only read.
         keys: Foreign keys, as in `{"orders.customer_id": "customers.id"}`. Those that a database
             declares need not be given, nor those that names and values make plain.
+        times: The column that dates each table's rows, as in `{"orders": "placed_at"}`, or None
+            for a table that has no such column. Those that are plain need not be given.
     """
 
     source: Any
     keys: Mapping[str, str] | None = None
+    times: Mapping[str, str | None] | None = None
 
     def __post_init__(self) -> None:
         if hasattr(self.source, "render_as_string"):  # SQLAlchemy's URL.
@@ -50,6 +53,8 @@ class Tables:
             )
         if not isinstance(self.keys, Mapping | None):
             raise InputError("Give keys as a mapping: {'orders.customer_id': 'customers.id'}.")
+        if not isinstance(self.times, Mapping | None):
+            raise InputError("Give times as a mapping: {'orders': 'placed_at'}.")
 
     def __str__(self) -> str:
         if isinstance(self.source, Mapping):
