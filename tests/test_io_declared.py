@@ -258,11 +258,23 @@ def test_a_mask_hides_the_other_labels_wherever_they_are_given(data):
         load(data, mask="train")
 
 
+def test_a_train_mask_is_obeyed_unless_the_user_has_chosen_the_labels(data):
+    assert labels_of(load(data)) == {0: 0, 1: 1}
+    assert labels_of(load(data, mask="all")) == {0: 0, 1: 1, 3: 1}
+    for every in (np.array([0, 1, 0, 1]), dict(enumerate([0, 1, 0, 1]))):
+        assert labels_of(load(data, every)) == {0: 0, 1: 1}
+    assert labels_of(load(data, {0: 0, 3: 1})) == {0: 0, 3: 1}
+    del data.train_mask
+    assert labels_of(load(data)) == {0: 0, 1: 1}
+
+
+def test_the_weights_that_pyg_takes_from_networkx_are_kept(data):
+    data.weight = data.edge_attr[:, 0]
+    assert list(edges_of(load(data)).values()) == [1, 0.5, 0.25]
+
+
 def test_what_a_data_holds_and_is_unused_is_told(data):
     dataset = load(data)
-    assert len(dataset.task.labelled) == 4
-    assert "mask='train_mask'" in dataset.warnings[0]
-    assert "unlabelled=-1" in dataset.warnings[1]
     assert all(uses_of(dataset)[key].startswith("left out") for key in ("edge_attr", "pos"))
     assert "weight='edge_attr'" in dataset.notes[0]
     assert list(edges_of(load(data, weight="edge_attr")).values()) == [1, 0.5, 0.25]

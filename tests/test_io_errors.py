@@ -260,8 +260,6 @@ def test_a_job_that_cannot_fit_in_memory_is_refused(monkeypatch, edges):
         load(edges, LABELS)
 
 
-def test_labels_that_may_be_continuous_or_a_mark_that_marks_nothing_are_warned_of():
-    ages = {node: 20 + node % 30 for node in range(90)}
-    first, second = load(numbered(0, 99), ages, unlabelled="none").warnings
-    assert "No label in the labels is 'none'" in first
-    assert "may be continuous: in the labels there are 30 different values among 90" in second
+def test_a_mark_that_marks_nothing_is_warned_of():
+    (warning,) = load(numbered(0, 9), {0: "a", 1: "b"}, unlabelled="none").warnings
+    assert "No label in the labels is 'none'" in warning

@@ -35,8 +35,8 @@ def test_ids_and_classes_in_files_come_back_exactly(tmp_path):
     labels = dict(zip(AWKWARD, ["-1", "1.10", "1.1", "NA", "01", "True"], strict=False))
     chain(AWKWARD).write_csv(tmp_path / "edges.csv")
     path = save(tmp_path / "labels.csv", "\n".join(map(",".join, labels.items())))
-    with pytest.warns(UserWarning, match="'7' and '007' are two nodes|'NA' in .* taken as a class"):
-        result = gg.predict(tmp_path / "edges.csv", path)
+    with pytest.warns(UserWarning, match="'7' and '007' are two nodes"):
+        result = gg.predict(tmp_path / "edges.csv", path, unlabelled="")
     assert sorted(result.nodes) == sorted(AWKWARD)
     assert labels.items() <= dict(zip(result.nodes, result.labels, strict=True)).items()
 
@@ -178,8 +178,7 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
             "Many ids in the labels, such as 1000, match no node",
         ),
         ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
-        ((CHAIN, {0: "1", 1: "1.0", 3: "2"}), "'1' and '1.0' in the labels are two classes"),
-        ((CHAIN, ENDS | {1: "n/a"}), "'n/a' in the labels is taken as a class.* --unlabelled"),
+        ((CHAIN, {0: "1", 1: "01", 3: "2"}), "'1' and '01' in the labels are two classes"),
         ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
         ((chain([1e18, 2e18, 3e18]), {1e18: 1, 2e18: 2}), "have lost digits"),
         ((nx.path_graph([3, 1, 2, 0]), ENDS, np.eye(4)), "taken in the graph's order of nodes"),

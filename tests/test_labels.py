@@ -1,5 +1,6 @@
 """The forms of labels, the task that each sets, and ranking for one class."""
 
+import re
 from datetime import date
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from io_support import labels_of, load, save, uses_of
 from scipy import sparse
 
-from graphgoblin import InputError
+from graphgoblin import InputError, io
 from graphgoblin.io.leaks import gives_away
 from graphgoblin.targets import Classes, Numbers
 
@@ -31,7 +32,7 @@ def cells(*values):
 
 
 @pytest.mark.parametrize(
-    ("labels", "task", "warning"),
+    ("labels", "task", "note"),
     [
         (AMOUNTS, "regression", None),
         ([f"${amount:,}" for amount in AMOUNTS], "regression", None),
@@ -39,22 +40,126 @@ def cells(*values):
         (np.arange(SIZE) % 25 / 10, "regression", "taken as numbers.*'classification' to --task"),
         (np.arange(SIZE) % 3 / 2, "classification", "taken as classes.*'regression' to --task"),
         (np.arange(SIZE) % 3 * 1.0, "classification", None),
-        (20 + np.arange(SIZE) % 25, "classification", "be continuous.*'regression' to --task"),
+        (20 + np.arange(SIZE) % 25, "regression", "as numbers.*'classification' to --task"),
+        (np.arange(SIZE) * 7, "regression", "as numbers"),
         (cells(("a", 1), ("a", 2)), "classification", None),
         (cells("Smith, Ann", "Smith, Bo"), "classification", None),
-        (cells("jazz", "jazz;folk", "rock"), "classification", "several.*'multilabel' to --task"),
-        (cells("['a', 'b']", "['a']"), "classification", "several.*'multilabel' to --task"),
-        (TAGS, "multilabel", None),
-        (np.eye(3)[np.arange(SIZE) % 3], "multilabel", "'classification' to --task"),
+        (cells("Paris, France", "Lyon, France", "France"), "classification", None),
+        (cells("fish|cod", "fish|eel", "bird|owl", "fish"), "classification", None),
+        (cells("jazz", "jazz;folk", "rock"), "multilabel", "several.*'classification' to --task"),
+        (cells("jazz|folk", "folk|pop"), "multilabel", "several"),
+        (cells("jazz, folk", "folk, pop", "pop"), "multilabel", "several"),
+        (cells("['a', 'b']", "['a']"), "multilabel", "several"),
+        (TAGS, "multilabel", "no tag"),
+        (cells(["a"], ["b"], []), "multilabel", "no tag"),
+        (np.eye(3)[np.arange(SIZE) % 3], "classification", "'multilabel' to --task"),
     ],
 )
-def test_the_task_is_inferred_and_a_doubt_names_the_flag(labels, task, warning):
+def test_the_task_is_inferred_and_a_note_names_the_flag(labels, task, note):
     dataset = load(CHAIN, labels)
     assert dataset.task.target.task == dataset.encoding.task == task
-    assert pl.Series(dataset.warnings, dtype=pl.String).str.contains(warning or "").to_list() == (
-        [True] if warning else []
+    assert re.search(note, dataset.notes[0]) if note else not dataset.notes
+    assert not dataset.warnings
+
+
+WHOLE = {
+    "cents": (lambda random: random.normal(5000, 900, 1000), "regression"),
+    "round prices": (lambda random: 1000 * random.lognormal(4, 0.5, 1000).round(), "regression"),
+    "years": (lambda random: random.integers(1980, 2024, 1000), "regression"),
+    "counts": (lambda random: random.geometric(0.12, 1000) - 1, "regression"),
+    "counts in a bell": (lambda random: random.poisson(20, 1000), "regression"),
+    "even classes": (lambda random: random.integers(40, size=1000), "classification"),
+    "uneven classes": (
+        lambda random: random.choice(40, 1000, p=random.dirichlet(np.ones(40))),
+        "classification",
+    ),
+    "codes": (
+        lambda random: random.choice(random.integers(1000, 9999, 30), 1000),
+        "classification",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+def test_whole_numbers_are_a_quantity_or_classes_by_their_spread(kind):
+    draw, task = WHOLE[kind]
+    for seed in range(10):
+        labels = draw(np.random.default_rng(seed)).astype(int)
+        assert load(sparse.eye_array(1000, k=1), labels).encoding.task == task
+
+
+@pytest.mark.parametrize(("name", "task"), [("age", "regression"), ("age_group", "classification")])
+def test_a_columns_name_tells_a_quantity_from_classes(name, task):
+    assert (
+        load(CHAIN, pl.DataFrame({"id": range(SIZE), name: [*range(15)] * 4})).encoding.task == task
     )
-    assert not load(CHAIN, labels, task=task).warnings
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        *(
+            (["cat", "dog", mark], {"cat", "dog"})
+            for mark in ("NA", "\\N", "#N/A", "None", "?", -1)
+        ),
+        (["cat", "dog", "NA", None], {"cat", "dog"}),
+        (["EU", "APAC", "NA"], {"EU", "APAC"}),
+        (["EU", "APAC", "NA", None], {"EU", "APAC", "NA"}),
+        (["0", "1", "NA", ""], {"0", "1"}),
+        (["mild", "severe", "none"], {"mild", "severe", "none"}),
+        (["+", "-"], {"+", "-"}),
+        (["1", "2", "unknown"], {"1", "2"}),
+        ([0, 1, 2, -1], {0, 1, 2}),
+        ([0, 1, -100], {0, 1}),
+        ([0, 1, -1, -1, -1], {0, 1}),
+        ([0, 1, -1, None], {-1, 0, 1}),
+        ([-1, 1], {-1, 1}),
+        ([-2, -1, 0, 1, 2], {-2, -1, 0, 1, 2}),
+        (["spam", "Spam ", "spam", "HAM", "ham", "ham"], {"spam", "ham"}),
+        (["Y", "y", "Y", "N", "N", "n"], {"Y", "N"}),
+        (["AA", "Aa", "aa"], {"AA", "Aa", "aa"}),
+        (["1", "1.0", "1", "2"], {"1", "2"}),
+    ],
+)
+def test_the_classes_are_those_that_were_meant(values, classes):
+    assert set(load(CHAIN, values * (SIZE // len(values))).classes.tolist()) == classes
+
+
+@pytest.mark.parametrize("values", [[-1, 0, 1], ["None", "Mild", "Severe"]])
+def test_a_mark_that_may_as_well_be_a_class_is_asked_about(values):
+    with pytest.raises(InputError, match=r"may be a class.*--unlabelled"):
+        load(CHAIN, values * 20)
+    assert len(load(CHAIN, values * 20, unlabelled="").classes) == 3
+    assert len(load(CHAIN, values * 20, unlabelled=values[0]).classes) == 2
+
+
+def test_a_model_knows_which_marks_were_classes():
+    for fitted, count in ((["EU", "NA", None], SIZE), (["EU", "US", None], SIZE // 2)):
+        encoding = load(CHAIN, fitted * 20).encoding
+        assert len(io.load(CHAIN, ["eu", "NA"] * 30, encoding=encoding).task.labelled) == count
+
+
+def test_the_positive_class_has_all_its_spellings():
+    dataset = load(CHAIN, cells("spam", "Spam", "ham", "news"), positive="SPAM")
+    assert dataset.task.target.values.tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("size", "price", "meant"),
+    [("1,25", "49.670", 49670), ("1.25", "49.670", 49.67), ("1,25", "49,670", 49.67)],
+)
+def test_a_label_follows_its_files_way_of_writing_numbers(tmp_path, size, price, meant):
+    path = save(tmp_path / "n.csv", f"id;size;price\na;{size};{price}\nb;{size};1{price}\nc;3;")
+    assert load(None, nodes=path, label="price", task="regression").task.target.values[0] == meant
+    path = save(tmp_path / "n.csv", f"id;size;price\na;1;{price}\nb;2;1{price}\nc;3;")
+    with pytest.raises(InputError, match=r"'price' .* read two ways"):
+        load(None, nodes=path, label="price", task="regression")
+
+
+@pytest.mark.parametrize("text", ["0 a b\n1 b\n2 a c\n3 c\n", "id,label\n0,a,b\n1,b\n2,a\n"])
+def test_several_classes_on_a_line_are_named_as_the_cause(tmp_path, text):
+    with pytest.raises(InputError, match="several classes"):
+        load(CHAIN, save(tmp_path / "labels.txt", text))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +195,6 @@ def test_fractions_in_a_column_called_target_are_not_names():
         (cells("5 kg", "9 lb"), {"task": "regression"}, "not numbers in one unit"),
         (cells(date(2020, 1, 1), date(2021, 1, 1)), {"task": "regression"}, "not numbers"),
         (cells([1], [2]), {"task": "regression"}, "not numbers"),
-        (np.arange(SIZE) * 7, {}, "look continuous.*'regression' to --task"),
         (pd.Series([1.5, 2.5, 3], [0, 1, 0]), {"task": "regression"}, "two different labels"),
         (pd.Series(["a", "b"], [0, 0]), {}, "two different labels.*'multilabel' to --task"),
         (cells("a", "b"), {"task": "ranking"}, "no task 'ranking'.*'classification', 'regr"),
@@ -146,7 +250,7 @@ def test_tags_in_a_file(tmp_path, rows):
 def test_none_for_tags_reads_two_ways():
     dataset = load(CHAIN, cells("a;b", "b", "None"), task="multilabel")
     assert tags_of(dataset) == {0: {"a", "b"}, 1: {"b"}}
-    assert "'None' in the labels was taken as no label" in dataset.warnings[0]
+    assert "Took 'None' as no label" in dataset.notes[0]
 
 
 def test_a_comma_is_part_of_a_tag_where_each_row_has_one():

@@ -62,8 +62,13 @@ class NodeOptions:
     nodes: Any = keyword("A table with a row for each node: ids, features, labels.", "FILE")
     id: Column = keyword("The column of node ids. A column is a name, or 1, 2, ..., -1.", "COLUMN")
     label: Column = keyword("The column, or node attribute, of known labels.", "COLUMN")
-    unlabelled: Any = keyword("Values that stand for 'no label', as a gap does.", "VALUE...")
-    mask: str | None = keyword("Use only the labels in this mask, such as train_mask.", "NAME")
+    unlabelled: Any = keyword(
+        "Values that mean 'no label'. By default NA, -1 and the like, where that is plain.",
+        "VALUE...",
+    )
+    mask: str | None = keyword(
+        "Use only the labels in this mask, or all. By default, a PyG graph's train_mask.", "NAME"
+    )
     bipartite: bool = keyword(
         "The two ends of an edge are of different types, each with its own ids.", "", False
     )
@@ -80,8 +85,8 @@ class QuestionOptions:
     """What is asked. A saved model settles these."""
 
     task: str | None = keyword(
-        "classification, regression or multilabel. By default, text and whole numbers are "
-        "classes, fractions are numbers to predict, and lists or sets are tags.",
+        "classification, regression or multilabel. By default, text and codes are classes, "
+        "fractions and amounts are numbers to predict, and lists or joined cells are tags.",
         "NAME",
     )
     positive: Any = keyword("The class to rank the nodes for.", "CLASS")
@@ -167,7 +172,7 @@ class DataCall(MachineOptions, AnswerOptions, GraphOptions, NodeOptions):
     )
     labels: Any = keyword(
         "A mapping or Series from node to answer, the name of a node attribute or column, or a "
-        "path. A node without a label is absent or null; −1 is an ordinary class.",
+        "path. A node without a label is absent, null, or marked as with NA or −1.",
         None,
     )
     features: Any = keyword(

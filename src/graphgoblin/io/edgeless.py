@@ -56,7 +56,7 @@ def _with_ids(
         if name not in taken and len(set(map(as_text, column.drop_nulls()))) == len(column):
             return table, name
     frame = frame.drop(names.INDEX, strict=False).with_row_index(names.INDEX)
-    return InputTable(table.name, frame, table.form), names.INDEX
+    return replace(table, frame=frame), names.INDEX
 
 
 def _is_short(column: pl.Series) -> bool:

@@ -53,11 +53,11 @@ def settle(
         log.notes.append(f"Skipped {counted(place, 'row')} above the table in {name}.")
         cells = trimmed(cells[place:], name)
     if headed is False:
-        return replace(InputTable.of(name, enumerate(cells, 1), "unnamed"), directed=table.directed)
+        return replace(table, frame=InputTable.of(name, enumerate(cells, 1)).frame, form="unnamed")
     if cells.height > 3 and _are_units(cells):
         log.notes.append(f"Skipped the row of units under the header of {name}.")
         cells = pl.concat([cells[:1], cells[2:]])
-    return replace(_under_header(cells, name), directed=table.directed)
+    return replace(table, frame=_under_header(cells, name).frame, form="named")
 
 
 def _above_footer(
@@ -140,7 +140,8 @@ def _under_header(cells: pl.DataFrame, name: str) -> InputTable:
         row = cells.row(cells[:, -1].is_not_null().arg_true()[0])
         raise InputError(
             f"In {name}, the row {listed(row)} has more fields than the header. Name every "
-            "column, and put values that hold the separator in quotes."
+            "column, and put values that hold the separator in quotes. Join several classes of "
+            "one node in one field, as jazz;folk."
         )
     # Files that were joined end to end repeat their header.
     same = [pl.nth(place).eq_missing(title) for place, title in enumerate(header[:3])]

@@ -91,10 +91,12 @@ class JoinedNodes:
     """That of the features, if any were given. They take the place of the graph's own."""
     mask: Vector | None
     """The ids whose labels may be used, if not all."""
+    from_arrays: bool = False
+    """Whether the graph's own attributes were arrays."""
 
 
 def join(network: Network, given: Given, options: ReadOptions, log: Log) -> JoinedNodes:
-    mask = masked_ids(network, options, log, own="label" not in given)
+    mask = masked_ids(network, options, log, labels=given.get("label"))
     tables = keyed_tables(given, network, options, log)
     if network.attributes:
         tables["own"] = Keyed(network.attributes, network.ids)
@@ -115,9 +117,8 @@ def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Join
     if label_table:
         name, ids = label_table.table.name, label_table.ids
         _strangers(name, ids, places_in(nodes, ids), replace(network, ids=nodes), log)
-    return JoinedNodes(
-        nodes, tables, label_table, array, None if features is None else features.name, mask
-    )
+    features_name = None if features is None else features.name
+    return JoinedNodes(nodes, tables, label_table, array, features_name, mask, network.from_arrays)
 
 
 def keyed_tables(

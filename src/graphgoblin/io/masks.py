@@ -1,7 +1,6 @@
 """Masks that say whose labels may be used, as PyG has them."""
 
 import numpy as np
-import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
@@ -9,20 +8,50 @@ from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.sources import Array
+from graphgoblin.io.table import InputTable
+from graphgoblin.io.values import as_column
 from graphgoblin.wording import listed, option, shown
 
+_ALL = "all"
 
-def masked_ids(network: Network, options: ReadOptions, log: Log, *, own: bool) -> Vector | None:
-    """The nodes whose labels may be used, if not all. The labels may be the graph's `own`."""
-    if options.mask is not None:
-        ids = network.ids[_inside(network, options.mask)]
-        log.notes.append(f"Used only the labels in {shown(options.mask)}, of {len(ids):,} nodes.")
-        return ids
-    if network.from_pyg and own and (table := network.attributes):
-        stems = names.LABELS if options.label is None else {names.plain(options.label)}
-        found = [name for name in table.frame.columns if names.plain(name.split(":")[0]) in stems]
-        if name := table.find(options.label) or next(iter(found), None):
-            _warn(network, table.frame[name], options, log)
+
+def masked_ids(
+    network: Network, options: ReadOptions, log: Log, *, labels: InputTable | Array | None
+) -> Vector | None:
+    """The nodes whose labels may be used, if not all. `labels` are those that were given apart."""
+    name = options.mask
+    if name is None and network.from_pyg and not _are_chosen(labels, len(network.ids)):
+        return _implied(network, log)
+    if name is None or (name == _ALL and name not in network.masks):
+        return None
+    ids = network.ids[_inside(network, name)]
+    log.notes.append(f"Used only the labels in {shown(name)}, of {len(ids):,} nodes.")
+    return ids
+
+
+def _are_chosen(labels: InputTable | Array | None, size: int) -> bool:
+    """Whether the user has left some nodes without a label, and so has made a split."""
+    if isinstance(labels, InputTable):
+        return labels.frame.height < size or labels.frame[:, -1].has_nulls()
+    if labels is None or labels.values.ndim > 1:
+        return False
+    column = as_column(labels.values)
+    marked = column.dtype.is_integer() and column.min() in (-1, -100) and column.n_unique() > 2
+    return column.has_nulls() or marked
+
+
+def _implied(network: Network, log: Log) -> Vector | None:
+    """The nodes in the first split of the mask for training or, without one, outside the test's."""
+    for stem in ("train", "test"):
+        if key := next((key for key in network.masks if stem in names.words(key)), None):
+            name = f"{key}:1" if network.masks[key].ndim > 1 else key
+            ids = network.ids[_inside(network, name) == (stem == "train")]
+            log.notes.append(
+                f"Used only the labels {'in' if stem == 'train' else 'outside'} {shown(name)}, of "
+                f"{len(ids):,} nodes. To use every label, say mask={_ALL!r}."
+            )
+            return ids
     return None
 
 
@@ -39,17 +68,3 @@ def _inside(network: Network, name: str) -> Vector:
             f"{shown(key)} has {splits.shape[1]} splits. Name one, such as '{key}:1' for the first."
         )
     return np.asarray(splits[:, place - 1], bool)
-
-
-def _warn(network: Network, labels: pl.Series, options: ReadOptions, log: Log) -> None:
-    if train := next((key for key in network.masks if key.startswith("train")), None):
-        name = f"{train}:1" if network.masks[train].ndim > 1 else train
-        log.warnings.append(
-            f"All of {shown(labels.name)} was taken as known, the test nodes' labels too, although "
-            f"the graph has a {train}. To use those labels only, say mask={name!r}."
-        )
-    if options.unlabelled is None and labels.dtype.is_integer() and labels.min() == -1:
-        log.warnings.append(
-            f"-1 in {shown(labels.name)} was taken as a label. In PyG it usually means none: "
-            "if so, say unlabelled=-1."
-        )

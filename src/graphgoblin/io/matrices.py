@@ -154,6 +154,7 @@ def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Netw
         ["edge_weight"],
         renumbered=rest.first == 1,
         masks=masks,
+        from_arrays=True,
         from_pyg=rest.from_pyg,
     )
 

@@ -83,6 +83,7 @@ class Network:
     """
     masks: Mapping[str, Vector] = field(default_factory=dict)
     """Each has a row for each of `ids`, and perhaps a column for each split."""
+    from_arrays: bool = False
     from_pyg: bool = False
 
 

@@ -23,6 +23,8 @@ class InputTable:
     """Cells still hold their header, if any. A mapping has the columns "id" and "values"."""
     directed: bool | None = None
     """Whether its edges have a direction, where the file says."""
+    separator: str = ""
+    """That of the cells, if it was delimited text."""
 
     def __post_init__(self) -> None:
         # Polars takes these names for patterns, in every operation on such a column.

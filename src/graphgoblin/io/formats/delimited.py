@@ -48,7 +48,7 @@ def parse(text: str, file: File) -> InputTable:
         text = re.sub(f'(?<=[{separator}]) +"(?!")', '"', text)
     text = _without_comments(text, separator, file)
     cells = _cells(_from_first_row(text, separator, file), separator, file)
-    return InputTable(file.name, cells, "cells", directed)
+    return InputTable(file.name, cells, "cells", directed, separator)
 
 
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:

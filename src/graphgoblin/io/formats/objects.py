@@ -56,13 +56,15 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
     if hasattr(data, "node_types") or not {"edge_index", "adj_t"} & set(data.keys()):
         raise InputError("The graph must be a Data with edges. Convert it with to_homogeneous().")
     wanted = _PYG_KEYS | {name.partition(":")[0] for name in names.given(options)}
+    if "edge_weight" not in data and np.shape(data.get("weight"))[:1] == (data.num_edges,):
+        wanted.add("weight")  # As from_networkx keeps them.
     arrays = {}
     for key, value in data.to_dict().items():
         if key in wanted or "mask" in names.words(key):
             arrays[key] = as_array(value) if is_array(value) else np.array(value)
         elif key != "num_nodes":
             log.used(_NAME, key, "left out: not x, y or edge_weight, nor named by an option")
-    if "edge_attr" in data and options.weight is None and "edge_weight" not in data:
+    if "edge_attr" in data and options.weight is None and not {"edge_weight", "weight"} & {*arrays}:
         log.notes.append("If edge_attr holds the edges' weights, say weight='edge_attr'.")
     if "adj_t" in arrays:
         arrays["adj_t"] = arrays["adj_t"].T

@@ -8,8 +8,9 @@ from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels.cells import Cells, GivenLabels, known_cells
 from graphgoblin.io.labels.classes import later_classes, read_classes
 from graphgoblin.io.labels.finding import called_label, label_columns
-from graphgoblin.io.labels.numbers import are_continuous, read_numbers
-from graphgoblin.io.labels.tags import are_tags, only_tags, read_tags
+from graphgoblin.io.labels.numbers import read_numbers
+from graphgoblin.io.labels.quantities import are_quantities
+from graphgoblin.io.labels.tags import are_joined, are_one_hot, are_tags, only_tags, read_tags
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.targets import Classes, Numbers, Tags, Target
@@ -35,8 +36,9 @@ def read_labels(
     if rows is None:
         assert encoding
         return _no_labels(encoding)
-    cells = known_cells(rows, columns, nodes, options, log)
-    if (encoding.task if encoding else options.task) == Classes.task and are_tags(cells):
+    cells = known_cells(rows, columns, nodes, options, log, encoding)
+    task = encoding.task if encoding else options.task
+    if are_tags(cells) and (task == Classes.task or (task is None and are_one_hot(cells, log))):
         cells = only_tags(cells)
     if len(cells.places) == 0 and encoding:
         return _no_labels(encoding)
@@ -46,7 +48,7 @@ def read_labels(
         )
     task = encoding.task if encoding else _task(cells, options, log)
     if task == Tags.task:
-        return read_tags(cells, encoding, log, asked=options.task is not None)
+        return read_tags(cells, encoding, log)
     if task == Numbers.task:
         return read_numbers(cells, log, later=encoding is not None)
     return later_classes(cells, encoding) if encoding else read_classes(cells, options, log)
@@ -68,12 +70,12 @@ def _task(cells: Cells, options: ReadOptions, log: Log) -> str:
             f"There is no task {shown(options.task)}. Give {option('task')} one of: "
             f"{listed(TASKS)}."
         )
-    task = options.task or (Tags.task if are_tags(cells) else None)
+    task = options.task or (Tags.task if are_tags(cells) or are_joined(cells, log) else None)
     if options.positive is None:
-        return task or (Numbers.task if are_continuous(cells, log) else Classes.task)
+        return task or (Numbers.task if are_quantities(cells, log) else Classes.task)
     if task not in (None, Classes.task):
         raise InputError(
             f"{option('positive')} ranks the nodes for one class, but the task is {task}. Leave it "
-            "out, or give one class for each node."
+            f"out or, if each cell is one class, give 'classification' to {option('task')}."
         )
     return Classes.task

@@ -1,5 +1,6 @@
 """The cells that hold a label, before and after it is known what they mean."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,12 +8,17 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number, with_gaps
+from graphgoblin.encoders.styles import number_style, reads_two_ways
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import JoinedNodes, Keyed
+from graphgoblin.io.labels.gaps import unlabelled
 from graphgoblin.io.limits import check_memory, check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.spelling import commonest, folded, tidied
+from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_text, lookalikes, places_in
 from graphgoblin.targets import Classes, Numbers, Target
 from graphgoblin.wording import counted, listed, option, shown
@@ -73,6 +79,10 @@ class Cells:
     """The names of the columns, if the cells are the rows of a 0/1 table."""
     left_out: str = ""
     """The warning on labels whose ids match no node."""
+    title: str = ""
+    """The name of the column, if it has one."""
+    style: str = ""
+    """How the table writes numbers, where the labels alone read two ways."""
 
     def keeping(self, kept: Vector) -> "Cells":
         return replace(self, column=self.column.filter(kept), places=self.places[kept])
@@ -108,9 +118,16 @@ class Cells:
 
 
 def known_cells(
-    rows: Keyed, columns: list[str], joined: JoinedNodes, options: ReadOptions, log: Log
+    rows: Keyed,
+    columns: list[str],
+    joined: JoinedNodes,
+    options: ReadOptions,
+    log: Log,
+    encoding: Encoding | None = None,
 ) -> Cells:
     nodes, mask = joined.ids, joined.mask
+    partial = len(rows.ids) < 0.95 * len(nodes)
+    from_arrays = rows is joined.tables.get("own") and joined.from_arrays
     rows = rows if mask is None else rows.keeping(places_in(mask, rows.ids) >= 0)
     table, frame = rows.table.name, rows.table.frame
     named = len(columns) == 1 and rows.table.form != "mapping"
@@ -125,7 +142,9 @@ def known_cells(
         column = column.cast(pl.String)
     for name in columns if rows.table.form != "mapping" else []:
         log.used(table, name, "label")
-    given = ~_unlabelled(column, options, where, log)
+    given = ~unlabelled(
+        column, where, options, log, encoding, partial=partial, from_arrays=from_arrays
+    )
     ids = rows.ids[given]
     places, left_out = places_in(nodes, ids), ""
     if (lost := places < 0).any():
@@ -137,9 +156,25 @@ def known_cells(
         )
         log.warnings.append(left_out)
     headers = tuple(columns) if len(columns) > 1 else ()
-    return Cells(column.filter(given), places, nodes, table, where, headers, left_out).keeping(
-        ~lost
-    )
+    title = columns[0] if named else ""
+    cells = Cells(column.filter(given), places, nodes, table, where, headers, left_out, title)
+    return replace(cells, style=_style(cells, rows.table, log)).keeping(~lost)
+
+
+def _style(cells: Cells, table: InputTable, log: Log) -> str:
+    """Labels such as 49.670 or 49,670 follow the other columns of their table."""
+    if cells.column.dtype != pl.String or not reads_two_ways(cells.column):
+        return ""
+    example = shown(cells.column.filter(cells.column.str.contains("[.,]"))[0])
+    if style := number_style(table.frame):
+        log.notes.append(f"Read labels such as {example} with a {style}, as {table.name} has.")
+    elif table.separator == ";" and not cells.column.str.contains(r"\p{Sc}").any():
+        raise InputError(
+            f"Labels such as {example} in {cells.where} read two ways, and no other column shows "
+            "how the file writes numbers. Save them without marks between thousands, or with "
+            "other than three decimals."
+        )
+    return style
 
 
 def _flags(column: pl.Series, table: str) -> Vector:
@@ -152,27 +187,6 @@ def _flags(column: pl.Series, table: str) -> Vector:
     return text.replace(_TRUTH).cast(pl.Float32).to_numpy()
 
 
-def _unlabelled(column: pl.Series, options: ReadOptions, where: str, log: Log) -> Vector:
-    """Which cells are gaps, or stand for no label."""
-    gaps = (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
-    marks = options.unlabelled
-    marks = list(marks) if isinstance(marks, list | set) else [] if marks is None else [marks]
-    if isinstance(options.unlabelled, tuple):  # A class may be a tuple, too.
-        marks += options.unlabelled
-    if column.dtype.is_nested() or not (marks or column.dtype in (pl.String, pl.Object)):
-        return gaps
-    if column.dtype != pl.String and not column.dtype.is_numeric():
-        column = pl.Series(list(map(as_text, column)), dtype=pl.String)
-    text, spellings = column.cast(pl.String).str.strip_chars(), ["", *map(as_text, marks)]
-    found = text.is_in(spellings) | text.str.replace(r"(\d)\.0+$", "$1").is_in(spellings)
-    marked = found.fill_null(False).to_numpy()
-    if any(spellings) and not marked.any():
-        log.warnings.append(
-            f"No label in {where} is {listed(marks)}. Check {option('unlabelled')}."
-        )
-    return gaps | marked
-
-
 def matches(classes: Vector, wanted: Vector) -> Indices:
     """Where each of `wanted` is in `classes`, or -1.
 
@@ -180,7 +194,8 @@ def matches(classes: Vector, wanted: Vector) -> Indices:
     """
 
     def loose(value: Any) -> str:
-        return as_text(value).strip().casefold().removesuffix(".0")
+        text = unicodedata.normalize("NFC", as_text(value))
+        return " ".join(text.split()).casefold().removesuffix(".0")
 
     spellings = list(map(loose, classes))
     truth = _TRUTH if set(spellings) <= set(_TRUTH) else {}
@@ -191,3 +206,24 @@ def matches(classes: Vector, wanted: Vector) -> Indices:
         if spellings.count(text := truth.get(text, text)) == 1:
             places[turn] = spellings.index(text)
     return places
+
+
+def spelled_alike(column: pl.Series, where: str, log: Log) -> pl.Series:
+    """Classes or tags, each in its commonest spelling.
+
+    Letter case stays where it is all that tells short ones apart, as with AA, Aa and aa, or a
+    whole alphabet in both cases.
+    """
+    if column.dtype != pl.String:
+        return column
+    text, counts = column.alias("text").value_counts()
+    keys = folded(text).str.replace(r"^(-?\d+)\.0+$", "$1")
+    short = (keys.str.len_chars() <= 2).all() and keys.str.contains(r"\p{L}").all()
+    if short and (keys.n_unique() == 1 or len(keys) - keys.n_unique() > 10):
+        keys = tidied(text)
+    best = tidied(commonest(text, keys, counts.to_numpy()))
+    if len(changed := text.filter(text != best).sort()) == 0:
+        return column
+    meant = listed(changed.replace(text, best), 3)
+    log.notes.append(f"Read {listed(changed, 3)} in {where} as {meant}.")
+    return column.replace(text, best)

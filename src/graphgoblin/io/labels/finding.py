@@ -42,6 +42,11 @@ def label_columns(
             f"or as a column of {option('nodes')}."
         )
     table = tables[0].table
+    if dedicated and options.label is None and _is_ragged(tables[0]):
+        raise InputError(
+            f"Lines of {table.name} have several classes, each in a field of its own. Join them "
+            f"in one field, as jazz;folk, or name one column with {option('label')}."
+        )
     fault = f"There is no file or column {shown(options.label)} of labels for {table.name}"
     if options.label is None:
         fault = f"Cannot tell which column of {table.name} holds the labels"
@@ -69,6 +74,14 @@ def _holding_labels(rows: Keyed, options: ReadOptions, dedicated: bool) -> list[
     }
     tags = [name for name in others if name not in aside]
     return tags if dedicated and all(_are_flags(table.frame[name]) for name in tags) else []
+
+
+def _is_ragged(rows: Keyed) -> bool:
+    """Whether the rows differ in length, and the second field has values that the first has."""
+    if len(rows.others) < 2 or not rows.table.frame[rows.others[-1]].has_nulls():
+        return False
+    first, second = (set(map(str, rows.table.frame[name].drop_nulls())) for name in rows.others[:2])
+    return rows.table.form == "unnamed" or bool(first & second)
 
 
 def _named(rows: Keyed, label: str | int) -> list[str]:

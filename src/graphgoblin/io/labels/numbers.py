@@ -11,32 +11,14 @@ from graphgoblin.io.labels.cells import Cells, GivenLabels
 from graphgoblin.io.log import Log
 from graphgoblin.io.values import objects
 from graphgoblin.targets import Numbers
-from graphgoblin.wording import counted, listed, option, shown
-
-
-def are_continuous(cells: Cells, log: Log) -> bool:
-    """Whether the labels are fractions, other than a few that repeat as classes do."""
-    if (parsed := _parsed(typed(cells.column).unique())) is None:
-        return False
-    distinct, count = parsed.values.drop_nulls().unique().sort().to_numpy(), len(cells.column)
-    if not (distinct[np.isfinite(distinct)] % 1).any():
-        return False
-    continuous = len(distinct) > min(20, max(count / 2, 4))
-    if len(distinct) <= count / 2 or not continuous:
-        taken, other = ("numbers", "classification") if continuous else ("classes", "regression")
-        log.warnings.append(
-            f"The values in {cells.where} were taken as {taken}: there are {len(distinct):,} "
-            f"different fractions among {count:,}, such as {listed(distinct, 3)}. If that is "
-            f"wrong, give '{other}' to {option('task')}."
-        )
-    return continuous
+from graphgoblin.wording import counted, option, shown
 
 
 def read_numbers(cells: Cells, log: Log, *, later: bool) -> GivenLabels:
-    parsed = _parsed(cells.column)
+    parsed = parsed_numbers(cells.column, cells.style)
     remedy = f"Correct it, or give it to {option('unlabelled')}."
     if parsed is None:
-        unread = (value for value in cells.column if _parsed(pl.Series([str(value)])) is None)
+        unread = (value for value in cells.column if not parsed_numbers(pl.Series([str(value)])))
         raise InputError(
             f"The values in {cells.where} are not numbers in one unit, such as "
             f"{shown(next(unread, cells.column[0]))}. Correct them, name another column with "
@@ -68,5 +50,5 @@ def read_numbers(cells: Cells, log: Log, *, later: bool) -> GivenLabels:
     return GivenLabels(labelled, Numbers(values[chosen]), objects([]), values[chosen])
 
 
-def _parsed(column: pl.Series) -> Parsed | None:
-    return None if column.dtype.is_nested() else Reading("number").read(typed(column))
+def parsed_numbers(column: pl.Series, style: str = "") -> Parsed | None:
+    return None if column.dtype.is_nested() else Reading("number", style).read(typed(column))

@@ -1,16 +1,17 @@
 """Labels as any number of tags a node: lists, sets, a 0/1 matrix, repeated rows or joined cells."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import parse_lists, with_gaps
+from graphgoblin.encoders.parsing import are_lists, parse_lists, parse_quantities
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.labels.cells import Cells, GivenLabels
+from graphgoblin.io.labels.cells import Cells, GivenLabels, spelled_alike
 from graphgoblin.io.log import Log
 from graphgoblin.io.values import as_column, lookalikes, numbered, objects
 from graphgoblin.targets import Tags
@@ -26,14 +27,56 @@ def are_tags(cells: Cells) -> bool:
     return cells.column.dtype in (pl.List, pl.Array)
 
 
-def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool) -> GivenLabels:
-    if cells.column.dtype == pl.String and (gaps := with_gaps(cells.column).is_null()).any():
-        log.warnings.append(
-            f"{shown(cells.column.filter(gaps)[0])} in {cells.where} was taken as no label. To "
-            f"confirm that, give it to {option('unlabelled')}. For no tags, write []."
+def are_joined(cells: Cells, log: Log) -> bool:
+    """Whether cells such as "jazz;folk" are tags, rather than names or paths with a mark in them.
+
+    A tag comes back in other company and at other places in the cell.
+    """
+    if cells.column.dtype != pl.String:
+        return False
+    text = cells.column.str.strip_chars().unique().sort()
+    if not text.str.contains(r"[;|,]|^\[.*\]$").any() or parse_quantities(text):
+        return False
+    lists = parse_lists(text.str.to_lowercase()).to_list()
+    if not (several := [place for place, parts in enumerate(lists) if len(parts) > 1]):
+        return False
+    places = defaultdict(list)
+    for parts in lists:
+        for place, part in enumerate(parts):
+            places[part].append(place)
+    joined = [places[part] for part in {part for place in several for part in lists[place]}]
+    recurring, moving = (sum(len(kind(each)) > 1 for each in joined) for kind in (list, set))
+    if text.str.contains("[;|]").any():
+        found = moving > 0 or (
+            recurring > 0 and ";" in text[several[0]] and min(map(len, lists)) < 2
         )
-        cells = cells.keeping(~gaps.to_numpy())
-    cells, tags, rows, codes = _pairs(cells)
+    else:
+        found = moving > 1 and (recurring > len(joined) / 2 or moving > 10)
+    if found := found or are_lists(text):
+        log.notes.append(
+            f"Read cells such as {shown(text[several[0]])} in {cells.where} as several tags. If "
+            f"each is one class, give 'classification' to {option('task')}."
+        )
+    return found
+
+
+def are_one_hot(cells: Cells, log: Log) -> bool:
+    """Whether lists or rows hold one class each. None is "no label" if nothing else says that."""
+    cells, tags, rows, _ = _pairs(cells, Log())
+    places = cells.places[rows]
+    if len(tags) < 2 or len(np.unique(places)) < len(places):
+        return False
+    if len(rows) < len(cells.places) < len(cells.nodes):
+        return False
+    log.notes.append(
+        f"No node has more than one label in {cells.where}, so they were taken as classes. For "
+        f"tags, give 'multilabel' to {option('task')}."
+    )
+    return True
+
+
+def read_tags(cells: Cells, encoding: Encoding | None, log: Log) -> GivenLabels:
+    cells, tags, rows, codes = _pairs(cells, Log() if encoding else log)
     if encoding:
         known = encoding.class_values
         tags, codes = known, cells.among(known, tags, "tag")[codes]
@@ -47,17 +90,12 @@ def read_tags(cells: Cells, encoding: Encoding | None, log: Log, *, asked: bool)
         Tags(has).check()
         if twins := lookalikes(tags):
             log.warnings.append(f"{twins} in {cells.where} are two tags. If not, spell them alike.")
-        if not asked and has.sum(axis=1).max() == 1:
-            log.warnings.append(
-                f"The values in {cells.where} were taken as tags, but no node has more than one. "
-                f"If each has one class, give 'classification' to {option('task')}."
-            )
     return GivenLabels(labelled, Tags(has), tags)
 
 
 def only_tags(cells: Cells) -> Cells:
     """Lists of one tag, or one-hot rows, as classes. A node with none has no label."""
-    cells, tags, rows, codes = _pairs(cells)
+    cells, tags, rows, codes = _pairs(cells, Log())
     if len(several := np.flatnonzero(np.diff(rows) == 0)):
         raise InputError(
             f"The node {shown(cells.nodes[cells.places[rows[several[0]]]])} has several labels in "
@@ -66,7 +104,7 @@ def only_tags(cells: Cells) -> Cells:
     return replace(cells, column=as_column(tags[codes]), places=cells.places[rows])
 
 
-def _pairs(cells: Cells) -> tuple[Cells, Vector, Indices, Indices]:
+def _pairs(cells: Cells, log: Log) -> tuple[Cells, Vector, Indices, Indices]:
     """The cells but rows of gaps, the tags, and for each use of a tag its cell and its number."""
     column = cells.column
     if column.dtype == pl.String:
@@ -82,7 +120,7 @@ def _pairs(cells: Cells) -> tuple[Cells, Vector, Indices, Indices]:
     rows = np.repeat(np.arange(len(lengths)), lengths)[items.is_not_null().to_numpy()]
     if len(rows) == 0:
         return cells, objects([]), rows, rows
-    tags, (codes,) = numbered(items.drop_nulls())
+    tags, (codes,) = numbered(spelled_alike(items.drop_nulls(), cells.where, log))
     return cells, tags, rows, codes
 
 

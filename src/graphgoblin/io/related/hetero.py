@@ -128,7 +128,7 @@ def _links(
         once = starts <= ends
         starts, ends = starts[once], ends[once]
         table = replace(table, frame=table.frame.filter(once)) if table else table
-    weight = table.find(options.weight or "edge_weight")
+    weight = table.find(options.weight or ("edge_weight" if "edge_weight" in store else "weight"))
     edges = Edges(starts, ends, None, directed, table.frame, weight_name=weight)
     return RawRelation(title, source, target, edges, table.name)
 
