@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from graphgoblin.api import (
         Evaluation,
         Explanation,
+        LinkModel,
+        Links,
         Model,
         OperatorFamily,
         Range,
@@ -20,12 +22,15 @@ if TYPE_CHECKING:
         load,
         measure_range,
         predict,
+        predict_links,
     )
 
 __all__ = [
     "Evaluation",
     "Explanation",
     "InputError",
+    "LinkModel",
+    "Links",
     "Model",
     "OperatorFamily",
     "Range",
@@ -36,6 +41,7 @@ __all__ = [
     "load",
     "measure_range",
     "predict",
+    "predict_links",
 ]
 
 

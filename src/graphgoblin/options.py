@@ -56,19 +56,11 @@ class GraphOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class NodeOptions:
-    """How to read the nodes, their types and their labels."""
+class NodeTableOptions:
+    """How to read the nodes and their types."""
 
     nodes: Any = keyword("A table with a row for each node: ids, features, labels.", "FILE")
     id: Column = keyword("The column of node ids. A column is a name, or 1, 2, ..., -1.", "COLUMN")
-    label: Column = keyword("The column, or node attribute, of known labels.", "COLUMN")
-    unlabelled: Any = keyword(
-        "Values that mean 'no label'. By default NA, -1 and the like, where that is plain.",
-        "VALUE...",
-    )
-    mask: str | None = keyword(
-        "Use only the labels in this mask, or all. By default, a PyG graph's train_mask.", "NAME"
-    )
     bipartite: bool = keyword(
         "The two ends of an edge are of different types, each with its own ids.", "", False
     )
@@ -77,6 +69,20 @@ class NodeOptions:
     names: Column = keyword("Names to show beside the ids. They are no feature.", "COLUMN")
     text_model: str | None = keyword(
         "A sentence-transformers model, by its hub name or folder, to embed text.", "NAME"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeOptions(NodeTableOptions):
+    """How to read the nodes, their types and their labels."""
+
+    label: Column = keyword("The column, or node attribute, of known labels.", "COLUMN")
+    unlabelled: Any = keyword(
+        "Values that mean 'no label'. By default NA, -1 and the like, where that is plain.",
+        "VALUE...",
+    )
+    mask: str | None = keyword(
+        "Use only the labels in this mask, or all. By default, a PyG graph's train_mask.", "NAME"
     )
 
 
@@ -204,6 +210,34 @@ class EvaluateCall(SplitOptions, FitCall):
     """The arguments of `evaluate`."""
 
     folds: int = keyword("Split the labels into so many parts.", "N", 5)
+
+
+@dataclass(frozen=True)
+class LinkModelCall(GraphOptions, NodeTableOptions):
+    """The arguments of `LinkModel.predict`."""
+
+    graph: Any = field(
+        metadata={"help": "As for `predict`. With `Tables`, give source and target."}
+    )
+    _: KW_ONLY
+    features: Any = keyword("As for `predict`. If bipartite, a table of the other end.", None)
+    top: int | None = keyword("How many targets to list for a source: 20, or up to 1,000.", "K")
+    sources: Any = keyword("The ids of the sources to answer for. By default, all.", "FILE")
+    pairs: Any = keyword("A table of sources and targets to score, in place of lists.", "FILE")
+    as_of: Any = keyword("Use what came before this date. By default, all.", "DATE")
+    threads: int | None = keyword("By default, one for each core.", "N")
+    progress: bool = keyword("Show on standard error what a long run is doing.", None, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinksCall(LinkModelCall):
+    """The arguments of `predict_links`."""
+
+    relation: str | None = keyword("The type of edge to predict, if a graph has several.", "NAME")
+    horizon: Any = keyword("Forecast the links of this span, such as 30d, repeats too.", "SPAN")
+    new: bool = keyword("With a horizon, leave out the links that exist.", "", False)
+    time: Column = keyword("The column that dates a table of edges, unless plain.", "COLUMN")
+    seed: int = keyword("The same input and seed give the same result.", "N", 0)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The Python interface: read the input, run a method, and return the result."""
 
 from graphgoblin.api.evaluation import Evaluation, evaluate
+from graphgoblin.api.link_result import Links
+from graphgoblin.api.links import LinkModel, predict_links
 from graphgoblin.api.model import Model, fit, load
 from graphgoblin.api.prediction import predict
 from graphgoblin.api.ranges import Range, measure_range
@@ -12,6 +14,8 @@ from graphgoblin.operators.custom import OperatorFamily
 __all__ = [
     "Evaluation",
     "Explanation",
+    "LinkModel",
+    "Links",
     "Model",
     "OperatorFamily",
     "Range",
@@ -22,4 +26,5 @@ __all__ = [
     "load",
     "measure_range",
     "predict",
+    "predict_links",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 
@@ -9,15 +10,22 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io.writing import TABLE_ENDINGS, neutralised, write_table
-from graphgoblin.report.findings import Findings
-from graphgoblin.report.page import PAGE_ENDINGS, write_page
+from graphgoblin.report.page import PAGE_ENDINGS
 from graphgoblin.runtime.drafts import check_outputs, write_together
 from graphgoblin.runtime.forks import uses_polars
 
 
+def frame_library(library: str | None) -> str:
+    """The one that was asked for or else, if it is installed, pandas."""
+    installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
+    if library not in (None, *installed):
+        raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
+    return library or installed[0]
+
+
 @uses_polars
 def write_files(
-    findings: Findings,
+    render: Callable[[], str],
     tables: Sequence[tuple[str | PathLike[str] | None, Callable[[], pl.DataFrame]]],
     page: str | PathLike[str] | None,
     neutralise: bool,
@@ -30,7 +38,10 @@ def write_files(
         raise InputError("There is nothing to write. Give a file's name, such as 'labels.csv'.")
     outputs = [(path, TABLE_ENDINGS) for path, _ in wanted]
     check_outputs(outputs + [(path, PAGE_ENDINGS) for path in pages], inputs)
-    writers, warnings = {path: partial(write_page, findings) for path in pages}, []
+    writers: dict[Path, Callable[[Path], object]] = dict.fromkeys(
+        pages, lambda draft: draft.write_text(render(), "utf-8")
+    )
+    warnings = []
     for path, make in wanted:
         table = make()
         if neutralise and path.suffix.lower() == ".csv":

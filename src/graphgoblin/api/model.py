@@ -14,6 +14,7 @@ from graphgoblin.api.calls import method_takes, takes, warn
 from graphgoblin.api.fingerprint import Fingerprint
 from graphgoblin.api.fitted import Fitted, FittedJob
 from graphgoblin.api.job import Job, plain
+from graphgoblin.api.links import FittedLinks, LinkModel
 from graphgoblin.api.options import checked_settings
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
@@ -146,11 +147,12 @@ def _remembered(call: FitCall, job: Job) -> dict[str, Any]:
     }
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """The model that `Model.save` or `graphgoblin fit` wrote.
+def load(path: str | PathLike[str]) -> Any:
+    """The model that `Model.save` or `graphgoblin fit` wrote, or a `LinkModel`.
 
     Raises:
         InputError: The file is missing, damaged or from a newer release.
     """
     path = Path(path).expanduser().absolute()
-    return Model(model_file.read(path, Fitted), [], path)
+    fitted = model_file.read(path, Fitted | FittedLinks)
+    return Model(fitted, [], path) if isinstance(fitted, Fitted) else LinkModel(fitted, [], path)

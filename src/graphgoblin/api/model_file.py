@@ -41,7 +41,7 @@ def write(value: Any, path: Path) -> None:
     write_together({path: lambda draft: draft.write_bytes(content)})
 
 
-def read(path: Path, kind: type) -> Any:
+def read(path: Path, kind: Any) -> Any:
     """The object of that `kind` which `write` wrote."""
     if not path.is_file():
         raise InputError(f"There is no model file at {path}. Make one with `graphgoblin fit`.")

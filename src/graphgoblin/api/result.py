@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import cached_property, partial
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
@@ -10,7 +9,7 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 
 from graphgoblin.api.calls import warn
-from graphgoblin.api.files import write_files
+from graphgoblin.api.files import frame_library, write_files
 from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
 from graphgoblin.explanations import Explanation
@@ -191,11 +190,9 @@ class Result:
 
         A ranking is sorted by score.
         """
-        installed = ("pandas", "polars") if find_spec("pandas") else ("polars",)
-        if library not in (None, *installed):
-            raise InputError(f"Cannot make a {library} frame. Installed: {', '.join(installed)}.")
+        chosen = frame_library(library)
         table = self._whole("to_frame").table(probabilities)
-        if (library or installed[0]) == "polars":
+        if chosen == "polars":
             return table
         import pandas as pd
 
@@ -237,7 +234,11 @@ class Result:
             (suspects, findings.suspect_table),
             (next, partial(findings.next_table, batch)),
         ]
-        warn(write_files(findings, tables, report, neutralise, self._inputs))
+        warn(
+            write_files(
+                partial(view, findings, whole=True), tables, report, neutralise, self._inputs
+            )
+        )
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained .html page."""

@@ -95,7 +95,7 @@ def predict(
             )
     summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
     if output is None:
-        _print_csv(table)
+        print_csv(table)
     if as_json:
         extra = {"explanations": [each.to_dict() for each in explanations]} if explain else {}
         text = json.dumps({**summary, **extra}, indent=2, default=str)
@@ -109,10 +109,12 @@ def predict(
 def _with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
     if settled := inputs.keys() - {each.name for each in fields(ModelCall)}:
         raise InputError(f"A model settles --{min(settled)} when it is fitted. Leave it out here.")
-    return gg.load(path).predict(**inputs)
+    if isinstance(model := gg.load(path), gg.LinkModel):
+        raise InputError(f"{path} is a model of links. Give it to 'graphgoblin links'.")
+    return model.predict(**inputs)
 
 
-def _print_csv(table: "DataFrame") -> None:
+def print_csv(table: "DataFrame") -> None:
     from graphgoblin.io.writing import flat
 
     for index, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 from scipy import sparse
 
-from graphgoblin.graph import Features, Graph, Matrix, Vector
+from graphgoblin.graph import Features, Graph, Matrix, Sparse, Vector
 from graphgoblin.operators import Operator, Powers, Step, gram, multiply, walk
 
 _OVERSAMPLING = 8
@@ -25,6 +25,21 @@ def principal_axes(rows: Features, width: int, random: np.random.Generator) -> M
         scores = multiply(rows, axes)
     rotation = np.linalg.eigh(gram(_centred(scores), scores))[1][:, ::-1]
     return multiply(axes, rotation[:, :width].astype(np.float32))
+
+
+def leading_singular_vectors(
+    matrix: Sparse, rank: int, random: np.random.Generator
+) -> tuple[Vector, Matrix]:
+    """Σ and V, shape (columns, `rank`), with matrix ≈ U Σ Vᵀ. Past its own rank, both are 0."""
+    transpose = matrix.T.tocsr()
+    basis = random.random((matrix.shape[1], rank), np.float32) - np.float32(0.5)
+    for _ in range(_PASSES):
+        for _ in range(2):
+            basis = multiply(transpose, multiply(matrix, basis))
+        basis = multiply(basis, _whitening(gram(basis, basis)))
+    squares, rotation = np.linalg.eigh(gram(basis, multiply(transpose, multiply(matrix, basis))))
+    values = np.sqrt(np.maximum(squares[::-1], 0), dtype=np.float32)
+    return values, multiply(basis, rotation[:, ::-1].astype(np.float32))
 
 
 def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix, width: int) -> Matrix:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
@@ -129,6 +129,14 @@ class Database:
         """With only the edges from before that date. Later rows keep their numbers, and no edge."""
         relations = tuple(each.keeping(self.times(each) < date) for each in self.relations)
         return replace(self, relations=relations)
+
+    def without(self, edges: Mapping[str, Vector]) -> Database:
+        """Without some edges, given as a mask for each of some relations, by name."""
+        relations = (
+            each.keeping(~edges[each.name]) if each.name in edges else each
+            for each in self.relations
+        )
+        return replace(self, relations=tuple(relations))
 
     def graph(self, table: str) -> Graph:
         """The edges within one table, whatever their relation."""

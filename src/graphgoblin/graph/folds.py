@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from graphgoblin.arrays import Indices, Vector
+from graphgoblin.graph.database import Relation
 from graphgoblin.graph.examples import Examples
 
 NEVER = -1
@@ -53,6 +54,15 @@ class Folds:
             filled, numbers[group] = smallest[0]
             heapreplace(smallest, (filled + int(sizes[group]), smallest[0][1]))
         return cls(numbers[groups], "group")
+
+    @classmethod
+    def of_edges(cls, relation: Relation, count: int, random: np.random.Generator) -> Folds:
+        """For examples that are edges: an edge, its repeats and its reverse share a fold."""
+        starts, ends = relation.starts, relation.ends
+        if relation.source == relation.target:
+            starts, ends = np.minimum(starts, ends), np.maximum(starts, ends)
+        pairs, places = np.unique(starts.astype(np.int64) << 32 | ends, return_inverse=True)
+        return cls((random.permutation(len(pairs)) % count)[places], "group")
 
     @classmethod
     def forward(cls, dates: Vector, count: int) -> Folds:

@@ -34,13 +34,13 @@ def encode(
     embedder = None if text_model is None else Embedder(str(text_model))
     if embedder is None and encoding and encoding.text_model:
         embedder = Embedder(encoding.text_model, download=False)
-    tables = list(_tables(raw, encoding, embedder, log))
+    tables = list(encoded_tables(raw, encoding, embedder, log))
     relations = list(
         _later_relations(raw, encoding, embedder, log)
         if encoding
         else _relations(raw, embedder, log)
     )
-    derived = [_relation(each.kind, each) for each in raw.relations if each.derived]
+    derived = [bare_relation(each.kind, each) for each in raw.relations if each.derived]
     database = Database(
         tuple(
             Table(each.name, each.size, _checked(rows, each.size), rows.blocks, each.ids, each.time)
@@ -79,7 +79,7 @@ def encode(
     )
 
 
-def _tables(
+def encoded_tables(
     raw: RawDatabase, encoding: Encoding | None, embedder: Embedder | None, log: Log
 ) -> Iterator[tuple[RawTable, FeatureSet]]:
     found = {table.name: table for table in raw.tables}
@@ -150,7 +150,7 @@ def _united(relations: Sequence[RawRelation], table: str, size: int, log: Log) -
                 log.used(each.origin, name, "left out: not in the model")
     if len(relations) == 1:
         return relations[0]
-    parts = tuple(_relation(each.kind, each) for each in relations)
+    parts = tuple(bare_relation(each.kind, each) for each in relations)
     return RawRelation("", table, table, Database((Table(table, size),), parts).graph(table))
 
 
@@ -173,7 +173,7 @@ def _checked(rows: FeatureSet, size: int) -> Features | None:
     return None if rows.features is None else checked_features(rows.features, size)
 
 
-def _relation(name: str, raw: RawRelation) -> Relation:
+def bare_relation(name: str, raw: RawRelation) -> Relation:
     """Without its columns."""
     edges = raw.listed
     starts, ends = (end.astype(np.int32, copy=False) for end in (edges.sources, edges.targets))
@@ -188,7 +188,7 @@ def _encoded_relation(
     if plan.kind is None:
         graph = raw.edges if isinstance(raw.edges, Graph) else raw.edges.graph(size)
         return Relation.of_graph(plan.name, plan.source, graph)
-    relation = _relation(plan.name, raw)
+    relation = bare_relation(plan.name, raw)
     return replace(
         relation,
         directed=plan.directed and relation.directed,

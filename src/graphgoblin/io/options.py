@@ -9,6 +9,9 @@ from graphgoblin.options import GraphOptions, NodeOptions, QuestionOptions, Spli
 class ReadOptions(SplitOptions, QuestionOptions, GraphOptions, NodeOptions):
     """How to read the input. A column is named in any letter case, or by its position."""
 
+    has_labels: bool = True
+    """False for a question about links."""
+
     def __post_init__(self) -> None:
         # One column needs no list, and None means the default, as it does for the other options.
         ignore = () if self.ignore is None else self.ignore

@@ -71,6 +71,16 @@ def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> La
     )
 
 
+def unlabelled_columns(found: Input, log: Log) -> list[InputTable]:
+    """The target's columns, for a question without labels. Any names are still among them."""
+    nodes, options = found.nodes, replace(found.options, names=None)
+    return [
+        _features(rows, nodes.ids, [], None, options, log)
+        for role, rows in nodes.tables.items()
+        if role != "own" or nodes.features_name is None
+    ]
+
+
 def _features(
     rows: Keyed,
     nodes: Vector,

@@ -55,11 +55,12 @@ class Forest:
 
 
 def boosted_trees(
-    rows: Matrix, labels: Labels, fitted: Vector, seed: int, most: int
+    rows: Matrix, labels: Labels, fitted: Vector, seed: int, most: int, sampled: int = _MOST_ROWS
 ) -> tuple[Forest, Vector]:
     """Fit to the rows in the mask `fitted`. Also the other rows' loss before each tree.
 
-    It stops at `most` trees, or once that loss has long ceased to fall.
+    It stops at `most` trees, or once that loss has long ceased to fall. Each tree's splits
+    are chosen on at most `sampled` rows.
     """
     edges = _bin_edges(rows)
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
@@ -70,7 +71,7 @@ def boosted_trees(
     scores = np.zeros_like(truth) + (0 if prior is None else prior)
     outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
     order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)
-    share = min(2 / 3, _MOST_ROWS / max(len(order), 1))
+    share = min(2 / 3, sampled / max(len(order), 1))
     offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
 
     inner, rate = (63, 0.1) if len(order) > _MANY_ROWS else (31, 0.05)

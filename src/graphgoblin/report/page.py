@@ -5,7 +5,6 @@ plain data, so that all markup is in the templates and all text is escaped.
 """
 
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphgoblin import wording
@@ -19,14 +18,14 @@ if TYPE_CHECKING:
 PAGE_ENDINGS = (".html", ".htm")
 
 
-def write_page(findings: Findings, path: Path) -> None:
-    path.write_text(view(findings, whole=True), "utf-8")
-
-
 def view(findings: Findings, whole: bool = False) -> str:
     """The `whole` page or, for a notebook, its content, whose styles reach nothing else."""
-    template = _environment().get_template(f"{type(findings.target).__name__.lower()}.html")
-    return template.render(findings=findings, summary=summary.summarise(findings), whole=whole)
+    template = f"{type(findings.target).__name__.lower()}.html"
+    return rendered(template, findings=findings, summary=summary.summarise(findings), whole=whole)
+
+
+def rendered(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
 
 
 @cache

@@ -28,6 +28,7 @@ _TITLES = {
     "auc_against_unlabelled": "AUC against unlabelled nodes",
     "f1": "F1",
     "mae": "MAE",
+    "mrr": "mean reciprocal rank",
     "r2": "R²",
     "rmse": "RMSE",
 }
@@ -179,7 +180,9 @@ def evaluation_text(summary: Summary) -> str:
 
 
 def metric_title(name: str) -> str:
-    return _TITLES.get(name) or name.replace("_at_", " in the top ").replace("_", " ")
+    return _TITLES.get(name) or name.replace("_at_", " in the top ").replace("_", " ").replace(
+        "ndcg", "NDCG"
+    )
 
 
 def metric_text(name: str, estimate: Summary) -> str:
@@ -270,10 +273,16 @@ def _heading(of: Dataset | Findings) -> Summary:
 
 
 def _text(summary: Summary, leading: list[list[str]], *paragraphs: list[str]) -> str:
+    return paragraphs_text(summary, input_sentence(summary), leading, *paragraphs)
+
+
+def paragraphs_text(
+    summary: Summary, sizes: str, leading: list[list[str]], *paragraphs: list[str]
+) -> str:
     columns = [(each["table"], each["name"], each["use"]) for each in summary["columns"]]
     paragraphs = (
         *leading,
-        [input_sentence(summary), *summary["notes"]],
+        [sizes, *summary["notes"]],
         aligned([("Table", "column", "use"), *columns], 3) if columns else [],
         *paragraphs,
         [f"Warning: {warning}" for warning in summary["warnings"]],

@@ -21,7 +21,7 @@ from graphgoblin.io.related.partitions import divided, labelled_type
 from graphgoblin.io.schema import Schema
 from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import places_in
+from graphgoblin.io.values import as_column, as_values, places_in
 from graphgoblin.wording import counted, listed, option, shown
 
 
@@ -72,10 +72,14 @@ def by_side(
         side = (
             _labelled_side(halves, edges, titles, given, options, log) if named is None else named
         )
-        given, other = _other_side(halves[1 - side], 1 - side, edges, titles, given)
+        given, other = _other_side(
+            halves[1 - side], 1 - side, edges, titles, given, not options.has_labels
+        )
         schema = replace(schema, target=titles[side], side=side)
         relations = [_across(each, titles, sides) for each in relations]
         found = joined_input(halves[side], given, options, log, schema, [other], relations)
+    if not options.has_labels:
+        return found
     log.notes.append(
         f"{network.name} is bipartite: its {counted(len(sides[side]), 'node')} at the "
         f"{shown(titles[side])} end are predicted, and the {len(sides[1 - side]):,} at the "
@@ -93,7 +97,7 @@ def _across(relation: RawRelation, titles: list[str], sides: Any) -> RawRelation
 
 
 def _other_side(
-    half: Network, side: int, edges: Edges, titles: list[str], given: Given
+    half: Network, side: int, edges: Edges, titles: list[str], given: Given, keep_unlinked: bool
 ) -> tuple[Given, RawTable]:
     """The unlabelled side. It takes the features if their column of ids is named for it."""
     rows, table = None, InputTable(titles[side], pl.DataFrame())
@@ -101,6 +105,10 @@ def _other_side(
         with suppress(InputError):
             rows = keyed_tables({"feature": features}, half, ReadOptions(), Log())["feature"]
     if rows and _end_named(rows.key or "", edges, titles) == side:
+        if len(unlinked := rows.ids[places_in(half.ids, rows.ids) < 0]) and keep_unlinked:
+            half = replace(
+                half, ids=np.concatenate([half.ids, as_values(as_column(dict.fromkeys(unlinked)))])
+            )
         table = InputTable(rows.table.name, pl.DataFrame(rows.in_order(half.ids, rows.others)))
         given = {role: each for role, each in given.items() if role != "feature"}
     return given, RawTable(titles[side], len(half.ids), half.ids, [table])
@@ -137,8 +145,9 @@ def _labelled_side(
             whole = lists and len(tables[-1].ids) == len(half.ids)
             fits[side] = (float(sum(found)), whole)
     if fits[0] == fits[1] and given:
+        whose = "labels'" if options.has_labels else "nodes'"
         log.warnings.append(
-            f"The labels' ids fit both ends of the bipartite edges, {listed(titles)}, and were "
+            f"The {whose} ids fit both ends of the bipartite edges, {listed(titles)}, and were "
             f"taken as {shown(titles[0])}. Confirm or correct that by giving one to {option('id')}."
         )
     return int(fits[1] > fits[0])

@@ -1,0 +1,231 @@
+"""What `predict_links` returns."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from graphgoblin.api.calls import warn
+from graphgoblin.api.files import frame_library, write_files
+from graphgoblin.errors import InputError
+from graphgoblin.explanations.records import Explanation, Reason, Source
+from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.links import LinkInput
+from graphgoblin.io.values import objects, places_in
+from graphgoblin.io.writing import column
+from graphgoblin.links.model import LinkPredictor
+from graphgoblin.links.reasons import shares
+from graphgoblin.links.space import PairSpace
+from graphgoblin.report.links import links_text, size_sentence
+from graphgoblin.report.page import rendered
+from graphgoblin.report.summary import Summary
+from graphgoblin.runtime.forks import uses_polars
+from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Estimate
+from graphgoblin.wording import counted, listed, shown
+
+_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class LinkExplanation(Explanation):
+    """Its `node` is the source, and its `answer` the target. Reasons name their own nodes."""
+
+    answer_name: str | None = None
+
+    def __str__(self) -> str:
+        bare = tuple(each._replace(sources=()) for each in self.reasons)
+        _, *lines = Explanation.__str__(replace(self, reasons=bare)).split("\n")
+        ends = _spelt(self.node, self.name), _spelt(self.answer, self.answer_name)
+        title = f"{ends[0]} → {ends[1]}: {self.prediction:#.3g}, log odds {self.score:+.2f}"
+        return "\n".join([title, *lines])
+
+
+@dataclass(frozen=True, eq=False)
+class LinkAnswers:
+    """Scored pairs, by the numbers of their ends, and what scored them."""
+
+    found: LinkInput
+    predictor: LinkPredictor
+    space: PairSpace
+    top: int
+    starts: Indices = field(default_factory=partial(np.zeros, 0, int))
+    ends: Indices = field(default_factory=partial(np.zeros, 0, int))
+    ranks: Indices = field(default_factory=partial(np.zeros, 0, int))
+    scores: Vector = field(default_factory=partial(np.zeros, 0, int))
+    given: list[Vector] | None = None
+    """The ids of the two ends, if the user gave the pairs. An unknown end has the number −1."""
+
+    def scoring(self, given: list[Vector], starts: Indices, ends: Indices) -> LinkAnswers:
+        """A pair that may not be proposed is a link already, or a node and itself."""
+        space, scores = self.space, np.full(len(starts), np.nan)
+        if (known := (starts >= 0) & (ends >= 0)).any():
+            pairs = starts[known], ends[known]
+            taken, linked = space.taken[pairs] > 0, space.links()[pairs] > 0
+            linked &= space.ages is None
+            scores[known] = np.where(
+                taken, linked, expit(self.predictor.scores(space, *pairs, self.top))
+            )
+            if linked.any():
+                note = f"{counted(linked.sum(), 'pair')} were links already, and have the score 1."
+                self.found.log.notes.append(note)
+        frame = pl.DataFrame({"source": starts, "score": scores}, nan_to_null=True)
+        ranks = frame.select(pl.col("score").rank("ordinal", descending=True).over("source"))
+        ranks = ranks.to_series().fill_null(0).to_numpy().astype(np.int32)
+        return replace(self, starts=starts, ends=ends, ranks=ranks, scores=scores, given=given)
+
+    def explain(self, source: int, target: int) -> LinkExplanation:
+        found, space = self.found, self.space
+        ends = (
+            found.called(space.relation.source, source),
+            found.called(space.relation.target, target),
+        )
+        if space.taken[source, target]:
+            linked = float(space.ages is None and space.links()[source, target])
+            note = "This pair is never proposed: it is a link already, or a node and itself."
+            return LinkExplanation(*ends[0], ends[1][0], linked, 0, 0, (), (), note, ends[1][1])
+        baseline, parts = shares(self.predictor, space, source, target, self.top)
+        reasons = []
+        for run, size, nodes, sizes in parts:
+            called = [found.called(str(run.table), node) for node in nodes.tolist()]
+            text = run.text
+            if called and size > 0:
+                nodes_text = " and ".join(_spelt(*each) for each in called[:2])
+                text = run.naming.format(source=_spelt(*ends[0]), nodes=nodes_text)
+            sources = (
+                Source(*each, None, part, run.table)
+                for each, part in zip(called, sizes.tolist(), strict=True)
+            )
+            reasons.append(
+                Reason(text, size, run.kind, path=run.place.route, sources=tuple(sources))
+            )
+        score = baseline + sum(each.size for each in reasons)
+        if self.given is not None and not space.relation.directed:
+            both = float(
+                self.predictor.scores(space, np.array([source]), np.array([target]), self.top)[0]
+            )
+            reasons.append(
+                Reason("the same pair, as seen from its other end", both - score, "other")
+            )
+            score = both
+        reasons.sort(key=lambda each: -abs(each.size))
+        figures = float(expit(score)), score, baseline
+        return LinkExplanation(
+            *ends[0], ends[1][0], *figures, tuple(reasons), answer_name=ends[1][1]
+        )
+
+
+class Links:
+    """Each source's best targets, or the given pairs, and how far to trust their scores."""
+
+    def __init__(
+        self, answers: LinkAnswers, model: Any, summary: Summary, inputs: list[Path]
+    ) -> None:
+        self._answers, self._summary, self._inputs = answers, summary, inputs
+        self.model = model
+        """A `LinkModel`, to save or to apply to later data."""
+        self.metrics: dict[str, Estimate] = model.metrics
+        """Recall, NDCG and MRR among all targets, and AUC on random pairs: (value, low, high)."""
+        self.baseline: dict[str, float] = dict(summary["baseline_metrics"]["popularity"])
+        """What a list of the most popular targets gets on the same hidden links."""
+        self.scores: Vector = answers.scores
+        """The chance of each link, in the order of `to_frame`. NaN where an id is unknown."""
+
+    @uses_polars
+    def to_frame(self, *, library: Literal["pandas", "polars"] | None = None) -> Any:
+        """The columns source, target, rank and score. Given pairs keep their order."""
+        if frame_library(library) == "polars":
+            return self._table()
+        import pandas as pd
+
+        own = dict(zip(("source", "target"), self._ids(), strict=True))
+        columns = {
+            each.name: own[each.name] if each.name in own else each.to_numpy()
+            for each in self._table()
+        }
+        return pd.DataFrame(columns).infer_objects()
+
+    @uses_polars
+    def explain(self, source: Any, target: Any) -> LinkExplanation:
+        """What moved the score of any pair, and how far, with the nodes that join its ends."""
+        places = []
+        for side, wanted in enumerate((source, target)):
+            ids = self._answers.found.table(side).ids
+            places.append(int(places_in(ids, objects([wanted]))[0]))
+            if places[-1] < 0:
+                noun = ("source", "target")[side]
+                raise InputError(
+                    f"There is no {noun} {shown(wanted)}. Give one of: {listed(ids, 5)}."
+                )
+        with thread_limit():
+            return self._answers.explain(*places)
+
+    def summary(self) -> Summary:
+        """What `--json` prints, as plain values."""
+        return deepcopy(self._summary)
+
+    def save(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        report: str | PathLike[str] | None = None,
+        neutralise: bool = True,
+    ) -> None:
+        """Write the table and the .html page, both or neither, as `Result.save` does."""
+        page = partial(self._page, whole=True)
+        warn(write_files(page, [(path, self._table)], report, neutralise, self._inputs))
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained .html page."""
+        self.save(report=path)
+
+    def __repr__(self) -> str:
+        return links_text(self._summary)
+
+    @uses_polars
+    def _repr_html_(self) -> str:
+        return self._page(whole=False)
+
+    def _ids(self) -> list[Vector]:
+        answers = self._answers
+        numbers = enumerate((answers.starts, answers.ends))
+        return answers.given or [answers.found.table(side).ids[each] for side, each in numbers]
+
+    def _table(self) -> pl.DataFrame:
+        answers, (sources, targets) = self._answers, map(column, self._ids())
+        ranks = pl.Series(answers.ranks).replace(0, None)
+        columns = {"source": sources, "target": targets, "rank": ranks, "score": answers.scores}
+        for side, (end, nodes) in enumerate((("source", answers.starts), ("target", answers.ends))):
+            if names := answers.found.names.get(answers.found.table(side).name):
+                spelt = pl.Series(
+                    [None if each is None else str(each) for each in names], dtype=pl.String
+                )
+                columns[f"{end}_name"] = spelt.gather(pl.Series(nodes).replace(-1, None))
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def _page(self, whole: bool) -> str:
+        """With the first choice of some sources, from the surest to the least sure."""
+        answers = self._answers
+        firsts = np.flatnonzero(answers.ranks == 1)
+        firsts = firsts[np.argsort(-answers.scores[firsts], kind="stable")]
+        rows = firsts[:: len(firsts) // _EXAMPLES or 1][:_EXAMPLES]
+        with thread_limit():
+            examples = [
+                answers.explain(int(answers.starts[row]), int(answers.ends[row])) for row in rows
+            ]
+        size = size_sentence(self._summary)
+        return rendered(
+            "links.html", summary=self._summary, size=size, examples=examples, whole=whole
+        )
+
+
+def _spelt(node: Any, name: str | None) -> str:
+    return shown(node if name is None else name)

@@ -1,0 +1,180 @@
+"""Which links are wanted, and the rehearsals of that question that the known links allow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.encoders.sketch import Sketch
+from graphgoblin.errors import InputError
+from graphgoblin.graph import Database, Folds, Indices, Relation, Sparse, Vector
+from graphgoblin.links.space import PairSpace, adjacency
+from graphgoblin.wording import counted, option
+
+FOLDS = 10
+_FEWEST_LINKS, _PERIODS = 20, 6
+_ASKING, _MOST_SOURCES = 12_000, 40_000
+"""The rehearsals together draw sources until so many have a hidden link, or there are so many."""
+_MOST_NEW = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    space: PairSpace
+    hidden: Sparse
+    """The links to be found."""
+    sources: Indices
+    """Those that are asked, drawn without a look at their own hidden links."""
+    stripped: tuple[Vector, Vector]
+    """Masks of the sources and of the targets that stand in for new ones, with no link shown."""
+    new: tuple[Vector, Vector]
+    """The same of those that really are new, and so have no link to hide."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkQuestion:
+    database: Database
+    name: str
+    """That of the relation whose links are wanted."""
+    horizon: float | None = None
+    """In seconds. With one, the next links are wanted, and without, the missing ones."""
+    as_of: float = np.inf
+    new: bool = False
+    """Whether to leave out the links that exist, even with a horizon."""
+
+    @property
+    def relation(self) -> Relation:
+        return self.database.relation(self.name)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        size = {each.name: each.size for each in self.database.tables}
+        return size[self.relation.source], size[self.relation.target]
+
+    def space(self, sketches: Mapping[str, Sketch], seed: int) -> PairSpace:
+        """All that is known."""
+        database = self.database if self.horizon is None else self.database.before(self.as_of)
+        relation = database.relation(self.name)
+        repeats = self.horizon is not None and not self.new
+        taken = sparse.csr_array(self.shape, dtype=np.float32) if repeats else self._pairs(relation)
+        if relation.source == relation.target:
+            taken = taken + sparse.eye_array(self.shape[0], dtype=np.float32, format="csr")
+        if self.horizon is None:
+            return PairSpace(database, relation, taken, sketches, seed)
+        ages = (self.as_of - database.times(relation)) / self.horizon
+        return PairSpace(
+            database, relation, taken, sketches, seed, ages, self.present(relation.target)
+        )
+
+    def present(self, table: str) -> Vector:
+        """A mask of its rows that exist by `as_of`."""
+        rows = self.database.table(table)
+        if self.horizon is None or rows.time is None:
+            return np.ones(rows.size, bool)
+        return rows.time < self.as_of
+
+    def rehearsals(self, sketches: Mapping[str, Sketch], seed: int) -> Iterator[Rehearsal]:
+        """One at a time, as each holds a copy of the links. In time, the latest comes first."""
+        random = np.random.default_rng(seed)
+        count = self._pairs(self.relation).nnz // (1 if self.relation.directed else 2)
+        if count < _FEWEST_LINKS:
+            raise InputError(
+                f"There are too few links to hide any and learn from them: {count}, where "
+                f"{_FEWEST_LINKS} are needed. Give more edges."
+            )
+        kind = self._at_random if self.horizon is None else self._forward
+        return kind(sketches, seed, random)
+
+    def _at_random(
+        self, sketches: Mapping[str, Sketch], seed: int, random: np.random.Generator
+    ) -> Iterator[Rehearsal]:
+        relation, links = self.relation, self._pairs(self.relation)
+        folds = Folds.of_edges(relation, FOLDS, random)
+        degrees = np.diff(links.indptr), np.bincount(links.indices, minlength=self.shape[1])
+        if one_table := relation.source == relation.target:
+            degrees = (degrees[0] + degrees[1] * relation.directed,) * 2
+        asking = np.sum(1 - (1 - 1 / FOLDS) ** np.diff(links.indptr))
+        rounds = int(
+            np.clip(min(_ASKING / asking, _MOST_SOURCES / self.shape[0]), 1 + one_table, FOLDS)
+        )
+        echoes = self._echoes()
+        for fold in range(rounds):
+            shown = folds.shown(fold)
+            hidden = self._pairs(relation.keeping(~shown))
+            new, stripped = zip(*(_stand_ins(each, random) for each in degrees), strict=True)
+            stripped = stripped[:1] * 2 if one_table else stripped
+            gone = ~shown | stripped[0][relation.starts] | stripped[1][relation.ends]
+            masks = {each.name: _among(each, hidden) for each in echoes} | {self.name: gone}
+            space = replace(self, database=self.database.without(masks)).space(sketches, seed)
+            taken = (space.taken + links - hidden).sign()
+            sources = _drawn(np.arange(self.shape[0]), asking * rounds, rounds, random)
+            yield Rehearsal(replace(space, taken=taken), hidden, sources, stripped, new)
+
+    def _forward(
+        self, sketches: Mapping[str, Sketch], seed: int, random: np.random.Generator
+    ) -> Iterator[Rehearsal]:
+        relation, times, horizon = self.relation, self.database.times(self.relation), self.horizon
+        assert horizon is not None
+        first = times.min()
+        starts = self.as_of - horizon * np.arange(1, _PERIODS + 1)
+        within = {
+            start: (times >= start) & (times < start + horizon) for start in starts if start > first
+        }
+        within = {start: edges for start, edges in within.items() if edges.any()}
+        if not within:
+            raise InputError(
+                f"No {counted(_PERIODS, 'horizon')} before the date hold links that follow earlier "
+                f"ones, so there are none to learn from. Give a shorter {option('horizon')}, or "
+                f"another {option('as_of')}."
+            )
+        none = np.zeros(self.shape[0], bool), np.zeros(self.shape[1], bool)
+        for start, edges in within.items():
+            then = replace(self, as_of=start)
+            space, hidden = then.space(sketches, seed), self._pairs(relation.keeping(edges))
+            hidden -= hidden.multiply(space.taken)
+            sources = np.flatnonzero(then.present(relation.source))
+            asking = np.count_nonzero(np.diff(hidden.indptr)[sources]) * len(within)
+            yield Rehearsal(space, hidden, _drawn(sources, asking, len(within), random), none, none)
+
+    def _pairs(self, relation: Relation) -> Sparse:
+        return adjacency(relation, self.shape, relation.weights).sign()
+
+    def _echoes(self) -> list[Relation]:
+        """Relations whose pairs are nearly all links too, as reviews are purchases. A missing link
+        has no such edge, so a hidden one loses its own."""
+        own, links = self.relation, self._pairs(self.relation)
+        found = []
+        for each in self.database.relations:
+            if each is not own and {each.source, each.target} == {own.source, own.target}:
+                if each.source != own.source:
+                    each = replace(each, starts=each.ends, ends=each.starts)
+                found += [each] if len(each.starts) and _among(each, links).mean() > 0.95 else []
+        return found
+
+
+def _among(relation: Relation, pairs: Sparse) -> Vector:
+    """Whether each edge joins one of the `pairs`: within one table, either way."""
+    found = pairs[relation.starts, relation.ends] > 0
+    if relation.source == relation.target:
+        found |= pairs[relation.ends, relation.starts] > 0
+    return found
+
+
+def _stand_ins(degrees: Indices, random: np.random.Generator) -> tuple[Vector, Vector]:
+    """Masks of the new nodes, and of some others that are to look like them.
+
+    Links that are missing at random leave fewer nodes with none than with one. Any more are new.
+    """
+    bare = degrees == 0
+    if (excess := np.count_nonzero(bare) - np.count_nonzero(degrees == 1)) <= 0:
+        return np.zeros_like(bare), np.zeros_like(bare)
+    share = np.clip(excess / len(degrees), _MOST_NEW / 2, _MOST_NEW)
+    return bare, ~bare & (random.random(len(degrees)) < share)
+
+
+def _drawn(sources: Indices, asking: float, rounds: int, random: np.random.Generator) -> Indices:
+    count = min(len(sources) * _ASKING / max(asking, _ASKING), _MOST_SOURCES / rounds)
+    return np.sort(random.choice(sources, int(count), replace=False))

@@ -1,0 +1,359 @@
+"""Views of a pair that read the links themselves.
+
+L is the matrix of links from sources to targets, and S = D^-½ L D^-½. A walk is pruned at each
+step but its last, which is taken exactly, backwards from the target.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphgoblin.encoders.components import leading_singular_vectors, unit_rows
+from graphgoblin.encoders.sketch import with_values
+from graphgoblin.graph import Matrix, Sparse, Vector
+from graphgoblin.links.space import (
+    Batch,
+    PairSpace,
+    Weighting,
+    adjacency,
+    capped,
+    inverse,
+    normalised,
+    rows_of,
+    scaled,
+)
+from graphgoblin.operators import multiply
+from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_product
+from graphgoblin.runtime.stored import stored
+from graphgoblin.runtime.threads import blocks, parallel_map
+from graphgoblin.views.description import Named, Place
+
+_ALIKE, _MOST_ALIKE, _RELATED, _BEAM = 1024, 48, 100, 192
+"""How many nodes a walk keeps: like sources, those that propose, related targets, and any step."""
+_HALF_LIVES = (0.25, 1.0, 4.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Paired(Named):
+    """Columns of a pair, whose ends may be joined by some nodes of `table`."""
+
+    naming: str = ""
+    """In place of `text` where such nodes speak for the link. It may hold {source} and {nodes}."""
+    between: Callable[[int, int], Vector] | None = None
+    """From a source and a target to how much each of those nodes counts."""
+    relative: bool = True
+    """Whether the values are also compared with those of the source's other candidates."""
+
+
+def run(width: int, text: str, route: str | None = None, **more: Any) -> Paired:
+    return Paired(width, Place(route=route), text, **more)
+
+
+class PairView:
+    """Each kind is a frozen dataclass, which holds no graph."""
+
+    def propose(self, batch: Batch, count: int) -> Sparse | None:
+        """Its best targets for each source, as its share of about `count` candidates."""
+        return None
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        """Its columns in a few pieces, with a row for each entry of `pairs`."""
+        raise NotImplementedError
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        """What its columns are, from left to right."""
+        raise NotImplementedError
+
+
+@stored("pair.degrees/1")
+@dataclass(frozen=True)
+class EndDegrees(PairView):
+    """How many links each end has, and how many those that it links with have."""
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        yield run(2, "how many links the source has", relative=False)
+        yield run(3, "how popular the target is", relative=False)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        space = batch.space
+
+        def profile(back: bool) -> Matrix:
+            own, others = space.degrees(back=back), space.degrees(back=not back)
+            around = space.links(back=back) @ np.log1p(others) * inverse(own)
+            return np.column_stack([np.log1p(own), around])
+
+        sources, targets = space.cached(self, lambda: (profile(False), profile(True)))
+        sources, targets = sources[batch.sources[rows_of(pairs)]], targets[pairs.indices]
+        return [sources, targets, targets[:, :1] - sources[:, 1:]]
+
+
+@stored("pair.alike/1")
+@dataclass(frozen=True)
+class Alike(PairView):
+    """What like sources link to: powers of the likeness L Sᵀ, and then one step.
+
+    The first column is the linear filter L Sᵀ S. Higher powers trust only the most alike.
+    """
+
+    weighting: Weighting = None
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        def between(source: int, target: int) -> Vector:
+            likeness = self._likeness(Batch(space, np.array([source])))
+            return likeness.multiply(space.links(back=True)[[target]]).toarray()[0]
+
+        naming, table = (
+            "{nodes}, whose links are like those of {source}, link to it",
+            space.relation.source,
+        )
+        yield run(8, "what like sources link to", naming=naming, table=table, between=between)
+
+    def propose(self, batch: Batch, count: int) -> Sparse:
+        space, likeness = batch.space, largest(self._likeness(batch), _MOST_ALIKE)
+        links = space.links(self.weighting)
+        step = space.cached((self, "step"), lambda: capped(normalised(links, 0, 0.2)))
+        share = 0.3 if space.one_table or space.ages is not None else 0.8
+        squares = with_values(likeness, likeness.data**2)
+        return pruned_product(squares, step, int(share * count), batch.taken)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        space, likeness = batch.space, self._likeness(batch)
+        roots, root_degrees = space.cached(
+            (self, "roots"),
+            lambda: [1 / inverse(space.degrees(self.weighting, back=way), 0.5) for way in (0, 1)],
+        )
+        once, root = likeness.data, roots[likeness.indices]
+        twice = once * once
+        powers = np.column_stack([once, twice, twice * root, twice * twice * root])
+        sums = product_at(likeness, space.step(self.weighting, back=True), pairs, powers)
+        return [sums, sums * root_degrees[pairs.indices, None]]
+
+    def _likeness(self, batch: Batch) -> Sparse:
+        def found() -> Sparse:
+            space, weighting = batch.space, self.weighting
+            own, back = space.links(weighting)[batch.sources], space.step(weighting, back=True)
+            likeness = pruned_product(own, back, _ALIKE, batch.own(space.shape[0]))
+            return scaled(likeness, 1 / np.maximum(likeness.max(axis=1).toarray(), 1e-30))
+
+        return batch.cached(self, found)
+
+
+@stored("pair.related/1")
+@dataclass(frozen=True)
+class Related(PairView):
+    """What goes with the source's own targets: L W and L W², for W the strongest of Sᵀ S."""
+
+    weighting: Weighting = None
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        def between(source: int, target: int) -> Vector:
+            together = space.step(self.weighting, back=True)[[target]] @ space.step(self.weighting)
+            weights = space.links(self.weighting)[[source]].multiply(together).toarray()[0]
+            return weights * (np.arange(len(weights)) != target)
+
+        naming, table = "it goes with {nodes}, to which {source} links", space.relation.target
+        yield run(
+            4, "what goes with the source's links", naming=naming, table=table, between=between
+        )
+
+    def propose(self, batch: Batch, count: int) -> Sparse:
+        share = 0.15 if batch.space.one_table or batch.space.ages is not None else 0.5
+        related = self._related(batch.space)[0]
+        return pruned_product(self._own(batch), related, int(share * count), batch.taken)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        own, (related, *others) = self._own(batch), self._related(batch.space)
+        once = pruned_product(own, related, 2 * _BEAM)
+        return [product_at(own, each, pairs) for each in (related, *others)] + [
+            product_at(once, related, pairs)
+        ]
+
+    def _own(self, batch: Batch) -> Sparse:
+        return batch.cached(self, lambda: batch.space.links(self.weighting)[batch.sources])
+
+    def _related(self, space: PairSpace) -> tuple[Sparse, Sparse, Sparse]:
+        """W, its entries squared, and its transpose."""
+        back, forth = space.step(self.weighting, back=True), space.step(self.weighting)
+
+        def piece(rows: slice) -> Sparse:
+            itself = Batch(space, np.arange(rows.start, rows.stop)).own(space.shape[1])
+            return pruned_product(back[rows], forth, _RELATED, itself)
+
+        def found() -> tuple[Sparse, Sparse, Sparse]:
+            related = sparse.vstack(parallel_map(piece, blocks(space.shape[1], 8192)), "csr")
+            return related, with_values(related, related.data**2), capped(related.T.tocsr())
+
+        return space.cached(self, found)
+
+
+@stored("pair.walks/1")
+@dataclass(frozen=True)
+class Walks(PairView):
+    """Within one table: common neighbours, walks of each length, and PageRank at three ranges."""
+
+    steps: int
+    weighting: Weighting = None
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        def between(source: int, target: int) -> Vector:
+            links = space.neighbours(self.weighting)
+            shared = links[[source]].multiply(links[[target]]).toarray()[0]
+            return shared * inverse(links.sum(axis=1))
+
+        naming, table = "both are linked with {nodes}", space.relation.source
+        yield run(4, "their common neighbours", naming=naming, table=table, between=between)
+        yield run(min(self.steps, 6) + 2, "how many short walks join them")
+
+    def propose(self, batch: Batch, count: int) -> Sparse:
+        def damped(length: int, walk: Sparse) -> Sparse:
+            return walk * np.float32(0.7**length)
+
+        visits = sparse.hstack([damped(*each) for each in enumerate(self._walks(batch)[:6])], "csr")
+        step = self._step(batch.space)
+        steps = batch.space.cached(
+            (self, "stack"), lambda: sparse.vstack([step] * min(self.steps - 1, 6), "csr")
+        )
+        return pruned_product(visits, steps, count // 2, batch.taken)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        space, step = batch.space, self._step(batch.space)
+        links = space.neighbours(self.weighting)
+        degrees, bounded = space.cached(self, lambda: (links.sum(axis=1) + 1, capped(links)))
+        own = links[batch.sources]
+        via = degrees[own.indices]
+        kinds = np.column_stack([np.ones_like(via), 1 / np.log1p(via), 1 / via])
+        common = product_at(own, bounded, pairs, own.data[:, None] * kinds)
+        walks = np.hstack([product_at(each, step, pairs) for each in self._walks(batch)])
+        ranges = np.float32([0.5, 0.85, 1]) ** np.arange(self.steps - 1, dtype=np.float32)[:, None]
+        return [
+            common,
+            walks[:, :1] * degrees[pairs.indices, None] ** 0.5,
+            walks[:, :5],
+            walks @ ranges,
+        ]
+
+    def _step(self, space: PairSpace) -> Sparse:
+        links = space.neighbours(self.weighting)
+        return space.cached((self, "step"), lambda: capped(normalised(links)))
+
+    def _walks(self, batch: Batch) -> list[Sparse]:
+        """Of 1 to `steps` − 1 steps."""
+
+        def found() -> list[Sparse]:
+            step = self._step(batch.space)
+            walks = [step[batch.sources]]
+            while len(walks) < self.steps - 1:
+                walks.append(pruned_product(walks[-1], step, _BEAM))
+            return walks
+
+        return batch.cached(self, found)
+
+
+@stored("pair.directions/1")
+@dataclass(frozen=True)
+class Directions(PairView):
+    """With a direction, within one table: each way to take two steps, and the other degrees."""
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        yield run(4, "which way the links between them go")
+        yield run(2, "the links to the source and from the target", relative=False)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        space, sources = batch.space, batch.sources
+        steps = space.step(), space.step(back=True)
+        ways = [product_at(first[sources], last, pairs) for first in steps for last in steps]
+        others = space.degrees(back=True)[sources[rows_of(pairs)]], space.degrees()[pairs.indices]
+        return [*ways, np.log1p(np.column_stack(others))]
+
+
+@stored("pair.low_rank/1")
+@dataclass(frozen=True)
+class LowRank(PairView):
+    """With S ≈ U Σ Vᵀ: the low-pass L D^-½ V Vᵀ D^½ at four ranks, and the ends' cosines."""
+
+    rank: int
+    weighting: Weighting = None
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        yield run(6 + 2 * space.one_table, "how near they lie in the graph as a whole")
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        space, targets = batch.space, pairs.indices
+        values, vectors, lengths, roots = space.cached(self, lambda: self._factors(space))
+        own = multiply(space.step(self.weighting)[batch.sources], vectors)
+        ends = [len(values) // share for share in (16, 4, 2, 1)]
+        low = dots_at(own, vectors, pairs, ends)
+        norms = np.sqrt(np.cumsum(own**2, axis=1)[:, np.subtract(ends[1::2], 1)]) + 1e-9
+        parts = [
+            low * roots[targets, None],
+            low[:, 1::2] / norms[rows_of(pairs)] / lengths[targets],
+        ]
+        if space.one_table:
+            places = unit_rows(vectors[batch.sources] * values**4)
+            parts.append(dots_at(places, vectors, pairs, ends[1::2]) / lengths[targets])
+        return parts
+
+    def _factors(self, space: PairSpace) -> tuple[Vector, Matrix, Matrix, Vector]:
+        random = np.random.default_rng(space.seed)
+        step = normalised(space.links(self.weighting))
+        values, vectors = leading_singular_vectors(step, self.rank, random)
+        heads = vectors[:, : self.rank // 4], vectors
+        lengths = np.sqrt(np.column_stack([np.einsum("ij,ij->i", each, each) for each in heads]))
+        return (
+            values,
+            vectors,
+            lengths + 1e-9,
+            1 / inverse(space.degrees(self.weighting, back=True), 0.5),
+        )
+
+
+@stored("pair.history/1")
+@dataclass(frozen=True)
+class History(PairView):
+    """For the next links: those between the ends, and at each end, as sums that fade with age."""
+
+    def columns(self, space: PairSpace) -> Iterator[Paired]:
+        yield run(5, "how often and how lately the source has linked to it")
+        if space.one_table:
+            yield run(5, "how often and how lately it has linked to the source")
+        yield run(7, "how much the target has been in demand, lately and again")
+        yield run(5, "how active the source is, and how often it repeats", relative=False)
+
+    def propose(self, batch: Batch, count: int) -> Sparse:
+        space = batch.space
+        own = space.neighbours(2.0) if space.one_table else space.links(2.0)
+        same = space.cached(
+            "identity", lambda: sparse.eye_array(space.shape[1], format="csr", dtype=np.float32)
+        )
+        return pruned_product(own[batch.sources], same, count, batch.taken)
+
+    def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
+        sums, sources, targets = batch.space.cached(self, lambda: self._figures(batch.space))
+        starts, ends = batch.sources[rows_of(pairs)], pairs.indices
+        parts = []
+        for ways in [(starts, ends), (ends, starts)][: 1 + batch.space.one_table]:
+            own = [each[ways] for each in sums]
+            parts.append(np.column_stack([*own, own[-1] / (sources[ways[0], 2] + 1)]))
+        return [*parts, targets[ends], np.log1p(sources[starts])]
+
+    def _figures(self, space: PairSpace) -> tuple[list[Sparse], Matrix, Matrix]:
+        assert space.ages is not None
+        fades = [np.exp2(-np.minimum(space.ages / life, 60)) for life in (*_HALF_LIVES, np.inf)]
+        sums = [adjacency(space.relation, space.shape, each) for each in fades]
+        counts = sums[-1]
+        again = with_values(counts, counts.data > 1)
+        sources = [space.degrees(life) for life in _HALF_LIVES] + [space.degrees()]
+        targets = [space.degrees(life, back=True) for life in (0.08, *_HALF_LIVES)]
+        trends = [targets[1] / (targets[2] + 1), targets[2] / (targets[3] + 1)]
+        returns = again.sum(axis=0) / (space.degrees(back=True) + 5)
+        repeats = again.sum(axis=1) / (space.degrees() + 5)
+        return (
+            sums,
+            np.column_stack([*sources, repeats]),
+            np.column_stack([*targets, *trends, returns]),
+        )
