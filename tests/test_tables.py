@@ -318,12 +318,10 @@ def test_a_column_of_another_table_that_gives_the_label_away():
         assert not any("away" in each for each in read(tables | extra, ignore=remedy).warnings)
 
 
-def test_rows_dated_after_the_targets_may_tell_the_future():
-    later = (SHOP["orders"]["date"] > date(2024, 12, 1)).sum()
-    (warning,) = read(changed("customers", checked=date(2024, 12, 1))).warnings
-    assert f"'date' of orders, {later} of 2,000" in warning
-    assert "may tell the future" in warning
-    assert read(changed("customers", checked=pl.lit("2025-01-01"))).warnings == ()
+def test_later_rows_are_evidence_where_the_rows_to_predict_have_them_too():
+    dataset = read(changed("customers", checked=date(2024, 12, 1)))
+    assert not dataset.task.is_dated
+    assert dataset.warnings == ()
 
 
 def test_new_data_is_read_as_the_fitted_data_was(tmp_path):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphgoblin.api import (
         Evaluation,
         Explanation,
+        Forecast,
         LinkModel,
         Links,
         Model,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         Tables,
         evaluate,
         fit,
+        forecast,
         load,
         measure_range,
         predict,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Evaluation",
     "Explanation",
+    "Forecast",
     "InputError",
     "LinkModel",
     "Links",
@@ -38,6 +41,7 @@ __all__ = [
     "Tables",
     "evaluate",
     "fit",
+    "forecast",
     "load",
     "measure_range",
     "predict",

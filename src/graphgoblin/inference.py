@@ -67,3 +67,8 @@ class Inference:
 
     None if those are all of its experts.
     """
+    tested: Vector | None = None
+    """Forward in time: for how many labels each stands in the backtest.
+
+    It is 0 for one that was not held out, such as the earliest, whose `held_out` is a blind guess.
+    """

@@ -103,10 +103,42 @@ class QuestionOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TimeOptions:
+    """Whether examples are dated. A saved model settles these."""
+
+    time: Column = keyword(
+        "Answer each row from what came before its date in this column, or in a parent's, as "
+        "TABLE.COLUMN. By default that is so if the rows to predict come last; with False, never.",
+        "COLUMN",
+    )
+    horizon: Any = keyword("How long after its date an answer is known, such as 30d.", "SPAN")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForecastOptions:
+    """What a forecast asks. A saved model settles these."""
+
+    each: str | None = keyword("The table, or the column of ids, to answer for.", "TABLE")
+    outcome: str | None = keyword(
+        "One SQL aggregate over the horizon, such as SUM(orders.amount). Compared with a constant, "
+        "as in COUNT(orders.*) = 0, it gives a ranking.",
+        "SQL",
+    )
+    active: Any = keyword("Only for those with a row of the outcome's table in this span.", "SPAN")
+    via: str | None = keyword("The key to take where several lead to `each`.", "TABLE.COLUMN")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AsOfOptions:
+    as_of: Any = keyword(
+        "For a forecast: only earlier facts count. By default, just after the last fact.", "DATE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitOptions:
     """How labels are held out."""
 
-    time: Column = keyword("Predict each period of this column from the earlier ones.", "COLUMN")
     group: Column = keyword("Split no group of this column between folds.", "COLUMN")
 
 
@@ -189,12 +221,12 @@ class DataCall(MachineOptions, AnswerOptions, GraphOptions, NodeOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelCall(OutputOptions, DataCall):
+class ModelCall(AsOfOptions, OutputOptions, DataCall):
     """The arguments of `Model.predict`."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitCall(SearchOptions, QuestionOptions, DataCall):
+class FitCall(SearchOptions, TimeOptions, QuestionOptions, DataCall):
     """The arguments of `fit`."""
 
     method: str = keyword("auto, or another method, such as the paper's goblin.", "NAME", "auto")
@@ -238,6 +270,28 @@ class LinksCall(LinkModelCall):
     new: bool = keyword("With a horizon, leave out the links that exist.", "", False)
     time: Column = keyword("The column that dates a table of edges, unless plain.", "COLUMN")
     seed: int = keyword("The same input and seed give the same result.", "N", 0)
+
+
+@dataclass(frozen=True)
+class ForecastCall(MachineOptions, SearchOptions, AnswerOptions, AsOfOptions, ForecastOptions):
+    """The arguments of `forecast`."""
+
+    graph: Any = field(
+        metadata={"help": "`Tables` or any source of theirs, or one table of events, or its path."}
+    )
+    _: KW_ONLY
+    horizon: Any = keyword("How far ahead the outcome counts, such as 30d.", "SPAN")
+    ignore: Sequence[str] = keyword("Tables or columns to leave out.", "COLUMN...", ())
+    names: Column = keyword("Names to show beside the ids. They are no feature.", "COLUMN")
+    time: Column = keyword("The column that dates the rows of the outcome's table.", "COLUMN")
+    encoding: str = keyword("The encoding of text files, such as cp1252.", "NAME", "utf-8")
+    separator: str | None = keyword("What separates the cells of delimited text.", "TEXT")
+    progress: bool = keyword("Show on standard error what a long run is doing.", None, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeCall(AsOfOptions, ForecastOptions, PredictCall):
+    """A job's call, with the fit's keywords filled in or those of a forecast."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from graphgoblin.advice.backtest import Backtest, backtest
 from graphgoblin.advice.shift import Shift, find_shift
 from graphgoblin.graph import Indices, Task, Vector
 from graphgoblin.inference import Inference
@@ -31,6 +32,8 @@ class Assessment:
     """In what the labelled nodes are no random sample."""
     withheld: str | None = None
     """If there are no estimates: why, and the remedy, as sentences for the user."""
+    backtest: Backtest | None = None
+    """For dated examples. The labels are then only those that were held out."""
 
     def withholding(self, reason: str) -> "Assessment":
         """The same thresholds, with no claim about how well they do."""
@@ -54,7 +57,15 @@ def assess(
     everyone = Predictions.of(inference.predictions, inference.spreads)
     others = np.delete(np.arange(task.graph.size), known)
     held = replace(everyone[task.labelled], matrix=inference.held_out)
-    shift = find_shift(task, seed) if len(known) == len(task.labelled) else Shift(held.weights)
+    if inference.tested is not None:
+        rows = np.flatnonzero(inference.tested)
+        held = replace(held[rows], weights=inference.tested[rows] / inference.tested[rows].mean())
+        record, found = backtest(
+            task.keeping(rows), held, everyone[others] if len(others) else None
+        )
+        return Assessment(task.target[rows], held, dict(found), (), backtest=record)
+    is_comparable = len(known) == len(task.labelled) and not task.is_dated
+    shift = find_shift(task, seed) if is_comparable else Shift(held.weights)
     held = replace(held, weights=shift.weights)
     # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)

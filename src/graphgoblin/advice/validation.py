@@ -26,8 +26,7 @@ def folds_for(task: Task, count: int, seed: int) -> Folds:
     else:
         _check_count(count, len(np.unique(examples.groups)), "groups")
     draws = np.random.default_rng(seed).permutation(len(examples))
-    if not (folds := Folds.of(examples, count, draws, target.strata)):
-        raise InputError("All labels have the same time. Give another column, or split at random.")
+    folds = Folds.of(examples, count, draws, target.strata)
     for fold in folds:
         try:
             target[folds.shown(fold)].check()
@@ -49,6 +48,26 @@ def each_fold(
         with listening(None):  # The fold says more about the time left than its stages do.
             outcome = run(task.keeping(folds.shown(fold)), task.labelled[folds.hidden(fold)])
         yield outcome
+
+
+def as_it_was(task: Task, hidden: Indices) -> Task:
+    """For a method that cannot heed dates: without the edges from the first `hidden` one's date on.
+
+    Those stay that the hidden rows and their contemporaries were made with, such as their keys.
+    """
+    if not task.is_dated or (time := task.table.time) is None:
+        return task
+    database, first, last = task.database, time[hidden].min(), time[hidden].max()
+    relations = []
+    for each in database.relations:
+        times = database.times(each)
+        kept = times < first
+        for table, rows in ((each.source, each.starts), (each.target, each.ends)):
+            if table == task.table.name:
+                kept |= (times == time[rows]) & (times <= last)
+        relations.append(each.keeping(kept))
+    examples = replace(task.examples, dates=None)
+    return replace(task, database=replace(database, relations=tuple(relations)), examples=examples)
 
 
 def confusion(task: Task, predicted: Indices) -> Matrix:

@@ -1,6 +1,7 @@
 """The Python interface: read the input, run a method, and return the result."""
 
 from graphgoblin.api.evaluation import Evaluation, evaluate
+from graphgoblin.api.forecast import Forecast, forecast
 from graphgoblin.api.link_result import Links
 from graphgoblin.api.links import LinkModel, predict_links
 from graphgoblin.api.model import Model, fit, load
@@ -14,6 +15,7 @@ from graphgoblin.operators.custom import OperatorFamily
 __all__ = [
     "Evaluation",
     "Explanation",
+    "Forecast",
     "LinkModel",
     "Links",
     "Model",
@@ -23,6 +25,7 @@ __all__ = [
     "Tables",
     "evaluate",
     "fit",
+    "forecast",
     "load",
     "measure_range",
     "predict",

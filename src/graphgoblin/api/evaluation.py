@@ -32,13 +32,18 @@ from graphgoblin.wording import counted, option
 class Evaluation:
     """How well each known label was predicted while its fold was hidden."""
 
-    def __init__(self, job: Job, folds: int) -> None:
+    def __init__(self, job: Job, folds: int, is_timed: bool = False) -> None:
         self._job, self._notes, task = job, list[str](), job.task()
         task = replace(task, examples=_examples(job, task))
         self._folds = validation.folds_for(task, folds, job.settings.seed)
+        if self._folds.kind != "time" and is_timed:
+            raise InputError(
+                "All labels have the same time. Give another column, or split at random."
+            )
         self._tested = task.keeping(np.concatenate(list(map(self._folds.hidden, self._folds))))
-        # Within a fold, the method holds its own labels out at random or by group.
-        task = replace(task, examples=replace(task.examples, dates=None))
+        if task.is_dated and not job.dataset.task.is_dated:
+            task = replace(task, examples=replace(task.examples, dates=None))
+            self._notes.append("On a cluster the folds follow time, but later rows stay in view.")
         parts = zip(*validation.each_fold(job.method, task, self._folds, self._run), strict=True)
         matrix, answers, regions = map(np.concatenate, parts)
         self._answers = replace(task.target, values=answers)
@@ -124,38 +129,50 @@ class Evaluation:
     def _run(self, task: Task, hidden: Indices) -> tuple[Matrix, Vector, Matrix]:
         """The hidden nodes' predictions, answers and regions, as `predict` would give them."""
         job, seed = self._job, self._job.settings.seed
+        task = task if job.method == "auto" else validation.as_it_was(task, hidden)
         inference = job.infer(task)
-        held = assess(task, inference, seed).held
+        assessment = assess(task, inference, seed)
+        target, held = assessment.target, assessment.held
         new = Predictions.of(inference.predictions, inference.spreads)[hidden]
         regions = np.zeros(0)
         if coverage := job.request.coverage:
-            regions = task.target.regions(held, new, coverage, job.per_class, seed)
-        return new.matrix, task.target.decide(held, new).values, regions
+            regions = target.regions(held, new, coverage, job.per_class, seed)
+        return new.matrix, target.decide(held, new).values, regions
 
     def _baselines(self, task: Task) -> dict[str, dict[str, float] | None]:
         from graphgoblin.peer import BoostedTrees  # It imports scikit-learn, which is slow.
 
-        def scored(name: str, shown: Task, predict: Callable[[Task], Matrix]) -> dict[str, float]:
+        def scored(
+            name: str, shown: Task, predict: Callable[[Task, Indices], Matrix]
+        ) -> dict[str, float]:
             parts = validation.each_fold(
-                name, shown, self._folds, lambda fold, nodes: predict(fold)[nodes]
+                name, shown, self._folds, lambda fold, nodes: predict(fold, nodes)[nodes]
             )
             found = measure(self._tested.target, Predictions.of(np.vstack(list(parts))))
             return {metric: each.value for metric, each in found.items()}
 
-        def method(fold: Task) -> Matrix:
-            return self._job.infer(fold).predictions
+        def method(fold: Task, nodes: Indices) -> Matrix:
+            is_auto = self._job.method == "auto"
+            return self._job.infer(
+                fold if is_auto else validation.as_it_was(fold, nodes)
+            ).predictions
+
+        def propagation(fold: Task, nodes: Indices) -> Matrix:
+            return validation.label_propagation(validation.as_it_was(fold, nodes))
+
+        def trees(fold: Task, nodes: Indices) -> Matrix:
+            fold = validation.as_it_was(fold, nodes)
+            return (timeless or BoostedTrees(fold, self._job.settings.seed))(fold)
 
         task, blind = plain(task), task.target.baseline_name
         found: dict[str, dict[str, float] | None] = {
-            blind: scored(blind, task, validation.constant),
+            blind: scored(blind, task, lambda fold, _: validation.constant(fold)),
             "features_alone": None,
             "label_propagation": None,
             "boosted_trees": None,
         }
         if task.graph.edge_count or task.database.is_plain:
-            found["label_propagation"] = scored(
-                "label propagation", task, validation.label_propagation
-            )
+            found["label_propagation"] = scored("label propagation", task, propagation)
         if task.features is not None:
             found["features_alone"] = scored(
                 "features alone", validation.without_edges(task), method
@@ -165,7 +182,7 @@ class Evaluation:
             return found
         report("boosted trees: deriving their columns")
         try:
-            trees = BoostedTrees(task, self._job.settings.seed)
+            timeless = None if task.is_dated else BoostedTrees(task, self._job.settings.seed)
             found["boosted_trees"] = scored("boosted trees", task, trees)
         except InputError as error:
             self._notes.append(str(error))
@@ -208,6 +225,6 @@ def evaluate(call: EvaluateCall) -> Evaluation:
     that never sees it.
     """
     with Job.reading(call) as job:
-        evaluation = Evaluation(job, call.folds)
+        evaluation = Evaluation(job, call.folds, call.time not in (None, False, "false", "False"))
     warn(job.dataset.warnings)
     return evaluation

@@ -13,11 +13,12 @@ from graphgoblin import advice, io, methods
 from graphgoblin.api.options import Request, checked_settings, input_paths
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Task
+from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.graph.twins import grouped
 from graphgoblin.inference import Inference, Settings
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.methods.hardware import hardware
-from graphgoblin.options import FitCall, OutputOptions, part
+from graphgoblin.options import EvaluateCall, FitCall, OutputOptions, part
 from graphgoblin.report.findings import Findings, input_facts
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.forks import uses_polars
@@ -52,6 +53,8 @@ class Job:
         settings = checked_settings(call)
         method = methods.resolve(call.method, settings)
         request, options = part(Request, call), part(io.ReadOptions, call)
+        if method != "auto" or settings.client is not None:
+            options = _undated(options, isinstance(call, EvaluateCall))
         given = call.graph, call.labels, call.features, options
         inputs = input_paths(*given[:3], call.nodes, call.weights, model_path)
         written = part(OutputOptions, call)
@@ -122,7 +125,7 @@ class Job:
             dataset=dataset,
         )
         if settings.client is None:
-            return findings
+            return findings.of_forecast() if task.table.name == FORECASTS else findings
         if whole and self.output is None:
             return _cluster().gathered(findings)
         return _cluster().written(findings, self.output, self.probabilities)
@@ -178,7 +181,7 @@ def with_negatives(task: Task, positive: int, seed: int) -> Task:
 
 def _with_twins(dataset: io.Dataset, seed: int) -> io.Dataset:
     """The hidden positives of a ranking are among the rows to predict, and cannot be compared."""
-    if dataset.only_positives:
+    if dataset.only_positives or dataset.task.is_dated:
         return dataset
     task, causes = grouped(dataset.task, np.random.default_rng(seed))
     notes = [
@@ -187,6 +190,18 @@ def _with_twins(dataset: io.Dataset, seed: int) -> io.Dataset:
         for cause in causes
     ]
     return replace(dataset, task=task, notes=(*dataset.notes, *notes))
+
+
+def _undated(options: io.ReadOptions, evaluating: bool) -> io.ReadOptions:
+    """For a method or a machine that cannot heed each example's date. Folds in time still can."""
+    if options.time and evaluating:
+        return options
+    if options.time or options.horizon or options.outcome:
+        raise InputError(
+            "Only the method 'auto', on one machine, answers as of a date. Leave the method, its "
+            "weights or the cluster out."
+        )
+    return replace(options, time=False)
 
 
 def _cluster() -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from graphgoblin import io, methods
 from graphgoblin.api import model_file
 from graphgoblin.api.calls import method_takes, takes, warn
+from graphgoblin.api.dated import answer_dated
 from graphgoblin.api.fingerprint import Fingerprint
 from graphgoblin.api.fitted import Fitted, FittedJob
 from graphgoblin.api.job import Job, plain
@@ -20,7 +21,8 @@ from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.values import as_text
-from graphgoblin.options import FitCall, ModelCall, PredictCall, SearchOptions, part
+from graphgoblin.options import FitCall, ModelCall, SearchOptions, WholeCall, part
+from graphgoblin.report.findings import Findings
 from graphgoblin.report.summary import Summary, prediction_text
 from graphgoblin.runtime.drafts import check_outputs
 from graphgoblin.targets import Estimate
@@ -51,6 +53,10 @@ class Model:
         """
         fitted = self._fitted
         with Job.reading(self._completed(call), fitted.encoding, fitted.method, self._path) as read:
+            if read.dataset.task.is_dated:
+                findings = answer_dated(read, fitted)
+                warn(findings.warnings)
+                return Result(findings, read.inputs)
             job = FittedJob.of(read, fitted)
             task = job.task()
             inference = job.infer(task)
@@ -71,7 +77,7 @@ class Model:
     def __repr__(self) -> str:
         return prediction_text(self.summary())
 
-    def _completed(self, call: ModelCall) -> PredictCall:
+    def _completed(self, call: ModelCall) -> WholeCall:
         """The fit's keywords fill in for those left out, where the input can have such columns."""
         options = dict(self._fitted.options)
         options["unlabelled"] = list(options["unlabelled"]) or None
@@ -80,7 +86,7 @@ class Model:
         if not any(map(_is_table, (call.nodes, call.labels, call.features))):
             options["id"] = None
         missing = {name: value for name, value in options.items() if _left_out(call, name)}
-        return part(PredictCall, call, **missing)
+        return part(WholeCall, call, **missing)
 
 
 def _is_table(source: Any) -> bool:
@@ -103,6 +109,13 @@ def fit(call: FitCall) -> Model:
             "Only the method 'auto' makes a model. Leave the method or its weights out, or use "
             "`predict`."
         )
+    model, findings = searched(call)
+    warn(findings.warnings)
+    return model
+
+
+def searched(call: FitCall) -> tuple[Model, Findings]:
+    """The model, and what it says of the input that it was fitted on."""
     with Job.reading(call) as job:
         task = job.task()
         inference = methods.run("auto", plain(task), job.settings, portable=True)
@@ -125,8 +138,7 @@ def fit(call: FitCall) -> Model:
         json.dumps(summary),
         alone,
     )
-    warn(findings.warnings)
-    return Model(fitted, job.inputs)
+    return Model(fitted, job.inputs), findings
 
 
 def _remembered(call: FitCall, job: Job) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphgoblin.auto.attempts import Attempt, Split, cross_fitted
+from graphgoblin.auto.attempts import Attempt, Family, Split, cross_fitted
 from graphgoblin.auto.families import sole
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
@@ -76,6 +76,29 @@ def rounds(
         # The labels and the position are in the predictions by now, and only add noise again.
         base = Joined(tuple(part for part in base.parts if part.needs == "features"))
         inputs = _Inputs(base, split, partial(inputs.expert, heads, title))
+
+
+def refitted(family: Family, split: Split) -> Attempt:
+    """For a view that reads no hidden label: one forest on all labels, as long as suits the folds.
+
+    The mean of the folds' forests would not do forward in time, as none has seen the latest labels.
+    """
+    report("growing boosted trees")
+    view, folds, labels = family.view(None), split.folds, split.labels
+    rows = view.rows(split.space)[split.space.sampled + split.rows]
+
+    def grown(fold: int) -> tuple[Forest, Vector]:
+        used = np.flatnonzero((shown := folds.shown(fold)) | (folds.numbers == fold))
+        seed = split.seed + fold
+        return boosted_trees(rows[used], labels[used], shown[used], seed, split.budget.trees)
+
+    forests = stopped_together(parallel_map(grown, list(folds)))
+    count = max(*(len(forest.leaves) for forest in forests), 1)
+    head = boosted_trees(rows, labels, folds.shown(), split.seed, count)[0]
+    scores = np.zeros((split.compared + len(rows), labels.contrast.shape[1]), np.float32)
+    for fold, forest in zip(folds, forests, strict=True):
+        scores[split.compared + split.rows[folds.hidden(fold)]] = forest(rows[folds.hidden(fold)])
+    return Attempt.of(family, None, view, lambda: head, scores, split)
 
 
 @dataclass(frozen=True, eq=False)

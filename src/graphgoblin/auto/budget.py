@@ -1,6 +1,6 @@
 """Bounds on work. They count operations and not seconds, so results are reproducible."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphgoblin.graph.graph import LARGE_GRAPH
 
@@ -37,6 +37,12 @@ class Budget:
     paths: int = 160
     path_edges: float = 2e8
     """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""
+    dated_labels: int = 100_000
+    """Dated examples repeat each other and no kernel is fitted on them, so more are taken."""
+    dated_pilot: int = 6000
+
+    def for_dates(self) -> "Budget":
+        return replace(self, fitted_labels=self.dated_labels, pilot_labels=self.dated_pilot)
 
     def fitted(self, labels: int, outputs: int) -> int:
         return min(labels, max(self.fitted_labels, 40 * outputs))
@@ -61,6 +67,8 @@ EFFORTS = {
         depth=0,
         paths=40,
         path_edges=2e7,
+        dated_labels=20_000,
+        dated_pilot=3000,
     ),
     "default": Budget(),
     "thorough": Budget(
@@ -76,6 +84,8 @@ EFFORTS = {
         depth=8,
         paths=600,
         path_edges=2e9,
+        dated_labels=400_000,
+        dated_pilot=20_000,
     ),
 }
 

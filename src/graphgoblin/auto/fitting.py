@@ -21,10 +21,12 @@ from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
 from graphgoblin.auto.selection import Selection
 from graphgoblin.auto.spreads import Spreads
+from graphgoblin.graph import Vector
 from graphgoblin.inference import Inference, Trial
 from graphgoblin.learners.links import Warp
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import computed_once, parallel_map
+from graphgoblin.targets import Classes
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.view import Need
 from graphgoblin.weights import storage
@@ -36,10 +38,12 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     They are the same for a `portable` model, which can also be applied to other graphs.
     """
     tensors = storage.tensors_for("auto", plan.settings.weights)
-    split, is_few = plan.split(), len(plan.target) <= FEW_LABELS
+    split, is_few = plan.split(), len(plan.target) <= FEW_LABELS and not plan.history
     space, folds, once = split.space, plan.folds[: plan.fitted], computed_once()
     offers: list[Need] = ["nodes", "features"] if portable else ["nodes"]
-    held_out = {offer: np.empty((plan.fitted, plan.target.width)) for offer in offers}
+    held_out = {
+        offer: np.tile(plan.target.baseline, (plan.fitted, 1)).astype(float) for offer in offers
+    }
 
     def selection(hidden: int | None = None) -> Selection:
         if hidden is not None and is_few:
@@ -62,7 +66,7 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     model, predictions = parallel_map(call, [answer, *steps], bulky=space.backend.large)[0]
     own_spreads = np.zeros((0, 1))
     if isinstance(model.link, Warp):
-        known = split.labels.target, held_out["nodes"]
+        known = split.labels.target, held_out["nodes"], folds.tested
         spreads, own_spreads = Spreads.fit(plan.degrees, space, model.link, *known)
         model = replace(model, spreads=spreads)
 
@@ -81,11 +85,24 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
         alone = inferred("features", model.predict(space, "features"))
         found = replace(found, without_labels=alone)
     trials = tuple(_trial(plan, each) for each in selection().attempts)
-    return replace(found, trials=trials, notes=tuple(_notes(plan, split)))
+    return replace(found, trials=trials, notes=tuple(_notes(plan, split)), tested=_tested(plan))
+
+
+def _tested(plan: Plan) -> Vector | None:
+    """The labels that were fitted may favour a rare class, whose weight is then less."""
+    if plan.folds.kind != "time":
+        return None
+    is_fitted = np.arange(len(plan.target)) < plan.fitted
+    kinds = plan.target.values if isinstance(plan.target, Classes) else np.zeros_like(plan.order)
+    weights = np.bincount(kinds) / np.maximum(np.bincount(kinds, is_fitted), 1)
+    return (weights[kinds] * (is_fitted & plan.folds.tested))[np.argsort(plan.order)]
 
 
 def _trial(plan: Plan, attempt: Attempt) -> Trial:
-    merit = float(np.clip(attempt.score.merits.mean(), 0, 1))
+    merits = attempt.score.merits
+    merit = float(
+        np.clip(np.average(merits, weights=plan.folds.tested[: len(merits)] + 1e-12), 0, 1)
+    )
     return Trial(attempt.name, attempt.family.name, plan.geometry.range(attempt.view), merit)
 
 

@@ -12,6 +12,7 @@ from graphgoblin.auto import families, merged, paths
 from graphgoblin.auto.attempts import Attempt, Family, Split
 from graphgoblin.auto.budget import EFFORTS, FEW_LABELS, SAMPLED_NODES, SKETCHED_NODES, fold_count
 from graphgoblin.auto.geometry import Geometry
+from graphgoblin.auto.history import History, early_sketches
 from graphgoblin.auto.joint import joint_attempts
 from graphgoblin.auto.model import centred_logs
 from graphgoblin.auto.search import ranked, search
@@ -28,6 +29,9 @@ from graphgoblin.views.paths import holders
 from graphgoblin.views.structure import Degrees
 from graphgoblin.views.workspace import Shown, Workspace
 
+_PERIODS, _TESTED_PERIODS = 5, 3
+"""Dated labels fall into one period more than the first, of which the latest are held out."""
+
 
 class Plan:
     """Shared by the final fit and by those that hide a fold."""
@@ -35,6 +39,7 @@ class Plan:
     def __init__(self, task: Task, settings: Settings) -> None:
         backend, labelled, target = Backend.of(task), task.labelled, task.target
         self.settings, self.budget = settings, EFFORTS[settings.effort]
+        self.budget = self.budget.for_dates() if task.is_dated else self.budget
         draws = self._random("labels").permutation(len(labelled))
         self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
@@ -42,9 +47,12 @@ class Plan:
         if (groups := task.examples.groups) is not None and self.fitted < len(labelled):
             self.order = _whole_groups_first(self.order, groups, self.fitted)
         self.target, nodes = target[self.order], labelled[self.order]
-        self.folds = Folds.of(task.examples, fold_count(len(nodes)), draws)[self.order]
+        count = _PERIODS if task.is_dated else fold_count(len(nodes))
+        self.folds = Folds.of(task.examples, count, draws).last(_TESTED_PERIODS)[self.order]
 
-        sample = _unlabelled(backend.size, labelled, SAMPLED_NODES, self._random("probe"))
+        # Later rows must not move the answer for an earlier one, so a dated fit looks at none.
+        sampled = 0 if task.is_dated else SAMPLED_NODES
+        sample = _unlabelled(backend.size, labelled, sampled, self._random("probe"))
         probe = np.concatenate([sample, nodes[: self.fitted]])
         report("sketching the features")
         found = self._sketches(backend, probe, task)
@@ -59,8 +67,9 @@ class Plan:
         self.log_degrees = centred_logs(degrees[len(sample) :], self.mean_log_degree)
         """Of the fitted nodes."""
         report("propagating features and labels")
+        self.history = History(self.space, task) if task.is_dated else None
         self.families = [
-            *self._families(),
+            *(self.history.families() if self.history else self._families()),
             *(families.custom(self.space, each) for each in settings.operators),
         ]
 
@@ -77,7 +86,10 @@ class Plan:
         """The best attempts of each family, the same as a combiner sees them, and all attempts."""
         whole, pilots = search(self.families, split)
         ranking = [each for _, each in ranked(whole) + ranked(pilots)]
-        whole += list(joint_attempts(ranking, split, self.degrees))
+        if self.history:
+            whole += list(self.history.joint_attempts(ranking, split))
+        else:
+            whole += list(joint_attempts(ranking, split, self.degrees))
         tries = Counter(each.family for each in whole + pilots)
         best = [each for rank, each in ranked(whole) if rank < each.family.places]
         candidates = [self.candidate(each, split, tries[each.family]) for each in best]
@@ -110,6 +122,8 @@ class Plan:
 
     def _sketches(self, backend: Backend, probe: Indices, task: Task) -> dict[str, Sketch]:
         width, random = max(self.budget.sketch_width, 2 * self.target.width), self._random("sketch")
+        if task.is_dated:
+            return early_sketches(task, width, random)
         found = {}
         if backend.features is not None:
             rows = backend.rows(backend.features, _sample(backend.size, random, probe))

@@ -29,7 +29,7 @@ class Selection:
         """That fold's nodes, by a combiner that is fitted on the other folds."""
         plan, split = self._plan, self.split
         hidden = plan.folds[: plan.fitted].hidden(fold)
-        kept = np.flatnonzero(split.folds.shown(fold))
+        kept = np.flatnonzero(split.folds.others(fold))
 
         def predictions(members: list[Attempt], combiner: Combiner) -> Matrix:
             scores = np.stack([each.scores[split.compared + hidden] for each in members])
@@ -60,7 +60,7 @@ class Selection:
         return ensembles
 
     def _ensemble(self, offer: Need) -> Ensemble:
-        members, ranges, combiner = self._combined(offer, np.arange(len(self.split.rows)))
+        members, ranges, combiner = self._combined(offer, np.flatnonzero(self.split.folds.tested))
         return Ensemble(tuple(each.expert for each in members), ranges, combiner)
 
     def _offered(self, offer: Need) -> list[tuple[Attempt, Candidate]]:
@@ -85,6 +85,6 @@ class Selection:
             candidates, labels, np.intersect1d(kept, labels.scored), degrees, self._tensors, most
         )
         if plan.fitted < len(plan.target) and isinstance(combiner.link, Softmax):
-            combiner = replace(combiner, link=combiner.link.among(plan.target))
+            combiner = replace(combiner, link=combiner.link.among(plan.target[plan.folds.tested]))
         members = [offered[place][0] for place in combiner.members]
         return members, tuple(candidates[place].range for place in combiner.members), combiner

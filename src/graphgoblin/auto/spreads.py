@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.graph import Matrix
+from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.designs import DesignRows, Head, standard_ridge
 from graphgoblin.learners.links import Warp
 from graphgoblin.learners.ridge import ridge
@@ -36,22 +36,33 @@ class Spreads:
 
     @classmethod
     def fit(
-        cls, role: View, space: Workspace, link: Warp, target: Target, held_out: Matrix
+        cls,
+        role: View,
+        space: Workspace,
+        link: Warp,
+        target: Target,
+        held_out: Matrix,
+        tested: Vector,
     ) -> tuple[Spreads, Matrix]:
-        """Also the leave-one-out spreads of the probe's labelled nodes, whose `target` is given."""
+        """Also the leave-one-out spreads of the probe's labelled nodes, whose `target` is given.
+
+        Only the `tested` ones have held-out errors.
+        """
         view = Joined((role, Own(width=_COLUMNS))) if "X" in space.sketches else role
-        scores = _scores(link, held_out)
-        errors = np.abs(link.encode(target) - scores)[:, 0].astype(float)
+        scores = _scores(link, held_out[tested])
+        errors = np.abs(link.encode(target[tested]) - scores)[:, 0].astype(float)
         logs = np.log(errors + np.median(errors) / 2 + 1e-9)
         labels = Labels(
             Numbers(logs), Warp(0, None, logs.mean(), logs.std() or 1, (0, 0), logs[:1])
         )
-        rows = _inputs(scores, view.rows(space)[space.sampled :])
+        rows = _inputs(scores, view.rows(space)[space.sampled :][tested])
         design = standard_ridge(rows, DesignRows(slice(None), slice(None), 0))
         fit = ridge(design.values, labels, 4.0)
         unit = 1.25 * logs.std() * min(labels.score(fit.held_out).factor, 1)
         spreads = cls(view, link, design.head(fit.head, np.zeros(0, int)), unit)
-        return spreads, spreads._in_units(fit.held_out, scores)
+        own = np.zeros((len(tested), 1))
+        own[tested] = spreads._in_units(fit.held_out, scores)
+        return spreads, own
 
     def apply(self, space: Workspace, predictions: Signal) -> Signal:
         describe, signals = self.view.source(space)

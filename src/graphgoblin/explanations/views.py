@@ -13,11 +13,13 @@ import numpy as np
 
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
+from graphgoblin.explanations.records import Kind
 from graphgoblin.explanations.terms import Term, WeightedSum
 from graphgoblin.graph import Features, Indices, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
     Focus,
+    Measured,
     Named,
     Place,
     Residuals,
@@ -86,6 +88,18 @@ def _named(run: Named, split: Attribution, subject: Subject) -> Iterator[Term]:
             term, topic=(run.text, run.table), nodes=run.nodes[met], shares=split.sizes[met]
         )
     yield term
+
+
+@traced.register
+def _measured(run: Measured, split: Attribution, subject: Subject) -> Iterator[Term]:
+    """All the figures of one column at the end of one path make one reason."""
+    place, level = run.place, "high" if split.values[0] > split.usual[0] else "low"
+    text = f"{run.text} {place.where}".strip() + f" is {level}"
+    text = run.phrase(subject.focus.node) if run.phrase else text
+    kind: Kind = "neighbours" if place.path and run.column else "structure" if place.path else "own"
+    kind = "labels" if run.kind == "predictions" else kind
+    topic = place.route, run.column, kind, run.phrase is None
+    yield Term(kind, text, split.total, place.route, run.column, topic=topic)
 
 
 @traced.register

@@ -33,6 +33,12 @@ class Table:
     """The user's, as an array or a Series. Without any, a node's number is its id."""
     time: Vector | None = None
     """When each row came to be; infinite if that is not known. Without any, all always were."""
+    amounts: Mapping[str, Vector] = field(default_factory=dict)
+    """For dated examples: its columns of numbers in their own units, with NaN for gaps."""
+    dates: Mapping[str, Vector] = field(default_factory=dict)
+    """For dated examples: its columns of dates that are no `time`, and no features either."""
+    planned: tuple[str, ...] = ()
+    """Those of `dates` that are known before they come, as a date of expiry is."""
 
     def id(self, node: int) -> Any:
         return node if self.ids is None else self.ids.item(node)
@@ -61,6 +67,8 @@ class Relation:
     """Whether these are links between near rows, which stay out of a graph of real edges."""
     time: Vector | None = None
     """When each edge came to be, if it has a date of its own. See `Database.times`."""
+    amounts: Mapping[str, Vector] = field(default_factory=dict)
+    """As a table's."""
     _graph: Graph | None = field(default=None, init=False, repr=False)
 
     @classmethod
@@ -76,7 +84,8 @@ class Relation:
         parts = "starts", "ends", "features", "weights", "time"
         found = {name: each[kept] for name in parts if (each := getattr(self, name)) is not None}
         weightings = tuple((name, values[kept]) for name, values in self.weightings)
-        return replace(self, **found, weightings=weightings)
+        amounts = {name: values[kept] for name, values in self.amounts.items()}
+        return replace(self, **found, weightings=weightings, amounts=amounts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +173,14 @@ class Database:
         """
         bare = [replace(each, directed=False, weights=None) for each in self.relations]
         return _union(bare, self.offsets(first), sum(each.size for each in self.tables))
+
+
+def usual_lull(times: Vector) -> float:
+    """Nine moments in ten fall into a wait between two of those times that is no longer."""
+    waits = np.sort(np.diff(np.unique(times)))
+    return (
+        float(waits[np.searchsorted(waits.cumsum(), 0.9 * waits.sum())]) if len(waits) else np.inf
+    )
 
 
 def _union(relations: Sequence[Relation], offsets: dict[str, int], size: int) -> Graph:

@@ -49,9 +49,19 @@ class Task:
     def labelled(self) -> Indices:
         return self.examples.nodes
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether each row is to be answered from what came before its own date."""
+        return self.examples.dates is not None
+
     def keeping(self, kept: Vector) -> Task:
         """The task with only the examples that `kept` selects."""
         return replace(self, examples=self.examples[kept], target=self.target[kept])
 
     def with_labels(self, labelled: Indices, target: Target) -> Task:
-        return Task(self.database, Examples(self.examples.table, labelled), target)
+        examples = Examples(self.examples.table, labelled)
+        if self.is_dated:
+            examples = Examples.dated(
+                examples.table, labelled, self.table.time, self.examples.horizon
+            )
+        return Task(self.database, examples, target)

@@ -7,21 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from graphgoblin.encoders import Embedder
-from graphgoblin.graph import Database, Examples, Features, Graph, Relation, Table, Task
+from graphgoblin.graph import Database, Examples, Features, Graph, Relation, Table, Task, Vector
 from graphgoblin.graph.database import checked_features
 from graphgoblin.io import leaks, weightings
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.encoding import Encoding, RelationEncoding, TableEncoding, packed
-from graphgoblin.io.features import FeatureSet, encode_rows
+from graphgoblin.io.features import FeatureSet, as_read, encode_rows
 from graphgoblin.io.lacking import without_lacking
 from graphgoblin.io.log import Log
+from graphgoblin.io.names import words
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.roles import Labelled
+from graphgoblin.io.table import InputTable
+from graphgoblin.io.times import PLANNED
 from graphgoblin.wording import listed
 
 _NONE = replace(NO_EDGES, directed=True)
 """The edges of a relation that later data lacks. It keeps the direction that it had in the fit."""
+_EARLY_ROWS = 50_000
 _Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 
 
@@ -30,15 +34,21 @@ def encode(
 ) -> Dataset:
     """With an `encoding`, the tables, relations and features are those of the fit that made it."""
     labels = found.labels
-    raw = found.database if encoding else without_lacking(found.database, labels, log)
+    raw = found.database
+    raw = raw if encoding or raw.schema.question else without_lacking(raw, labels, log)
+    examples = Examples(raw.schema.target, labels.labelled)
+    if (horizon := raw.schema.horizon) is not None:
+        examples = Examples.dated(examples.table, examples.nodes, raw.tables[0].time, horizon)
+    # The encoders of a dated task are fitted on no row that came after the last label.
+    last = None if encoding or examples.dates is None else examples.dates.max(initial=-np.inf)
     embedder = None if text_model is None else Embedder(str(text_model))
     if embedder is None and encoding and encoding.text_model:
         embedder = Embedder(encoding.text_model, download=False)
-    tables = list(encoded_tables(raw, encoding, embedder, log))
+    tables = list(encoded_tables(raw, encoding, embedder, log, last))
     relations = list(
         _later_relations(raw, encoding, embedder, log)
         if encoding
-        else _relations(raw, embedder, log)
+        else _relations(raw, embedder, log, last)
     )
     derived = [bare_relation(each.kind, each) for each in raw.relations if each.derived]
     database = Database(
@@ -48,9 +58,12 @@ def encode(
         ),
         (*(_encoded_relation(*each, raw.tables[0].size) for each in relations), *derived),
     )
-    task = Task(database, Examples(raw.schema.target, labels.labelled), labels.target)
+    if horizon is not None:
+        database = _with_amounts(database, tables, relations)
+    task = Task(database, examples, labels.target)
     if not encoding:
-        _warn_of_leaks(task, raw, tables, relations, log)
+        if not raw.schema.question:
+            _warn_of_leaks(task, raw, tables, relations, log)
         encoding = Encoding(
             task=labels.target.task,
             classes=tuple(map(packed, labels.classes)),
@@ -80,17 +93,64 @@ def encode(
 
 
 def encoded_tables(
-    raw: RawDatabase, encoding: Encoding | None, embedder: Embedder | None, log: Log
+    raw: RawDatabase,
+    encoding: Encoding | None,
+    embedder: Embedder | None,
+    log: Log,
+    last: float | None = None,
 ) -> Iterator[tuple[RawTable, FeatureSet]]:
     found = {table.name: table for table in raw.tables}
     plans = {plan.name: plan.encoders for plan in encoding.tables} if encoding else {}
     _warn_of_new("types", [name for name in found if plans and name not in plans], log)
     for name in plans or found:
         table, sampled = found.get(name, RawTable(name, 0)), name != raw.schema.target
-        yield table, encode_rows(table, log, plans.get(name), embedder, sampled=sampled)
+        if last is None:
+            yield table, encode_rows(table, log, plans.get(name), embedder, sampled=sampled)
+        else:
+            yield table, _by_early_rows(table, last if sampled else last + 1e-3, embedder, log)
 
 
-def _relations(raw: RawDatabase, embedder: Embedder | None, log: Log) -> Iterator[_Encoded]:
+def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log: Log) -> FeatureSet:
+    """All the rows, under encoders that are fitted on a sample of those before that date."""
+    rows = np.arange(table.size) if table.time is None else np.flatnonzero(table.time < date)
+    if len(rows) > _EARLY_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _EARLY_ROWS, replace=False))
+    if not len(rows):
+        return FeatureSet()
+    if len(rows) == table.size:
+        return encode_rows(table, log, None, embedder, sampled=False)
+    encoders = encode_rows(table.keeping(rows), log, None, embedder, sampled=False).encoders
+    return encode_rows(table, Log(), encoders, embedder, sampled=True)
+
+
+def _with_amounts(
+    database: Database, tables: list[tuple[RawTable, FeatureSet]], relations: list[_Encoded]
+) -> Database:
+    """With what views of the history read beside the features: numbers as they are, and dates."""
+
+    def amounts(columns: Sequence[InputTable], rows: FeatureSet) -> dict[str, Vector]:
+        return {
+            encoder.name: as_read(table, encoder).astype(np.float32)
+            for encoder in rows.encoders
+            if encoder.reading and encoder.reading.content in ("number", "flag", "time")
+            for table in [each for each in columns if each.find(encoder.name)][:1]
+        }
+
+    richer = []
+    for table, (raw, rows) in zip(database.tables, tables, strict=True):
+        planned = tuple(name for name in raw.dates if PLANNED & {*words(name)})
+        numbers = amounts(raw.columns, rows)
+        richer.append(replace(table, amounts=numbers, dates=raw.dates, planned=planned))
+    edges = [
+        replace(relation, amounts=amounts([raw.columns], rows)) if rows.encoders else relation
+        for relation, (_, raw, rows) in zip(database.relations, relations, strict=False)
+    ]
+    return Database(tuple(richer), (*edges, *database.relations[len(edges) :]))
+
+
+def _relations(
+    raw: RawDatabase, embedder: Embedder | None, log: Log, last: float | None
+) -> Iterator[_Encoded]:
     """The only relation within the target is a plain graph if it has no columns but a weight."""
     relations, target = [each for each in raw.relations if not each.derived], raw.schema.target
     kinds = Counter(each.kind for each in relations)
@@ -100,6 +160,10 @@ def _relations(raw: RawDatabase, embedder: Embedder | None, log: Log) -> Iterato
         plan = RelationEncoding(name, each.kind, each.source, each.target, each.edges.directed)
         weight = None if isinstance(each.edges, Graph) else each.edges.weight_name
         may_be_plain, rows = alone and each.within(target), FeatureSet()
+        if last is not None and (each.time is not None or not may_be_plain):
+            rows = _by_early_rows(replace(_rows(each), time=each.time), last, embedder, log)
+            yield replace(plan, encoders=rows.encoders), each, rows
+            continue
         if not may_be_plain or {*each.columns.frame.columns} - {weight}:
             rows = encode_rows(_rows(each), log, None, embedder, sampled=True)
         if not may_be_plain or any(encoder.name != weight for encoder in rows.encoders):
@@ -208,8 +272,8 @@ def _warn_of_leaks(
     log: Log,
 ) -> None:
     leaks.warn_of_leaks(tables[0][1], task.labelled, task.target, log)
+    if task.is_dated:  # The later rows that would give a label away are never read.
+        return
     others = {each.name: (each.columns[0], rows) for each, rows in tables[1:]}
     if edges := {plan.name: (each.columns, rows) for plan, each, rows in relations if plan.kind}:
         leaks.warn_of_linked_leaks(task, others, edges, log, keys=bool(raw.schema.tables))
-        if raw.schema.tables:
-            leaks.warn_of_later_rows(task, raw.tables[0], others, edges, log)

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from scipy.stats import rankdata
 
-from graphgoblin.encoders.reading import recognise
 from graphgoblin.graph import Block, Features, Indices, Matrix, Task, Vector, dense
-from graphgoblin.io.features import FeatureSet, as_read, is_date
+from graphgoblin.io.features import FeatureSet
 from graphgoblin.io.log import Log
-from graphgoblin.io.raw import RawTable
 from graphgoblin.io.table import InputTable
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 from graphgoblin.wording import option, shown
@@ -80,30 +77,6 @@ def warn_of_linked_leaks(
                 if gives_away(key, among, target[kept]):
                     path = f"{table.name}.{name}" if keys else name
                     _warn(f"The column {shown(name)} of {table.name}", shown(path), log)
-
-
-def warn_of_later_rows(task: Task, own: RawTable, tables: Linked, edges: Linked, log: Log) -> None:
-    """Of linked rows that are dated after every date in the example's `own` row."""
-    latest = np.full(own.size, np.nan)
-    for column in (column for table in own.columns for column in table.frame):
-        if _as_dates(column.drop_nulls().head(100)) is not None:
-            latest = np.fmax(latest, np.nan if (dates := _as_dates(column)) is None else dates)
-    steps = _one_step(task, tables, edges) if np.isfinite(latest).any() else ()
-    for table, rows, nodes, others in steps:
-        for encoder in filter(is_date, rows.encoders):
-            dates = as_read(table, encoder)[slice(None) if others is None else others]
-            if later := np.count_nonzero(dates > latest[nodes]):
-                log.warnings.append(
-                    f"By the column {shown(encoder.name)} of {table.name}, {later:,} of "
-                    f"{len(nodes):,} linked rows are dated after every date in their row of "
-                    f"{own.name}, and may tell the future. If the label is of that time, "
-                    "leave them out."
-                )
-
-
-def _as_dates(column: pl.Series) -> Vector | None:
-    found = recognise(column)
-    return found[1].values.to_numpy() if found and found[0].content == "date" else None
 
 
 def _one_step(

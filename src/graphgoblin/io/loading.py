@@ -9,8 +9,10 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import files
 from graphgoblin.io.assembly import encode
 from graphgoblin.io.dataset import Dataset
+from graphgoblin.io.dating import dated
 from graphgoblin.io.edgeless import without_edges
 from graphgoblin.io.encoding import Encoding
+from graphgoblin.io.forecasts.examples import drawn
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input
@@ -54,8 +56,14 @@ def load(
     Raises `InputError` where the input is unusable, or could be read in more than one way.
     """
     log = Log()
+    fitted = encoding.schema if encoding else None
+    if options.outcome is not None or (fitted and fitted.question):
+        return encode(drawn(graph, options, fitted, log), options.text_model, log, encoding)
+    if options.as_of is not None:
+        raise InputError(f"{option('as_of')} is for the model of a forecast. Leave it out.")
     found = read(graph, labels, features, options, log, encoding)
-    dataset = encode(assign_roles(found, log, encoding), options.text_model, log, encoding)
+    labelled = dated(assign_roles(found, log, encoding), found.options, fitted, log)
+    dataset = encode(labelled, options.text_model, log, encoding)
     return warned_of_unused(dataset, found, encoding)
 
 

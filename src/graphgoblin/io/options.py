@@ -2,11 +2,27 @@
 
 from dataclasses import dataclass
 
-from graphgoblin.options import GraphOptions, NodeOptions, QuestionOptions, SplitOptions
+from graphgoblin.options import (
+    AsOfOptions,
+    ForecastOptions,
+    GraphOptions,
+    NodeOptions,
+    QuestionOptions,
+    SplitOptions,
+    TimeOptions,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(SplitOptions, QuestionOptions, GraphOptions, NodeOptions):
+class ReadOptions(
+    AsOfOptions,
+    ForecastOptions,
+    SplitOptions,
+    TimeOptions,
+    QuestionOptions,
+    GraphOptions,
+    NodeOptions,
+):
     """How to read the input. A column is named in any letter case, or by its position."""
 
     has_labels: bool = True
@@ -17,4 +33,6 @@ class ReadOptions(SplitOptions, QuestionOptions, GraphOptions, NodeOptions):
         ignore = () if self.ignore is None else self.ignore
         ignore = [ignore] if isinstance(ignore, str | int) else list(ignore)
         object.__setattr__(self, "ignore", ignore)
+        if str(self.time).lower() == "false":  # As the command spells it.
+            object.__setattr__(self, "time", False)
         object.__setattr__(self, "encoding", self.encoding or "utf-8")

@@ -1,7 +1,7 @@
 """What every reader gives: tables and relations whose columns are still as the user has them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,8 @@ class RawTable:
     cells: pl.DataFrame | None = None
     """Of one of `Tables`: all its columns, with the ids and keys, and the rows in order."""
     time: Vector | None = None
-    """As for a `Table`."""
+    dates: Mapping[str, Vector] = field(default_factory=dict)
+    """Both as for a `Table`."""
 
     def keeping(self, rows: Indices) -> "RawTable":
         """With only those rows."""
@@ -40,7 +41,8 @@ class RawTable:
         if (array := self.array) is not None:
             places = rows if array.ids is None else places_in(array.ids, self.ids[rows])
             parts["array"] = Array(array.name, array.values[places])
-        return replace(self, size=len(rows), columns=columns, **parts)
+        dates = {name: each[rows] for name, each in self.dates.items()}
+        return replace(self, size=len(rows), columns=columns, dates=dates, **parts)
 
 
 @dataclass(frozen=True, eq=False)

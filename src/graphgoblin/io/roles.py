@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number
-from graphgoblin.encoders.reading import recognise
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.coordinates import with_near_links
 from graphgoblin.io.encoding import Encoding
-from graphgoblin.io.features import typed
 from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels import GivenLabels, called_label, label_columns, read_labels
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawDatabase
+from graphgoblin.io.related.catalog import split
 from graphgoblin.io.table import InputTable
+from graphgoblin.io.times import read_times
 from graphgoblin.io.values import as_text, objects
 from graphgoblin.wording import option, shown
 
@@ -33,6 +33,8 @@ class Labelled:
     names: Vector | None
     times: Vector | None
     groups: Vector | None
+    time: pl.Series | None = None
+    """The target's own column that `times` were read from."""
 
 
 def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> Labelled:
@@ -61,12 +63,19 @@ def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> La
         titles = [wanted] if isinstance(wanted, str | int) else wanted
         coordinates = [_column(nodes, title, "coordinates") for title in titles]
         database = with_near_links(database, coordinates, log, fitted)
+    time = None
+    if (
+        options.time
+        and split(options.time, (each.name for each in database.schema.tables))[0] is None
+    ):
+        time = _column(nodes, options.time, "time")
     return Labelled(
         database,
         labels,
         label[0] if holder and len(label) == 1 and holder.table.form != "mapping" else None,
         names=None if options.names is None else _text(_column(nodes, options.names, "names")),
-        times=None if options.time is None else _times(_column(nodes, options.time, "time"), log),
+        times=None if time is None else read_times(time, target.name, log, option("time")),
+        time=time,
         groups=None if options.group is None else _text(_column(nodes, options.group, "group")),
     )
 
@@ -138,16 +147,3 @@ def _column(nodes: JoinedNodes, wanted: str | int, flag: str) -> pl.Series:
 def _text(column: pl.Series) -> Vector:
     cells = column.to_list()
     return objects(None if cell is None or cell != cell else as_text(cell) for cell in cells)
-
-
-def _times(column: pl.Series, log: Log) -> Vector:
-    found = recognise(typed(column))
-    # Months such as 01 to 12 are read as codes.
-    if found is None or found[0].content in ("text", "list") or not found[1].values.count():
-        raise InputError(
-            f"The column {shown(column.name)} holds no dates, times or numbers. Give "
-            f"{option('time')} one that does, with dates such as 2024-01-31."
-        )
-    if doubt := found[1].doubt:
-        log.warnings.append(f"The column of times {shown(column.name)} {doubt}. Check it.")
-    return found[1].values.cast(pl.Float64, strict=False).to_numpy()

@@ -38,6 +38,17 @@ class TableKeys:
     """Whether its rows are edges between its two keys, rather than nodes."""
 
 
+@stored("question/1")
+@dataclass(frozen=True)
+class Question:
+    """What a forecast asks, but for its horizon."""
+
+    each: str
+    outcome: str
+    via: str | None
+    active: float | None
+
+
 @stored("schema/1")
 @dataclass(frozen=True)
 class Schema:
@@ -56,6 +67,10 @@ class Schema:
     """The kind, source and target of each relation that only the labelled rows had."""
     times: dict[str, str | None] | None = None
     """For each table, the column that dates its rows, if it has one."""
+    horizon: float | None = None
+    """If the examples are dated: how long after its date a label is known, in seconds."""
+    question: Question | None = None
+    """If the examples are drawn from the history."""
 
     @property
     def has_types(self) -> bool:

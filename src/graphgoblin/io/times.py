@@ -30,6 +30,7 @@ REWRITTEN = {"last", "latest", "updated", "update", "modified", "edited", "chang
 _NO_START = PLANNED | REWRITTEN | {"birth", "birthday", "birthdate", "born", "dob", "death", "died"}
 _NO_START |= {"end", "ended", "ends", "closed", "cancelled", "canceled", "deleted", "churned"}
 _CLOCKS = {"time", "timestamp", "date", "datetime", "ts", "at", "epoch", "unix", "utc", "created"}
+_YEARS = {"year", "yr", "yob", "season", "born", "built", "founded", "since"}
 _USUAL = ("asof", "asofdate", "snapshot", "snapshotdate", "timestamp", "datetime", "time", "date")
 _UNITS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _UNITS |= {"d": 86400, "day": 86400, "w": 604800, "week": 604800, "y": 31536000, "year": 31536000}
@@ -60,7 +61,7 @@ def moment(value: Any, flag: str) -> float:
     """One date, in any form that a column may have."""
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item()
-    seconds = _seconds(pl.Series([value.isoformat() if isinstance(value, date) else str(value)]))
+    seconds = seconds_in(pl.Series([value.isoformat() if isinstance(value, date) else str(value)]))
     if seconds is None or np.isnan(seconds[0][0]):
         raise InputError(
             f"Cannot read {shown(value)} as a date. Give {option(flag)} one such as 2024-01-31."
@@ -71,7 +72,7 @@ def moment(value: Any, flag: str) -> float:
 def read_times(column: pl.Series, table: str, log: Log, flag: str = TIMES) -> Vector:
     """With NaN for a gap. A cell that is neither a gap nor a date is an error."""
     where = f"The column {shown(column.name)} of {table}"
-    if (found := _seconds(column)) is None:
+    if (found := seconds_in(column)) is None:
         raise InputError(
             f"{where} holds no dates, times or numbers. Give {flag} one that does, with dates such "
             "as 2024-01-31."
@@ -105,6 +106,14 @@ def holds_dates(column: pl.Series) -> bool:
     return is_named and (numbers.min() >= 3 * _UNIX or _are_digits_of_days(numbers))
 
 
+def holds_years(column: pl.Series) -> bool:
+    """Whether it has such numbers as 1987, under a name such as "year" or "built"."""
+    if not _YEARS & {*names.words(column.name)} or column.dtype.is_nested():
+        return False
+    first = column.drop_nulls().head(1000).cast(pl.Float64, strict=False).drop_nans().drop_nulls()
+    return len(first) > 0 and bool(first.is_between(1800, 2100).all())
+
+
 def with_times(database: RawDatabase, given: Mapping[str, Any], log: Log) -> RawDatabase:
     """With the date of each row: by the column that is `given` or plain, or else its parent's.
 
@@ -122,7 +131,7 @@ def with_times(database: RawDatabase, given: Mapping[str, Any], log: Log) -> Raw
             time = read_times(columns[name], title, log)
         elif title not in given and (column := _dating(list(columns.values()))) is not None:
             # Its stray cells count as gaps, as the task may turn out to need no dates.
-            name, time = (column.name, found[0]) if (found := _seconds(column)) else (None, None)
+            name, time = (column.name, found[0]) if (found := seconds_in(column)) else (None, None)
         chosen[title], dated[holder] = name, replace(holder, time=time)
     return _inherited(
         RawDatabase(
@@ -216,16 +225,16 @@ def _dating(columns: Sequence[pl.Series]) -> pl.Series | None:
         column
         for column in columns
         if not _NO_START & {*names.words(column.name), names.plain(column.name)}
-        if column.count() >= 0.8 * len(column) and holds_dates(column)
+        if column.count() > len(column) / 2 and holds_dates(column)
     ]
     usual = [each for name in _USUAL for each in found if names.plain(each.name) == name]
     if usual or len(found) < 2:
         return next(iter(usual or found), None)
-    firsts = (_seconds(each.head(1000)) for each in found)
+    firsts = (seconds_in(each.head(1000)) for each in found)
     return found[np.argmin([np.nanmedian(each[0]) if each else np.inf for each in firsts])]
 
 
-def _seconds(column: pl.Series) -> tuple[Vector, str] | None:
+def seconds_in(column: pl.Series) -> tuple[Vector, str] | None:
     """And what the user should check. Text is parsed once for each distinct value."""
     if column.dtype == pl.Object:
         column = pl.Series(
@@ -255,7 +264,7 @@ def _from_numbers(numbers: Vector) -> Vector:
     if _are_digits_of_days(present):
         months = (12 * (whole // 10_000 - 1970) + whole // 100 % 100 - 1).astype("M8[M]")
         days = months.astype("M8[D]").astype(float) + numbers % 100 - 1
-    elif present.min() >= 1800 and present.max() <= 2100:
+    elif 1800 <= size <= 2100 and present.min() >= 1000 and present.max() <= 2100:
         days = (whole - 1970).astype("M8[Y]").astype("M8[D]").astype(float) + numbers % 1 * 365
     else:
         days = numbers

@@ -105,6 +105,8 @@ def ridge_in_folds(
 
     If `dual`, the values are a kernel with a column for each of the first labels.
     """
+    if folds.known is not None and not dual:
+        return _ridge_forward(values, labels, folds, penalty, tune)
 
     def fitted(penalty: float, *hidden: int) -> tuple[Linear, Indices | slice]:
         """The head, and the columns that it reads."""
@@ -120,6 +122,36 @@ def ridge_in_folds(
             head, columns = fitted(penalty, fold)
             held_out[folds.hidden(fold)] = head(values[folds.hidden(fold)][:, columns])
         return Fit(fitted(penalty)[0], held_out, penalty)
+
+    return _tuned(solve, labels, penalty) if tune else solve(penalty)
+
+
+def _ridge_forward(rows: Matrix, labels: Labels, folds: Folds, penalty: float, tune: bool) -> Fit:
+    """Each fold learns from the last one's rows and some more, so one pass serves them all."""
+    width, total, moments = rows.shape[1], 0.0, {}
+    taken = np.zeros(len(rows), bool)
+    for hidden in (*((fold,) for fold in folds), ()):
+        new = np.flatnonzero(folds.shown(*hidden) & ~taken)
+        taken[new] = True
+        block = np.hstack([rows[new], labels.contrast[new], np.ones((len(new), 1))], dtype="f")
+        total = total + device.get().gram(block, block).astype(float)
+        mean = total[-1] / max(total[-1, -1], 1)
+        moments[hidden] = (total - np.outer(total[-1], mean))[:width, :-1], mean, total[-1, -1]
+    tested = {fold: rows[folds.hidden(fold)] for fold in folds}
+
+    def head(penalty: float, *hidden: int) -> Linear:
+        products, mean, count = moments[hidden]
+        gram, shift = products[:, :width], penalty * products.trace() / max(count, 1) + 1e-3
+        weights = np.linalg.solve(gram + shift * np.eye(width), products[:, width:])
+        return Linear(
+            weights.astype(np.float32), (mean[:width] @ weights - mean[width:-1]).astype(np.float32)
+        )
+
+    def solve(penalty: float) -> Fit:
+        held_out = np.zeros(labels.contrast.shape, np.float32)
+        for fold, own in tested.items():
+            held_out[folds.hidden(fold)] = head(penalty, fold)(own)
+        return Fit(head(penalty), held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
 

@@ -83,6 +83,20 @@ class Findings:
             dataset=None,
         )
 
+    def of_forecast(self) -> Findings:
+        """For the rows that were asked about, which come first. Past examples stay in `task`."""
+        count, inference = len(self.known) - len(self.labelled), self.inference
+        asked = self.among(np.arange(count))
+        own = {"predictions": inference.predictions[:count], "trials": inference.trials}
+        return replace(
+            asked,
+            facts=self.facts | {"nodes": count, "labelled": 0},
+            inference=replace(asked.inference, **own, model=inference.model),
+            task=self.task,
+            dataset=self.dataset,
+            batch=np.zeros(0, int),
+        )
+
     @property
     def shown(self) -> Task:
         """What the method was shown."""
@@ -151,11 +165,12 @@ class Findings:
     @cached_property
     def suspects(self) -> Suspects:
         """Its rows are nodes."""
-        labelled = self.labelled
-        if not len(labelled):
+        tested = self.inference.tested
+        tested = slice(None) if tested is None else tested > 0
+        if not len(labelled := self.labelled[tested]):
             return Suspects(labelled, np.zeros(0), self.labels.values, None)
-        found = self.labels.suspects(
-            replace(self.predictions[labelled], matrix=self.inference.held_out)
+        found = self.labels[tested].suspects(
+            replace(self.predictions[labelled], matrix=self.inference.held_out[tested])
         )
         found = found._replace(rows=labelled[found.rows])
         return Suspects(*(part if part is None else part[self.known[found.rows]] for part in found))  # type: ignore[arg-type]

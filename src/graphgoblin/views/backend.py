@@ -39,7 +39,9 @@ class Backend:
 
     @staticmethod
     def of(task: Task) -> "Backend":
-        return backend_for(task.database, task.examples.table)
+        """Dated examples get no graph, as no walk over one heeds their dates."""
+        table = task.examples.table
+        return backend_for(task.database.alone(table) if task.is_dated else task.database, table)
 
     @property
     def large(self) -> bool:

@@ -95,3 +95,13 @@ class Named(Run):
     """If each column stands for one node: its number, or −1 if it is gone."""
     table: str | None = None
     """Whose rows those are, if they are all of one table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measured(Named):
+    """One column that is a figure in its own right, such as a sum or an age."""
+
+    column: str | None = None
+    """The user's column that it is a figure of."""
+    phrase: Callable[[int], str] | None = None
+    """What to say of a node, where that is more than whether the figure is high."""

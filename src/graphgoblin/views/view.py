@@ -38,6 +38,8 @@ class View:
     """One of "features", "structure" and "labels"."""
     reach: Any = 0
     """Unless it needs features alone: the most hops from which a label can inform it."""
+    reads_known_labels: Any = False
+    """Whether it reads labels by their dates, which hide the same ones in every fold."""
     meaning = ""
     """In plain words, for a view of structure whose columns mean nothing apart."""
 

@@ -99,6 +99,8 @@ def _for_target(options: ReadOptions, schema: Schema) -> ReadOptions:
     def own(flag: str, path: Any) -> Any:
         table, column = split(path, (plan.name for plan in schema.tables))
         if table not in (None, schema.target):
+            if flag == "time":  # The rows take the date of those that they refer to.
+                return path
             raise InputError(
                 f"{option(flag)} takes a column of {schema.target}, whose rows are predicted, but "
                 f"{shown(path)} is in another table. Give one of {schema.target}, or leave it out."

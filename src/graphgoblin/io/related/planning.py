@@ -1,6 +1,7 @@
 """Which tables are read, which holds the labels, and which of them are link tables."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -55,6 +56,8 @@ def read_tables(
     linked = _linked(target, frames, found, log)
     found = [key for key in found if key.table in linked]
     plans = [_plan(name, frames[name], primary.get(name, ()), found, target) for name in linked]
+    if options.each is not None:  # Or later rows, by their gaps, would decide what is a link.
+        plans = [replace(plan, is_link=False) for plan in plans]
     return frames, Schema(target, tables=tuple(plans))
 
 

@@ -1,0 +1,95 @@
+"""The estimate for dated examples: how each later period was predicted from the earlier ones.
+
+With K periods whose metrics have the mean m and the variance s², the next period's lies within
+m ± t s √(1 + 1/K). Few periods say little of s², so it is drawn towards what sampling alone gives.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from graphgoblin.graph import Indices, Matrix, Task, Vector
+from graphgoblin.graph.examples import FORECASTS, PREVIOUS
+from graphgoblin.runtime.stored import stored
+from graphgoblin.targets import Estimate, Predictions, Target
+
+_FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS = 150, 3, 18
+_PRIOR_PERIODS, _PRIOR_RATIO = 3, 2.0
+"""As if so many further periods had that many times the variance of sampling alone."""
+_ERRORS = ("mae", "rmse")
+
+
+@stored("backtest/1")
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    starts: tuple[float, ...]
+    """The first date of each period."""
+    sizes: tuple[int, ...]
+    values: dict[str, tuple[float, ...]]
+    """Each metric in each period."""
+    unchanged: dict[str, tuple[float, ...]]
+    """For a forecast: the same, had every outcome been taken to stay as in the last period."""
+
+
+def backtest(
+    task: Task, held: Predictions, new: Predictions | None
+) -> tuple[Backtest, dict[str, Estimate]]:
+    """`task` has only the examples that were held out."""
+    target, dates = task.target, np.asarray(task.examples.dates)
+    answers, periods = target.decide(held, held).values, _periods(dates, target)
+
+    def measured(held: Predictions, answers: Vector, new: Predictions | None) -> dict[str, Matrix]:
+        """Shape (periods, 3): each metric's value and the ends of its interval."""
+        found = [target[rows].metrics(held[rows], answers[rows], new, 1.0) for rows in periods]
+        return {name: np.array([each[name] for each in found]) for name in found[0]}
+
+    found, unchanged = measured(held, answers, held if new is None else new), {}
+    if (naive := _unchanged(task)) is not None:
+        naive_held = replace(held, matrix=naive)
+        answers = naive.argmax(axis=1) if target.width > 1 else naive[:, 0]
+        alike = None if new is None else Predictions.of(np.resize(naive, new.matrix.shape))
+        unchanged = measured(naive_held, answers, naive_held if alike is None else alike)
+    record = Backtest(
+        tuple(float(dates[rows].min()) for rows in periods),
+        tuple(map(len, periods)),
+        *({name: tuple(each[name][:, 0].tolist()) for name in each} for each in (found, unchanged)),
+    )
+    overlap = task.examples.horizon / max(np.ptp(record.starts) / max(len(periods) - 1, 1), 1e-9)
+    apart = len(periods) / min(max(overlap, 1), len(periods))
+    return record, {name: _next_period(name, each, apart) for name, each in found.items()}
+
+
+def _periods(dates: Vector, target: Target) -> list[Indices]:
+    """Of like size, with no date split. One whose labels are all alike joins the one before."""
+    count = np.clip(len(dates) // _FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS)
+    distinct, numbers = np.unique(dates, return_inverse=True)
+    if len(distinct) > count:
+        numbers = np.searchsorted(np.sort(dates), dates) * count // len(dates)
+    periods: list[Indices] = []
+    for rows in (np.flatnonzero(numbers == each) for each in np.unique(numbers)):
+        varied = (np.ptp(target.matrix[each], axis=0).any() for each in (rows, *periods[-1:]))
+        if all(varied) or not periods:
+            periods.append(rows)
+        else:
+            periods[-1] = np.append(periods[-1], rows)
+    return periods
+
+
+def _next_period(name: str, periods: Matrix, apart: float) -> Estimate:
+    """Periods whose horizons overlap count as only so many that are `apart`."""
+    values, sampling = periods[:, 0], np.square(np.diff(periods[:, 1:]) / (2 * 1.96)).mean()
+    seen = values.var() * apart + _PRIOR_PERIODS * _PRIOR_RATIO * sampling
+    freedom, mean = apart - 1 + _PRIOR_PERIODS, float(values.mean())
+    reach = float(stdtrit(freedom, 0.975) * np.sqrt(seen / freedom * (1 + 1 / apart)))
+    least, most = (-np.inf, 1) if name == "r2" else (0, np.inf) if name in _ERRORS else (0, 1)
+    return Estimate(mean, max(mean - reach, least), min(mean + reach, most))
+
+
+def _unchanged(task: Task) -> Matrix | None:
+    """The predictions of "the same as last period". Without a last outcome, a blind guess."""
+    if task.table.name != FORECASTS or PREVIOUS not in task.table.amounts:
+        return None
+    last = task.table.amounts[PREVIOUS][task.labelled].astype(float)
+    last = np.where(np.isnan(last), task.target.baseline[-1], last)
+    return np.column_stack([1 - last, last])[:, -task.target.width :]

@@ -1,0 +1,34 @@
+"""A saved model on dated examples, whose evidence is the history that each call brings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from graphgoblin import methods
+from graphgoblin.api.fitted import Fitted
+from graphgoblin.api.job import Job, plain
+from graphgoblin.report.findings import Findings
+from graphgoblin.targets import Ranking
+
+_NO_LABELS = (
+    "The model reads the labels that were known by each row's date, and here there are none. Keep "
+    "the earlier rows, with their labels, beside those to predict."
+)
+
+
+def answer_dated(job: Job, fitted: Fitted) -> Findings:
+    """The estimate and the thresholds stay those of the fit's backtest."""
+    dataset, theirs = job.dataset, fitted.assessment
+    target = theirs.target
+    target = job.request.applied_to(target) if isinstance(target, Ranking) else target
+    task = replace(dataset.task, target=replace(target, values=dataset.task.target.values))
+    experts = fitted.method.ensembles["nodes"].experts
+    reads_labels = any(leaf.reads_known_labels for each in experts for leaf in each.view.leaves)
+    if reads_labels and not len(task.labelled):
+        job = replace(job, dataset=replace(dataset, warnings=(*dataset.warnings, _NO_LABELS)))
+    origin = np.full(task.table.size, -1)
+    inference = methods.apply(fitted.method, plain(task), job.settings, origin)
+    # The fit may have learnt from these labels, so none of them counts as held out.
+    blind = np.broadcast_to(target.baseline, inference.held_out.shape)
+    inference = replace(inference, held_out=blind, tested=np.zeros(len(blind)))
+    return replace(job.findings(task, inference, replace(theirs, target=target)), borrowed=True)

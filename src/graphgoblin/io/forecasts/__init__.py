@@ -1,0 +1,1 @@
+"""The examples of a forecast, which are drawn from the history."""
