@@ -21,6 +21,7 @@ from io_support import (
 )
 
 import graphgoblin as gg
+from graphgoblin import InputError
 
 AWKWARD = ["007", "7", "1234567890123456789", "1234567890123456788", "NA", "null", "1e3", "1000"]
 CHAIN = pl.DataFrame({"source": [0, 1, 2], "target": [1, 2, 3]})
@@ -171,25 +172,112 @@ ZOE = unicodedata.normalize("NFD", "Zoë")
     ("given", "warning"),
     [
         ((CHAIN, ENDS | {9: "x"}), "Left out 1 label in the labels for ids .* such as 9"),
-        ((chain(["a", "b", "Zoë"]), {"a": 1, "b": 2, ZOE: 1}), r"Spell 'Zoe\\u0308' and 'Zo\\xeb'"),
         ((CHAIN, {0: "x", 3: "y", 7: "x", 8: "x", 9: "y"}), "Left out 3 labels"),
         (
             (chain([f"{node:,}" for node in range(950, 1040)]), dict(enumerate("xy" * 45, 950))),
             "Many ids in the labels, such as 1000, match no node",
         ),
-        ((chain(["a", "b", "A "]), {"a": 1, "b": 2}), "The ids 'A ' and 'a' are two nodes"),
+        ((chain(["a", "b", "A"]), {"a": 1, "b": 2}), "The ids 'A' and 'a' are two nodes"),
         ((CHAIN, {0: "1", 1: "01", 3: "2"}), "'1' and '01' in the labels are two classes"),
-        ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
-        ((chain([1e18, 2e18, 3e18]), {1e18: 1, 2e18: 2}), "have lost digits"),
-        ((nx.path_graph([3, 1, 2, 0]), ENDS, np.eye(4)), "taken in the graph's order of nodes"),
-        (
-            (CHAIN, ENDS, pl.DataFrame({"size": [0.5, 1, 2, 4], "rank": [3, 2, 0, 1]})),
-            "'rank' of the feature table was taken as the node ids",
-        ),
     ],
 )
 def test_what_may_be_a_slip_is_warned_of(given, warning):
     assert pl.Series(load(*given).warnings, dtype=pl.String).str.contains(warning).any()
+
+
+SHUFFLED = nx.path_graph([3, 1, 2, 0])
+ROUNDED = [float(1234567890123456000 + 137 * node) for node in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ((chain(["a", "b", "1.23457E+18"]), {"a": 1, "b": 2}), "have lost digits"),
+        ((chain(ROUNDED), {ROUNDED[0]: 1, ROUNDED[9]: 2}), "have lost digits"),
+        ((chain(list(map(int, ROUNDED))), {int(ROUNDED[0]): 1}), "have lost digits"),
+        ((chain([f"{123456789012345 + n}000" for n in range(30)]), ENDS), "lost digits"),
+        ((chain(np.arange(2**25, 2**25 + 9, dtype=np.float32)), ENDS), "have lost digits"),
+        ((SHUFFLED, ENDS, np.eye(4)), "in the order 3, 1, 2.* may follow either"),
+        ((SHUFFLED, ["x", "y", None, None]), "may follow either"),
+        (
+            (CHAIN, ENDS, pl.DataFrame({"size": [0.5, 1, 2, 4], "rank": [3, 2, 0, 1]})),
+            "'rank' of the feature table may be the node ids.* --id.* --ignore",
+        ),
+        (
+            (CHAIN.with_columns(Type=pl.Series(["Directed", "Directd", "Directed"])), ENDS),
+            "has 'Directd' in 1 row.* --directed",
+        ),
+    ],
+)
+def test_what_may_be_read_two_ways_is_refused(given, message):
+    with pytest.raises(InputError, match=message):
+        load(*given)
+
+
+def test_rows_that_are_given_their_ids_reach_their_nodes():
+    dataset = load(SHUFFLED, ENDS, dict(zip(sorted(SHUFFLED), np.eye(4), strict=True)))
+    assert features_of(dataset).argmax(axis=1).tolist() == dataset.nodes.tolist()
+
+
+def test_a_blank_or_a_space_in_gephis_type_keeps_the_direction():
+    edges = CHAIN.with_columns(Type=pl.Series(["Directed ", None, "directed"]))
+    assert load(edges, ENDS).task.graph.directed
+
+
+def test_letter_case_spaces_and_accents_split_no_id():
+    edges = pl.DataFrame({"source": ["ann", "bob", "Zoë"], "target": ["bob", "Zoë", "ann"]})
+    nodes = pl.DataFrame(
+        {"id": ["ann", "bob", "Zoë"], "age": [3.5, 1, 2], "label": ["x", "y", None]}
+    )
+    clean = content_of(load(edges, nodes=nodes))
+    typed = nodes.with_columns(id=pl.Series(["Ann", "bob ", ZOE]))
+    assert content_of(load(edges, nodes=typed)) == clean
+    typed = edges.with_columns(target=pl.Series(["BOB", "Zoë ", "ann"]))
+    assert content_of(load(typed, nodes=nodes)) == clean
+    assert labels_of(load(edges, {" ANN": "x", "Bob": "y"})) == {"ann": "x", "bob": "y"}
+
+
+def test_letter_case_tells_ids_apart_in_codes_and_where_a_table_lists_both():
+    codes = ["aB3x", "Ab3X", "q7Zk", "ab3x"]
+    assert len(load(chain(codes), {"q7Zk": 1, "ab3x": 2}).nodes) == 4
+    genes = ["TP53", "Tp53", "BRCA1", "EGFR"]
+    assert len(load(chain(genes), dict(zip(genes, "xyxy", strict=True))).nodes) == 4
+
+
+@pytest.mark.parametrize(("ids", "gap"), [(["ann", "bob", "cy"], "NA"), ([0, 1, 2], -1)])
+def test_an_end_that_is_a_gap_is_no_node(ids, gap):
+    dataset = load(chain([*ids[:2], gap, ids[2]]), {ids[0]: "x", ids[1]: "y"})
+    assert (dataset.nodes.tolist(), list(edges_of(dataset))) == (ids, [(ids[0], ids[1])])
+    assert "NA" in load(chain(["ZA", "NA", "AO"]), {"ZA": "x", "AO": "y"}).nodes
+
+
+def test_rows_whose_id_is_a_gap_are_left_out(tmp_path):
+    path = save(tmp_path / "labels.csv", "person,kind\n0,x\nNA,y\nNA,x\n3,y\n")
+    assert labels_of(load(CHAIN, path)) == ENDS
+
+
+@pytest.mark.parametrize("title", ["Total", "Grand total (EUR)", None])
+def test_a_frames_row_of_totals_is_no_node(title):
+    table = pd.DataFrame({"id": [f"s{row}" for row in range(20)], "y": np.arange(20) ** 1.5})
+    summed = pd.concat([table, pd.DataFrame({"id": [title], "y": [table.y.sum()]})])
+    assert len(load(None, nodes=summed.reset_index(drop=True)).nodes) == 20
+    table.loc[20] = ["Total", 7.5]  # A company.
+    assert len(load(None, nodes=table).nodes) == 21
+
+
+def test_ends_of_two_kinds_are_kept_apart_or_asked_about():
+    random = np.random.default_rng(0)
+    edges = pl.DataFrame(
+        {"user_id": np.arange(200) % 40, "movie_id": random.integers(20, size=200)}
+    )
+    labels = pl.DataFrame({"user_id": range(10), "label": list("xy") * 5})
+    assert [table.size for table in load(edges, labels).task.database.tables] == [40, 20]
+    with pytest.raises(InputError, match=r"fit both ends.* --id"):
+        load(edges, labels.rename({"user_id": "id"}))
+    assert len(load(edges, labels.rename({"user_id": "id"}), id="movie_id").nodes) == 20
+    with pytest.raises(InputError, match=r"--bipartite.* --format edges"):
+        load(edges.rename({"movie_id": "mentor_id"}), labels)
+    assert len(load(edges, labels, format="edges").task.database.tables) == 1
 
 
 def test_nodes_and_classes_renamed_in_the_same_order_give_the_same_task():

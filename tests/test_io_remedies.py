@@ -22,9 +22,10 @@ def pairs_of(dataset):
     return {frozenset(map(int, pair)) for pair in edges_of(dataset)}
 
 
-def said(*given, **options):
+def said(*given, notes=False, **options):
     try:
-        return " ".join(load(*given, **options).warnings)
+        dataset = load(*given, **options)
+        return " ".join(dataset.warnings + dataset.notes * notes)
     except InputError as error:
         return str(error)
 
@@ -68,7 +69,7 @@ DOUBTS = [
     (lines([(50, 70), *RING]), "holds counts", "--header", {"header": True}, RING),
     (lines(RING, "::"), "no edges", "--separator", {"separator": "::"}, RING),
     (
-        lines([("user", "item"), *RING]),
+        lines([("user", "mentor"), *RING]),
         "different things",
         "--format edges",
         {"format": "edges"},
@@ -82,7 +83,7 @@ DOUBTS = [
 )
 def test_a_remedy_works(tmp_path, text, cause, remedy, options, expected):
     path = save(tmp_path / "graph.txt", text)
-    assert cause in (message := said(path, LABELS))
+    assert cause in (message := said(path, LABELS, notes=True))
     assert remedy in message
     dataset = load(path, LABELS, **options)
     assert (pairs_of(dataset), dataset.warnings) == (set(map(frozenset, expected)), ())
@@ -110,8 +111,9 @@ def test_a_matrix_that_is_not_square(tmp_path):
 @pytest.mark.parametrize("gap", ["NA", "null", "nan", "\\N", "-1"])
 def test_an_end_that_may_be_a_gap(tmp_path, gap):
     path = save(tmp_path / "graph.csv", lines([("from", "to"), *RING, (1, gap), (gap, 7)]))
-    assert f"{gap!r} ends 2 edges" in said(path, LABELS)
-    assert said(path, LABELS, nodes=save(tmp_path / "n.csv", f"id\n1\n2\n{gap}\n")) == ""
+    assert pairs_of(load(path, LABELS)) == set(map(frozenset, RING))
+    assert "Left out 2 edges" in said(path, LABELS, notes=True)
+    assert gap in load(path, LABELS, nodes=save(tmp_path / "n.csv", f"id\n1\n2\n{gap}\n")).nodes
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,12 @@ def test_what_plainly_surrounds_a_table_is_skipped(tmp_path, text):
         ("-,kg,-,-\n" + ROWS, "units"),
     ],
 )
-def test_a_doubtful_first_or_last_row_gets_a_warning(tmp_path, text, kind):
+def test_a_row_of_units_or_totals_is_skipped_in_a_frame_too(tmp_path, text, kind):
     path = save(tmp_path / "t.csv", HEAD + text)
     for table in (path, pl.read_csv(path)):
-        assert f"If it is a row of {kind}, remove it." in load(None, nodes=table).warnings[0]
+        dataset = load(None, nodes=table)
+        assert (set(dataset.nodes), dataset.warnings) == (IDS, ())
+        assert f"row of {kind}" in dataset.notes[0]
 
 
 @pytest.mark.parametrize("name", ["^a.*$", "^(a$", "*"])

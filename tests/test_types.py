@@ -64,11 +64,11 @@ def test_user_1_and_movie_1_are_two_nodes():
     assert read(RATINGS, {1: "f", 7: "m"}, bipartite=True).nodes.tolist() == [1, 2, 7]
 
 
-def test_labels_that_fit_both_sides_are_placed_by_name_or_draw_a_warning():
+def test_labels_that_fit_both_sides_are_placed_by_name_or_refused():
     labels = {1: "f", 2: "m"}
-    assert "fit both ends" in read(RATINGS, labels, bipartite=True).warnings[0]
-    few = RATINGS.with_columns(pl.col("movie_id").clip(1, 2))
-    assert "fit both ends" in read(few, labels, bipartite=True).warnings[0]
+    for edges in (RATINGS, RATINGS.with_columns(pl.col("movie_id").clip(1, 2))):
+        with pytest.raises(InputError, match=r"fit both ends.* --id"):
+            read(edges, labels, bipartite=True)
     movies = pl.DataFrame({"movie_id": [0, 1, 2], "label": [None, "f", "m"]})
     for options, nodes in [
         ({"labels": labels, "id": "movie_id"}, [1, 2, 7]),

@@ -16,6 +16,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.spelling import respelled
 from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 from graphgoblin.wording import counted, listed, option, shown
@@ -84,9 +85,10 @@ def _nodes(graph: AttributedGraph, log: Log) -> tuple[dict[Any, dict[Any, Any]],
                 "attributes. Give each node its own id."
             )
     places = {node: place for place, node in enumerate(nodes)}
-    ends = [
-        places.setdefault(spelled(end), len(places)) for edge in graph.edges for end in edge[:2]
-    ]
+    named = [spelled(end) for edge in graph.edges for end in edge[:2]]
+    if graph.from_file and graph.listed and nodes and not places.keys() >= set(named):
+        named = respelled(pl.Series(named), pl.Series(list(nodes))).to_list()
+    ends = [places.setdefault(end, len(places)) for end in named]
     if (unlisted := list(places)[len(nodes) :]) and graph.listed:
         log.warnings.append(
             f"Kept {counted(len(unlisted), 'node')} that the edges of {graph.name} have and its "

@@ -14,6 +14,7 @@ from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
+from graphgoblin.io.lost_digits import refuse_narrow_floats
 from graphgoblin.io.network import Edges, Network, is_unweighted, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable, from_records
@@ -39,6 +40,8 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
     if lone is None:
         table, lone = _with_one_neighbour(table, target, source, log)
     frame = table.frame
+    for end in (source, target):
+        refuse_narrow_floats(frame[end], table.name)
     ends = [as_ids(frame[source]), as_ids(frame[target])]
     # A CSV reader makes integers of one column, and text of the other if it has a word in it.
     if {end.dtype.is_integer() for end in ends} == {True, False} and pl.String in [
@@ -54,7 +57,7 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
     ids, codes = numbered(*ends, *([] if lone is None else [lone.cast(ends[0].dtype)]))
     log.used(table.name, source, "edge source")
     log.used(table.name, target, "edge target")
-    direction, directed = _direction(table, rest)
+    direction, directed = _direction(table, rest, options)
     if direction is not None:
         log.used(table.name, direction, "edge direction")
     if options.directed is not None:
@@ -135,16 +138,29 @@ def refuse_node_table(table: InputTable, options: ReadOptions) -> None:
             raise InputError(f"{table.name} has labels, and no usual names of ends. {_IF_NODES}")
 
 
-def _direction(table: InputTable, rest: list[str]) -> tuple[str | None, Vector]:
+def _direction(
+    table: InputTable, rest: list[str], options: ReadOptions
+) -> tuple[str | None, Vector]:
     """Gephi's column Type, or one called "directed", and whether each edge has a direction."""
     for name in table.called({"type", "directed"}):
         column = table.frame[name]
         if name in rest and column.dtype in (pl.String, pl.Categorical, pl.Boolean):
-            words = column.cast(pl.String).str.to_lowercase()
+            words = column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
             flags = words.replace_strict(_DIRECTIONS, default=None, return_dtype=pl.Boolean)
-            truths = names.plain(name) == "type" and words[0] in ("true", "false")
-            if not flags.has_nulls() and not truths:
-                return name, flags.to_numpy()
+            truths = names.plain(name) == "type" and words.is_in(["true", "false"]).any()
+            # "mutual" may as well be one type of tie among others.
+            telling = flags.filter(words.ne_missing("mutual")).count()
+            odd = column.filter(flags.is_null() & words.is_not_null())
+            if truths or not flags.count() or len(odd) > telling:
+                continue
+            if len(odd) and options.directed is None:
+                raise InputError(
+                    f"The column {shown(name)} of {table.name} says which edges have a direction, "
+                    f"but has {shown(odd[0])} in {counted(len(odd), 'row')}. Correct that, or say "
+                    "--directed or --undirected (directed=True or False in Python)."
+                )
+            # A blank follows most of the others.
+            return name, flags.fill_null(2 * flags.sum() >= flags.count()).to_numpy()
     return None, np.array([bool(table.directed)])
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
@@ -16,7 +15,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import as_ids, as_text, numbered
-from graphgoblin.wording import listed, option
+from graphgoblin.wording import option
 
 NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 
@@ -31,7 +30,6 @@ def without_edges(
     if isinstance(rows, Array):
         return Network(rows.name, np.arange(rows.values.shape[0]), NO_EDGES), options
     table = settle(rows, lambda _: False, options, log, edges=False)
-    _warn_of_stray_rows(table, log)
     table, key = _with_ids(table, options, encoding)
     given[role] = table
     ids = numbered(as_ids(table.frame[key]).drop_nulls())[0]
@@ -65,37 +63,3 @@ def _is_short(column: pl.Series) -> bool:
         return False
     code = r"^[^\s]*\p{L}[^\s]*( [^\s]+){0,3}$"
     return column.str.contains(code).all() and column.cast(pl.Float64, strict=False).has_nulls()
-
-
-def _warn_of_stray_rows(table: InputTable, log: Log) -> None:
-    """Of a first row of units or a last one of totals, which no edges are there to show up."""
-    frame = table.frame
-    if frame.height < 5:
-        return
-    columns = [column for column in frame if column.dtype == pl.String or column.dtype.is_numeric()]
-    for which, kind, fits in (("first", "units", _has_unit), ("last", "totals", _has_total)):
-        if any(map(fits, columns)):
-            row = [cell for cell in frame.row(0 if which == "first" else -1) if cell is not None]
-            log.warnings.append(
-                f"The {which} row of {table.name}, {listed(row, 4)}, was read as a node. If it "
-                f"is a row of {kind}, remove it."
-            )
-
-
-def _has_unit(column: pl.Series) -> bool:
-    top = column.head(1000).cast(pl.String)
-    if top[0] is None or top[0].lower() in GAPS or any(map(str.isdigit, top[0][:2])):
-        return False
-    below = top[1:].drop_nulls()
-    return len(below) > 3 and all(map(is_number, below)) and not is_number(top[0])
-
-
-def _has_total(column: pl.Series) -> bool:
-    last = column[-1]
-    if isinstance(last, str) and not is_number(last):
-        called = names.TOTAL.match(word := "".join(names.words(last)[:1])) or word == "mean"
-        return bool(called) and column.str.to_lowercase().str.starts_with(word).sum() == 1
-    values = column.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
-    # A few small numbers may add up to the last by chance.
-    many = np.count_nonzero(values[:-1] > 0) > 7 and bool(np.all((values >= 0) & (values < 1e100)))
-    return bool(many and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3, atol=0))

@@ -11,6 +11,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.stray_rows import without_totals, without_units
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import counted, listed
 
@@ -29,12 +30,14 @@ def settle(
     edges: bool,
 ) -> InputTable:
     """`table` with its columns named. `is_node` tells the ids that other inputs have."""
+    if table.form == "named" and not edges:
+        return without_units(without_totals(table, is_node, log), log)
     if table.form != "cells":
         return table
     name = table.name
     cells = _above_footer(trimmed(table.frame, name), is_node, name, log)
     if edges and options.header is None and (cause := _not_an_edge(cells, is_node)):
-        log.warnings.append(
+        log.notes.append(
             f"The first row of {name}, {listed([cell for cell in cells.row(0) if cell])}, was "
             f"skipped as {cause}. If it is an edge, say --no-header (header=False in Python)."
         )
@@ -57,7 +60,8 @@ def settle(
     if cells.height > 3 and _are_units(cells):
         log.notes.append(f"Skipped the row of units under the header of {name}.")
         cells = pl.concat([cells[:1], cells[2:]])
-    return replace(table, frame=_under_header(cells, name).frame, form="named")
+    table = replace(table, frame=_under_header(cells, name).frame, form="named")
+    return table if edges else without_units(without_totals(table, is_node, log), log)
 
 
 def _above_footer(

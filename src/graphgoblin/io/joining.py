@@ -7,17 +7,19 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import is_number
+from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector, dense
 from graphgoblin.io import names
 from graphgoblin.io.header import settle
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
+from graphgoblin.io.lost_digits import refuse_rounded
 from graphgoblin.io.masks import masked_ids
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, Given
+from graphgoblin.io.spelling import as_strings, respelled
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import (
     as_column,
@@ -30,7 +32,6 @@ from graphgoblin.io.values import (
     numbered,
     objects,
     places_in,
-    rounded,
 )
 from graphgoblin.wording import counted, listed, option, shown
 
@@ -96,6 +97,7 @@ class JoinedNodes:
 
 
 def join(network: Network, given: Given, options: ReadOptions, log: Log) -> JoinedNodes:
+    refuse_rounded(network.ids, network.name)
     mask = masked_ids(network, options, log, labels=given.get("label"))
     tables = keyed_tables(given, network, options, log)
     if network.attributes:
@@ -189,19 +191,25 @@ def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -
         first = _first_number(network.ids, table.frame.height) or 0
         numbers = np.arange(table.frame.height)
         plain = np.array_equal(places_in(numbers + first, network.ids), numbers)
-        doubt = not plain or _may_be_ids(table.frame.to_series())
         note = (
             f"No column of {table.name} has the graph's ids, so its first row is node {first}, and "
             "so on."
         )
-        if doubt:
+        if not plain or _may_be_ids(table.frame.to_series()):
             log.warnings.append(
                 f"{note} If it is not, add a column of ids, spelled as in the graph."
             )
         else:
             log.notes.append(note)
         return Keyed(table, numbers + first)
-    column = _spelled_as(network.ids, as_ids(table.frame[key]))
+    table = _without_gaps(table, key, network.ids, log)
+    given = as_ids(table.frame[key])
+    column = _spelled_as(network.ids, given)
+    if given.dtype == pl.String and (changed := given != column).any():
+        log.notes.append(
+            f"Read {counted(changed.sum(), 'id')} in {table.name} as {network.name} spells them: "
+            f"{listed(given.filter(changed), 2)} as {listed(column.filter(changed), 2)}."
+        )
     if column.has_nulls():
         row = table.frame.row(column.is_null().arg_true()[0])
         raise InputError(
@@ -210,6 +218,21 @@ def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -
     if table.form != "mapping":
         log.used(table.name, key, "id")
     return Keyed(table, as_values(column), key)
+
+
+def _without_gaps(table: InputTable, key: str, ids: Vector, log: Log) -> InputTable:
+    """Without the rows whose id is a mark such as NA, if it repeats and is no node."""
+    if (column := table.frame[key]).dtype != pl.String:
+        return table
+    marks = column.filter(column.str.to_lowercase().is_in(GAPS))
+    marks = marks.filter(marks.is_duplicated()).unique().sort()
+    if len(marks) == 0 or len(marks := marks.filter(places_in(ids, marks.to_numpy()) < 0)) == 0:
+        return table
+    gaps = column.is_in(marks.implode()).fill_null(False)
+    log.notes.append(
+        f"Left out {counted(gaps.sum(), 'row')} of {table.name} without an id: {listed(marks)}."
+    )
+    return replace(table, frame=table.frame.filter(~gaps))
 
 
 def _id_column(table: InputTable, network: Network, options: ReadOptions, log: Log) -> str | None:
@@ -225,7 +248,7 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
         counts |= {name: _matches(frame[name], ids) for name in _keylike(frame, others, ids)}
     # Best first. Of two that match as many, one that is called an id is the better.
     ranked = sorted(counts, key=lambda name: (counts[name], name in called), reverse=True)
-    good = [name for name in ranked if counts[name] > possible / 2]
+    good = [name for name in ranked if counts[name] > min(possible, _filled(frame[name])) / 2]
     for other in good[1:]:
         best = good[0]
         tied = counts[other] == counts[best] and (other in called or best not in called)
@@ -239,10 +262,10 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
     if good and good[0] in [*called, *free[:1]]:
         return good[0]
     in_turn = names.INDEX not in free and _first_number(ids, frame.height) is not None
-    if good and in_turn:
-        log.warnings.append(
-            f"The column {shown(good[0])} of {table.name} was taken as the node ids. Confirm that "
-            f"with {option('id')} or, if the rows are in node order, give it to {option('ignore')}."
+    if good and in_turn and not _counts_up(frame[good[0]]):
+        raise InputError(
+            f"The column {shown(good[0])} of {table.name} may be the node ids. If so, give it to "
+            f"{option('id')}. If the rows are in node order, give it to {option('ignore')}."
         )
     titles = all(names.plain(name) == "name" and not counts[name] for name in called)
     if not good and in_turn and (table.form == "unnamed" or titles):
@@ -253,6 +276,18 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
         f"No column of {table.name} matches the ids in {network.name}: the first of its "
         f"{counted(frame.height, 'row')} is {listed(frame.row(0), 4)}, and the "
         f"{counted(len(ids), 'node')} are called {listed(ids, 3)}. {_RESPELL}"
+    )
+
+
+def _filled(column: pl.Series) -> int:
+    """How many cells are not marks such as NA."""
+    marks = column.str.to_lowercase().is_in(GAPS).sum() if column.dtype == pl.String else 0
+    return len(column) - int(marks)
+
+
+def _counts_up(column: pl.Series) -> bool:
+    return bool(
+        (as_ids(column).cast(pl.Int64, strict=False).diff()[1:] == 1).all(ignore_nulls=False)
     )
 
 
@@ -273,9 +308,15 @@ def _first_number(ids: Vector, height: int) -> int | None:
 
 
 def _spelled_as(ids: Vector, column: pl.Series) -> pl.Series:
-    """`column` with 7 for 7.0 and 100000 for 1e+05, if more of `ids` are found so."""
-    whole = as_whole_numbers(column) if column.dtype == pl.String else None
-    return whole if whole is not None and _found(whole, ids) > _found(column, ids) else column
+    """`column` with "ann" for "Ann ", 7 for 7.0 and 100000 for 1e+05, if `ids` are spelled so."""
+    if column.dtype != pl.String:
+        return column
+    if (whole := as_whole_numbers(column)) is not None:
+        return whole if _found(whole, ids) > _found(column, ids) else column
+    if not column.str.contains(r"[\p{L}\s]").any():
+        return column
+    spelled = as_strings(ids) if ids.dtype == object else pl.Series(ids).cast(pl.String)
+    return column if spelled is None else respelled(column, spelled)
 
 
 def _may_be_ids(column: pl.Series) -> bool:
@@ -290,6 +331,8 @@ def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
     samples = {}
     for name in columns:
         sample = frame[name].gather_every(1 + frame.height // 1000).drop_nulls()
+        if sample.dtype == pl.String:
+            sample = sample.filter(~sample.str.to_lowercase().is_in(GAPS))
         texts = set(map(as_text, sample))
         # Counts and measures are like numbered ids by chance, so those must not repeat at all.
         lenient = name == frame.columns[0] and 2 * len(texts) > len(sample)
@@ -328,6 +371,7 @@ def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> V
                 f"{listed(absent, 3)}."
             )
         if len(extra := _strangers(name, ids, places, replace(network, ids=nodes), log)):
+            refuse_rounded(extra, name)
             extra = _like(nodes, extra)
             extra = extra[canonical_order(extra)]
             log.notes.append(
@@ -345,11 +389,6 @@ def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> V
         nodes = nodes[canonical_order(nodes)]
     if twins := lookalikes(nodes):
         log.warnings.append(f"The ids {twins} are two nodes. If not, spell them alike.")
-    if example := rounded(nodes):
-        log.warnings.append(
-            f"Ids such as {example} have lost digits, as long numbers do in a spreadsheet or a "
-            "column of floats, so different nodes may share one. Keep such ids as text."
-        )
     return nodes
 
 
@@ -409,11 +448,9 @@ def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log
                 f"There are {counted(height, 'row')} in {name}, but {counted(len(ids), 'node')} in "
                 f"{network.name}. Give a row for each node, in node order, or a table with ids."
             )
-        if numbered_from_0 and not np.array_equal(places_in(numbers, ids), numbers):
-            log.warnings.append(
-                f"The rows of {name} were taken in the graph's order of nodes, which starts "
-                f"{listed(ids, 3)}. If row 0 is node 0, give a table with ids."
-            )
+        first = _first_number(ids, height)
+        if first is not None and not np.array_equal(places_in(numbers + first, ids), numbers):
+            raise _order_error(name, network)
         return ids
     if listing is not None and len(listing.ids) == height == len(set(listing.ids.tolist())):
         if not numbered_from_0 or np.array_equal(places_in(listing.ids, numbers), numbers):
@@ -425,4 +462,13 @@ def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log
         f"Cannot tell which node each of the {counted(height, 'row')} of {name} belongs to, since "
         f"{network.name} has {counted(len(ids), 'node')} in no order. Give a table with a column "
         "of ids, or number the nodes from 0 in the order of the rows."
+    )
+
+
+def _order_error(name: str, network: Network) -> InputError:
+    """Rows are made both ways: by number, and by a loop over the graph."""
+    return InputError(
+        f"The nodes of {network.name} are numbers, but in the order {listed(network.ids, 3)}, so "
+        f"the rows of {name} may follow either. Give the rows their ids: in Python, "
+        "dict(zip(sorted(graph), rows)) by number, or dict(zip(graph, rows)) in the graph's order."
     )

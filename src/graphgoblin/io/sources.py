@@ -21,6 +21,7 @@ from graphgoblin.io.formats import objects as graphs
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays
+from graphgoblin.io.mending import with_one_spelling, without_missing_ends
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
@@ -67,6 +68,7 @@ def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log:
             refuse_node_table(table, options)
         content = from_edge_table(table, options, log)
     network = _with_whole_numbers(content, mentions, log)
+    network = with_one_spelling(without_missing_ends(network, mentions, log), mentions, log)
     check(network, mentions, options, log)
     return network
 

@@ -16,6 +16,7 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays, entry_edges, from_arrays
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.spelling import respelled
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
 from graphgoblin.wording import listed, option, shown
@@ -152,14 +153,15 @@ def _network(
         rows, columns = pl.Series(_ids(columns or [], mentions), dtype=pl.String), None
     spelled = {as_text(row): row for row in rows}
     # R makes "X1" of the name 1, and "Ann.Lee" of "Ann Lee".
-    respelled = square and all(
+    by_r = square and all(
         names.plain(column).removeprefix("x") == names.plain(row).removeprefix("x")
         or re.fullmatch(r"[VX]\d+", column)
         for column, row in zip(columns or [], spelled, strict=False)
     )
-    if respelled and set(columns or []) != set(spelled):
+    if by_r and set(columns or []) != set(spelled):
         others = rows
     else:
+        columns = respelled(pl.Series(columns, dtype=pl.String), pl.Series(list(spelled))).to_list()
         others = as_column(spelled.get(column, column) for column in columns or [])
         if square and (odd := [column for column in columns or [] if column not in spelled]):
             log.warnings.append(

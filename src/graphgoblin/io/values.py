@@ -216,17 +216,3 @@ def lookalikes(values: Vector) -> str:
     # An accent can be part of a letter, or follow it, and print the same.
     same = len({unicodedata.normalize("NFC", shown(twin)) for twin in twins}) == 1
     return " and ".join(map(ascii if same else shown, twins))
-
-
-def rounded(values: Vector) -> str:
-    """A long number among `values`, if they have been through a float and lost digits."""
-    if values.dtype != object:
-        return ""
-    text = pl.Series(list(map(as_text, values)) if float in map(type, values[:100]) else values)
-    if text.dtype != pl.String:
-        return ""
-    short = text.filter(text.str.contains(r"^\d[.,]\d+E\+\d\d$"))
-    long = text.filter(text.str.contains(r"^[0-9]{18,30}$")).head(100)
-    if len(long) > 2 and all(int(float(one)) == int(one) or not int(one[15:]) for one in long):
-        return shown(long[0])
-    return shown(short[0]) if len(short) else ""

@@ -1,4 +1,4 @@
-"""Output files, which appear whole or not at all and never in place of an input."""
+"""Output files, which appear whole or not at all and never in place of a user's own."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from secrets import token_hex
 
 from graphgoblin.errors import InputError
 from graphgoblin.runtime.interrupts import unwinding_at_termination
+from graphgoblin.runtime.replacing import is_replaceable
 
 
 def check_outputs(outputs: Iterable[tuple[Path, Collection[str]]], inputs: Iterable[Path]) -> None:
@@ -27,6 +28,11 @@ def check_outputs(outputs: Iterable[tuple[Path, Collection[str]]], inputs: Itera
                 raise InputError(f"{path} is also an input, and would be lost. Use another name.")
             if not path.is_file() or not os.access(path, os.W_OK):
                 raise InputError(f"Cannot replace {path}: not a writable file. Use another name.")
+            if not is_replaceable(path):
+                raise InputError(
+                    f"{path} holds what graphgoblin did not write, which would be lost. Use "
+                    "another name, or remove the file first."
+                )
 
 
 def write_together(writers: Mapping[Path, Callable[[Path], object]]) -> None:

@@ -12,6 +12,7 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, joined_input
+from graphgoblin.io.related.kinds import has_two_kinds
 from graphgoblin.io.related.partitions import by_column, grouped, type_names
 from graphgoblin.io.related.sides import by_side
 from graphgoblin.io.schema import UNTYPED, Schema
@@ -24,6 +25,8 @@ def from_network(
     network: Network, given: Given, options: ReadOptions, log: Log, encoding: Encoding | None
 ) -> Input:
     two_modes = options.bipartite or network.modes is not None
+    if not (two_modes or options.node_type or options.format == "edges" or encoding):
+        two_modes = has_two_kinds(network)
     has_types = two_modes or options.node_type is not None or options.edge_type is not None
     if has_types and encoding and not encoding.schema.has_types:
         log.warnings.append(

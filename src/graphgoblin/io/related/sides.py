@@ -69,9 +69,7 @@ def by_side(
         ]
         if encoding and encoding.schema.side is not None:
             named = encoding.schema.side
-        side = (
-            _labelled_side(halves, edges, titles, given, options, log) if named is None else named
-        )
+        side = _labelled_side(halves, edges, titles, given, options) if named is None else named
         given, other = _other_side(
             halves[1 - side], 1 - side, edges, titles, given, not options.has_labels
         )
@@ -128,7 +126,6 @@ def _labelled_side(
     titles: list[str],
     given: Given,
     options: ReadOptions,
-    log: Log,
 ) -> int:
     """The side that the labels' column of ids is named for, else the one that fits their ids."""
     given = {role: rows for role, rows in given.items() if role != "feature"}
@@ -144,10 +141,14 @@ def _labelled_side(
             lists = "node" in given or isinstance(given.get("label"), Array)
             whole = lists and len(tables[-1].ids) == len(half.ids)
             fits[side] = (float(sum(found)), whole)
-    if fits[0] == fits[1] and given:
+    (first, first_whole), (second, second_whole) = fits
+    # A few labelled nodes may have no edge, so a slightly better fit says nothing.
+    if min(first, second) <= 0.9 * max(first, second):
+        return int(second > first)
+    if first_whole == second_whole:
         whose = "labels'" if options.has_labels else "nodes'"
-        log.warnings.append(
-            f"The {whose} ids fit both ends of the bipartite edges, {listed(titles)}, and were "
-            f"taken as {shown(titles[0])}. Confirm or correct that by giving one to {option('id')}."
+        raise InputError(
+            f"The {whose} ids fit both ends of the bipartite edges, {listed(titles)}. Give the "
+            f"one that they name to {option('id')}."
         )
-    return int(fits[1] > fits[0])
+    return int(second_whole)
