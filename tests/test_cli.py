@@ -148,7 +148,10 @@ def test_a_model_is_fitted_and_used(command, tables):
     assert "Estimated accuracy" in command("fit edges.csv --nodes nodes.csv -o m.goblin")[1]
     write("later.csv", [row[:3] for row in tables["nodes.csv"]])
     line = "predict edges.csv --nodes later.csv --model m.goblin"
-    assert command(f"{line} --probabilities")[:2] == (0, expected)
+    status, afresh, _ = command(f"{line} --probabilities")
+    assert status == 0
+    assert {each for each in expected.splitlines() if ",true," not in each} < {*afresh.splitlines()}
+    assert command(f"{PREDICT} --model m.goblin --probabilities")[:2] == (0, expected)
     assert "settles --positive" in command(f"{line} --positive -1")[2]
     assert "also an input" in command("fit edges.csv --nodes nodes.csv -o nodes.csv")[2]
 

@@ -161,7 +161,6 @@ def test_later_input_that_does_not_fit_is_refused(first, nodes, message):
 @pytest.mark.parametrize(
     ("change", "warning"),
     [
-        ({"rooms": pl.col("rooms") * 1000}, "'rooms' .* as if in another unit"),
         ({"city": "note"}, "'city' .* has no value that the model knows"),
         ({"spend": None}, "'spend' .* is empty"),
     ],
@@ -169,6 +168,12 @@ def test_later_input_that_does_not_fit_is_refused(first, nodes, message):
 def test_a_column_unlike_the_first_is_warned_of(first, change, warning):
     (told,) = later(first, NODES.with_columns(**change)).warnings
     assert pl.Series([told]).str.contains(warning).all()
+
+
+@pytest.mark.parametrize("factor", [1e-9, 0.01, 60, 1e9])
+def test_a_column_in_another_unit_is_refused(first, factor):
+    with pytest.raises(InputError, match=r"'rooms' .* as if in another unit"):
+        later(first, NODES.with_columns(pl.col("rooms") * factor))
 
 
 def test_an_array_must_come_again_and_as_wide():

@@ -1,8 +1,8 @@
 """Fit once, use later."""
 
 import json
-import operator
 import pickle
+import re
 import subprocess
 import sys
 
@@ -18,7 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import graphgoblin as gg
-from graphgoblin import io, synthetic
+from graphgoblin import io
 from graphgoblin.api import model_file
 from graphgoblin.api.fingerprint import Fingerprint
 from graphgoblin.graph import Block
@@ -34,10 +34,6 @@ def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "shop.goblin"
     gg.fit(EARLY_EDGES, nodes=asking(EARLY, "segment")).save(path)
     return path
-
-
-def borrowed(model):
-    return (model._fitted.without_labels or model._fitted.assessment).metrics
 
 
 def accuracy(result, customers):
@@ -60,16 +56,25 @@ def test_on_the_same_graph_a_loaded_model_gives_what_predict_does(answer, option
     gg.fit(EDGES, **arguments).save(tmp_path / "model")
     model, expected = gg.load(tmp_path / "model"), gg.predict(EDGES, **arguments)
     assert model.metrics == expected.metrics
-    for nodes in (asking(CUSTOMERS), arguments["nodes"]):
-        result = model.predict(EDGES, nodes=nodes)
-        assert result.to_frame(library="polars").equals(expected.to_frame(library="polars"))
-        assert_array_equal(result.held_out, expected.held_out)
-        assert (result.metrics, result.suspects) == (expected.metrics, expected.suspects)
+    result = model.predict(EDGES, nodes=arguments["nodes"])
+    assert result.to_frame(library="polars").equals(expected.to_frame(library="polars"))
+    assert_array_equal(result.held_out, expected.held_out)
+    assert (result.metrics, result.suspects) == (expected.metrics, expected.suspects)
+
+    # Without the labels, the nodes that had one get their held-out answers.
+    afresh, part = model.predict(EDGES, nodes=asking(CUSTOMERS)), "probabilities"
+    assert not afresh.known.any()
+    assert (afresh.metrics, afresh.summary()["drift"]) == (expected.metrics, [])
+    if hasattr(afresh, part) or answer == "spend":
+        part = part if hasattr(afresh, part) else "labels"
+        found, known = getattr(afresh, part), expected.known
+        assert_array_equal(found[~known], getattr(expected, part)[~known])
+        assert_array_equal(found[known], expected.held_out)
 
 
 def test_the_command_gives_the_same_probabilities_in_another_process(path, tmp_path):
     EARLY_EDGES.write_parquet(tmp_path / "edges.parquet")
-    asking(EARLY).reverse()[:, ::-1].write_parquet(tmp_path / "nodes.parquet")
+    asking(EARLY, "segment").reverse()[:, ::-1].write_parquet(tmp_path / "nodes.parquet")
     line = (
         "-m graphgoblin predict edges.parquet --nodes nodes.parquet --probabilities -o out.parquet"
     )
@@ -79,31 +84,34 @@ def test_the_command_gives_the_same_probabilities_in_another_process(path, tmp_p
     assert pl.read_parquet(tmp_path / "out.parquet").equals(table)
 
 
-def test_a_grown_graph_keeps_the_labels_and_takes_new_ones(path):
+def test_a_grown_graph_has_only_the_labels_given_as_known(path):
     nodes = asking(CUSTOMERS).with_columns(
         town=pl.when(pl.col("id") < 390).then("town").otherwise(pl.lit("Yew"))
     )
     result = gg.load(path).predict(EDGES, {0: "toys", 399: "books"}, nodes=nodes)
-    assert np.flatnonzero(result.known).tolist() == [*range(200), 399]
+    assert np.flatnonzero(result.known).tolist() == [0, 399]
     assert result.labels[[0, 399]].tolist() == ["toys", "books"]
     assert accuracy(result, CUSTOMERS) > 0.93
+    assert result.summary()["drift"] == []
+    assert "On the fitted graph, accuracy" in str(result)
+    assert "accuracy on the fitted graph" in result._repr_html_()
     assert any("with 70 new nodes" in note for note in result.summary()["notes"])
 
 
 def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
     model = gg.load(path)
-    with pytest.warns(UserWarning, match="the graph that it was fitted on"):
+    with pytest.warns(UserWarning, match="too few labels"):
         result = model.predict(OTHER_EDGES, nodes=asking(OTHERS), coverage=0.9)
-    assert (result.known.sum(), result.suspects, result.metrics) == (0, [], borrowed(model))
-    assert "On the fitted graph, accuracy" in str(result)
-    assert "accuracy on the fitted graph" in result._repr_html_()
+    assert (result.known.sum(), result.suspects, result.metrics) == (0, [], {})
+    assert result.label_sets is None
+    assert "no estimate" in str(result)
     assert accuracy(result, OTHERS) > 0.85
     assert len(result.label_next(3)) == 3
     assert "0 known labels" in str(result)
     assert "0 known labels" in result._repr_html_()
     labelled = model.predict(OTHER_EDGES, nodes=asking(OTHERS, "segment", 100))
     assert labelled.known.sum() == 100
-    assert labelled.metrics != borrowed(model)
+    assert labelled.metrics["accuracy"].low > 0.8
     assert accuracy(labelled, OTHERS) > 0.9
 
 
@@ -113,11 +121,20 @@ def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
         (EDGES, CUSTOMERS, True),
         (EARLY_EDGES.cast(pl.String), EARLY.cast({"id": pl.String}), True),
         (EARLY_EDGES.sample(fraction=0.8, seed=0), EARLY, True),
+        (EARLY_EDGES, EARLY.with_columns(pl.col(pl.Float64).round()), True),
         (EARLY_EDGES, OTHERS, False),
         (OTHER_EDGES, EARLY, False),
         (EARLY_EDGES + 1000, EARLY.with_columns(pl.col("id") + 1000), False),
     ],
-    ids=["grown", "ids as text", "edges lost", "other features", "other edges", "other ids"],
+    ids=[
+        "grown",
+        "ids as text",
+        "edges lost",
+        "rounded",
+        "other features",
+        "other edges",
+        "other ids",
+    ],
 )
 def test_a_graph_is_the_same_only_if_ids_edges_and_features_agree(edges, customers, same):
     first = io.load(EARLY_EDGES, options=io.ReadOptions(nodes=asking(EARLY, "segment")))
@@ -150,6 +167,35 @@ def test_a_damaged_newer_or_foreign_file_is_refused(path, tmp_path, monkeypatch)
         model.save(bad)
     with pytest.raises(gg.InputError, match="newer"):
         gg.load(bad)
+
+
+def edited(path, edit):
+    """With a checksum that fits."""
+    tensors = safetensors.numpy.load_file(path)
+    text = edit(tensors["objects"].tobytes().decode())
+    tensors["objects"] = np.frombuffer(text.encode(), np.uint8)
+    header = json.dumps({"version": model_file.VERSION, "sha256": model_file._digest(tensors)})
+    return safetensors.numpy.save(tensors, {"graphgoblin model": header})
+
+
+def test_a_deeply_nested_file_is_refused(path, tmp_path):
+    deep = "[" * 100_000 + "]" * 100_000
+    chain = json.dumps([["tuple", []], *(["tuple", [[at], [at]]] for at in range(50_000))])
+    header = safetensors.numpy.save({"x": np.ones(2)}, {"graphgoblin model": deep})
+    for content in (header, edited(path, lambda _: deep), edited(path, lambda _: chain)):
+        (tmp_path / "bad").write_bytes(content)
+        with pytest.raises(gg.InputError, match="damaged"):
+            gg.load(tmp_path / "bad")
+
+
+@pytest.mark.parametrize("field", ["method", "encoding", "options", "summary", "labelled", "head"])
+def test_a_file_with_an_edited_field_gets_an_input_error(path, tmp_path, field):
+    def edit(text):
+        return re.sub(rf'"{field}": (\[\d+\]|".*?[^\\]")', f'"{field}": 7', text)
+
+    (tmp_path / "bad").write_bytes(edited(path, edit))
+    with pytest.raises(gg.InputError, match="do not fit together"):
+        gg.load(tmp_path / "bad").predict(EARLY_EDGES, nodes=asking(EARLY))
 
 
 def test_saving_again_gives_the_same_bytes(path, tmp_path):
@@ -228,7 +274,7 @@ def test_every_task_answers_for_another_graph_with_few_labels_or_none(answer, op
     model = gg.fit(EARLY_EDGES, nodes=asking(EARLY, answer), effort="fast", **options)
     for known in (0, 3):
         result = model.predict(OTHER_EDGES, nodes=asking(OTHERS, answer, known))
-        assert result.metrics == borrowed(model)
+        assert result.metrics == {}
         assert len(result.held_out) == result.known.sum() <= known
         result.save(
             tmp_path / "all.csv", suspects=tmp_path / "check.csv", next=tmp_path / "next.csv"
@@ -249,17 +295,3 @@ def test_later_negatives_give_a_model_of_positives_no_coverage():
     model = gg.fit(EDGES, nodes=nodes, positive="yes", unlabelled="no", effort="fast")
     with pytest.raises(gg.InputError, match="no precision or coverage"):
         model.predict(EDGES, nodes=nodes, unlabelled="maybe", coverage=0.9)
-
-
-@pytest.mark.filterwarnings("ignore:Nothing is known")
-@pytest.mark.parametrize("known", [200, 600])
-def test_on_a_graph_without_labels_the_estimate_leaves_out_what_labels_gave(known):
-    """There are no features, so only the labels nearby tell a class."""
-    here, there = (synthetic.planted(1500, columns=2, class_count=3, seed=seed) for seed in (0, 1))
-    labels = dict(enumerate(here.classes[:known].tolist()))
-    model = gg.fit(here.graph.adjacency, labels)
-    with pytest.warns(UserWarning, match="too few labels"):
-        result = model.predict(there.graph.adjacency, coverage=0.9)
-    estimate, truth = result.metrics["accuracy"], np.mean(result.labels == there.classes)
-    assert estimate.low < truth < estimate.high < model.metrics["accuracy"].low - 0.3
-    assert np.mean([*map(operator.contains, result.label_sets, there.classes)]) > 0.85

@@ -345,6 +345,10 @@ def test_a_saved_model(tmp_path):
     assert (model.task, model.classes.tolist()) == ("classification", ["books", "garden", "toys"])
     assert model.metrics["accuracy"].value == model.summary()["estimated_accuracy"]
     again, direct = model.predict(FRIENDS, nodes=asking(CUSTOMERS)), ask("segment", coverage=0.9)
+    assert_allclose(
+        again.probabilities[~direct.known], direct.probabilities[~direct.known], atol=1e-5
+    )
+    again = model.predict(FRIENDS, nodes=asking(CUSTOMERS, "segment"))
     assert_allclose(again.probabilities, direct.probabilities, atol=1e-5)
     assert again.label_sets == direct.label_sets
     friends, customers = shop(200, seed=1)

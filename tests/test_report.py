@@ -98,7 +98,8 @@ def results():
             names="name",
             effort="fast",
         ),
-        "saved": model.predict(other_edges, nodes=asking(others)),
+        "saved": model.predict(EDGES, nodes=asking(CUSTOMERS)),
+        "unchecked": model.predict(other_edges, nodes=asking(others)),
         "paper": gg.predict(EDGES, nodes=asking(CUSTOMERS, "segment", 100), method="goblin"),
     }
 
@@ -178,9 +179,9 @@ def test_each_class_and_both_ends_of_a_number_are_among_the_top(results, seen):
     assert_allclose([float(row[1]) for row in rows], [*new[:5], *new[-5:]], rtol=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["positives", "saved"])
+@pytest.mark.parametrize("kind", ["positives", "unchecked"])
 def test_doubtful_figures_come_with_a_warning(kind, seen):
-    assert re.search("not probabilities|may do far worse", str(seen[f"{kind} 1100"]["warnings"]))
+    assert re.search("not probabilities|too few labels", str(seen[f"{kind} 1100"]["warnings"]))
 
 
 def test_the_notebook_view_is_an_escaped_fragment(results):
@@ -259,7 +260,7 @@ def test_the_answers_colour_the_picture_but_do_not_move_it(results):
     shuffled = np.random.default_rng(0).permutation(findings.inference.predictions)
     other = replace(findings, inference=replace(findings.inference, predictions=shuffled))
     first, second = picture.of(findings), picture.of(other)
-    assert [dot.colour for _, dot in first.nodes] != [dot.colour for _, dot in second.nodes]
+    assert [dot.colour for dot in first.nodes] != [dot.colour for dot in second.nodes]
     assert_array_equal(first.edges, second.edges)
 
 

@@ -5,48 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphgoblin.advice.reach import degrees
-from graphgoblin.graph import Features, Indices, Matrix, Task, dense
+from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
 from graphgoblin.io import Dataset
-from graphgoblin.io.values import as_text, objects, places_in
+from graphgoblin.io.values import as_text, places_in
+from graphgoblin.runtime.digests import digests, sides
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.stored import stored
 
-_EDGES, _ROWS = 1000, 100
+_SAMPLE = 1000
 _RECURRING = 0.6
 """The share of the evidence that must recur, of that which does not by chance."""
 
 
-@stored("fingerprint/1")
+@stored("fingerprint/2")
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
-    """A graph's ids, and a sample of its edges and of its features."""
+    """Digests of a graph's ids, a sample of its edges, and one bit of some of its rows."""
 
-    ids: Indices | tuple[str, ...]
+    digests: Indices
     edges: Matrix
-    """Shape (2, edges)."""
+    """Shape (2, edges), as places among the digests."""
     nodes: Indices
-    rows: Features | None
-    """One for each of `nodes`."""
+    sides: Vector | None
+    """One for each of `nodes`. None for a graph that has edges and no features."""
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int) -> "Fingerprint":
-        task, ids, random = dataset.task, dataset.nodes, np.random.default_rng(seed)
-        links = task.graph.adjacency
-        chosen = random.choice(links.nnz, min(links.nnz, _EDGES), replace=False)
+        task, random = dataset.task, np.random.default_rng(seed)
+        links, size = task.graph.adjacency, len(dataset.nodes)
+        chosen = random.choice(links.nnz, min(links.nnz, _SAMPLE), replace=False)
         edges = np.stack(
             [np.searchsorted(links.indptr, chosen, "right") - 1, links.indices[chosen]]
         )
-        nodes = random.choice(len(ids), min(len(ids), _ROWS), replace=False)
-        rows = None if task.features is None and links.nnz else _rows(task, nodes)
-        return cls(tuple(map(as_text, ids)) if ids.dtype == object else ids, edges, nodes, rows)
+        nodes = random.choice(size, min(size, _SAMPLE), replace=False)
+        bits = None if task.features is None and links.nnz else sides(_rows(task, nodes), nodes)
+        return cls(_digests(dataset), edges, nodes, bits)
 
     def origin(self, dataset: Dataset) -> Indices | None:
         """Each node's number in the graph seen before, or −1; None if it is another graph."""
-        task = dataset.task
-        origin = places(
-            objects(self.ids) if isinstance(self.ids, tuple) else self.ids, dataset.nodes
-        )
-        now = inverse(origin, len(self.ids))
+        task, origin = dataset.task, places(self.digests, _digests(dataset))
+        now = inverse(origin, len(self.digests))
         if np.mean(now >= 0) < 0.5:
             return None
         if self.edges.size:
@@ -56,12 +54,12 @@ class Fingerprint:
             )
             if not len(starts) or not _recurs(found.mean(), by_chance.mean()):
                 return None
-        if self.rows is not None:
+        if self.sides is not None:
             present = now[self.nodes] >= 0
-            before, after = dense(self.rows[present]), dense(_rows(task, now[self.nodes[present]]))
-            if not _recurs(
-                _agreement(before, after), _agreement(before, np.roll(after, 1, axis=0))
-            ):
+            nodes, before = self.nodes[present], self.sides[present]
+            after = sides(_rows(task, now[nodes]), nodes)
+            by_chance = before.mean() * after.mean() + (~before).mean() * (~after).mean()
+            if not _recurs(np.mean(before == after), by_chance):
                 return None
         return origin
 
@@ -78,15 +76,13 @@ def places(ids: Indices, wanted: Indices) -> Indices:
     return places_in(ids, wanted)
 
 
+def _digests(dataset: Dataset) -> Indices:
+    return digests(map(as_text, dataset.nodes.tolist()))
+
+
 def _rows(task: Task, nodes: Indices) -> Features:
     """Their features or, for want of any, their numbers of links."""
     return degrees(task)[nodes, None] if task.features is None else task.features[nodes]
-
-
-def _agreement(before: Matrix, after: Matrix) -> float:
-    """The share of equal cells, among those that are not 0 in both."""
-    filled = (before != 0) | (after != 0)
-    return float(np.isclose(before, after, 1e-3, 1e-5)[filled].mean()) if filled.any() else 1.0
 
 
 def _recurs(share: float, by_chance: float) -> bool:

@@ -69,16 +69,17 @@ class LinkModel:
     @method_takes(LinkModelCall)
     def predict(self, call: LinkModelCall) -> Links:
         """Answer for the same graph, a grown one or another of its kind, without a new fit."""
-        options = self._fitted.options
-        unset = {name: options[name] for name in options if getattr(call, name, None) in (None, ())}
-        unset["bipartite"] = options["bipartite"]
-        return _answered(part(LinksCall, call, **unset), self)
+        with model_file.blamed(self._path):
+            kept = self._fitted.options
+            unset = {name: kept[name] for name in kept if getattr(call, name, None) in (None, ())}
+            unset["bipartite"] = kept["bipartite"]
+            return _answered(part(LinksCall, call, **unset), self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all, which `load` opens."""
         path = Path(path).expanduser()
         check_outputs([(path, [path.suffix.lower()])], self._inputs)
-        model_file.write(self._fitted, path)
+        model_file.write(replace(self._fitted, encoding=self._fitted.encoding.veiled()), path)
 
 
 @takes(LinksCall)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphgoblin import io, methods
-from graphgoblin.api import model_file
+from graphgoblin.api import drift, model_file
 from graphgoblin.api.calls import method_takes, takes, warn
 from graphgoblin.api.dated import answer_dated
 from graphgoblin.api.fingerprint import Fingerprint
@@ -31,8 +31,10 @@ from graphgoblin.targets import Estimate
 class Model:
     """What `fit` found, to answer for the same graph, a grown one or another with its columns."""
 
-    def __init__(self, fitted: Fitted, inputs: list[Path], path: Path | None = None) -> None:
-        self._fitted, self._inputs, self._path = fitted, inputs, path
+    def __init__(
+        self, fitted: Fitted, inputs: list[Path], summary: str, path: Path | None = None
+    ) -> None:
+        self._fitted, self._inputs, self._summary, self._path = fitted, inputs, summary, path
         self.task: str = fitted.assessment.target.task
         """As for a result."""
         self.metrics: dict[str, Estimate] = fitted.assessment.metrics
@@ -48,31 +50,34 @@ class Model:
     def predict(self, call: ModelCall) -> Result:
         """Answer for every node of `graph`, with or without labels there.
 
-        Columns are matched by name. If `graph` is the fitted one, perhaps grown, the fit's labels
-        count beside any new ones.
+        Columns are matched by name. A node is `known` only if this call gives its label. If `graph`
+        is the fitted one, perhaps grown, the fit's labels are evidence for the other nodes.
         """
         fitted = self._fitted
-        with Job.reading(self._completed(call), fitted.encoding, fitted.method, self._path) as read:
-            if read.dataset.task.is_dated:
-                findings = answer_dated(read, fitted)
-                warn(findings.warnings)
-                return Result(findings, read.inputs)
-            job = FittedJob.of(read, fitted)
-            task = job.task()
-            inference = job.infer(task)
-            findings = job.findings(task, inference, job.assess(task, inference))
+        with (
+            model_file.blamed(self._path),
+            Job.reading(self._completed(call), fitted.encoding, fitted.method, self._path) as job,
+        ):
+            if job.dataset.task.is_dated:
+                findings = answer_dated(job, fitted)
+            else:
+                findings = FittedJob.of(job, fitted).answer()
+            result = Result(findings, job.inputs)
         warn(findings.warnings)
-        return Result(findings, job.inputs)
+        return result
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, whole or not at all. It holds ids, labels and some features."""
+        """Write one file, whole or not at all. It holds no id and no row in the clear."""
         path = Path(path).expanduser()
         check_outputs([(path, [path.suffix.lower()])], self._inputs)
-        model_file.write(self._fitted, path)
+        model_file.write(replace(self._fitted, encoding=self._fitted.encoding.veiled()), path)
 
     def summary(self) -> Summary:
-        """That of a prediction on the fitted graph, but for the nodes that it lists."""
-        return json.loads(self._fitted.summary)
+        """That of a prediction on the fitted graph, but for the nodes that it lists.
+
+        A file keeps no note or warning on how the input was read, since those may quote a cell.
+        """
+        return json.loads(self._summary)
 
     def __repr__(self) -> str:
         return prediction_text(self.summary())
@@ -123,25 +128,36 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         inference = replace(inference, without_labels=None)
         findings = job.findings(task, inference, job.assess(task, inference), whole=False)
         summary = Result(findings, job.inputs).summary()
+        remembered, unmoved = None, np.arange(task.table.size)
+        if not task.is_dated:  # Dated examples are never answered for again.
+            remembered = methods.apply(inference.model, plain(task), job.settings, unmoved).held_out
+        fingerprint = Fingerprint.of(job.dataset, job.settings.seed)
+        profiles = drift.profiles(job.dataset)
     summary["top_suspects"] = []
     if summary["ranking"]:
         summary["ranking"]["top"] = []
-    assert job.dataset.encoding is not None
+    quoting = {*job.dataset.notes, *job.dataset.warnings}
+    kept = {
+        name: [each for each in summary[name] if each not in quoting]
+        for name in ("notes", "warnings")
+    }
     fitted = Fitted(
         inference.model,
         job.dataset.encoding,
-        _remembered(call, job),
-        Fingerprint.of(job.dataset, job.settings.seed),
+        _kept_options(call, job),
+        fingerprint,
         task.labelled,
         np.isin(task.labelled, job.dataset.task.labelled),
         findings.assessment,
-        json.dumps(summary),
+        json.dumps(summary | kept),
         alone,
+        profiles,
+        remembered,
     )
-    return Model(fitted, job.inputs), findings
+    return Model(fitted, job.inputs, json.dumps(summary)), findings
 
 
-def _remembered(call: FitCall, job: Job) -> dict[str, Any]:
+def _kept_options(call: FitCall, job: Job) -> dict[str, Any]:
     """How the data is laid out and what is wanted of it, but not how one file was written."""
     options, settings = part(io.ReadOptions, call), job.settings
     layout = "id", "source", "target", "weight", "directed"
@@ -167,4 +183,9 @@ def load(path: str | PathLike[str]) -> Any:
     """
     path = Path(path).expanduser().absolute()
     fitted = model_file.read(path, Fitted | FittedLinks)
-    return Model(fitted, [], path) if isinstance(fitted, Fitted) else LinkModel(fitted, [], path)
+    with model_file.blamed(path):
+        if isinstance(fitted, FittedLinks):
+            return LinkModel(fitted, [], path)
+        model = Model(fitted, [], fitted.summary, path)
+        repr(model)  # What is wrong with its summary shows now, and not in the user's hands.
+    return model

@@ -6,7 +6,8 @@ Only the classes in `runtime.stored` can be built from it, so loading runs no co
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,17 @@ _ENTRY = "graphgoblin model"
 # The list is a tensor, as safetensors limits the size of its header.
 _OBJECTS = "objects"
 _SPARSE = {"csr": sparse.csr_array, "csc": sparse.csc_array}
+# What Python raises over a value of the wrong type, shape or depth.
+_MISFITS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    StopIteration,
+    TypeError,
+    ValueError,
+)
 
 
 class _UnknownTagError(Exception):
@@ -56,7 +68,7 @@ def read(path: Path, kind: Any) -> Any:
             return value
     except _UnknownTagError:
         newer = True
-    except (SafetensorError, OSError, LookupError, TypeError, ValueError):
+    except (SafetensorError, OSError, MemoryError, *_MISFITS):
         pass
     if newer:
         raise InputError(f"{path} was written by a newer graphgoblin. Upgrade, or fit it again.")
@@ -64,6 +76,20 @@ def read(path: Path, kind: Any) -> Any:
         f"{path} is damaged, or is not a graphgoblin model. Copy it again, or make one with "
         "`graphgoblin fit`."
     )
+
+
+@contextmanager
+def blamed(path: Path | None) -> Iterator[None]:
+    """For the use of a model from `path`, if any, which may have been given a new checksum."""
+    try:
+        yield
+    except _MISFITS as error:
+        if path is None or isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"The parts of the model {path} do not fit together ({type(error).__name__}). If it "
+            "was edited, make it again with `graphgoblin fit`. If not, please report this as a bug."
+        ) from error
 
 
 def _flattened(root: Any) -> dict[str, Matrix]:
@@ -126,23 +152,24 @@ def _records(tensors: Mapping[str, Matrix]) -> Any:
             value = tuple(map(part, content))
             if kind != "tuple":
                 value = _SPARSE[kind](value[:3], shape=value[3:])
-                value.check_format()
+                value.check_format(full_check=True)
         built.append(value)
     return built[-1]
 
 
 def _built(value: Any, done: dict[int, Any]) -> Any:
-    """With each record made into its class, once however many others refer to it."""
-    if isinstance(value, tuple):
-        return tuple(_built(each, done) for each in value)
-    if isinstance(value, dict):
-        return {name: _built(each, done) for name, each in value.items()}
-    if not isinstance(value, Record):
+    """With each record made into its class. A part is built once, however many refer to it."""
+    if not isinstance(value, tuple | dict | Record):
         return value
-    if value.tag not in CLASSES:
-        raise _UnknownTagError(value.tag)
     if id(value) not in done:
-        done[id(value)] = CLASSES[value.tag](**_built(value.fields, done))
+        if isinstance(value, tuple):
+            done[id(value)] = tuple(_built(each, done) for each in value)
+        elif isinstance(value, dict):
+            done[id(value)] = {name: _built(each, done) for name, each in value.items()}
+        elif value.tag in CLASSES:
+            done[id(value)] = CLASSES[value.tag](**_built(value.fields, done))
+        else:
+            raise _UnknownTagError(value.tag)
     return done[id(value)]
 
 

@@ -13,6 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from graphgoblin.runtime.digests import digests, sides
+
 Fields = dict[str, Any]
 """Each is None, a flag, a number, text, an array, a record, or a tuple or dict of those."""
 
@@ -68,6 +70,25 @@ def _encoding_describes_a_database(old: Fields) -> Record:
 @step("assessment/1")
 def _assessment_may_withhold_its_estimates(old: Fields) -> Record:
     return Record("assessment/2", old | {"withheld": None})
+
+
+@step("fingerprint/1")
+def _fingerprint_holds_no_ids_or_rows(old: Fields) -> Record:
+    bits = None if old["rows"] is None else sides(old["rows"], old["nodes"])
+    new = {"digests": digests(map(str, old["ids"])), "sides": bits}
+    return Record("fingerprint/2", new | {"edges": old["edges"], "nodes": old["nodes"]})
+
+
+@step("view.path/1")
+def _path_holds_no_ids(old: Fields) -> Record:
+    identities = tuple(digests(old.get("identities", ())).tolist())
+    return Record("view.path/2", old | {"identities": identities})
+
+
+@step("model/1")
+def _model_can_be_compared_with_new_data(old: Fields) -> Record:
+    """Nothing was kept to compare with."""
+    return Record("model/2", dict.fromkeys(["without_labels", "profiles", "remembered"]) | old)
 
 
 # Files of version 1 name classes in place of tags.

@@ -16,9 +16,9 @@ from graphgoblin.views.paths import (
     PathFeatures,
     PathLabels,
     every_hop,
+    identities,
     route,
     sketch_name,
-    text_ids,
 )
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
@@ -128,7 +128,7 @@ class Paths:
         if block in self._space.sketches:
             return PathFeatures(name, path, block)
         is_few = table.size <= _MOST_IDENTITIES and not self.returns(path)
-        return PathFeatures(name, path, None, text_ids(table) if is_few else ())
+        return PathFeatures(name, path, None, identities(table) if is_few else ())
 
     def labels(self, path: Path) -> View:
         return PathLabels(f"labels by {route(self._space, path)}", path)

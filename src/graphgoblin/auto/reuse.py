@@ -12,31 +12,24 @@ from graphgoblin.views.backend import Backend, Signal
 from graphgoblin.views.workspace import Shown, Workspace
 
 
-def apply(
-    model: Predictor,
-    task: Task,
-    origin: Indices | None,
-    settings: Settings,
-    asked: Indices | None = None,
-) -> Inference:
-    """`origin` is each node's number in the fitted graph or −1, and None for another graph.
-
-    Only the labels at the positions `asked` get held-out rows; by default, all do.
-    """
+def apply(model: Predictor, task: Task, origin: Indices | None, settings: Settings) -> Inference:
+    """`origin` is each node's number in the fitted graph or −1, and None for another graph."""
     backend, labelled = Backend.of(task), task.labelled
     offer = "features" if not len(labelled) else "labels" if origin is None else "nodes"
     if offer not in model.ensembles:
         raise InputError("This model reads nothing but the labels around a node. Give some labels.")
     draws = np.random.default_rng(settings.seed).permutation(len(labelled))
     folds = Folds.of(task.examples, fold_count(len(labelled)), draws)
+    if origin is not None and (origin[labelled] >= 0).any() and folds.allow_leave_one_out:
+        # A fitted node keeps its fold, so that its answer moves only if its surroundings do.
+        kept = np.random.default_rng(settings.seed).integers(len(folds), size=origin.max() + 1)
+        folds = Folds(np.where(origin[labelled] < 0, folds.numbers, kept[origin[labelled]]))
     shown = Shown(labelled, model.link.encode(task.target), model.link, folds, tuple(folds))
     space = Workspace(backend, model.sketches, task.database, task.table.name, origin, shown)
     if origin is None:
         space = space.centred_on(space.sample())
     predictions = model.predict(space, offer)
-    held_out = np.array(backend.rows(predictions, labelled))
-    asked = np.arange(len(labelled)) if asked is None else asked
-    held_out[asked] = model.held_out(space, offer, asked, predictions)
+    held_out = model.held_out(space, offer, np.arange(len(labelled)), predictions)
     spreads = model.spreads and model.spreads.apply(space, predictions)
     return inference(model, offer, space, predictions, held_out, spreads, settings)
 

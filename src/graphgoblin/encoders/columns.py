@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.embedding import Embedder, Embedding
-from graphgoblin.encoders.numbers import Flag, Gaps, Measure, Vectors, has_gaps
+from graphgoblin.encoders.numbers import Flag, Gaps, Measure, Vectors, another_unit, has_gaps
 from graphgoblin.encoders.reading import Reading, recognise
-from graphgoblin.encoders.tokens import Categories, Tokens, Words, words
+from graphgoblin.encoders.tokens import Categories, Tokens, Veiled, Words, words
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Block, Features, Matrix, Vector
 from graphgoblin.runtime.stored import stored
 from graphgoblin.wording import counted, shown
 
-Encoder = Measure | Flag | Gaps | Vectors | Categories | Tokens | Embedding
+Encoder = Measure | Flag | Gaps | Vectors | Categories | Tokens | Veiled | Embedding
 _UNSHARED = "left out: no two nodes share a value"
 
 
@@ -49,6 +49,12 @@ class ColumnEncoder:
         """The columns that it reads. An array has none."""
         return (self.name,) if self.reading else self.encoders[-1].parts  # type: ignore[union-attr]
 
+    @property
+    def quantity(self) -> Measure | None:
+        """Its encoder, if it holds numbers that could come in another unit. Dates cannot."""
+        last = self.encoders[-1]
+        return last if isinstance(last, Measure) and self.use.startswith("number") else None
+
     def apply(self, column: Any, where: str, embedder: Embedder | None = None) -> Encoded:
         """Encode a later column, or matrix. `where` names it in an error."""
         values, doubt = column, ""
@@ -67,25 +73,39 @@ class ColumnEncoder:
             values = values.cast(pl.List(pl.String))
         elif values.dtype != pl.String:
             values = _finite(values)
+        if self.quantity and (factor := self.quantity.factor(values)):
+            raise another_unit(where, factor)
         encoded = self.encode(values, embedder, doubt)
         return Encoded(encoded.use, self, encoded.blocks, doubt or _surprise(values, encoded))
 
     def encode(self, values: Any, embedder: Embedder | None = None, doubt: str = "") -> Encoded:
         """`values` have been read: an array of numbers, or a column of text or of lists."""
 
-        def applied(encoder: Encoder) -> Features:
+        def applied(encoder: Encoder, values: Any) -> tuple[Block, Features]:
+            if isinstance(encoder, Veiled):
+                return applied(*encoder.revealed(values))
+            block = encoder.block(self.name)
             if isinstance(encoder, Embedding):
-                return encoder.apply(values, embedder)
-            if isinstance(encoder, Categories):
-                return encoder.apply(pl.Series(values))
-            return encoder.apply(values)
+                return block, encoder.apply(values, embedder)
+            is_category = isinstance(encoder, Categories)
+            return block, encoder.apply(pl.Series(values) if is_category else values)
 
         use = self.use
         if has_gaps(values):
             use += ", gaps" if values.ndim == 2 else f", {counted(np.isnan(values).sum(), 'gap')}"
             use += " filled and flagged" if Gaps() in self.encoders else " filled"
-        blocks = [(encoder.block(self.name), applied(encoder)) for encoder in self.encoders]
+        blocks = [applied(encoder, values) for encoder in self.encoders]
         return Encoded(use, self, blocks, doubt)
+
+    def veiled(self) -> ColumnEncoder:
+        """Without the text of any cell. The categories of a column of numbers are not text."""
+        if isinstance(self.encoders[-1], Measure):
+            return self
+        encoders = (
+            Veiled.of(each) if isinstance(each, Categories | Tokens) else each
+            for each in self.encoders
+        )
+        return replace(self, encoders=tuple(encoders))
 
 
 def fit_column(column: pl.Series, *, key: bool, embedder: Embedder | None = None) -> Encoded:
@@ -213,10 +233,7 @@ def _surprise(values: Any, encoded: Encoded) -> str:
     for block, matrix in encoded.blocks:
         if block.kind in ("category", "counts") and isinstance(values, pl.Series):
             if values.count() >= 20 and matrix.nnz == 0:  # type: ignore[union-attr]
-                return f"has no value that the model knows, such as {shown(block.parts[0])}"
-        elif block.kind == "measure" and len(values) >= 20:
-            if np.isnan(values).all():
-                return "is empty"
-            if encoded.use.startswith("number") and np.median(np.abs(matrix)) > 4:
-                return "has values far from those of the fit, as if in another unit"
+                return "has no value that the model knows"
+        elif block.kind == "measure" and len(values) >= 20 and np.isnan(values).all():
+            return "is empty"
     return ""

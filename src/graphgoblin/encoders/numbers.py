@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphgoblin.errors import InputError
 from graphgoblin.graph import Block, Features, Indices, Matrix, Vector
 from graphgoblin.runtime.stored import stored
 
 _LONG_TAIL = 10
 """A normal sample stays within this many median deviations."""
+_OTHER_UNIT = 5
 _FARTHEST = 1e4
 """A later value counts as at most this many standard deviations from the mean."""
 _MOSTLY_EMPTY = 4096
@@ -43,6 +45,26 @@ class Measure:
         long_tails = bool(np.abs(scaled).max() > _LONG_TAIL)
         scaled = np.arcsinh(scaled) if long_tails else scaled
         return cls(median, deviation, long_tails, float(scaled.mean()), float(scaled.std()))
+
+    def factor(self, values: Vector) -> float | None:
+        """How many times as large later values are, if only another unit could explain it.
+
+        Both their size and their spread must be five times off, and more where they are few.
+        """
+        values = values[~np.isnan(values)]
+        if not len(values) or (count := np.count_nonzero(values != np.median(values))) < 4:
+            return None
+        later = Measure.fit(values)
+        size = (abs(later.median) + later.deviation) / (abs(self.median) + self.deviation)
+        logs = np.log([size, later.deviation / self.deviation])
+        limit = np.log(_OTHER_UNIT) + (9 if self.long_tails else 3) / np.sqrt(count)
+        return size if (logs > limit).all() or (logs < -limit).all() else None
+
+    def values(self, standard: Vector) -> Vector:
+        """The inverse of `apply`."""
+        scaled = standard.astype(float) * self.spread + self.mean
+        scaled = np.sinh(scaled.clip(-700, 700)) if self.long_tails else scaled
+        return scaled * self.deviation + self.median
 
     def block(self, name: str) -> Block:
         return Block(name, "measure", 1)
@@ -121,6 +143,14 @@ class Vectors:
         held = np.isin(entries.col, self.kept, kind="sort")
         places = entries.row[held], np.searchsorted(self.kept, entries.col[held])
         return sparse.csr_array((entries.data[held], places), (matrix.shape[0], len(self.kept)))
+
+
+def another_unit(column: str, factor: float) -> InputError:
+    return InputError(
+        f"The values of {column} are about {float(f'{factor:.2g}'):g} times those that the model "
+        "was fitted on, as if in another unit. Give them in the unit of the fit or, if they have "
+        "truly changed so much, fit the model again."
+    )
 
 
 def has_gaps(values: Any) -> bool:

@@ -5,19 +5,22 @@ A value that one row alone has says nothing of any other row, so the vocabulary 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from graphgoblin.graph import Block, Sparse
+from graphgoblin.graph import Block, Indices, Sparse
+from graphgoblin.runtime.digests import digests
 from graphgoblin.runtime.stored import stored
 
 VOCABULARY = 20_000
 """A column keeps this many of its commonest categories, words or tokens."""
 _TEXTS = 100_000
 """The commonest words are found in about this many texts, and counted in all."""
+
+_ABSENT = "(a value that only the fit had)"
 
 _UNSPACED = {
     r"\p{Han}\p{Hiragana}\p{Katakana}ー": (1, 2),
@@ -48,9 +51,13 @@ class Categories:
         known = pl.Series(self.vocabulary, dtype=pl.String).str.to_lowercase()
         if column.dtype != pl.String:
             return _counts(column, known.cast(column.dtype))
-        if known.str.contains(r"^\d+$").all() and known.str.len_bytes().n_unique() == 1:
-            column = column.str.zfill(len(known[0]))  # A spreadsheet drops a code's leading zeros.
-        return _counts(column.str.to_lowercase(), known)
+        return _counts(column.str.zfill(self.digits).str.to_lowercase(), known)
+
+    @property
+    def digits(self) -> int:
+        """The length of the values if all are codes of one, whose zeros a spreadsheet drops."""
+        lengths = {len(each) if each.isdecimal() else 0 for each in self.vocabulary}
+        return lengths.pop() if len(lengths) == 1 else 0
 
 
 @stored("encoder.tokens/1")
@@ -85,6 +92,46 @@ class Words(Tokens):
         starts = range(0, max(len(text), 1), _TEXTS)
         parts = [Tokens.apply(self, words(text.slice(start, _TEXTS))) for start in starts]
         return sparse.vstack(parts, "csr")
+
+
+@stored("encoder.veiled/1")
+@dataclass(frozen=True, eq=False)
+class Veiled:
+    """An encoder as a file holds it, with digests for its vocabulary, which may be people's names.
+
+    A later column spells those that it has.
+    """
+
+    empty: Categories | Tokens
+    """The encoder, without its vocabulary."""
+    digests: Indices
+    digits: int
+    """As for `Categories`."""
+
+    @classmethod
+    def of(cls, encoder: Categories | Tokens) -> Veiled:
+        known, digits = pl.Series(encoder.vocabulary, dtype=pl.String), 0
+        if isinstance(encoder, Categories):
+            known, digits = known.str.to_lowercase(), encoder.digits
+        return cls(replace(encoder, vocabulary=()), digests(known), digits)
+
+    def block(self, name: str) -> Block:
+        return replace(self.empty.block(name), width=len(self.digests))
+
+    def revealed(self, column: pl.Series) -> tuple[Categories | Tokens, pl.Series]:
+        """The encoder, and the column as it is to be given that."""
+        if isinstance(self.empty, Categories):
+            column = column.cast(pl.String).str.zfill(self.digits)
+            spellings = column.drop_nulls().unique().sort(descending=True)
+            tokens = spellings.str.to_lowercase()
+        else:
+            is_text = isinstance(self.empty, Words)
+            parts = (column.slice(start, _TEXTS) for start in range(0, len(column) + 1, _TEXTS))
+            found = (_pairs(words(part) if is_text else part)["token"].unique() for part in parts)
+            spellings = tokens = pl.concat(found).unique()
+        spelled = dict(zip(digests(tokens).tolist(), spellings, strict=True))
+        vocabulary = tuple(spelled.get(each, _ABSENT) for each in self.digests.tolist())
+        return replace(self.empty, vocabulary=vocabulary), column
 
 
 def words(text: pl.Series) -> pl.Series:

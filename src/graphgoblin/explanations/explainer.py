@@ -42,7 +42,7 @@ _HIDDEN = (
     "have been fitted on it, so they can agree with it more than its held-out prediction does."
 )
 _KNOWN = "Its label is known." + _HIDDEN
-_SAMPLED = "It stood in for a negative." + _HIDDEN
+_SAMPLED = "The model learnt from it, as a stand-in for a negative or in an earlier fit." + _HIDDEN
 _UNREACHED = "No label is within reach, so only the experts that need none answer for it."
 
 

@@ -80,6 +80,15 @@ class Encoding:
     def with_columns(self, encoders: tuple[ColumnEncoder, ...]) -> "Encoding":
         return replace(self, tables=(replace(self.tables[0], encoders=encoders), *self.tables[1:]))
 
+    def veiled(self) -> "Encoding":
+        """As a file holds it: with digests for the categories and words."""
+
+        def veiled(part: Any) -> Any:
+            return replace(part, encoders=tuple(each.veiled() for each in part.encoders))
+
+        tables, relations = (tuple(map(veiled, parts)) for parts in (self.tables, self.relations))
+        return replace(self, tables=tables, relations=relations)
+
     @property
     def text_model(self) -> str | None:
         """The model that the columns need, if they need one."""

@@ -40,6 +40,14 @@ class Forest:
 
     def __call__(self, rows: Features) -> Matrix:
         rows = np.ascontiguousarray(rows, np.float32)
+        # The kernel checks no bounds, and a model's file may have been edited.
+        trees, inner = self.columns.shape
+        is_whole = (self.thresholds.shape, self.leaves.shape[:2]) == (
+            (trees, inner),
+            (trees, inner + 1),
+        )
+        if not is_whole or ((self.columns < 0) | (self.columns >= rows.shape[1])).any():
+            raise IndexError("The trees do not fit these rows.")
         return _boosting.predict(rows, self.columns, self.thresholds, self.leaves)
 
     def first(self, count: int) -> Forest:

@@ -61,12 +61,8 @@ def run(name: str, task: Task, settings: Settings, *, portable: bool = False) ->
 
 
 def apply(
-    model: auto.Predictor,
-    task: Task,
-    settings: Settings,
-    origin: Indices | None,
-    asked: Indices | None = None,
+    model: auto.Predictor, task: Task, settings: Settings, origin: Indices | None
 ) -> Inference:
     """See `auto.apply`."""
     with hardware(settings):
-        return auto.apply(model, task, origin, settings, asked)
+        return auto.apply(model, task, origin, settings)

@@ -38,7 +38,7 @@ class Findings:
     label_column: str | None
     labelled: Indices
     """The nodes whose labels the method was shown: the `known` ones and, if those are all
-    positive, a sample of the others."""
+    positive, a sample of the others. A saved model adds those of its fit."""
     labels: Target
     """Their labels. With a positive class, a `Ranking`."""
     known: Vector

@@ -9,7 +9,6 @@ from graphgoblin.graph import Indices, Matrix
 from graphgoblin.report.charts import COLOURS, GREY, Dot
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.layout import positions, sample_nodes
-from graphgoblin.report.listings import Row, rows
 from graphgoblin.report.summary import number
 from graphgoblin.targets import Numbers, Ranking, Tags
 
@@ -18,9 +17,9 @@ _LOW_TO_HIGH = ["#2357b3", "#8fb4ec", "#d9d6cc", "#f5b263", "#c9421f"]
 
 
 class Picture(NamedTuple):
-    """In the unit square."""
+    """In the unit square. It names no node, since a reader would not see whom the page holds."""
 
-    nodes: list[tuple[Row, Dot]]
+    nodes: list[Dot]
     edges: Matrix
     """Shape (edges, 4): x and y at one end, and at the other."""
     legend: dict[str, str]
@@ -42,8 +41,7 @@ def of(findings: Findings) -> Picture | None:
             points.tolist(), colours, findings.known[nodes].tolist(), strict=True
         )
     ]
-    drawn = list(zip(rows(findings, nodes), dots, strict=True))
-    return Picture(drawn, points[edges].reshape(-1, 4), legend)
+    return Picture(dots, points[edges].reshape(-1, 4), legend)
 
 
 def palette(findings: Findings) -> dict[int, str]:

@@ -16,6 +16,7 @@ import numpy as np
 from graphgoblin.graph import Database, Indices, Matrix, Relation, Sparse, Table, Vector
 from graphgoblin.operators import Operator, multiply, walk
 from graphgoblin.operators.neighbours import extremes
+from graphgoblin.runtime.digests import digests
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
@@ -44,7 +45,7 @@ class PathView(View):
         return (walk(len(self.path)),)
 
 
-@stored("view.path/1")
+@stored("view.path/2")
 @dataclass(frozen=True)
 class PathFeatures(PathView):
     """What lies at the end of a path: the mean of its columns, and the log count of the ways there.
@@ -54,8 +55,8 @@ class PathFeatures(PathView):
 
     block: str | None
     """The sketch of the last type's columns, or of the last relation's."""
-    identities: tuple[str, ...] = ()
-    """In its place, where the last type has few nodes: a flag for each of these ids."""
+    identities: tuple[int, ...] = ()
+    """In its place, where the last type has few nodes: a flag for each of these digests of ids."""
     width: int | None = None
     relative: bool = False
     """Whether sums and counts are in tenths of the mean count, which may grow with the graph."""
@@ -119,7 +120,9 @@ class PathFeatures(PathView):
         table = space.database.table(self.path[-1].ends(space.database)[1])
         if not self.identities:
             return np.zeros((table.size, 0), np.float32)
-        return (np.array(text_ids(table), str)[:, None] == self.identities).astype(np.float32)
+        return (np.array(identities(table), np.int64)[:, None] == self.identities).astype(
+            np.float32
+        )
 
     def _narrow(self, space: Workspace) -> int:
         narrow = space.sketches[self.block].narrow if self.block else 0
@@ -146,8 +149,8 @@ class PathLabels(PathView, LabelMeans):
         return _follow(_matrices(space, self.path, False), signal, _mean)
 
 
-def text_ids(table: Table) -> tuple[str, ...]:
-    return tuple(str(table.id(node)) for node in range(table.size))
+def identities(table: Table) -> tuple[int, ...]:
+    return tuple(digests(str(table.id(node)) for node in range(table.size)).tolist())
 
 
 def route(space: Workspace, path: Path) -> str:
