@@ -102,8 +102,11 @@ def test_ten_million_nodes_are_accepted_in_16_gib_and_not_in_6():
     adjacency.data = adjacency.indices = np.broadcast_to(np.float32(1), 20 * size)
     graph = Graph(adjacency, directed=False)
     vars(graph)["weighted"] = False
+    # Sizes without the bytes.
+    ends = np.broadcast_to(np.int32(0), 10 * size)
+    vars(graph)["edges"] = lambda: (ends, ends, None)
     task = Task.on_graph(graph, None, labelled, Classes(labelled % 10, 10))
-    vars(task)["features"] = np.broadcast_to(np.float32(0), (size, 64))  # Sizes without the bytes.
+    vars(task.table)["features"] = np.broadcast_to(np.float32(0), (size, 64))
     settings = Settings(memory=16 * 2**30)
     assert memory.affordable(task, settings) == (settings, ())
     with pytest.raises(gg.InputError, match="needs about"):

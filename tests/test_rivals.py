@@ -1,6 +1,5 @@
 """What every rival of the paper's method promises alike."""
 
-from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -43,7 +42,11 @@ def test_it_learns_on_a_directed_graph_and_knows_how_well(method):
     assert metrics(TASK, inference)["accuracy"].value == pytest.approx(accuracy, abs=0.08)
     assert sum(expert.weight for expert in inference.experts) == pytest.approx(1)
     assert all(expert._operators for expert in inference.experts)
-    undirected = run(method, replace(TASK, graph=GRAPH.undirected()), Settings())
+    undirected = run(
+        method,
+        Task.on_graph(GRAPH.undirected(), TASK.features, TASK.labelled, TASK.target),
+        Settings(),
+    )
     assert_allclose(undirected.predictions, inference.predictions, atol=1e-5)
 
     odds = inference.predictions / TASK.target.sizes
@@ -79,7 +82,7 @@ def test_lone_labels_and_odd_graphs_give_probabilities(method, targets, adjacenc
 
 
 def test_folds_hide_each_label_once_but_never_a_whole_class():
-    task = replace(TASK, labelled=np.arange(13), target=Classes(np.array([0] * 10 + [1, 1, 2]), 3))
+    task = TASK.with_labels(np.arange(13), Classes(np.array([0] * 10 + [1, 1, 2]), 3))
     folds = deal_folds(task, np.random.default_rng(0))
     assert np.sum(folds, axis=0).tolist() == [1] * 12 + [0]
     assert all(task.keeping(~hidden).target.sizes.all() for hidden in folds)

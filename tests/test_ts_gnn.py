@@ -108,5 +108,6 @@ class TestSymmetries:
         assert_allclose(inference.predictions[:, renamed], self.expected, atol=1e-3)
 
     def test_it_ignores_the_order_of_features(self, method):
-        task = replace(TASK, features=np.random.default_rng(1).permutation(FEATURES, axis=1))
+        features = np.random.default_rng(1).permutation(FEATURES, axis=1)
+        task = Task.on_graph(GRAPH, features, TASK.labelled, TASK.target)
         assert_allclose(run(method, task, Settings()).predictions, self.expected, atol=1e-3)

@@ -58,7 +58,10 @@ def affordable(task: Task, settings: Settings) -> tuple[Settings, tuple[str, ...
 
 
 def held_bytes(task: Task) -> int:
-    return _bytes(task.graph.adjacency) + _bytes(task.features)
+    tables, relations = task.database.tables, task.database.relations
+    columns = sum(_bytes(each.features) for each in (*tables, *relations))
+    edges = sum(each.starts.nbytes + each.ends.nbytes for each in relations)
+    return _bytes(task.graph.adjacency) + columns + edges
 
 
 def working_bytes(task: Task, effort: str, threads: int) -> int:
@@ -71,9 +74,9 @@ def working_bytes(task: Task, effort: str, threads: int) -> int:
     copies = 4 if task.graph.directed else task.graph.weighted / 2
     kept += int(_bytes(task.graph.adjacency) * copies)
     if not task.database.is_plain:
-        # Each relation as a matrix in both directions, and the columns at its ends.
+        # Each relation as a matrix in both directions, in the merged graph, and its far columns.
         edges = sum(len(each.starts) for each in task.database.relations)
-        kept += edges * _FLOAT * (8 + LOCAL_WIDTH)
+        kept += edges * _FLOAT * (12 + LOCAL_WIDTH)
 
     # A series holds its signal, two terms and the sum.
     labels = min(fold_count(len(task.labelled)) * (outputs + 1), columns_at_once(size))

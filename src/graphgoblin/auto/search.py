@@ -93,6 +93,7 @@ def _finalists(attempts: Sequence[Attempt], count: int) -> list[Attempt]:
     """The best, where each one halves the claim of the next in its family.
 
     The two best that need only features are always among them, for nodes far from any label.
+    So is the best that has nothing to fit, as it costs nothing and a pilot says little of it.
     """
     pairs = ranked(attempts)
     claims = {
@@ -100,7 +101,8 @@ def _finalists(attempts: Sequence[Attempt], count: int) -> list[Attempt]:
     }
     order = sorted(claims, key=claims.__getitem__, reverse=True)
     portable = [each for each in order if each.view.needs == "features"]
-    return list(dict.fromkeys(order[:count] + portable[:2]))
+    fixed = [each for each in order if each.family.learner is None]
+    return list(dict.fromkeys(order[:count] + portable[:2] + fixed[:1]))
 
 
 def _next_points(attempts: list[Attempt]) -> list[tuple[Family, Hashable]]:

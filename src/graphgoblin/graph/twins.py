@@ -77,7 +77,7 @@ def _repeats(
 def _siblings(
     task: Task, others: Indices, random: np.random.Generator
 ) -> Iterator[tuple[str, _Pairs]]:
-    """For each relation that gives a row at most one parent."""
+    """For each relation that gives a row at most one parent, among the rows that have one."""
     own, labelled = task.table, task.labelled
     for relation in task.database.relations if len(others) else ():
         if relation.source != own.name or relation.target == own.name or not len(relation.starts):
@@ -88,7 +88,10 @@ def _siblings(
         parents = size + np.arange(own.size)  # A row without one has one of its own.
         parents[relation.starts] = relation.ends
         children = np.bincount(parents[labelled], minlength=size + own.size)
-        if excess := _excess(children[parents[labelled]] > 1, children[parents[others]] > 0, _MANY):
+        ours, theirs = (
+            children[each[each < size]] for each in (parents[labelled], parents[others])
+        )
+        if len(ours) and len(theirs) and (excess := _excess(ours > 1, theirs > 0, _MANY)):
             _, firsts, places = np.unique(parents[labelled], True, True)
             pairs = _some(np.arange(len(labelled)), firsts[places], excess, random)
             yield f"share a row of {relation.target}", pairs
