@@ -66,6 +66,31 @@ def test_nested_maps_keep_their_order_and_raise_the_first_error(count):
     assert pairs == [[(first, second) for second in range(7)] for first in range(9)]
 
 
+def test_a_blas_with_a_limit_for_each_thread_is_held_in_all_of_them(monkeypatch):
+    class Mkl(threading.local):
+        internal_api, user_api, filepath, count = "mkl", "blas", "libmkl_rt.so", 8
+
+        def get_num_threads(self):
+            return self.count
+
+        def set_num_threads(self, count):
+            self.count = count
+
+        def info(self):
+            return {}
+
+    def limit_beside_another_thread(_):
+        together.wait(10)
+        return mkl.count
+
+    mkl, together, controller = Mkl(), threading.Barrier(2), threads.ThreadpoolController()
+    controller.lib_controllers.append(mkl)
+    monkeypatch.setattr(threads, "ThreadpoolController", lambda: controller)
+    with threads.thread_limit(2):
+        assert threads.parallel_map(limit_beside_another_thread, range(2)) == [1, 1]
+    assert mkl.count == 8
+
+
 def test_a_thread_that_waits_for_a_shared_result_lends_its_core():
     once, both = threads.computed_once(), threading.Barrier(2, timeout=60)
 

@@ -10,6 +10,7 @@ import graphgoblin as gg
 from graphgoblin import synthetic
 from graphgoblin.operators import Step, heat, high_pass, walk
 from graphgoblin.operators.device import Device, device
+from graphgoblin.runtime.threads import thread_limit
 
 torch = pytest.importorskip("torch")
 
@@ -116,6 +117,23 @@ def test_the_caller_s_torch_modes_change_nothing(small, options, monkeypatch):
         actual = gg.predict(*small, threads=1, **options)
         assert torch.is_autocast_enabled("cpu")
     np.testing.assert_array_equal(actual.probabilities, expected.probabilities)
+
+
+def test_products_are_in_float32_whatever_the_caller_allows():
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with thread_limit(1):
+            assert torch.get_float32_matmul_precision() == "highest"
+            assert not torch.backends.cuda.matmul.allow_tf32
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_an_old_torch_in_the_process_stops_nothing(monkeypatch):
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda: False)
+    with torch.inference_mode(), thread_limit(1):
+        assert not torch.is_inference_mode_enabled()
 
 
 @pytest.mark.parametrize(

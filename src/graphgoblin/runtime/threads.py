@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from graphgoblin.runtime.forks import at_fork, hold_across_forks
-from graphgoblin.runtime.tensors import plain_torch
+from graphgoblin.runtime.tensors import full_precision, plain_torch
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -33,7 +33,9 @@ class _Cores:
 
     def __init__(self, count: int) -> None:
         self.count, self.idle, self._lock = count, count - 1, threading.Lock()
-        self.pool = ThreadPoolExecutor(4 * count) if count > 1 else None
+        self.pool = None
+        if count > 1:
+            self.pool = ThreadPoolExecutor(4 * count, initializer=_settings.limit_this_thread)
         self.interrupted = False
 
     def start(self, work: Callable[[], None]) -> list[Future]:
@@ -179,9 +181,10 @@ def computed_once() -> Callable[..., Any]:
     return cache
 
 
-class _SerialBlas:
-    """Holds BLAS at one thread while any caller is inside: the limit is process-wide.
+class _ProcessSettings:
+    """Holds BLAS at one thread, and torch at full precision, while any caller is inside.
 
+    MKL and a BLAS that is built on OpenMP have a limit for each thread, which each must set.
     threadpoolctl does not know Apple's Accelerate, which therefore keeps its own threads.
     """
 
@@ -189,6 +192,7 @@ class _SerialBlas:
         self._lock = threading.Lock()
         self._callers: list[int] = []
         self._undo = ExitStack()
+        self._by_thread: list[Any] = []
         hold_across_forks(self._lock)
         at_fork(after_in_child=self._forget_other_threads)
 
@@ -196,6 +200,12 @@ class _SerialBlas:
         with self._lock:
             if not self._callers:
                 blas = ThreadpoolController().select(user_api="blas")
+                self._by_thread = list(filter(_has_limit_by_thread, blas.lib_controllers))
+                shared = [
+                    one.filepath for one in blas.lib_controllers if one not in self._by_thread
+                ]
+                blas = blas.select(filepath=shared)
+                self._undo.enter_context(full_precision())
                 self._undo.callback(_disown, blas)
                 self._undo.callback(blas.limit(limits=1).restore_original_limits)
                 _disown(blas)
@@ -207,10 +217,24 @@ class _SerialBlas:
             if not self._callers:
                 self._undo.close()
 
+    def limit_this_thread(self) -> ExitStack:
+        """Until the thread ends, or what is returned is closed."""
+        undo = ExitStack()
+        for library in self._by_thread:
+            undo.callback(library.set_num_threads, library.get_num_threads())
+            library.set_num_threads(1)
+        return undo
+
     def _forget_other_threads(self) -> None:
         self._callers = [caller for caller in self._callers if caller == threading.get_ident()]
         if not self._callers:
             self._undo.close()
+
+
+def _has_limit_by_thread(library: Any) -> bool:
+    # Windows' OpenMP has one limit for the process.
+    on_openmp = getattr(library, "threading_layer", None) == "openmp" and os.name != "nt"
+    return bool(library.internal_api == "mkl" or (library.internal_api == "openblas" and on_openmp))
 
 
 def _disown(blas: ThreadpoolController) -> None:
@@ -219,11 +243,17 @@ def _disown(blas: ThreadpoolController) -> None:
         pass
 
 
-_serial_blas = _SerialBlas()
+_settings = _ProcessSettings()
 
 
 @contextmanager
 def thread_limit(threads: int | None = None) -> Iterator[None]:
     """Run the body on `threads` threads (default: as inherited), with BLAS kept out of the way."""
-    with _serial_blas, plain_torch(), _on_cores(threads), _plain_interrupts():
+    with (
+        _settings,
+        _settings.limit_this_thread(),
+        plain_torch(),
+        _on_cores(threads),
+        _plain_interrupts(),
+    ):
         yield
