@@ -79,6 +79,16 @@ def test_embeddings_stand_beside_the_words(embedded, folder):
     assert "embedding text: 0 of 3" in stages
 
 
+def test_a_model_of_the_e5_kind_gets_its_prompt(folder, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    (tmp_path / "e5-small-v2").symlink_to(folder)
+    dataset = load(None, nodes=NODES, text_model=tmp_path / "e5-small-v2")
+    expected = SentenceTransformer(folder).encode(TEXTS[:2], prompt="query: ")
+    for each in (dataset, later(dataset.encoding)):
+        assert_allclose(features_of(each)[:2, 3:], expected, atol=1e-5)
+
+
 def test_the_encoding_finds_its_text_model_and_tells_it_from_another(embedded, folder):
     dataset, _ = embedded
     assert dataset.encoding.text_model == folder.rstrip("/\\")

@@ -91,6 +91,11 @@ def _model_can_be_compared_with_new_data(old: Fields) -> Record:
     return Record("model/2", dict.fromkeys(["without_labels", "profiles", "remembered"]) | old)
 
 
+@step("encoder.embedding/1")
+def _embedding_has_a_prompt(old: Fields) -> Record:
+    return Record("encoder.embedding/2", old | {"prompt": ""})
+
+
 # Files of version 1 name classes in place of tags.
 VERSION_1_TAGS = {
     "AdjacencyRows": "view.adjacency_rows/1",

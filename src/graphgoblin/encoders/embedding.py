@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -61,6 +62,17 @@ class Embedder:
         """The embedding of one fixed sentence, which tells this model from any other."""
         return self._embed([_PROBE])[0]
 
+    @cached_property
+    def prompt(self) -> str:
+        """What the model was trained to find before a text whose embedding serves as features."""
+        if self._model.default_prompt_name:  # The library puts that one in by itself.
+            return ""
+        prompts = self._model.prompts
+        is_e5 = re.search(r"(?i)\be5[-_](small|base|large)(?!.*instruct)", Path(self.name).name)
+        if is_e5 or prompts.get("query") == "query: ":
+            return "query: "
+        return str(prompts.get("classification") or prompts.get("Classification") or "")
+
     def _embed(self, texts: list[str]) -> Matrix:
         rows = self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(rows, np.float32)
@@ -108,15 +120,16 @@ def _quiet_transformers() -> Iterator[None]:
         yield
 
 
-@stored("encoder.embedding/1")
+@stored("encoder.embedding/2")
 @dataclass(frozen=True, eq=False)
 class Embedding:
     model: str
     probe: Vector
+    prompt: str
 
     @classmethod
     def fit(cls, embedder: Embedder) -> Embedding:
-        return cls(embedder.name, embedder.probe)
+        return cls(embedder.name, embedder.probe, embedder.prompt)
 
     def block(self, name: str) -> Block:
         return Block(name, "embedding", len(self.probe))
@@ -128,4 +141,4 @@ class Embedding:
                 f"The text model {embedder.name!r} gives other embeddings than {self.model!r} gave "
                 f"in the fit. Give that one to {option('text_model')}, or fit again."
             )
-        return embedder(text)
+        return embedder((self.prompt + text).alias(text.name))
