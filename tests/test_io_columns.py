@@ -10,6 +10,8 @@ from io_support import features_of, load, uses_of
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from graphgoblin.encoders.parsing import parse_dates
+
 SIZE = 60
 CHAIN = pl.DataFrame({"source": range(SIZE - 1), "target": range(1, SIZE)})
 CLASSES = np.random.default_rng(0).integers(3, size=SIZE)
@@ -128,6 +130,25 @@ def test_a_key_is_a_category_and_no_quantity(name, kind):
 @pytest.mark.parametrize("name", ["unpaid", "invalid", "humid", "price_mid", "lines of code"])
 def test_a_name_that_only_ends_as_a_key_does_is_a_quantity(name):
     assert uses_of(with_columns(**{name: cycled(range(100, 120))}))[name] == "number"
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("05MAR2016:09:15:00", "2016-03-05T09:15"),
+        ("martes, 15 de marzo de 2016", "2016-03-15"),
+        ("1er août 2016", "2016-08-01"),
+        ("5 января 2016 г.", "2016-01-05"),
+        ("Tuesday, January 5th, 2016", "2016-01-05"),
+        ("2016年1月5日", "2016-01-05"),
+        ("Tue Jan 05 09:15:00 CET 2016", "2016-01-05T08:15"),
+        ("2016-07-05 09:15:00 America/New_York", "2016-07-05T13:15"),
+        ("2016-07-05T09:15:00+02:00[Europe/Oslo]", "2016-07-05T07:15"),
+    ],
+)
+def test_dates_with_the_names_of_months_and_zones(text, moment):
+    seconds = np.datetime64(moment, "s").astype(int)
+    assert parse_dates(pl.Series([text, None])).values.to_list() == [seconds, None]
 
 
 def test_a_declared_category_is_believed():

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from graphgoblin.encoders.calendars import in_english, zone_offsets
 from graphgoblin.wording import counted, shown
 
 GAPS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", "-", "--", "\\n"}
@@ -21,8 +22,11 @@ _TRUTH = dict.fromkeys(["true", "yes", "t", "y"], 1.0) | dict.fromkeys(
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
-_UNMISTAKABLE = ["%Y/%m/%d", "%d/%B/%y", "%d/%B/%Y", "%B/%d/%Y"]
-_TIME = r"[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?$"
+_UNMISTAKABLE = ["%Y/%m/%d", "%d/%B/%y", "%d/%B/%Y", "%B/%d/%Y", "%Y/%B/%d"]
+_TIME = (
+    r"[T :](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?\s*(?:Z|UTC|GMT)?"
+    r"(?:([-+])(\d\d?):?(\d\d)?)?\s*[\[(]?([A-Z]{3,5}|[A-Z]\w+/[\w/-]+)?[\])]?$"
+)
 _YEAR = r"((?:1[89]|20)\d\d)"
 _CLOCK = r"^(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d))?(\.\d+)?\s*([AaPp][Mm])?$"
 _UNIT = r"\s*[\p{L}°][\p{L}°/. ]{0,15}[23]?$"
@@ -107,11 +111,15 @@ def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
 
 def parse_dates(text: pl.Series, style: str = "") -> Parsed | None:
     """Seconds since 1970. A time without a zone is taken as UTC."""
-    days = text.str.replace(_TIME, "").str.replace_all(r"[-./, ]+", "/")
-    days = _first_days(days)
+    # C, Java and Twitter put the year last: Tue Jan 05 09:15:00 CET 2016.
+    moments = text.str.replace(rf"( \d\d:\d\d:\d\d(?: \S+)?) {_YEAR}$", " ${2}${1}")
+    days = in_english(moments.str.replace(_TIME, "")).str.replace_all(r"[-./, 年月日년월일]+", "/")
+    days = _first_days(days.str.strip_suffix("/"))
     if days.str.contains(r"^\w{1,9}/\w{1,9}/\d{1,4}$").sum() <= text.count() / 2:
         return None
-    hour, minute, second, half, sign, *zone = text.str.extract_groups(_TIME).struct.unnest()
+    hour, minute, second, half, sign, *zone, name = moments.str.extract_groups(
+        _TIME
+    ).struct.unnest()
     hours, minutes, seconds, zone_hours, zone_minutes = (
         part.cast(pl.Float64).fill_null(0) for part in (hour, minute, second, *zone)
     )
@@ -122,6 +130,8 @@ def parse_dates(text: pl.Series, style: str = "") -> Parsed | None:
         name: 86400 * _days(days, order + _UNMISTAKABLE) + time
         for name, order in {"day first": _DAY_FIRST, "month first": _MONTH_FIRST}.items()
     }
+    if (name := name.set(sign.is_not_null(), None)).count():
+        readings = {order: each - zone_offsets(name, each) for order, each in readings.items()}
     return _best(text, readings, style, "a date")
 
 
