@@ -9,15 +9,20 @@ import subprocess
 import tempfile
 import traceback
 from contextlib import closing
-from pathlib import Path
+from importlib.util import find_spec
+from pathlib import Path, PureWindowsPath
+from urllib.parse import quote
 
 import pytest
 import sqlalchemy
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 import graphgoblin as gg
 from graphgoblin.errors import InputError
-from graphgoblin.io import Tables, load
-from graphgoblin.io.related import databases
+from graphgoblin.io import ReadOptions, Tables, load
+from graphgoblin.io.related import databases, dialects
+from graphgoblin.sklearn import NodeClassifier
 from graphgoblin.tasks import shop
 
 PASSWORD = "hunter2-s3cret"
@@ -92,6 +97,77 @@ def test_sqlite_may_hold_other_values_than_it_declares(sqlite, monkeypatch):
     assert dict(order.weightings)["amount"].tolist() == [5, 0.5, 7, 0, 2]
 
 
+def executed(path, script):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.executescript(script)
+
+
+def links(dataset):
+    return sum(len(each.starts) for each in dataset.task.database.relations)
+
+
+def test_sqlite_is_read_in_one_snapshot(sqlite, monkeypatch):
+    executed(sqlite, "pragma journal_mode = wal")
+    read = databases._read
+
+    def read_beside_a_writer(*arguments):
+        frame = read(*arguments)
+        executed(sqlite, """insert into "order" values ('g1', 1, 1, 9)""")
+        return frame
+
+    monkeypatch.setattr(databases, "_read", read_beside_a_writer)
+    assert links(load(sqlite, "Group.label")) == 3
+
+
+@pytest.mark.parametrize(("collation", "count"), [("binary", 2), ("nocase", 3), ("rtrim", 4)])
+def test_declared_keys_match_by_their_collation(tmp_path, collation, count):
+    executed(
+        path := tmp_path / "mail.db",
+        f"""create table users (mail text collate {collation} primary key, label);
+        create table posts (writer references users);
+        insert into users values ('ann', 'x'), ('bob', 'y');
+        insert into posts values ('ann'), ('bob'), ('Ann'), ('ann '), ('bob  ');""",
+    )
+    assert links(load(path, "users.label")) == count
+
+
+def test_odd_cells_and_tables_of_sqlite_stop_nothing(sqlite, monkeypatch):
+    monkeypatch.setattr(databases, "_BATCH", 3)
+    executed(
+        sqlite,
+        """insert into "order" values ('g2', 1, 1, x'ab'), ('g2', 1, 1, 2), ('g2', 1, 1, 2);
+        update "Group" set "select" = cast(x'4de1' as text) where code = 'g1';
+        create virtual table search using fts5(note);
+        create table search_log (who references "Group");
+        pragma writable_schema = on;
+        insert into sqlite_master values
+            ('table', 'v', 'v', 0, 'create virtual table v using x(a)');""",
+    )
+    dataset = load(f"sqlite:///file:{quote(quote(str(sqlite)))}?mode=ro&uri=true", "Group.label")
+    order, _ = dataset.task.database.relations
+    assert dict(order.weightings)["amount"].tolist() == [5, 0.5, 7, 0, 2, 2]
+    assert "'recent' (view); 'search', 'v' (virtual table)." in dataset.notes[0]
+    assert "search_data" not in repr(dataset)
+    assert "at the table v: no such module" in refusal(sqlite, "v.a")
+
+
+def test_paths_of_windows_and_advice_on_drivers():
+    assert (
+        dialects.sqlite_uri(PureWindowsPath(r"\\server\share\a.db")) == "file:////server/share/a.db"
+    )
+    assert dialects.sqlite_uri(PureWindowsPath(r"C:\a b.db")) == "file:///C:/a%20b.db"
+    assert not databases.is_url("C://data/e.csv")
+    if not find_spec("MySQLdb"):
+        assert "Install the package mysqlclient" in refusal("mysql:///shop")
+
+
+def test_an_estimator_shows_no_password():
+    url = f"postgresql://ann:{PASSWORD}@/shop"
+    for estimator in (clone(NodeClassifier(url)), NodeClassifier().set_params(graph=url)):
+        assert estimator.graph == url
+        assert PASSWORD not in f"{GridSearchCV(estimator, {})!r} {estimator._repr_html_()}"
+
+
 def test_a_missing_or_broken_sqlite_file(sqlite, tmp_path):
     assert "Cannot read the database" in refusal(f"sqlite:///{tmp_path}/absent.db")
     assert list(tmp_path.iterdir()) == [sqlite]
@@ -156,6 +232,43 @@ def test_postgresql_is_read_by_its_declared_keys_and_never_written(server):
     assert_read(f"postgresql://ann:{PASSWORD}@{server}")
     assert_read(f"postgres://ann@{server}?password={PASSWORD}")
     assert_cannot_write(f"postgresql://ann:{PASSWORD}@{server}")
+
+
+def test_postgresql_says_what_its_tables_are(server):
+    import psycopg
+
+    with psycopg.connect(f"postgresql://ann:{PASSWORD}@{server}") as connection:
+        connection.execute(
+            """create schema odd; set search_path = odd; create extension citext;
+            create table users (mail citext primary key, label text, until date, secret int);
+            insert into users values ('a', 'x', 'infinity'), ('b', 'y', '2020-01-01'),
+                ('c', 'y', '0044-03-15 BC'), ('d', null, '2021-01-01');
+            create table items (id int primary key, prices numeric[], span tsrange)
+                partition by range (id);
+            create table items_1 partition of items default;
+            insert into items values (1, '{1.5}', '[2020-01-01,infinity)'), (2, '{}', null);
+            create table sales (who citext, what int references items, year int)
+                partition by list (year);
+            create table sales_1 partition of sales for values in (1);
+            create table sales_2 partition of sales for values in (2);
+            alter table sales_1 add foreign key (who) references users;
+            insert into sales values ('A', 1, 1), ('b', 2, 2), ('c', 2, 2);
+            create materialized view best as select * from users;
+            create table wages (amount int);
+            create role bo login password 'word'; grant usage on schema odd to bo;
+            grant select on items, sales, best to bo;
+            grant select (mail, label, until) on users to bo"""
+        )
+    url = f"postgresql://bo:word@{server}?options=-csearch_path%3Dodd"
+    assert "at the column 'users.secret': permission denied" in refusal(url, "users.label")
+    dataset = load(url, "users.label", options=ReadOptions(ignore="secret"))
+    (sales,) = dataset.task.database.relations
+    assert (sales.starts.tolist(), sales.ends.tolist()) == ([0, 1, 2], [0, 1, 1])
+    assert {column.name: column.use for column in dataset.columns}["until"].startswith(
+        "date, 2 gaps"
+    )
+    for said in ("'best' (view)", "'wages' (not yours", "'public.order' (not on the search path)"):
+        assert said in dataset.notes[0]
 
 
 def test_postgresql_errors_give_the_cause_and_no_password(server):

@@ -18,6 +18,7 @@ from graphgoblin.synthetic.shop import shop
 
 SHOP = shop(200, known=0.8).tables
 SHOP["customers"] = SHOP["customers"].drop("value", "name")
+KEY = {"orders.product_id": "products.id"}
 
 
 def read(tables, label="customers.fraud", keys=None, encoding=None, **options):
@@ -221,9 +222,9 @@ def test_keys_without_a_match_are_counted():
 @pytest.mark.parametrize(
     ("tables", "options", "message"),
     [
-        (changed("products", pl.col("id").clip(2)), {}, r"products\.id repeats: 2 is in 2 rows"),
-        (changed("customers", pl.col("id").clip(2)), {}, r"customers\.id repeats"),
-        (changed("customers", pl.col("id").replace(4, None)), {}, "missing in 1 row"),
+        (changed("products", pl.col("id").clip(2)), {"keys": KEY}, r"id repeats: 2 is in 2 rows"),
+        (changed("customers", pl.col("id").clip(2)), {"id": "id"}, r"customers\.id repeats"),
+        (changed("customers", pl.col("id").replace(4, None)), {"id": "id"}, "missing in 1 row"),
         (SHOP, {"label": "clients.fraud"}, "no table 'clients'.*'customers', 'products'"),
         (SHOP, {"label": "customers.churn"}, "'churn'.*'fraud'"),
         (SHOP, {"label": None}, "Cannot tell which of the tables"),
@@ -245,16 +246,29 @@ def test_bad_input_gets_a_message(tables, options, message):
         read(tables, **options)
 
 
-def test_a_row_that_is_no_data_draws_a_warning():
+def test_a_row_that_is_no_data_is_left_out():
     total = pl.DataFrame({"id": ["Total"], "price": [812.5]})
     products = pl.concat([SHOP["products"], total], how="diagonal_relaxed")
-    (warning,) = read(SHOP | {"products": products}).warnings
-    assert "products.id are numbers, but for 'Total'" in warning
+    dataset = read(SHOP | {"products": products})
+    assert_same(dataset, read(SHOP))
+    assert dataset.task.database.tables[1].size == 40
+    assert "Left out the row 'Total' of products, which is no data." in dataset.notes
 
 
-def test_copied_rows_of_a_link_table_draw_a_warning():
-    (warning,) = read(SHOP | {"orders": pl.concat([SHOP["orders"], SHOP["orders"][:3]])}).warnings
-    assert "orders.id repeats in 3 rows" in warning
+@pytest.mark.parametrize("table", SHOP)
+@pytest.mark.parametrize("count", [3, 10_000])
+def test_copies_of_rows_count_once(table, count):
+    dataset = read(SHOP | {table: pl.concat([SHOP[table], SHOP[table][:count]])})
+    assert_same(dataset, read(SHOP))
+    assert any(f"rows of {table} that repeat another in full" in note for note in dataset.notes)
+
+
+def test_a_flaw_in_a_guessed_id_costs_no_row_its_answer():
+    dataset = read(changed("customers", pl.col("id").replace({4: None, 9: 8})))
+    assert {*dataset.nodes} == {*range(1, 201), "(row 4)", "8 (row 9)"} - {4, 9}
+    kept = SHOP["orders"].filter(~pl.col("customer_id").is_in([4, 9]))["customer_id"]
+    assert dataset.nodes[relations(dataset)["orders"].starts].tolist() == kept.to_list()
+    assert "missing or repeats in 2 rows" in dataset.warnings[0]
 
 
 def test_the_label_is_never_a_key():

@@ -219,6 +219,9 @@ def test_hetero_data():
     assert dense(dataset.task.database.tables[1].features).tolist() == [[1, 2], [3, 4]]
     assert dataset.task.database.relations[0].weightings[0][1].tolist() == [0.5, 1.5, 2.5]
     assert pairs(read(data, encoding=dataset.encoding)) == pairs(dataset)
+    turned = data.clone()
+    turned["writes"].edge_index = data["writes"].edge_index.T
+    assert pairs(read(turned, mask="train_mask")) == pairs(dataset)
     data["author"].y = torch.tensor([0, 1])
     with pytest.raises(InputError, match="which of the types 'paper', 'author' has the labels"):
         read(data)

@@ -18,6 +18,7 @@ from graphgoblin.api.calls import method_takes
 from graphgoblin.api.fingerprint import places
 from graphgoblin.arrays import Indices, Matrix, Vector
 from graphgoblin.errors import InputError
+from graphgoblin.io.related.databases import is_url, without_secrets
 from graphgoblin.io.values import objects
 from graphgoblin.options import GraphOptions, MachineOptions, NodeOptions, SearchOptions
 from graphgoblin.wording import shown
@@ -34,11 +35,23 @@ class _Parameters(MachineOptions, SearchOptions, GraphOptions, NodeOptions):
     method: str = "auto"
 
 
+class _Address(str):
+    """A database's URL, which shows no password wherever parameters are printed."""
+
+    def __repr__(self) -> str:
+        return repr(without_secrets(self))
+
+
 class _NodeEstimator(BaseEstimator):
     @method_takes(_Parameters)
     def __init__(self, parameters: _Parameters) -> None:
         """Keep the parameters as they are given, as scikit-learn asks."""
-        self.__dict__.update(vars(parameters))
+        for name, value in vars(parameters).items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_bare = is_url(value) and not isinstance(value, _Address)
+        super().__setattr__(name, _Address(value) if is_bare else value)
 
     def _fit(self, samples: Any, values: Vector, task: str) -> Self:
         ids = _ids(samples)

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from polars.exceptions import PanicException
+
 from graphgoblin.errors import InputError
 from graphgoblin.io.limits import LIMITS, check_memory, check_size
 from graphgoblin.wording import option
@@ -40,7 +42,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, PanicException) as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         cause = f"an entry lacks {cause}" if isinstance(error, KeyError) else cause
         raise InputError(

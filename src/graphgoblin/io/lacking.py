@@ -78,7 +78,8 @@ class _Walks:
     def at(self, rows: Indices) -> "_Walks":
         """Each walk moves to its row among `rows`."""
         distinct, places = np.unique(rows, return_inverse=True)
-        sums = sparse.coo_array((np.ones(len(rows)), (places, np.arange(len(rows)))))
+        shape = len(distinct), len(rows)
+        sums = sparse.coo_array((np.ones(len(rows)), (places, np.arange(len(rows)))), shape)
         return replace(self, rows=distinct, masses=sums @ self.masses if len(rows) else self.masses)
 
 

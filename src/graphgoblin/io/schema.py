@@ -26,6 +26,16 @@ class Key:
         return f"{self.title} → {self.parent}.{'+'.join(self.parent_columns)}"
 
 
+@stored("label_key/1")
+@dataclass(frozen=True)
+class LabelKey:
+    """A label whose values are the ids of another table."""
+
+    key: Key
+    names: str | None
+    """The column of that table by which the classes are shown."""
+
+
 @stored("layout.table/1")
 @dataclass(frozen=True)
 class TableKeys:
@@ -56,6 +66,7 @@ class Schema:
     """The table whose rows are predicted."""
     tables: tuple[TableKeys, ...] = ()
     """If the input was `Tables`."""
+    label_key: LabelKey | None = None
     side: int | None = None
     """If the input was bipartite, the end of an edge at which the target is: 0 or 1."""
     node_type: str | None = None

@@ -9,6 +9,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
+from graphgoblin.io.column_types import settled
 from graphgoblin.io.values import as_column
 from graphgoblin.wording import listed, option, shown
 
@@ -33,6 +34,7 @@ class InputTable:
             frame = self.frame.clone()
             frame.columns = [f"{name} " if name in patterns else name for name in titles]
             object.__setattr__(self, "frame", frame)
+        object.__setattr__(self, "frame", settled(self.frame))
 
     @classmethod
     def of(

@@ -6,7 +6,7 @@ They are held as int64 arrays where they can be, and otherwise as arrays of Pyth
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import repeat
 from numbers import Real
 from typing import Any
@@ -32,6 +32,10 @@ def as_column(values: Any) -> pl.Series:
         if dtype.kind in "mM" and np.datetime_data(dtype)[0] not in ("ms", "us", "ns"):
             array = array.astype(f"{dtype.kind}8[ms]")
         return pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False), nan_to_null=True)
+    if getattr(dtype, "tz", None) is not None:
+        return as_column(values.array.tz_convert(None)).dt.replace_time_zone("UTC")
+    if getattr(dtype, "freq", None) is not None:  # pandas' periods stand for their starts.
+        return as_column(values.array.to_timestamp())
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(values)
     if hasattr(values, "isna"):
@@ -47,7 +51,7 @@ def as_column(values: Any) -> pl.Series:
     kinds.discard(type(None))
     if kinds == {int} and max(map(abs, filter(None, items)), default=0) < 2**63:
         return pl.Series(items, dtype=pl.Int64)
-    if len(kinds) <= 1 and kinds <= {str, float, bool, date, datetime}:
+    if len(kinds) <= 1 and kinds <= {str, float, bool, date, datetime, timedelta}:
         return pl.Series(items)
     return pl.Series(items, dtype=pl.Object)
 
@@ -118,6 +122,8 @@ def canonical_order(values: Vector) -> Indices:
         return np.argsort(values)
     if (text := _text_column(values)) is not None:
         return _text_order(text).to_numpy()
+    if set(map(type, values)) in ({date}, {datetime}):  # As their text is ordered.
+        return pl.Series(values.tolist()).arg_sort().to_numpy()
     keys = [(0, value, "") if isinstance(value, Real) else (1, 0, repr(value)) for value in values]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=int)
 

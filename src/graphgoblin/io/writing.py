@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from datetime import date, datetime
 from io import BytesIO
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
+from graphgoblin.io.column_types import comparable
 from graphgoblin.runtime.replacing import WORKBOOK_MARK
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_576, 16_384, 32_767, 15
@@ -25,7 +27,8 @@ def column(values: Vector) -> pl.Series:
         return pl.Series(values, dtype=pl.String)
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
     kinds = set(map(type, plain))
-    if kinds in ({str}, {bool}, {float}) or (kinds == {int} and max(map(abs, plain)) < 2**63):
+    is_whole = kinds == {int} and max(map(abs, plain)) < 2**63
+    if is_whole or kinds in ({str}, {bool}, {float}, {bytes}, {date}, {datetime}):
         return pl.Series(plain)
     texts = list(map(str, plain))
     # The number 1 and the text "1" must stay apart.
@@ -50,13 +53,19 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
     ]
 
 
+def _spelled(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with bytes and dates as text, for the formats that have neither."""
+    odd = table.select(pl.col(pl.Binary, pl.Date, pl.Datetime))
+    return table.with_columns(map(comparable, odd))
+
+
 def flat(table: pl.DataFrame) -> pl.DataFrame:
     """The table with each list as JSON text, for the formats that have no lists."""
     # Polars encodes records only: {"": [...]}.
     records = {
         name: pl.struct(pl.col(name).alias("")) for name in table.select(pl.col(pl.List)).columns
     }
-    return table.with_columns(
+    return _spelled(table).with_columns(
         record.struct.json_encode().str.slice(4).str.strip_suffix("}").alias(name)
         for name, record in records.items()
     )
@@ -114,7 +123,7 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".csv": lambda table, path: flat(table).write_csv(path),
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
-    ".jsonl": pl.DataFrame.write_ndjson,
-    ".ndjson": pl.DataFrame.write_ndjson,
+    ".jsonl": lambda table, path: _spelled(table).write_ndjson(path),
+    ".ndjson": lambda table, path: _spelled(table).write_ndjson(path),
 }
 TABLE_ENDINGS = tuple(_WRITERS)

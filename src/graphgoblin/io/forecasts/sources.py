@@ -17,9 +17,10 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import RawDatabase, RawRelation
 from graphgoblin.io.related.catalog import KEYS, Catalog, find, require, split
-from graphgoblin.io.related.inference import short_name
 from graphgoblin.io.related.linking import from_tables
 from graphgoblin.io.related.matching import key_values
+from graphgoblin.io.related.naming import short_name
+from graphgoblin.io.related.planning import read_frames
 from graphgoblin.io.related.tables import Tables, as_tables, with_catalog
 from graphgoblin.io.schema import Question, Schema
 from graphgoblin.io.sources import read_frame
@@ -130,19 +131,23 @@ def _with_each(
         table, column = split(each, catalog.readers)
         table = table or find((*outcome.tables, "")[0], catalog.readers)
         table = table or (next(iter(catalog.readers)) if len(catalog.readers) == 1 else None)
-        frame = catalog.readers[table]() if table else pl.DataFrame()
+        frame = catalog.readers[table].without([]) if table else pl.DataFrame()
         if table is None or (name := find(column, frame.columns)) is None:
             choices = [*catalog.readers, *frame.columns][len(catalog.readers) == 1 :]
             raise InputError(
                 f"There is no table or column {shown(each)} to answer for. Give {option('each')} "
                 f"one of: {listed(choices, 30)}."
             )
-        frames = {one: read() for one, read in catalog.readers.items() if one not in catalog.views}
+        ignored = {find(path, catalog.readers) or "" for path in options.ignore} - {table}
+        frames = dict.fromkeys(filter(None, ignored), pl.DataFrame())
+        frames |= read_frames(catalog, {table}, ignored, {}, log)
         title = short_name(name) if short_name(name) not in frames else f"each {name}"
         is_known = key_values(frame, (name,)).is_not_null()
         frames[title] = frame[name].filter(is_known).unique(maintain_order=True).to_frame("id")
         keys: Mapping[str, str] = {
-            str(k.title): f"{k.parent}.{'+'.join(k.parent_columns)}" for k in catalog.keys
+            str(k.title): f"{k.parent}.{'+'.join(k.parent_columns)}"
+            for k in catalog.keys
+            if {k.table, k.parent} <= frames.keys() - ignored
         }
         keys = {**keys, **(tables.keys or {}), f"{table}.{name}": f"{title}.id"}
         return Tables(frames, keys, tables.times), title, (table, name)

@@ -8,6 +8,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
+from graphgoblin.io.column_types import allow_any_offset
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.table import InputTable
@@ -26,6 +27,7 @@ def read_parquet(file: File) -> InputTable:
 
 
 def read_arrow(file: File) -> InputTable:
+    allow_any_offset()
     return InputTable(
         file.name, _index_first(pl.read_ipc(files.binary(file.path)).lazy()).collect()
     )
@@ -40,19 +42,28 @@ def scan_parts(path: Path) -> list[pl.LazyFrame]:
     """Those of each file."""
     if not path.is_dir():
         return [_part(path)]
-    # Spark, Dask and Arrow skip names that begin so, such as _SUCCESS and _temporary.
-    inside = (part.relative_to(path) for part in sorted(path.rglob("*")) if part.is_file())
-    parts = [part for part in inside if not any(name[0] in "._" for name in part.parts)]
-    if not parts or any(files.start(path / part, "ascii")[:4] != "PAR1" for part in parts):
+    if not is_parquet(path):
         raise InputError(
             f"{path.name} is a folder, but not one of Parquet parts alone. Give one of its files."
         )
-    # A folder called "year=2024" holds a column.
-    keys = [dict(name.split("=", 1) for name in part.parent.parts if "=" in name) for part in parts]
-    return [
-        _part(path / part).with_columns(**{key: _key(value) for key, value in pairs.items()})
-        for part, pairs in zip(parts, keys, strict=True)
-    ]
+    return [with_partitions(_part(path / part), part) for part in parts_of(path)]
+
+
+def parts_of(folder: Path) -> list[Path]:
+    """Its files, relative to it. Spark, Dask and Arrow skip names such as _SUCCESS and .crc."""
+    inside = (part.relative_to(folder) for part in sorted(folder.rglob("*")) if part.is_file())
+    return [part for part in inside if not any(name[0] in "._" for name in part.parts)]
+
+
+def is_parquet(path: Path) -> bool:
+    parts = [path / part for part in parts_of(path)] if path.is_dir() else [path]
+    return bool(parts) and all(files.start(part, "ascii")[:4] == "PAR1" for part in parts)
+
+
+def with_partitions(rows: pl.LazyFrame, part: Path) -> pl.LazyFrame:
+    """A folder called "year=2024" holds a column."""
+    pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
+    return rows.with_columns(**{key: _key(value) for key, value in pairs})
 
 
 def _key(value: str) -> pl.Expr:
@@ -60,7 +71,13 @@ def _key(value: str) -> pl.Expr:
 
 
 def _part(path: Path) -> pl.LazyFrame:
+    allow_any_offset()
     rows = pl.scan_parquet(files.binary(path), glob=False, hive_partitioning=False)
+    # Polars has no decimals of over 38 digits. As empty bytes, such a column is listed as left out.
+    wide = [
+        name for name, dtype in rows.collect_schema().items() if getattr(dtype, "precision", 0) > 38
+    ]
+    rows = rows.with_columns(pl.lit(None, pl.Binary).alias(name) for name in wide)
     described = json.loads(pl.read_parquet_metadata(files.binary(path)).get("pandas", "{}"))
     height = rows.select(pl.len()).collect().item()
     for index in described.get("index_columns", ()):

@@ -1,11 +1,13 @@
 """Data frames of pandas, Polars and Arrow."""
 
+import re
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from graphgoblin.io import names
+from graphgoblin.io.column_types import allow_any_offset
 from graphgoblin.io.table import InputTable, Role, from_mapping
 from graphgoblin.io.values import as_column
 
@@ -15,8 +17,18 @@ def is_frame(source: Any) -> bool:
     return any(kinds) or hasattr(source, "__arrow_c_stream__")
 
 
+def _from_arrow(column: Any) -> pl.Series:
+    lacking = re.search(r"decimal256|run_end_encoded|_interval|union<", str(column.type))
+    return as_column(column.to_pylist()) if lacking else pl.Series(column)
+
+
 def from_frame(source: Any, role: Role) -> InputTable:
     name = f"the {role} table"
+    allow_any_offset()
+    if hasattr(source, "column_names"):
+        return InputTable.of(
+            name, zip(source.column_names, map(_from_arrow, source.columns), strict=True)
+        )
     if not hasattr(source, "iloc"):
         lazy = isinstance(source, pl.LazyFrame)
         return InputTable(name, source.collect() if lazy else pl.DataFrame(source))

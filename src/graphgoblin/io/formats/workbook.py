@@ -20,6 +20,11 @@ def sheet_names(path: Path) -> list[str]:
         return list(_opened(path).sheet_names)
 
 
+def filled_sheets(path: Path) -> list[str]:
+    book = _opened(path)
+    return [name for name in book.sheet_names if book.load_sheet(name, n_rows=0).width]
+
+
 def read(file: File) -> InputTable:
     """The sheet that is asked for, else that named after the role, else the only table."""
     book = _opened(file.path)

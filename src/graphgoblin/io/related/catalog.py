@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -19,15 +20,32 @@ KEYS = "--key TABLE.COLUMN=TABLE.COLUMN (keys= in Python)"
 
 
 @dataclass(frozen=True, eq=False)
+class Reader:
+    columns: Callable[[], list[str]]
+    without: Callable[[Collection[str]], pl.DataFrame]
+    """The table but for some of its columns, which a database is then not asked for."""
+
+
+def whole_reader(read: Callable[[], pl.DataFrame]) -> Reader:
+    """For a file or a data frame, which is read once."""
+    once = cache(read)
+    return Reader(lambda: once().columns, lambda columns: once().drop(columns))
+
+
+@dataclass(frozen=True, eq=False)
 class Catalog:
     name: str
-    readers: Mapping[str, Callable[[], pl.DataFrame]]
+    readers: Mapping[str, Reader]
     primary: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The primary keys that are declared."""
     keys: Sequence[Key] = ()
     """The foreign keys that are declared."""
-    views: Collection[str] = ()
-    """Tables that are read only if they are named, as they repeat what others hold."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """What else the source holds, and why it is left out. One with a reader is read if named."""
+    doubtful: Collection[str] = ()
+    """Those that may be no tables at all, and are left out if they cannot be read."""
+    equals: Callable[[Key, int], dict[str, str] | None] = lambda *_: None
+    """For a declared key's column, by place: the id that the database takes each spelling for."""
 
 
 def find(wanted: Any, among: Iterable[str]) -> str | None:

@@ -100,7 +100,12 @@ def _links(
     store = data[kind].to_dict()
     if "edge_index" not in store or not {source, target} <= sizes.keys():
         raise InputError(f"The edges {kind} need an edge_index, and nodes of both their types.")
-    starts, ends = matrices.as_array(store.pop("edge_index"))
+    index = matrices.as_array(store.pop("edge_index"))
+    if index.ndim != 2 or 2 not in index.shape:
+        raise InputError(
+            f"The edge_index of {kind} has the shape {index.shape}. Give it the shape (2, edges)."
+        )
+    starts, ends = index if len(index) == 2 else index.T  # Or it has a row for each edge.
     for end, name in ((starts, source), (ends, target)):
         if len(end) and not 0 <= end.min() <= end.max() < sizes[name]:
             raise InputError(

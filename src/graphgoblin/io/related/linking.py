@@ -17,16 +17,17 @@ from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
-from graphgoblin.io.related.inference import short_name
-from graphgoblin.io.related.matching import distinct_ids, key_values, matched, warn_of_odd_ids
+from graphgoblin.io.related.label_key import with_named_labels
+from graphgoblin.io.related.matching import key_values, matched
+from graphgoblin.io.related.naming import short_name
 from graphgoblin.io.related.planning import column_of, read_tables
 from graphgoblin.io.related.tables import Tables, with_catalog
 from graphgoblin.io.schema import Key, Schema, TableKeys
 from graphgoblin.io.sources import Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import with_times
-from graphgoblin.io.values import as_ids, as_values, canonical_order, places_in
-from graphgoblin.wording import option, shown
+from graphgoblin.io.values import as_ids, as_values, canonical_order, objects, places_in
+from graphgoblin.wording import counted, option, shown
 
 _OF_THE_TARGET = ("label", "names", "time", "group")
 _OF_ONE_GRAPH = ("nodes", "source", "target", "bipartite", "node_type", "edge_type", "mask")
@@ -43,13 +44,17 @@ def from_tables(
             )
     read = partial(read_tables, keys=tables.keys or {}, options=options, fitted=fitted, log=log)
     frames, schema = with_catalog(tables, read, options, log)
-    target, frame = schema.target, frames[schema.target]
+    target, own_options = schema.target, _for_target(options, schema)
+    frame = frames[target]
+    if schema.label_key:
+        frame, own_options = with_named_labels(frames, schema.label_key, own_options, log)
+    frames = {**frames, target: frame}
     plans = {plan.name: plan for plan in schema.tables}
     ids = _ids(frame, plans[target], log)
 
     @cache
     def parent_ids(table: str, columns: tuple[str, ...]) -> pl.Series:
-        return distinct_ids(frames[table], table, columns, whole=columns == plans[table].primary)
+        return key_values(frames[table], columns)
 
     def rows(key: Key) -> Indices:
         values = key_values(frames[key.table], key.columns)
@@ -60,8 +65,6 @@ def from_tables(
     types, links = [], []
     for plan in schema.tables:
         check_size(plan.name, frames[plan.name].height, "rows")
-        if plan.primary:
-            warn_of_odd_ids(frames[plan.name], plan.name, plan.primary, log)
         table = _columns(frames[plan.name], plan, schema, options, log)
         if plan.name == target:
             attributes = table
@@ -82,7 +85,7 @@ def from_tables(
     # The nodes are put in order, so that the order of the rows changes nothing.
     unsorted = bool((np.diff(canonical_order(ids).astype(np.int64)) != 1).any())
     network = Network(target, ids, NO_EDGES, attributes, from_file=unsorted)
-    found = joined_input(network, given, _for_target(options, schema), log, schema, types, links)
+    found = joined_input(network, given, own_options, log, schema, types, links)
     first, *others = found.database.tables
     if first.ids is not ids:
         frame = frame[pl.Series(places_in(ids, first.ids)).replace(-1, None)]
@@ -119,8 +122,20 @@ def _ids(frame: pl.DataFrame, plan: TableKeys, log: Log) -> Any:
             f"with {option('id')}."
         )
         return np.arange(frame.height)
-    values = distinct_ids(frame, plan.name, plan.primary, whole=True)
-    return as_values(values if plan.primary[1:] else as_ids(frame[plan.primary[0]]))
+    values = key_values(frame, plan.primary)
+    column = values if plan.primary[1:] else as_ids(frame[plan.primary[0]])
+    if values.count() == values.n_unique() == len(values):
+        return as_values(column)
+    # Each row still gets its answer, and the others keep their ids.
+    ids = objects(column.to_list())
+    flawed = (values.is_null() | ~values.is_first_distinct()).arg_true()
+    for row in flawed:
+        ids[row] = f"{'' if ids[row] is None else ids[row]} (row {row + 1})".lstrip()
+    log.warnings.append(
+        f"The id {plan.name}.{'+'.join(plan.primary)} is missing or repeats in "
+        f"{counted(len(flawed), 'row')}, so the answers call them as in {shown(ids[flawed[0]])}."
+    )
+    return ids
 
 
 def _columns(

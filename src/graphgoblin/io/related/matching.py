@@ -1,89 +1,136 @@
 """The rows that the values of a key refer to, however the two tables store them."""
 
+import numpy as np
 import polars as pl
 
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Indices
+from graphgoblin.graph import Indices, Vector
+from graphgoblin.io import names
+from graphgoblin.io.column_types import are_gaps, comparable
 from graphgoblin.io.log import Log
-from graphgoblin.io.related.catalog import KEYS
+from graphgoblin.io.related.catalog import KEYS, Catalog, Frames
 from graphgoblin.io.schema import Key
-from graphgoblin.io.values import as_ids, as_text, rows_named
+from graphgoblin.io.spelling import respelled
+from graphgoblin.io.values import rows_named
 from graphgoblin.wording import counted, listed, option, shown
 
 
 def key_values(frame: pl.DataFrame, columns: tuple[str, ...]) -> pl.Series:
     """One value for each row, as integers or as text."""
-    parts = [_comparable(frame[name]) for name in columns]
-    return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator="+"))[:, 0]
+    parts = [comparable(frame[name]) for name in columns]
+    if len(parts) == 1:
+        return parts[0]
+    texts = [part.cast(pl.String).str.replace_all("+", r"\+", literal=True) for part in parts]
+    return pl.select(pl.concat_str(texts, separator="+")).to_series()
 
 
-def _comparable(column: pl.Series) -> pl.Series:
-    column = as_ids(column)
-    if column.dtype.is_integer():
-        whole = column.cast(pl.Int64, strict=False)
-        return whole if whole.null_count() == column.null_count() else column.cast(pl.String)
-    if column.dtype in (pl.Object, pl.Binary) or column.dtype.is_nested():
-        texts = [None if value is None else as_text(value) for value in column.to_list()]
-        return pl.Series(column.name, texts, pl.String)
-    text = column.cast(pl.String).replace("", None)
-    # A gap makes pandas write the key 7 as 7.0.
-    return text.str.strip_suffix(".0") if text.str.ends_with(".0").all() else text
+def rows_of(ids: pl.Series, values: pl.Series) -> Indices:
+    """The first row whose id is each of `values`, or -1."""
+    if ids.n_unique() == len(ids):
+        return rows_named(ids, values)
+    first = ids.arg_unique().sort().to_numpy()
+    return np.append(first, -1).astype(np.int32)[rows_named(ids[first], values)]
 
 
-def distinct_ids(
-    frame: pl.DataFrame, table: str, columns: tuple[str, ...], whole: bool
-) -> pl.Series:
-    """The values that name the rows of `table`. Every row has one if they are to be `whole`."""
+def aligned(frames: Frames, key: Key, catalog: Catalog, log: Log) -> pl.DataFrame:
+    """The key's table, in which text that is no id is a gap, or is spelled as the id that it means.
+
+    A database says which spellings are equal in the keys that it declares.
+    """
+    frame = frames[key.table]
+    for place, (column, other) in enumerate(zip(key.columns, key.parent_columns, strict=True)):
+        if (values := comparable(frame[column])).dtype != pl.String:
+            continue
+        ids = comparable(frames[key.parent][other]).cast(pl.String).drop_nulls().unique()
+        if not (strays := ~values.is_in(ids.implode()).fill_null(True)).any():
+            continue
+        values = values.set(strays & are_gaps(values), None)
+        if not (strays & values.is_not_null()).any():
+            spelled = values
+        elif (equals := catalog.equals(key, place)) is None:
+            spelled = respelled(values, ids)
+        else:
+            spelled = values.replace(equals).zip_with(strays, values)
+        if len(changed := values.filter(spelled != values)):
+            log.notes.append(
+                f"Matched {counted(len(changed), 'value')} of {key.title}, such as "
+                f"{shown(changed[0])}, to ids in another letter case or spacing."
+            )
+        frame = frame.with_columns(spelled.alias(column))
+    return frame
+
+
+def copies(frame: pl.DataFrame, ids: pl.Series) -> Vector:
+    """Which rows repeat an earlier one, in their id and in all else."""
+    found = (ids.is_duplicated() & ids.is_not_null()).to_numpy().copy()
+    if found.any():
+        columns = (
+            comparable(one) if one.dtype == pl.Object else one for one in frame.filter(found)
+        )
+        rows = pl.DataFrame(
+            [one for one in columns if one.name != names.INDEX] or [ids.filter(found)]
+        )
+        found[found] = ~rows.to_struct().is_first_distinct().to_numpy()
+    return found
+
+
+def without_extra_rows(
+    frame: pl.DataFrame, table: str, primary: tuple[str, ...], log: Log
+) -> pl.DataFrame:
+    """Without copies of rows, and without a total or a second header among numbered rows."""
+    ids = key_values(frame, primary)
+    if (extra := copies(frame, ids)).any():
+        log.notes.append(
+            f"Left out {counted(extra.sum(), 'row')} of {table} that repeat another in full, such "
+            f"as {shown(ids.filter(extra)[0])}."
+        )
+    words = ids.cast(pl.Float64, strict=False).is_null() & ids.is_not_null()
+    for row in words.arg_true() if words.sum() <= min(2, len(ids) / 5) else ():
+        if names.TOTAL.match(ids[row]) or ids[row] in primary:
+            log.notes.append(f"Left out the row {shown(ids[row])} of {table}, which is no data.")
+            extra[row] = True
+    return frame.filter(~extra) if extra.any() else frame
+
+
+def check_ids(frame: pl.DataFrame, table: str, columns: tuple[str, ...], *, whole: bool) -> None:
+    """Of columns that the user said name the rows. Every row has a value if they are `whole`."""
     values, title = key_values(frame, columns), f"{table}.{'+'.join(columns)}"
     if whole and values.has_nulls():
         raise InputError(
-            f"The primary key {title} is missing in {counted(values.null_count(), 'row')}, such as "
-            f"{listed(frame.row(values.is_null().arg_true()[0]))}. Complete or remove them."
+            f"The primary key {title} is missing in {counted(values.null_count(), 'row')}, the "
+            f"first being row {values.is_null().arg_true()[0] + 1:,}. Complete or remove them."
         )
     if (present := values.drop_nulls()).n_unique() < len(present):
         repeated = present.filter(present.is_duplicated())
         raise InputError(
             f"The primary key {title} repeats: {shown(repeated[0])} is in "
             f"{counted((present == repeated[0]).sum(), 'row')}. Keep one row for each, or name "
-            f"another column with {option('id')} or {KEYS}."
+            f"other columns with {option('id')} or {KEYS}."
         )
-    return values
 
 
 def matched(key: Key, ids: pl.Series, values: pl.Series, log: Log, *, later: bool) -> Indices:
     """The row that each of `values` refers to, or -1. In `later` data none need match."""
-    rows = rows_named(ids, values)
+    rows = rows_of(ids, values)
     lost = values.filter(rows < 0).drop_nulls()
     examples = listed(lost.head(100).unique(maintain_order=True).to_list(), 3)
-    if len(lost) == values.count() > 0 < len(ids) and not later:
+    # Many programs write 0 or -1 for "none".
+    blanks = int(lost.is_in([0, -1]).sum()) if lost.dtype == pl.Int64 else 0
+    if blanks < len(lost) == values.count() > 0 < len(ids) and not later:
         raise InputError(
             f"No value of the key {key} has a match: {examples} are not among "
             f"{listed(ids.head(4).to_list(), 3)}. Spell them alike, or correct the key."
         )
-    if len(lost):
+    if len(lost) > blanks:
         log.warnings.append(
             f"The key {key} has no match in {len(lost):,} of {counted(len(values), 'row')}, such "
             f"as {examples}. Those links were left out."
         )
-    if values.has_nulls():
-        log.notes.append(f"The key {key.title} is empty in {counted(values.null_count(), 'row')}.")
-    return rows
-
-
-def warn_of_odd_ids(frame: pl.DataFrame, table: str, columns: tuple[str, ...], log: Log) -> None:
-    """Of a primary key that nothing need refer to, so that no fault in it is an error."""
-    values, title = key_values(frame, columns).drop_nulls(), f"{table}.{'+'.join(columns)}"
-    if values.dtype == pl.String:
-        words = values.filter(values.cast(pl.Float64, strict=False).is_null())
-        if 0 < len(words) <= min(2, len(values) / 5):
-            log.warnings.append(
-                f"The ids in {title} are numbers, but for {listed(words.to_list())}. If that is a "
-                "total, a note or a second header, remove its row."
-            )
-    rising = values.dtype == pl.Int64 and (values.diff() > 0).all()
-    if not rising and (repeats := len(values) - values.n_unique()):
+    if empty := values.null_count() + blanks:
+        log.notes.append(f"The key {key.title} is empty in {counted(empty, 'row')}.")
+    if ids.n_unique() < len(ids) and len(shared := ids.filter(ids.is_duplicated()).drop_nulls()):
         log.warnings.append(
-            f"The primary key {title} repeats in {counted(repeats, 'row')}, such as "
-            f"{shown(values.filter(values.is_duplicated())[0])}. Every row was kept: remove those "
-            "that are copies."
+            f"Different rows of {key.parent} have one id, such as {shown(shared[0])}. Keys that "
+            "refer to such an id lead to the first of its rows."
         )
+    return rows

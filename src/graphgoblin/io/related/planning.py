@@ -1,8 +1,8 @@
 """Which tables are read, which holds the labels, and which of them are link tables."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import polars as pl
@@ -14,9 +14,17 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Primary, find, require, split
 from graphgoblin.io.related.keys import find_keys
-from graphgoblin.io.related.matching import key_values
+from graphgoblin.io.related.label_key import label_key
+from graphgoblin.io.related.matching import (
+    aligned,
+    check_ids,
+    key_values,
+    rows_of,
+    without_extra_rows,
+)
 from graphgoblin.io.schema import Key, Schema, TableKeys
 from graphgoblin.io.table import InputTable
+from graphgoblin.targets import Classes
 from graphgoblin.wording import listed, option
 
 
@@ -27,61 +35,138 @@ def read_tables(
     if not catalog.readers:
         raise InputError(f"There are no tables in {catalog.name}. Check that it is the right one.")
     if fitted is not None:
-        return {plan.name: _again(plan, fitted, catalog) for plan in fitted.tables}, fitted
-    read = cache(lambda name: catalog.readers[name]())
-    target = _target(catalog, read, options)
-    _check_filled(read(target), target)
-    skipped, dropped = _ignored(catalog, read, target, options)
+        return _read_again(catalog, fitted, options, log), fitted
+    target = _target(catalog, options)
     named = {split(path, catalog.readers)[0] for pair in keys.items() for path in pair} | {target}
-    frames = {
-        name: read(name).drop(dropped.get(name, []))
-        for name in sorted(catalog.readers)
-        if name not in skipped and (name in named or name not in catalog.views)
-    }
-    for name, columns in dropped.items():
-        for column in columns:
-            log.used(name, column, "left out: ignored")
-    primary: Primary = {}
-    if options.id is not None:
-        owner, column = split(options.id, frames)
-        owner = owner or target
-        primary[owner] = (InputTable(owner, frames[owner]).require(column, "id"),)
-    # The label is never a key, or the answers would be edges.
+    named |= {find(path, catalog.readers) for path in keys.values()}
+    frames = read_frames(catalog, named, *_ignored(catalog, target, options), log)
+    _check_filled(frames[target], target)
+    keys = {path: keys[path] for path in keys if _are_read(path, keys[path], catalog, frames)}
     table = InputTable(target, frames[target])
     label = table.find(column_of(options.label, frames))
     labels = called_label(table) if options.label is None else [label] if label else []
-    keys = {path: keys[path] for path in keys if split(path, frames) != (target, label)}
-    candidates = frames | {target: table.frame.drop(labels)}
-    primary, found = find_keys(candidates, catalog, keys, primary, log)
-    linked = _linked(target, frames, found, log)
+    ids = _given_ids(frames, target, options)
+    primary, found = find_keys(frames, catalog, keys, ids, (target, labels), log)
+    # The label is never a link, or the answers would be edges.
+    classes = [key for key in found if key.table == target and {*key.columns} & {*labels}]
+    found = [key for key in found if key not in classes]
+    classes = [
+        key for key in classes if not key.columns[1:] and options.task in (None, Classes.task)
+    ]
+    linked = _linked(target, frames, found, {key.parent for key in classes}, log)
     found = [key for key in found if key.table in linked]
-    plans = [_plan(name, frames[name], primary.get(name, ()), found, target) for name in linked]
+    primary = {name: _used(name, primary.get(name, ()), found, target) for name in linked}
+    frames = _cleaned(frames, primary, found, catalog, log)
+    plans = tuple(_plan(name, frames, primary[name], found, target) for name in linked)
     if options.each is not None:  # Or later rows, by their gaps, would decide what is a link.
-        plans = [replace(plan, is_link=False) for plan in plans]
-    return frames, Schema(target, tables=tuple(plans))
+        plans = tuple(replace(plan, is_link=False) for plan in plans)
+    by_key = label_key(frames, classes[0]) if len(classes) == 1 else None
+    return frames, Schema(target, tables=plans, label_key=by_key)
 
 
-def _again(plan: TableKeys, fitted: Schema, catalog: Catalog) -> pl.DataFrame:
-    """A table that a model was fitted on, from new data."""
-    where = f"{catalog.name}, as there was when the model was fitted"
-    frame = catalog.readers[require(plan.name, catalog.readers, "table", where)]()
-    wanted = fitted.key_columns(plan)
-    if plan.name == fitted.target:
-        _check_filled(frame, plan.name)
-    if frame.is_empty():
-        return frame.with_columns(pl.Series(name, [], pl.String) for name in wanted)
-    where = f"{plan.name}, as there was when the model was fitted"
-    return frame.rename({require(name, frame.columns, "column", where): name for name in wanted})
+def read_frames(
+    catalog: Catalog, named: set[Any], skipped: set[str], dropped: dict[str, list[str]], log: Log
+) -> Frames:
+    """Every table that is not `skipped` is read, or is named as left out."""
+    frames, left_out = {}, {}
+    for name in sorted({*catalog.readers, *catalog.left_out} - skipped):
+        if name in catalog.left_out and name not in named:
+            left_out.setdefault(catalog.left_out[name], []).append(name)
+            continue
+        try:
+            frames[name] = catalog.readers[name].without(dropped.get(name, []))
+        except InputError as error:
+            if name in named or name not in catalog.doubtful:
+                raise
+            log.warnings.append(f"Left out {name}, which was not read as a table. {error}")
+        for column in dropped.get(name, []):
+            log.used(name, column, "left out: ignored")
+    if left_out:
+        causes = (f"{listed(tables, 30)} ({cause})" for cause, tables in left_out.items())
+        log.notes.append(f"Left out of {catalog.name}: {'; '.join(causes)}.")
+    return frames
 
 
-def _target(catalog: Catalog, read: Callable[[str], pl.DataFrame], options: ReadOptions) -> str:
+def _are_read(child: str, parent: str, catalog: Catalog, frames: Frames) -> bool:
+    """Whether a given key has lost no table or column by their being ignored."""
+    for path in (child, parent):
+        table, rest = split(path, catalog.readers)
+        if (table := table or find(path, catalog.readers)) is None:
+            continue
+        if table not in frames:
+            return False
+        ignored = {*catalog.readers[table].columns()} - {*frames[table].columns}
+        if any(find(column, ignored) for column in rest.split("+")):
+            return False
+    return True
+
+
+def _given_ids(frames: Frames, target: str, options: ReadOptions) -> Primary:
+    if options.id is None:
+        return {}
+    owner, column = split(options.id, frames)
+    table = InputTable(owner or target, frames[owner or target])
+    parts = [column] if table.find(column) else column.split("+")
+    columns = tuple(table.require(part, "id") for part in parts)
+    rows = without_extra_rows(table.frame, table.name, columns, Log())
+    check_ids(rows, table.name, columns, whole=True)
+    return {table.name: columns}
+
+
+def _cleaned(
+    frames: Frames, primary: Primary, keys: list[Key], catalog: Catalog, log: Log
+) -> Frames:
+    """Without rows that are no data, and with each key spelled as the ids that it refers to."""
+    frames = dict(frames)
+    for name in filter(primary.get, primary):
+        frames[name] = without_extra_rows(frames[name], name, primary[name], log)
+    for key in keys:
+        frames[key.table] = aligned(frames, key, catalog, log)
+    return frames
+
+
+def _read_again(catalog: Catalog, fitted: Schema, options: ReadOptions, log: Log) -> Frames:
+    """The tables that a model was fitted on, from new data."""
+
+    def read(table: str, wanted: Iterable[str]) -> pl.DataFrame:
+        where = "as there was when the model was fitted"
+        name = require(table, catalog.readers, "table", f"{catalog.name}, {where}")
+        reader, paths = catalog.readers[name], (split(path, [name]) for path in options.ignore)
+        ignored = [find(column, reader.columns()) for owner, column in paths if owner]
+        frame = reader.without(list(filter(None, ignored)))
+        if frame.is_empty():
+            return frame.with_columns(pl.Series(column, [], pl.String) for column in wanted)
+        found = {require(one, frame.columns, "column", f"{table}, {where}"): one for one in wanted}
+        return frame.rename(found)
+
+    frames = {plan.name: read(plan.name, fitted.key_columns(plan)) for plan in fitted.tables}
+    _check_filled(frames[fitted.target], fitted.target)
+    if (label := fitted.label_key) and label.names and label.key.parent not in frames:
+        with suppress(InputError):  # Only labels need the names of their classes.
+            frames[label.key.parent] = read(
+                label.key.parent, [*label.key.parent_columns, label.names]
+            )
+    primary = {plan.name: plan.primary for plan in fitted.tables}
+    return _cleaned(
+        frames, primary, [key for one in fitted.tables for key in one.keys], catalog, log
+    )
+
+
+def _header(catalog: Catalog, table: str) -> InputTable:
+    return InputTable(table, pl.DataFrame(schema=catalog.readers[table].columns()))
+
+
+def _target(catalog: Catalog, options: ReadOptions) -> str:
     """The table that the label or the id is named with, or else the only one with the label."""
     label = options.label
     if table := split(label, catalog.readers)[0] or split(options.id, catalog.readers)[0]:
         return table
-    tables = [name for name in catalog.readers if name not in catalog.views]
-    wanted = names.LABELS if label is None else {names.plain(label)}
-    found = [name for name in tables if InputTable(name, read(name)).called(wanted)]
+    aside = {*catalog.left_out, *(find(path, catalog.readers) for path in options.ignore)}
+    tables = [name for name in catalog.readers if name not in aside]
+    wanted, found = names.LABELS if label is None else {names.plain(label)}, []
+    for name in tables:
+        with suppress(InputError) if name in catalog.doubtful else nullcontext():
+            found += [name] if _header(catalog, name).called(wanted) else []
     if len(found) == 1 or (len(tables) == 1 and "." not in str(label)):
         return (found or tables)[0]
     if "." in str(label):
@@ -93,36 +178,34 @@ def _target(catalog: Catalog, read: Callable[[str], pl.DataFrame], options: Read
 
 
 def _ignored(
-    catalog: Catalog, read: Callable[[str], pl.DataFrame], target: str, options: ReadOptions
+    catalog: Catalog, target: str, options: ReadOptions
 ) -> tuple[set[str], dict[str, list[str]]]:
     """The tables that are not to be read, and the columns to leave out of the others."""
     tables: set[str] = set()
     columns: dict[str, list[str]] = {}
     for path in options.ignore:
         table, column = split(path, catalog.readers)
-        if table is None and InputTable(target, read(target)).find(column) is None:
-            if (whole := find(path, catalog.readers)) not in (None, target):
+        if table is None and _header(catalog, target).find(column) is None:
+            if (whole := find(path, {*catalog.readers, *catalog.left_out})) not in (None, target):
                 tables.add(str(whole))
                 continue
             if "." in column:
                 require(column.partition(".")[0], catalog.readers, "table", catalog.name)
         table = table or target
-        columns.setdefault(table, []).append(
-            InputTable(table, read(table)).require(column, "ignore")
-        )
+        columns.setdefault(table, []).append(_header(catalog, table).require(column, "ignore"))
     return tables, columns
 
 
-def _linked(target: str, frames: Frames, keys: list[Key], log: Log) -> list[str]:
-    """The tables that some chain of keys joins to `target`."""
+def _linked(target: str, frames: Frames, keys: list[Key], spare: set[str], log: Log) -> list[str]:
+    """The tables that some chain of keys joins to `target`. Those that are `spare` need none."""
     reached = {target}
     for _ in frames:
         pairs = [{key.table, key.parent} for key in keys]
         reached = reached.union(*(pair for pair in pairs if pair & reached))
-    if lone := [name for name in frames if name not in reached]:
+    if lone := [name for name in frames if name not in reached | spare]:
         fault = f"No key links {listed(lone)} to {target}"
         remedy = f"Name a key with {KEYS}, or give the table to {option('ignore')}."
-        if not any(key.table in reached for key in keys):
+        if not (spare or any(key.table in reached for key in keys)):
             raise InputError(f"{fault}. {remedy}")
         log.warnings.append(
             f"{fault}, so {'they were' if lone[1:] else 'it was'} left out. {remedy}"
@@ -130,18 +213,26 @@ def _linked(target: str, frames: Frames, keys: list[Key], log: Log) -> list[str]
     return [name for name in frames if name in reached]
 
 
+def _used(name: str, primary: tuple[str, ...], keys: list[Key], target: str) -> tuple[str, ...]:
+    """A column that was only guessed to be an id stays a column, or a key, if nothing uses it."""
+    if name == target or any(key.parent == name for key in keys):
+        return primary
+    is_key = any(key.table == name and key.columns == primary for key in keys)
+    return primary if all(map(names.is_id, primary)) and not is_key else ()
+
+
 def _plan(
-    name: str, frame: pl.DataFrame, primary: tuple[str, ...], keys: list[Key], target: str
+    name: str, frames: Frames, primary: tuple[str, ...], keys: list[Key], target: str
 ) -> TableKeys:
-    own = [key for key in keys if key.table == name]
+    frame, own = frames[name], [key for key in keys if key.table == name]
     own.sort(key=lambda key: frame.get_column_index(key.columns[0]))
     is_link = len(own) == 2 and name != target and all(key.parent != name for key in keys)
     # An edge needs both its ends, so orders with a customer and seldom a coupon stay nodes.
-    gaps = (key_values(frame, key.columns).null_count() for key in own)
-    is_link = is_link and max(gaps) <= 0.05 * frame.height
-    # A first column that was only guessed to be an id stays a column if nothing uses it.
-    used = name == target or any(key.parent == name for key in keys)
-    primary = primary if used or all(map(names.is_id, primary)) else ()
+    for key in own if is_link else ():
+        ids = key_values(frames[key.parent], key.parent_columns)
+        is_link &= (
+            int((rows_of(ids, key_values(frame, key.columns)) < 0).sum()) <= frame.height / 20
+        )
     return TableKeys(name, primary, tuple(own), is_link)
 
 

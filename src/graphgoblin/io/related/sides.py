@@ -16,7 +16,7 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, edge_list
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
-from graphgoblin.io.related.inference import short_name
+from graphgoblin.io.related.naming import short_name
 from graphgoblin.io.related.partitions import divided, labelled_type
 from graphgoblin.io.schema import Schema
 from graphgoblin.io.sources import Array, Given

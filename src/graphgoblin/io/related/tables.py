@@ -11,19 +11,17 @@ from typing import Any, TypeVar
 import polars as pl
 
 from graphgoblin.errors import InputError
-from graphgoblin.io import files, names
-from graphgoblin.io.formats.workbook import sheet_names
+from graphgoblin.io import files
+from graphgoblin.io.formats.workbook import filled_sheets, sheet_names
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.related.catalog import Catalog, split
+from graphgoblin.io.related.catalog import Catalog, split, whole_reader
 from graphgoblin.io.related.databases import is_sqlite, is_url, read_database, without_secrets
+from graphgoblin.io.related.folders import WORKBOOKS, folder_catalog, is_one_table, read_path
 from graphgoblin.io.sources import read_frame
 from graphgoblin.wording import listed
 
 Result = TypeVar("Result")
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".feather", ".arrow")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,10 +74,10 @@ def as_tables(graph: Any, keys: Mapping[str, str] | None = None, label: Any = No
     path = Path(os.path.expanduser(graph))  # noqa: PTH111, as Path's fails on an unknown user
     several = False
     if os.path.isdir(path):  # noqa: PTH112, as Path's fails on a long name
-        several = not _is_one_table(path)
+        several = not is_one_table(path)
     elif os.path.isfile(path):  # noqa: PTH113
         with files.reading(path):
-            if files.ending(path) in _WORKBOOKS:
+            if files.ending(path) in WORKBOOKS:
                 several = split(label, sheet_names(path))[0] is not None
             else:
                 several = is_sqlite(path)
@@ -90,32 +88,6 @@ def _holds_tables(graph: Any) -> bool:
     """Any other mapping is a graph, from each node to its neighbours."""
     values = islice(graph.values(), 1000) if isinstance(graph, Mapping) else ()
     return any(isinstance(one, os.PathLike) or hasattr(type(one), "columns") for one in values)
-
-
-def _is_one_table(folder: Path) -> bool:
-    """Whether `folder` holds the parts of one table, as Spark, Dask and Arrow write them."""
-    entries = _entries(folder)
-    if len(entries) < 2 or files.ending(folder) in _TABLES:
-        return True
-    if any(files.ending(entry) not in (".parquet", ".pq") for entry in entries):
-        return False
-    starts = {"".join(names.words(entry.name)[:1]) for entry in entries}
-    with files.reading(folder):
-        columns = {tuple(pl.scan_parquet(entry, glob=False).collect_schema()) for entry in entries}
-    return len(columns) == 1 or starts == {"part"}
-
-
-def _entries(folder: Path) -> list[Path]:
-    """Its tables, without hidden files, a spreadsheet's lock files and the marks of a writer."""
-    return sorted(
-        entry
-        for entry in folder.iterdir()
-        if entry.name[0] not in "._~"
-        and (
-            files.ending(entry) in _TABLES + _WORKBOOKS
-            or (entry.is_dir() and "=" not in entry.name and any(entry.glob("part*.parquet")))
-        )
-    )
 
 
 def with_catalog(
@@ -133,16 +105,18 @@ def with_catalog(
             raise InputError(f"A table is a {type(one).__name__}. Give a data frame or a path.")
         return read_frame(one, plain, log, sheet).frame
 
+    def read_any(one: Any) -> pl.DataFrame:
+        return read_path(path, read) if (path := files.as_path(one)) else read(one)
+
     if isinstance(source, Mapping):
-        readers = {str(name): partial(read, one) for name, one in source.items()}
+        readers = {str(name): whole_reader(partial(read_any, one)) for name, one in source.items()}
         return use(Catalog("the tables", readers))
     if os.path.isdir(folder := os.path.expanduser(source)):  # noqa: PTH111, PTH112
-        paths = _by_name(_entries(Path(folder)))
-        return use(Catalog(folder, {name: partial(read, path) for name, path in paths.items()}))
+        return use(folder_catalog(Path(folder), read))
     path = files.as_path(source)
     assert path is not None
     with files.reading(path):
-        sheets = _filled_sheets(path) if files.ending(path) in _WORKBOOKS else []
+        sheets = filled_sheets(path) if files.ending(path) in WORKBOOKS else []
         is_database = is_sqlite(path)
     if is_database:
         return read_database(path, use)
@@ -151,22 +125,5 @@ def with_catalog(
             f"{path.name} is neither a workbook nor a SQLite file. Give one of those, or the "
             "folder that holds a file for each table."
         )
-    return use(Catalog(path.name, {sheet: partial(read, path, sheet) for sheet in sheets}))
-
-
-def _filled_sheets(path: Path) -> list[str]:
-    import fastexcel
-
-    book = fastexcel.read_excel(files.read_bytes(path, "bytes of markup"))
-    return [name for name in book.sheet_names if book.load_sheet(name, n_rows=0).width]
-
-
-def _by_name(paths: list[Path]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for path in paths:
-        name = Path(path.stem if files.is_gzipped(path) else path.name).stem
-        if found.setdefault(name, path) != path:
-            raise InputError(
-                f"Both {found[name].name} and {path.name} would be the table {name}. Keep one."
-            )
-    return found
+    readers = {sheet: whole_reader(partial(read, path, sheet)) for sheet in sheets}
+    return use(Catalog(path.name, readers))
