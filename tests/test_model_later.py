@@ -37,7 +37,8 @@ def drifted(edges, nodes):
     first_edges, first_nodes, _ = grouped(0)
     first = io.load(first_edges, {0: "a", 1: "b"}, options=io.ReadOptions(nodes=first_nodes))
     later = io.load(edges, options=io.ReadOptions(nodes=nodes), encoding=first.encoding)
-    return [each["name"] for each in drift.drift(drift.profiles(first), later)]
+    profiles = drift.profiles(first.task.database, first.encoding)
+    return [each["name"] for each in drift.drift(profiles, later.task.database, first.encoding)]
 
 
 @pytest.mark.parametrize("size", [60, 400, 3000])
@@ -80,6 +81,34 @@ def test_with_half_the_orders_the_estimate_is_measured_again_or_left_out(shop):
     blind = model.predict(gg.Tables(tables | {"customers": tables["customers"].drop("value")}))
     assert (blind.metrics, blind.summary()["intervals"]) == ({}, None)
     assert "the links of each 'customers' row" in str(blind)
+
+
+def test_a_longer_history_is_no_drift_and_a_thinner_one_is():
+    random = np.random.default_rng(0)
+    buyers = np.repeat(np.arange(150), random.poisson(random.exponential(12, 150)) + 1)
+    days = random.integers(540, size=len(buyers))
+    dates = np.datetime64("2020-01-01") + days
+    orders = pl.DataFrame({"id": range(len(days)), "customer_id": buyers, "placed_at": dates})
+    customers = pl.DataFrame({"id": range(150), "age": random.integers(18, 80, 150)})
+
+    def tables(orders):
+        return gg.Tables({"customers": customers, "orders": orders})
+
+    question = {"each": "customers", "outcome": "COUNT(orders.*) = 0", "horizon": "30d"}
+    model = gg.forecast(tables(orders.filter(days < 300)), **question, **FAST).model
+    assert model.predict(tables(orders)).metrics == model.metrics != {}
+    thinner = model.predict(tables(orders.sample(fraction=0.5, seed=0)))
+    assert (thinner.metrics, thinner.summary()["drift"][0]["kind"]) == ({}, "links")
+
+
+def test_a_model_of_links_shows_no_estimate_on_a_thinner_graph():
+    edges = grouped(0, 150, links=8)[0]
+    model = gg.predict_links(edges).model
+    assert model.predict(edges).metrics == model.metrics != {}
+    thinner = model.predict(edges.sample(fraction=0.4, seed=0))
+    assert thinner.metrics == {}
+    assert "the links of each" in str(thinner)
+    assert "the links of each" in thinner._repr_html_()
 
 
 def test_a_unit_is_checked_in_every_table(shop):

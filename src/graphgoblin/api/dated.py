@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from graphgoblin import methods
+from graphgoblin.api import drift
 from graphgoblin.api.fitted import Fitted
 from graphgoblin.api.job import Job, plain
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Ranking
 
+_REMEDY = "To measure it here, fit again."
 _NO_LABELS = (
     "The model reads the labels that were known by each row's date, and here there are none. Keep "
     "the earlier rows, with their labels, beside those to predict."
@@ -17,18 +19,25 @@ _NO_LABELS = (
 
 
 def answer_dated(job: Job, fitted: Fitted) -> Findings:
-    """The estimate and the thresholds stay those of the fit's backtest."""
+    """The estimate and the thresholds stay those of the fit's backtest, unless the data drifted."""
     dataset, theirs = job.dataset, fitted.assessment
     target = theirs.target
     target = job.request.applied_to(target) if isinstance(target, Ranking) else target
     task = replace(dataset.task, target=replace(target, values=dataset.task.target.values))
     experts = fitted.method.ensembles["nodes"].experts
     reads_labels = any(leaf.reads_known_labels for each in experts for leaf in each.view.leaves)
+    drifted = drift.drift(fitted.profiles or {}, task.database, dataset.encoding)
+    doubts = [f"{drift.sentence(drifted)} {_REMEDY}"] if drifted else []
     if reads_labels and not len(task.labelled):
         job = replace(job, dataset=replace(dataset, warnings=(*dataset.warnings, _NO_LABELS)))
+        doubts.append("The fit's is for rows that have earlier labels to read.")
+    if doubts:
+        theirs = theirs.withholding(" ".join(doubts))
+        job = replace(job, request=replace(job.request, coverage=None))
     origin = np.full(task.table.size, -1)
     inference = methods.apply(fitted.method, plain(task), job.settings, origin)
     # The fit may have learnt from these labels, so none of them counts as held out.
     blind = np.broadcast_to(target.baseline, inference.held_out.shape)
     inference = replace(inference, held_out=blind, tested=np.zeros(len(blind)))
-    return replace(job.findings(task, inference, replace(theirs, target=target)), borrowed=True)
+    findings = job.findings(task, inference, replace(theirs, target=target))
+    return replace(findings, facts=findings.facts | {"drift": drifted}, borrowed=not doubts)

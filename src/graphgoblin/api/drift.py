@@ -13,8 +13,9 @@ import numpy as np
 
 from graphgoblin.encoders import ColumnEncoder
 from graphgoblin.encoders.numbers import Measure, another_unit
-from graphgoblin.graph import Indices, Matrix, Relation, Table, Vector, dense
-from graphgoblin.io import Dataset
+from graphgoblin.graph import Database, Indices, Matrix, Relation, Table, Vector, dense
+from graphgoblin.graph.examples import FORECASTS
+from graphgoblin.io import Encoding
 from graphgoblin.report.summary import number
 from graphgoblin.runtime.stored import stored
 from graphgoblin.wording import shown
@@ -42,6 +43,8 @@ class Profile:
     """Shape (levels, columns)."""
     mean: float
     count: int
+    until: float
+    """Links are counted up to this date, the fit's last, since a history only grows."""
 
 
 class Quantity(NamedTuple):
@@ -68,25 +71,29 @@ class Quantity(NamedTuple):
         return f"the column {shown(self.name)} of {shown(self.table)}"
 
 
-def profiles(dataset: Dataset) -> dict[str, Profile]:
-    found = {}
-    for each in _quantities(dataset):
+def profiles(database: Database, encoding: Encoding, dated: bool = False) -> dict[str, Profile]:
+    """If the examples are `dated`, the links that come later will be no drift."""
+    found, until = {}, _last_date(database) if dated else np.inf
+    for each in _quantities(database, encoding, until):
         filled = np.asarray((each.values != 0).sum(axis=0))
         columns = np.sort(np.argsort(-filled, kind="stable")[:_WIDEST])
         values = dense(each.values[:, columns])
         quantiles = np.quantile(values, _LEVELS, axis=0)
-        found[each.key] = Profile(columns, quantiles, float(values.mean()), len(values))
+        found[each.key] = Profile(columns, quantiles, float(values.mean()), len(values), until)
     return found
 
 
-def drift(fitted: dict[str, Profile], dataset: Dataset) -> list[dict[str, Any]]:
+def drift(
+    fitted: dict[str, Profile], database: Database, encoding: Encoding
+) -> list[dict[str, Any]]:
     """What has drifted, as plain values.
 
     Raises:
         InputError: A column is in another unit.
     """
     found: dict[str, dict[str, Any]] = {}
-    for each in _quantities(dataset):
+    until = min((each.until for each in fitted.values()), default=np.inf)
+    for each in _quantities(database, encoding, until):
         if (then := fitted.get(each.key)) is None:
             continue
         values = dense(each.values[:, then.columns])
@@ -97,6 +104,11 @@ def drift(fitted: dict[str, Profile], dataset: Dataset) -> list[dict[str, Any]]:
             means = (then.mean, float(values.mean())) if has_mean else ()
             found[each.title] = entry(each.kind, each.table, each.name, each.title, means)
     return list(found.values())
+
+
+def sentence(drifted: Sequence[dict[str, Any]]) -> str | None:
+    names = "; ".join(each["text"] for each in drifted)
+    return f"This data differs from the fit's in {names}." if drifted else None
 
 
 def entry(
@@ -147,32 +159,48 @@ def _check_unit(title: str, then: Profile, values: Matrix) -> None:
             raise another_unit(title, slope)
 
 
-def _quantities(dataset: Dataset) -> Iterator[Quantity]:
-    task, encoding = dataset.task, dataset.encoding
-    database = task.database
-    for tables, plans in (
+def _quantities(database: Database, encoding: Encoding, until: float) -> Iterator[Quantity]:
+    """Of the user's own tables: a forecast's examples are made anew for each date."""
+    for owners, plans in (
         (database.tables, encoding.tables),
         (database.relations, encoding.relations),
     ):
         encoders = {plan.name: plan.encoders for plan in plans}
-        for each in tables:
-            yield from _columns(each, encoders.get(each.name, ()))
-    if database.is_plain:
-        counts = np.diff(task.graph.links().indptr)
-        yield Quantity("links", task.table.name, "edges", "", counts[:, None])
-    for each in () if database.is_plain else database.relations:
-        if each.source == each.target and not each.directed:
-            ends = {"": (each.source, np.append(each.starts, each.ends))}
-        else:
-            ends = {"from": (each.source, each.starts), "to": (each.target, each.ends)}
-        for part, (table, rows) in ends.items():
-            if size := database.table(table).size:
-                counts = np.bincount(rows, minlength=size)
-                yield Quantity("links", table, each.name, part, counts[:, None])
+        for owner in owners:
+            if owner.name != FORECASTS:
+                yield from _columns(owner, encoders.get(owner.name, ()))
+    if database.is_plain and until == np.inf:  # A cluster's workers may hold this graph.
+        name = database.tables[0].name
+        counts = np.diff(database.graph(name).links().indptr)
+        yield Quantity("links", name, "edges", "", counts[:, None])
+    else:
+        for each in database.relations:
+            yield from () if each.source == FORECASTS else _links(database, each, until)
     for each in database.relations:
         if each.weights is not None and each.features is None and len(each.weights):
             weights = each.weights[_sample(len(each.weights)), None]
             yield Quantity("column", each.name, "weight", "", weights.astype(float))
+
+
+def _links(database: Database, relation: Relation, until: float) -> Iterator[Quantity]:
+    kept = slice(None) if until == np.inf else database.times(relation) <= until
+    starts, ends = relation.starts[kept], relation.ends[kept]
+    if relation.source == relation.target and not relation.directed:
+        sides = {"": (relation.source, np.append(starts, ends))}
+    else:
+        sides = {"from": (relation.source, starts), "to": (relation.target, ends)}
+    for part, (name, rows) in sides.items():
+        table = database.table(name)
+        counts = np.bincount(rows, minlength=table.size)
+        counts = counts if table.time is None else counts[table.time <= until]
+        if len(counts):
+            yield Quantity("links", name, relation.name, part, counts[:, None])
+
+
+def _last_date(database: Database) -> float:
+    times = [database.times(each) for each in database.relations if each.source != FORECASTS]
+    dates = [float(each[np.isfinite(each)].max()) for each in times if np.isfinite(each).any()]
+    return max(dates, default=np.inf)
 
 
 def _columns(owner: Table | Relation, encoders: Sequence[ColumnEncoder]) -> Iterator[Quantity]:

@@ -103,11 +103,10 @@ class FittedJob(Job):
     def answer(self) -> Findings:
         """With the estimate of this call's labels; failing that, the fit's; failing that, none."""
         task, job = self.shown, self
-        drifted = drift.drift(self.fitted.profiles or {}, self.dataset)
+        drifted = drift.drift(self.fitted.profiles or {}, task.database, self.dataset.encoding)
         inference = self.infer(task)
         drifted += self._drift_of_nodes(inference)
-        names = "; ".join(each["text"] for each in drifted)
-        difference = f"This data differs from the fit's in {names}." if drifted else None
+        difference = drift.sentence(drifted)
         if is_measured := self._has_enough_labels():
             assessment = self._measured(inference)
             if difference:

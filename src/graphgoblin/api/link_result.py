@@ -132,7 +132,7 @@ class Links:
         self._answers, self._summary, self._inputs = answers, summary, inputs
         self.model = model
         """A `LinkModel`, to save or to apply to later data."""
-        self.metrics: dict[str, Estimate] = model.metrics
+        self.metrics: dict[str, Estimate] = model.metrics if summary["metrics"] else {}
         """Recall, NDCG and MRR among all targets, and AUC on random pairs: (value, low, high)."""
         self.baseline: dict[str, float] = dict(summary["baseline_metrics"]["popularity"])
         """What a list of the most popular targets gets on the same hidden links."""

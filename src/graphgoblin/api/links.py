@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from graphgoblin import io
-from graphgoblin.api import model_file
+from graphgoblin.api import drift, model_file
 from graphgoblin.api.calls import method_takes, takes, warn
 from graphgoblin.api.link_result import LinkAnswers, Links
 from graphgoblin.api.options import checked_settings, input_paths
@@ -55,6 +55,7 @@ class FittedLinks:
     options: dict[str, Any]
     """Keywords of the fit, which later calls need not repeat."""
     horizon: float | None
+    profiles: dict[str, drift.Profile]
 
 
 class LinkModel:
@@ -129,13 +130,15 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
             options = {name: getattr(call, name) for name in (*_REMEMBERED, *_REMEMBERED_TYPES)}
             options |= {"top": top, "new": bool(call.new), "seed": int(call.seed)}
             parts = found.encoding, assessment, _layout(question), options, question.horizon
-            model = LinkModel(FittedLinks(predictor, *parts), inputs)
+            profiles = drift.profiles(found.database, found.encoding, question.horizon is not None)
+            model = LinkModel(FittedLinks(predictor, *parts, profiles), inputs)
         fitted = model._fitted
         if fitted.layout != _layout(question):
             raise InputError(
                 "This graph is not laid out as the one that the model was fitted on: its tables, "
                 "relations or directions differ. Give such a graph, or fit again."
             )
+        drifted = [] if is_new else drift.drift(fitted.profiles, found.database, found.encoding)
         space = question.space(fitted.predictor.reader.sketches, call.seed)
         answers = LinkAnswers(found, fitted.predictor, space, top)
         if pairs is None:
@@ -148,6 +151,10 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
     summary = describe_links(found, fitted.assessment, call.seed)
     warn(summary["warnings"])
     summary |= {"done": done, "top": top, "metrics_of_fitted_graph": not is_new}
+    summary |= {"drift": None if is_new else drifted, "no_estimate": None}
+    if drifted:
+        summary["no_estimate"] = f"{drift.sentence(drifted)} To measure it here, fit again."
+        summary |= {"metrics": {}, "baseline_metrics": {"popularity": {}}}
     return Links(answers, model, summary, inputs)
 
 

@@ -132,7 +132,7 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         if not task.is_dated:  # Dated examples are never answered for again.
             remembered = methods.apply(inference.model, plain(task), job.settings, unmoved).held_out
         fingerprint = Fingerprint.of(job.dataset, job.settings.seed)
-        profiles = drift.profiles(job.dataset)
+        profiles = drift.profiles(task.database, job.dataset.encoding, task.is_dated)
     summary["top_suspects"] = []
     if summary["ranking"]:
         summary["ranking"]["top"] = []

@@ -56,4 +56,6 @@ def links_text(summary: Summary) -> str:
         )
         lines.append(f"{lead} {metric_text(name, each)}{rival or ', against random pairs'}.")
     done = f"{summary['done']} The estimates are from {counted(summary['hidden'], 'hidden link')}."
+    if reason := summary.get("no_estimate"):
+        done = f"{summary['done']} There is no estimate of how good the answers are. {reason}"
     return paragraphs_text(summary, size_sentence(summary), [[done, *lines]])

@@ -46,6 +46,7 @@ def summarise(findings: Findings) -> Summary:
     counts = findings.known_labels.sizes.tolist(), totals.pop("predicted")
     return {
         **_heading(findings),
+        "drift": None,  # Only a saved model's facts have any.
         **facts,
         "metrics": describe_metrics(metrics),
         "metrics_of_fitted_graph": findings.borrowed,
