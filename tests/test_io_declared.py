@@ -266,6 +266,8 @@ def test_a_train_mask_is_obeyed_unless_the_user_has_chosen_the_labels(data):
     assert labels_of(load(data, {0: 0, 3: 1})) == {0: 0, 3: 1}
     del data.train_mask
     assert labels_of(load(data)) == {0: 0, 1: 1}
+    data.train_idx = data.y.new_tensor([0, 3])
+    assert labels_of(load(data)) == {0: 0, 3: 1}
 
 
 def test_the_weights_that_pyg_takes_from_networkx_are_kept(data):

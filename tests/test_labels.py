@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from io_support import labels_of, load, save, uses_of
+from io_support import content_of, labels_of, load, save, uses_of
 from scipy import sparse
 
 from graphgoblin import InputError, io
@@ -154,6 +154,15 @@ def test_a_label_follows_its_files_way_of_writing_numbers(tmp_path, size, price,
     path = save(tmp_path / "n.csv", f"id;size;price\na;1;{price}\nb;2;1{price}\nc;3;")
     with pytest.raises(InputError, match=r"'price' .* read two ways"):
         load(None, nodes=path, label="price", task="regression")
+
+
+def test_a_feature_follows_its_files_way_of_writing_numbers(tmp_path):
+    rows = "id;size;rent;label\na;1,5;{};x\nb;2,5;345;y\nc;3,25;{};\n"
+    typed, clean = (
+        load(None, nodes=save(tmp_path / "n.csv", rows.format(*rents)))
+        for rents in (("1.943", "12.000"), (1943, 12000))
+    )
+    assert (content_of(typed), typed.warnings) == (content_of(clean), ())
 
 
 @pytest.mark.parametrize("text", ["0 a b\n1 b\n2 a c\n3 c\n", "id,label\n0,a,b\n1,b\n2,a\n"])

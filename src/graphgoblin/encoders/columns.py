@@ -108,9 +108,11 @@ class ColumnEncoder:
         return replace(self, encoders=tuple(encoders))
 
 
-def fit_column(column: pl.Series, *, key: bool, embedder: Embedder | None = None) -> Encoded:
+def fit_column(
+    column: pl.Series, *, key: bool, style: str = "", embedder: Embedder | None = None
+) -> Encoded:
     """A `key` is named like one, such as "AlbumId": its numbers are no quantities."""
-    found = recognise(column, key=key)
+    found = recognise(column, key=key, style=style)
     if found is None:
         return Encoded("left out: not numbers, text or lists")
     reading, parsed = found

@@ -8,6 +8,7 @@ import polars as pl
 
 from graphgoblin.encoders import parsing
 from graphgoblin.encoders.parsing import NUMBER, Parsed, with_gaps
+from graphgoblin.encoders.styles import reads_two_ways
 from graphgoblin.runtime.stored import stored
 
 Content = Literal["number", "flag", "date", "time", "code", "text", "list"]
@@ -52,8 +53,13 @@ class Reading:
         return parsing.parse_quantities(text, self.style, self.unit) or parsing.parse_booleans(text)
 
 
-def recognise(column: pl.Series, *, key: bool = False) -> tuple[Reading, Parsed] | None:
-    """How to read `column`, and what that gives. The whole numbers of a `key` are codes."""
+def recognise(
+    column: pl.Series, *, key: bool = False, style: str = ""
+) -> tuple[Reading, Parsed] | None:
+    """How to read `column`, and what that gives.
+
+    The whole numbers of a `key` are codes. Numbers that read two ways follow the table's `style`.
+    """
     declared, column = column.dtype in (pl.Categorical, pl.Enum), _plain(column)
     if column.dtype == pl.Object or column.dtype == pl.Binary or _is_deep(column.dtype):
         return None
@@ -62,6 +68,8 @@ def recognise(column: pl.Series, *, key: bool = False) -> tuple[Reading, Parsed]
         whole = _text(column).str.contains(r"^-?\d+(\.0*)?$").all()
         content = "code" if whole and column.drop_nulls().n_unique() > 2 else content
     if content == "text" and not declared:
+        if style and reads_two_ways(column) and (parsed := parsing.parse_quantities(column, style)):
+            return Reading("number", style, parsed.unit), parsed
         return _recognise_text(column)
     parsed = Reading(content).read(column)
     return (Reading(content), parsed) if parsed else None

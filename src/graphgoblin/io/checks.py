@@ -15,13 +15,13 @@ from graphgoblin.wording import listed, option, shown
 
 
 def check(network: Network, mentions: Mentions, options: ReadOptions, log: Log) -> None:
-    """Tell each doubt, with its likely cause and the remedy."""
+    """Refuse what is likelier another layout, and tell of lesser doubts, each with its remedy."""
     if not isinstance(edges := network.edges, Edges) or len(edges.sources) == 0:
         return
     if not network.ordered and network.modes is None and options.format != "edges":
         _refuse_zeros_and_ones(network, edges)
         _refuse_adjacency_list(network, edges)
-    doubts = [_all_pairs(network, edges)]
+    doubts = [_all_pairs(network, edges, options)]
     if options.header is None:
         doubts.append(_first_row(network, edges, mentions))
     log.warnings += filter(None, doubts)
@@ -48,7 +48,7 @@ def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None
     )
 
 
-def _all_pairs(network: Network, edges: Edges) -> str | None:
+def _all_pairs(network: Network, edges: Edges, options: ReadOptions) -> str | None:
     if edges.weights is not None or (network.ordered and not edges.attributes.width):
         return None
     size, count = len(network.ids), len(edges.sources)
@@ -61,12 +61,27 @@ def _all_pairs(network: Network, edges: Edges) -> str | None:
     if unordered < size * (size - 1) // 2 and len(pairs) < sides[0] * sides[1]:
         return None
     columns = edges.attributes.columns
+    flags = [
+        one.name
+        for one in edges.attributes
+        if _is_flag(one) and one.name not in names.given(options)
+    ]
+    if flags and options.format != "edges" and not network.ordered:
+        raise InputError(
+            f"{network.name} has a row for every pair of nodes. If {shown(flags[0])} says which "
+            f"are tied, give it to {option('weight')}. If all are, say --format edges."
+        )
     return f"{network.name} links every pair of nodes, so its edges tell nothing. " + (
         f"If a column says which pairs are tied, give it to {option('weight')}: "
         f"one of {listed(columns)}."
         if columns
         else "Keep the rows of the pairs that are tied."
     )
+
+
+def _is_flag(column: pl.Series) -> bool:
+    values = {as_text(cell).lower() for cell in column.head(10_000)}
+    return values in ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 def _refuse_zeros_and_ones(network: Network, edges: Edges) -> None:

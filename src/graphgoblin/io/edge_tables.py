@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number, parse_numbers
+from graphgoblin.encoders.styles import number_style
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
@@ -93,7 +94,9 @@ def read_edges(
     if weight and is_unweighted(options, weight):
         log.used(table.name, weight, "left out: ignored")
     elif weight:
-        weights = read_weights(table.frame[weight], ids, ends, table.name, log)
+        weights = read_weights(
+            table.frame[weight], ids, ends, table.name, log, number_style(table.frame)
+        )
         edges = replace(edges, weights=weights, weight_name=weight)
     return edges if options.directed is False else edges.directed_where(directed, table.name, log)
 

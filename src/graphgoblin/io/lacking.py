@@ -172,7 +172,9 @@ def _table(table: RawTable, walks: _Walks, log: Log) -> RawTable:
     rows = values[places]
     gaps = np.isnan(rows) if isinstance(rows, np.ndarray) else np.zeros((len(places), 0), bool)
     filled = np.ravel((rows != 0).sum(axis=1)) > gaps.sum(axis=1)
-    if values.shape[1] > 1 and not walks.kept(filled & (places >= 0)):
+    # A few nodes with neither features nor a label are faults in the data, and not the question.
+    are_many = walks.counts[0] > walks.counts[1:].sum() / 100
+    if values.shape[1] > 1 and are_many and not walks.kept(filled & (places >= 0)):
         log.notes.append(f"Left out {array.name}, whose values {_LACKED}.")
         return replace(table, array=None)
     if lacked := [each for each in np.flatnonzero(gaps.any(0)) if not walks.kept(~gaps[:, each])]:

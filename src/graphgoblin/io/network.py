@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from graphgoblin.encoders.parsing import is_number, parse_booleans, parse_numbers, with_gaps
+from graphgoblin.encoders.styles import reads_two_ways
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io import names
@@ -94,15 +95,15 @@ def is_unweighted(options: ReadOptions, weight: str) -> bool:
 
 
 def read_weights(
-    column: pl.Series, ids: Vector, ends: list[Indices], name: str, log: Log
+    column: pl.Series, ids: Vector, ends: list[Indices], name: str, log: Log, style: str = ""
 ) -> Vector:
-    """The weights in `column`, for the edges between `ends`."""
+    """The weights in `column`, for the edges between `ends`. `style` is their table's."""
     values = column
     if column.dtype == pl.Object:
         column = pl.Series(column.name, [as_text(value) for value in column])
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         text = with_gaps(column.cast(pl.String, strict=False))
-        parsed = parse_numbers(text) or parse_booleans(text)
+        parsed = parse_numbers(text, style if reads_two_ways(text) else "") or parse_booleans(text)
         values = parsed.values if parsed else text.cast(pl.Float64, strict=False)
         if parsed and parsed.doubt:
             log.warnings.append(f"The column {shown(column.name)} of {name} {parsed.doubt}.")

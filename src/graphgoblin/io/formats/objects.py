@@ -1,5 +1,6 @@
 """Graphs of NetworkX, igraph, rustworkx and PyG, and those in plain lists and mappings."""
 
+import re
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphgoblin.errors import InputError
+from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.log import Log
@@ -60,7 +62,9 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
         wanted.add("weight")  # As from_networkx keeps them.
     arrays = {}
     for key, value in data.to_dict().items():
-        if key in wanted or "mask" in names.words(key):
+        if (mask := _as_mask(key, value, data.num_nodes)) is not None:
+            arrays.setdefault(f"{names.words(key)[0]}_mask", mask)
+        elif key in wanted or "mask" in names.words(key):
             arrays[key] = as_array(value) if is_array(value) else np.array(value)
         elif key != "num_nodes":
             log.used(_NAME, key, "left out: not x, y or edge_weight, nor named by an option")
@@ -69,6 +73,17 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
     if "adj_t" in arrays:
         arrays["adj_t"] = arrays["adj_t"].T
     return Arrays(_NAME, arrays | {"num_nodes": np.array(data.num_nodes)}, from_pyg=True)
+
+
+def _as_mask(key: str, value: Any, size: int) -> Vector | None:
+    """A split that is given as the numbers of its nodes, as `train_idx` is."""
+    if not re.fullmatch(r"(train|val|test)_(mask|idx|index)", key) or not is_array(value):
+        return None
+    nodes = as_array(value)
+    are_numbers = nodes.ndim == 1 and nodes.dtype.kind in "iu"
+    if not are_numbers or (len(nodes) == size and nodes.max(initial=0) <= 1):
+        return None
+    return np.isin(np.arange(size), nodes)
 
 
 def from_collection(
