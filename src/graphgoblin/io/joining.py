@@ -7,10 +7,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import GAPS, is_number
+from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector, dense
 from graphgoblin.io import names
+from graphgoblin.io.column_types import are_gaps
 from graphgoblin.io.header import settle
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
@@ -19,11 +20,12 @@ from graphgoblin.io.masks import masked_ids
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, Given
-from graphgoblin.io.spelling import as_strings, respelled
+from graphgoblin.io.spelling import respelled
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import (
     as_column,
     as_ids,
+    as_strings,
     as_text,
     as_values,
     as_whole_numbers,
@@ -224,7 +226,7 @@ def _without_gaps(table: InputTable, key: str, ids: Vector, log: Log) -> InputTa
     """Without the rows whose id is a mark such as NA, if it repeats and is no node."""
     if (column := table.frame[key]).dtype != pl.String:
         return table
-    marks = column.filter(column.str.to_lowercase().is_in(GAPS))
+    marks = column.filter(are_gaps(column)).drop_nulls()
     marks = marks.filter(marks.is_duplicated()).unique().sort()
     if len(marks) == 0 or len(marks := marks.filter(places_in(ids, marks.to_numpy()) < 0)) == 0:
         return table
@@ -281,7 +283,7 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
 
 def _filled(column: pl.Series) -> int:
     """How many cells are not marks such as NA."""
-    marks = column.str.to_lowercase().is_in(GAPS).sum() if column.dtype == pl.String else 0
+    marks = are_gaps(column).sum() if column.dtype == pl.String else 0
     return len(column) - int(marks)
 
 
@@ -332,7 +334,7 @@ def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
     for name in columns:
         sample = frame[name].gather_every(1 + frame.height // 1000).drop_nulls()
         if sample.dtype == pl.String:
-            sample = sample.filter(~sample.str.to_lowercase().is_in(GAPS))
+            sample = sample.filter(~are_gaps(sample))
         texts = set(map(as_text, sample))
         # Counts and measures are like numbered ids by chance, so those must not repeat at all.
         lenient = name == frame.columns[0] and 2 * len(texts) > len(sample)

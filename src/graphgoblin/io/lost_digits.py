@@ -5,7 +5,7 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
-from graphgoblin.io.spelling import as_strings
+from graphgoblin.io.values import as_strings
 from graphgoblin.wording import shown
 
 _SCIENTIFIC = r"^\d([.,]\d+E\+\d\d|\.\d+e\+(1[6-9]|2\d))$"

@@ -9,8 +9,8 @@ from graphgoblin.graph import Vector
 from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network
-from graphgoblin.io.spelling import as_strings, case_matters, commonest, folded, tidied
-from graphgoblin.io.values import as_text, numbered, objects, places_in
+from graphgoblin.io.spelling import case_matters, commonest, folded, tidied
+from graphgoblin.io.values import as_strings, as_text, numbered, objects, places_in
 from graphgoblin.wording import counted, listed, option
 
 _NO_NODE = objects(

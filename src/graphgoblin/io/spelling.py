@@ -7,13 +7,6 @@ from graphgoblin.graph import Vector
 from graphgoblin.io.values import rows_named
 
 
-def as_strings(ids: Vector) -> pl.Series | None:
-    """`ids` as a column, if they are all text."""
-    if ids.dtype != object or set(map(type, ids)) != {str}:
-        return None
-    return pl.Series(ids.tolist(), dtype=pl.String)
-
-
 def tidied(text: pl.Series) -> pl.Series:
     """Without the differences that do not show in print."""
     return text.str.normalize("NFC").str.replace_all(r"[\s\u200b\ufeff]+", " ").str.strip_chars()

@@ -103,7 +103,7 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _text_column(values: Vector) -> pl.Series | None:
+def as_strings(values: Vector) -> pl.Series | None:
     """`values` as a column, if they are all text."""
     if values.dtype != object or set(map(type, values)) != {str}:
         return None
@@ -120,7 +120,7 @@ def canonical_order(values: Vector) -> Indices:
     """An order that depends on the values alone, and is the same for 2, 10 as for "2", "10"."""
     if values.dtype != object:
         return np.argsort(values)
-    if (text := _text_column(values)) is not None:
+    if (text := as_strings(values)) is not None:
         return _text_order(text).to_numpy()
     if set(map(type, values)) in ({date}, {datetime}):  # As their text is ordered.
         return pl.Series(values.tolist()).arg_sort().to_numpy()
@@ -173,7 +173,7 @@ def places_in(values: Vector, wanted: Vector) -> Indices:
             return np.where((wanted >= 0) & (wanted < len(values)), wanted, -1)
         return rows_named(pl.Series(values), pl.Series(wanted)).astype(np.int64)
     texts = [
-        _text_column(each) if each.dtype == object else pl.Series(each).cast(pl.String)
+        as_strings(each) if each.dtype == object else pl.Series(each).cast(pl.String)
         for each in (values, wanted)
     ]
     if texts[0] is not None and texts[1] is not None:

@@ -40,7 +40,10 @@ def unlabelled(
     """
     if column.dtype.is_nested():
         return column.is_null().to_numpy()
-    text, named = _as_text(column), _named(options)
+    named = _named(options)
+    if column.dtype.is_numeric() and not any(named) and not (column < 0).any():
+        return column.cast(pl.Float64).fill_nan(None).is_null().to_numpy()
+    text = _as_text(column)
     if any(named) and not text.is_in(list(filter(None, named))).any():
         log.warnings.append(
             f"No label in {where} is {listed(named)}. Check {option('unlabelled')}."
