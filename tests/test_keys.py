@@ -138,11 +138,11 @@ def test_a_random_schema_is_one_database_in_every_format(seed, tmp_path):
     tables, keys = random_tables(seed)
     for name, frame in tables.items():
         frame.write_parquet(tmp_path / f"{name}.parquet")
-    first = read(tmp_path, "clients.tier")
+    first = read(tmp_path, "clients.tier", time=False)
     assert keys_of(first) == keys
     exact, features = content(first)
     for source in written(tables, tmp_path, GAPS[seed % 3 :: 3]):
-        dataset = read(source, "clients.tier")
+        dataset = read(source, "clients.tier", time=False)
         assert keys_of(dataset) == keys, source
         assert content(dataset)[0] == exact, source
         for one, other in zip(content(dataset)[1], features, strict=True):
@@ -157,7 +157,7 @@ def test_the_shared_jobs_get_their_keys_and_no_other():
     for path in jobs:
         if true := (job := json.loads(path.read_text()))["keys"]:
             options = ReadOptions(label=f"{job.get('table') or job['options']['each']}.target")
-            _, schema = with_catalog(
+            _, schema, _ = with_catalog(
                 Tables(path.parent / "tables"),
                 lambda catalog, options=options: read_tables(catalog, {}, options, None, Log()),
                 options,
@@ -227,6 +227,23 @@ def test_a_guessed_id_that_repeats_is_part_of_a_longer_one():
     assert "wages.year+team_id → teams.year+team_id" in keys
 
 
+def test_lines_lead_to_a_list_of_some_orders_and_to_a_table_of_regions():
+    regions = pl.DataFrame({"Person": ["Al", "Bo", "Cy"], "Region": ["Far West", "East", "South"]})
+    lines = pl.DataFrame({"Row ID": range(200), "Order ID": CODES * 2, "late": [0, 1] * 100})
+    lines = lines.with_columns(regions["Region"].sample(200, with_replacement=True, seed=0))
+    returns = pl.DataFrame({"Returned": "Yes", "Order ID": CODES[:15]})
+    dataset = read({"Orders": lines, "People": regions, "Returns": returns}, "Orders.late")
+    assert [len(each.starts) for each in dataset.task.database.relations] == [30, 200]
+    assert dataset.warnings == ()
+
+
+def test_neither_a_copy_of_the_id_nor_an_unnamed_label_is_a_key():
+    assert found(USERS.with_columns(user_code="user_id")) == set()
+    users = USERS.with_columns(target=pl.col("user_id") % 5, room_id=pl.col("user_id") // 21)
+    rooms = pl.DataFrame({"id": range(5), "name": list("abcde")})
+    assert read({"users": users, "rooms": rooms}, "users.target").classes.tolist() == [*range(5)]
+
+
 def test_the_labels_table_may_have_an_id_of_several_columns():
     users = USERS.with_columns(site=pl.col("user_id") // 50, user_id=pl.col("user_id") % 50)
     tables = {"users": users, "visits": users.drop("plan").sample(70, seed=0)}
@@ -265,6 +282,10 @@ BYTES = pl.Series([each.bytes for each in UUIDS])
         (pl.Series(range(100)) * 10**5, pl.Series([f"{n * 1e5:.1e}" for n in range(100)])),
         (HOURS.dt.cast_time_unit("ns"), HOURS.dt.cast_time_unit("ms")),
         (HOURS.dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo"), HOURS.cast(str)),
+        (
+            pl.Series(range(100)).cast(pl.Date),
+            pl.Series(range(100)).cast(pl.Date).dt.to_string("%d.%m.%Y"),
+        ),
         (HOURS - HOURS[0], (HOURS - HOURS[0]).dt.cast_time_unit("ms")),
         (BYTES, pl.Series([str(each).upper() for each in UUIDS])),
     ],
@@ -329,12 +350,13 @@ def test_every_file_of_a_folder_is_read_or_named(tmp_path):
         VISITS.write_excel(book, "h")
     VISITS.write_csv(tmp_path / "old/g.csv")
     (tmp_path / "README.txt").write_text("Visits, and their users.")
+    (tmp_path / "void.csv").touch()
     (tmp_path / "survey.dta").write_bytes(b"\0\1")
     dataset = load(tmp_path, "users.plan")
     assert {table.name: table.size for table in dataset.task.database.tables[1:]} == dict.fromkeys(
         "abcdefgh", 300
     )
-    assert "'README.txt', 'old' (no table of its own)" in dataset.notes[0]
+    assert "'README.txt', 'old', 'void.csv' (no table of its own)" in dataset.notes[0]
     (warning,) = dataset.warnings
     assert warning.startswith("Left out survey, which was not read as a table.")
     (tmp_path / "broken.xlsx").write_text("No workbook.")

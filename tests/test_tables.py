@@ -268,7 +268,7 @@ def test_a_flaw_in_a_guessed_id_costs_no_row_its_answer():
     assert {*dataset.nodes} == {*range(1, 201), "(row 4)", "8 (row 9)"} - {4, 9}
     kept = SHOP["orders"].filter(~pl.col("customer_id").is_in([4, 9]))["customer_id"]
     assert dataset.nodes[relations(dataset)["orders"].starts].tolist() == kept.to_list()
-    assert "missing or repeats in 2 rows" in dataset.warnings[0]
+    assert "missing or repeats in 2 rows" in dataset.warnings[-1]
 
 
 def test_the_label_is_never_a_key():

@@ -99,11 +99,17 @@ def _from_text(text: pl.Series) -> pl.Series:
         return present.str.to_lowercase()
     if present.str.contains(rf"{_ISO_DATE}$").all():
         return present
-    dates = parse_dates(present) if present.str.contains(_ISO_DATE).all() else None
-    if dates and dates.values.count() == present.count():
-        moments = (1e6 * dates.values).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        return _spelled_dates(moments).alias(text.name)
+    if present.str.contains(_ISO_DATE).all() and (dates := from_dates(present)) is not None:
+        return dates
     return present if present.cast(pl.Float64, strict=False).count() == present.count() else text
+
+
+def from_dates(text: pl.Series) -> pl.Series | None:
+    """As `comparable` spells dates, if all of `text` are dates that read one way."""
+    if (dates := parse_dates(text)) is None or dates.doubt:
+        return None
+    moments = (1e6 * dates.values).round().cast(pl.Int64).cast(pl.Datetime("us"))
+    return _spelled_dates(moments).alias(text.name)
 
 
 def _spelled_dates(dates: pl.Series) -> pl.Series:

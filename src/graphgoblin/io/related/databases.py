@@ -214,12 +214,13 @@ def _undone_on_error(connection: Any) -> Any:
 
 
 def _read(connection: Any, name: str, columns: list[str]) -> pl.DataFrame:
-    from sqlalchemy import func, select
+    from sqlalchemy import func, select, text
 
     if not columns:
         return pl.DataFrame()
     rows = _named(name, *columns)
-    height = connection.scalar(select(func.count()).select_from(rows))
+    # For count(*), SQLite opens an index, whose collation may be a program's own.
+    height = connection.scalar(select(func.count(text("1"))).select_from(rows))
     check_size(name, height, "rows")
     check_memory(f"The table {name}", 8 * height * len(columns), "Ignore it")
     with connection.execute(select(rows).execution_options(yield_per=_BATCH)) as result:

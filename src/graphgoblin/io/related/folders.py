@@ -50,7 +50,10 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _may_be_table(entry: Path) -> bool:
-    return files.ending(entry) not in _NO_TABLES and _name(entry).lower() not in _PROSE
+    is_filled = entry.is_dir() or (entry.is_file() and entry.stat().st_size > 0)
+    return (
+        is_filled and files.ending(entry) not in _NO_TABLES and _name(entry).lower() not in _PROSE
+    )
 
 
 def _name(path: Path) -> str:

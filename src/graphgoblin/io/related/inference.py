@@ -62,10 +62,10 @@ def _share_among(values: pl.Series, ids: pl.Series) -> float:
 
 
 class Evidence:
-    """What speaks for a key between any two of some tables."""
+    """What speaks for a key between any two of some tables. Only its name does for a label."""
 
-    def __init__(self, frames: Frames, primary: Primary) -> None:
-        self.frames, self.primary = frames, primary
+    def __init__(self, frames: Frames, primary: Primary, labels: set[tuple[str, str]]) -> None:
+        self.frames, self.primary, self.labels = frames, primary, labels
         self.parents = {table: key[0] for table, key in primary.items() if len(key) == 1}
         self.whole = cache(lambda table, column: comparable(frames[table][column]))
         self.sample = cache(lambda table, column: _sample(frames[table][column]))
@@ -92,7 +92,7 @@ class Evidence:
         taken |= {(key.table, column) for key in keys for column in key.columns}
         taken |= {(key.parent, column) for key in [*known, *keys] for column in key.parent_columns}
         for (table, column), parents in found.items():
-            if (table, column) not in taken:
+            if (table, column) not in taken | self.labels:
                 self._tell_of(table, column, parents, log)
         return keys
 
@@ -114,9 +114,11 @@ class Evidence:
         is_own = self.parents.get(table) == name
         if are_fractions(values) or (naming.like_row_numbers(name) and are_numbers(values)):
             return []
+        named = self._named_for(table, name)
+        if (table, name) in self.labels and not named:
+            return []
         if naming.is_superior(name) and not is_own and self._is_tree(table, name, values):
             return [table]
-        named = self._named_for(table, name)
         # A name such as "team_id" speaks against any other table, even if teams has no ids.
         claimed = any(naming.is_id_of(name, one) for one in self.frames) and naming.stem(name)
         parents = named or [one for one in self.parents if not (claimed and are_numbers(values))]
@@ -127,8 +129,12 @@ class Evidence:
             for parent in parents
             if self._refer(values, parent, named=bool(named), is_own=is_own)
             and not (is_own and self._numbers_own_rows(table, parent))
+            and not (parent == table and _agree(self.whole(table, name), self._ids(table)))
         ]
         return sorted(parents, key=self._size)[-1:] if is_own else parents
+
+    def _ids(self, table: str) -> pl.Series:
+        return self.whole(table, self.parents[table])
 
     def _size(self, table: str) -> tuple[int, str]:
         return self.frames[table].height, table
@@ -151,7 +157,7 @@ class Evidence:
         numeric = are_numbers(values) and not is_plain
         if numeric and (naming.like_count(name) or not (named or is_role or naming.like_key(name))):
             return False
-        ids = self.whole(parent, key)
+        ids = self._ids(parent)
         if len(values) == 0 or len(ids) == 0:
             return is_plain
         if named and values.dtype == ids.dtype == pl.String and _share_among(values, ids) <= 0.5:
@@ -174,7 +180,7 @@ class Evidence:
         named = self._named_for(table, column)
         if table not in self.parents or named not in ([], [table]):
             return False
-        ids = self.whole(table, self.parents[table])
+        ids = self._ids(table)
         if _share_among(values, ids) <= _NEARLY_ALL or ids.n_unique() < len(ids):
             return False
         above = rows_named(ids, self.whole(table, column))
@@ -188,7 +194,7 @@ class Evidence:
     def _numbers_own_rows(self, table: str, parent: str) -> bool:
         """Whether the id of `table` matches that of `parent` only since both count their rows."""
         name = self.parents[table]
-        values, ids = self.whole(table, name), self.whole(parent, self.parents[parent])
+        values, ids = self._ids(table), self._ids(parent)
         if not ids.is_unique().all():
             return False
         numbers, others = _digits(values), _digits(ids)
@@ -198,8 +204,7 @@ class Evidence:
 
         def agree(column: str, twin: str) -> bool:
             own, other = self.whole(table, column).filter(rows >= 0), self.whole(parent, twin)
-            same = own.cast(pl.String).eq_missing(other[rows[rows >= 0]].cast(pl.String))
-            return same.sum() > 0.9 * len(same)
+            return _agree(own, other[rows[rows >= 0]])
 
         keys = [one for one in self.frames[table].columns if naming.like_key(one) and one != name]
         twins = {one: find(one, self.frames[parent].columns) for one in keys if naming.stem(one)}
@@ -222,12 +227,13 @@ class Evidence:
         samples = {
             name: self.sample(table, twin)
             for name, twin in twins.items()
+            if not {(table, twin), (parent, name)} & self.labels
             if twin and not own[twin].dtype.is_nested() and not naming.like_row_numbers(name)
         }
         shared = [name for name, values in samples.items() if not are_fractions(values)][:8]
         anchors = [name for name in shared if naming.stem(name) and naming.is_id_of(name, parent)]
         free = [name for name in shared if not {(table, twins[name]), (parent, name)} & taken]
-        codes = [name for name in free if _are_codes(samples[name])]
+        codes = [name for name in free if len(samples[name]) > 2 and _are_words(samples[name])]
         several = (each for size in (2, 3) for each in combinations(shared, size))
         tries = [(name,) for name in codes] + [each for each in several if {*each} & {*anchors}]
         for columns in (each for each in tries if _is_distinct(other, each)):
@@ -238,6 +244,15 @@ class Evidence:
             values = _sample(key_values(own.gather_every(1 + own.height // _SAMPLE), key.columns))
             if _share_among(values, key_values(other, columns)) > _NEARLY_ALL:
                 yield key
+            elif not columns[1:] and naming.is_id_of(key.columns[0], table):  # A list of some.
+                listing = self.sample(parent, columns[0])
+                if _share_among(listing, self.whole(table, key.columns[0])) > _NEARLY_ALL:
+                    yield key
+
+
+def _agree(one: pl.Series, other: pl.Series) -> bool:
+    """In nine of ten rows that have a value in `one`."""
+    return (one.cast(pl.String) == other.cast(pl.String)).sum() > 0.9 * one.count()
 
 
 def _digits(ids: pl.Series) -> Vector:
@@ -248,11 +263,6 @@ def _digits(ids: pl.Series) -> Vector:
 
 def _are_words(values: pl.Series) -> bool:
     return not (are_numbers(values) or are_dates(values))
-
-
-def _are_codes(values: pl.Series) -> bool:
-    """Short text without spaces, of which two tables do not share so many values by chance."""
-    return len(values) >= 5 and _are_words(values) and values.str.contains(r"^\S{1,100}$").all()
 
 
 def _are_scattered(ids: Vector) -> bool:

@@ -45,7 +45,9 @@ def find_keys(
         is_weak = not any(map(names.is_id, guess)) or {*guess} < {*key.parent_columns}
         if key.parent not in settled and is_weak:
             primary[key.parent] = key.parent_columns
-    inferred = Evidence(frames, primary).foreign_keys(keys.values(), log)
+    inferred = Evidence(frames, primary, {(labels[0], name) for name in labels[1]}).foreign_keys(
+        keys.values(), log
+    )
     if inferred:
         log.notes.append(
             f"Inferred from names and values: {', '.join(map(str, inferred))}. "

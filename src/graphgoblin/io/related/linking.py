@@ -1,7 +1,7 @@
 """From tables and their keys to tables of nodes and relations."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.related.label_key import with_named_labels
-from graphgoblin.io.related.matching import key_values, matched
+from graphgoblin.io.related.matching import key_values
 from graphgoblin.io.related.naming import short_name
 from graphgoblin.io.related.planning import column_of, read_tables
 from graphgoblin.io.related.tables import Tables, with_catalog
@@ -43,29 +43,19 @@ def from_tables(
                 "each table is a type, and its keys are the edges."
             )
     read = partial(read_tables, keys=tables.keys or {}, options=options, fitted=fitted, log=log)
-    frames, schema = with_catalog(tables, read, options, log)
+    frames, schema, rows = with_catalog(tables, read, options, log)
     target, own_options = schema.target, _for_target(options, schema)
-    frame = frames[target]
+    frame = labelled = frames[target]
     if schema.label_key:
-        frame, own_options = with_named_labels(frames, schema.label_key, own_options, log)
-    frames = {**frames, target: frame}
+        labelled, own_options = with_named_labels(frames, schema.label_key, own_options, log)
     plans = {plan.name: plan for plan in schema.tables}
     ids = _ids(frame, plans[target], log)
-
-    @cache
-    def parent_ids(table: str, columns: tuple[str, ...]) -> pl.Series:
-        return key_values(frames[table], columns)
-
-    def rows(key: Key) -> Indices:
-        values = key_values(frames[key.table], key.columns)
-        return matched(
-            key, parent_ids(key.parent, key.parent_columns), values, log, later=bool(fitted)
-        )
-
     types, links = [], []
     for plan in schema.tables:
         check_size(plan.name, frames[plan.name].height, "rows")
-        table = _columns(frames[plan.name], plan, schema, options, log)
+        table = _columns(
+            labelled if plan.name == target else frames[plan.name], plan, schema, options, log
+        )
         if plan.name == target:
             attributes = table
         elif not plan.is_link:
@@ -73,10 +63,10 @@ def from_tables(
             cells = frames[plan.name]
             types.append(RawTable(plan.name, cells.height, own, [table], cells=cells))
         if plan.is_link:
-            starts, ends = map(rows, plan.keys)
+            starts, ends = (rows[key] for key in plan.keys)
             links.append(_link_table(plan, table, starts, ends, options, schema))
         else:
-            links += [_key_links(key, plan, rows(key), options) for key in plan.keys]
+            links += [_key_links(key, plan, rows[key], options) for key in plan.keys]
     if options.weight is not None and not any(each.listed.weight_name for each in links):
         raise InputError(
             f"There is no column {shown(options.weight)} in a table that links two others. "

@@ -1,14 +1,18 @@
 """The rows that the values of a key refer to, however the two tables store them."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
-from graphgoblin.io.column_types import are_gaps, comparable
+from graphgoblin.io.column_types import are_dates, are_gaps, comparable, from_dates
 from graphgoblin.io.log import Log
 from graphgoblin.io.related.catalog import KEYS, Catalog, Frames
+from graphgoblin.io.related.naming import is_id_of, stem
 from graphgoblin.io.schema import Key
 from graphgoblin.io.spelling import respelled
 from graphgoblin.io.values import rows_named
@@ -17,7 +21,10 @@ from graphgoblin.wording import counted, listed, option, shown
 
 def key_values(frame: pl.DataFrame, columns: tuple[str, ...]) -> pl.Series:
     """One value for each row, as integers or as text."""
-    parts = [comparable(frame[name]) for name in columns]
+    return _as_one([comparable(frame[name]) for name in columns])
+
+
+def _as_one(parts: list[pl.Series]) -> pl.Series:
     if len(parts) == 1:
         return parts[0]
     texts = [part.cast(pl.String).str.replace_all("+", r"\+", literal=True) for part in parts]
@@ -32,32 +39,29 @@ def rows_of(ids: pl.Series, values: pl.Series) -> Indices:
     return np.append(first, -1).astype(np.int32)[rows_named(ids[first], values)]
 
 
-def aligned(frames: Frames, key: Key, catalog: Catalog, log: Log) -> pl.DataFrame:
-    """The key's table, in which text that is no id is a gap, or is spelled as the id that it means.
-
-    A database says which spellings are equal in the keys that it declares.
-    """
-    frame = frames[key.table]
-    for place, (column, other) in enumerate(zip(key.columns, key.parent_columns, strict=True)):
-        if (values := comparable(frame[column])).dtype != pl.String:
-            continue
-        ids = comparable(frames[key.parent][other]).cast(pl.String).drop_nulls().unique()
-        if not (strays := ~values.is_in(ids.implode()).fill_null(True)).any():
-            continue
-        values = values.set(strays & are_gaps(values), None)
-        if not (strays & values.is_not_null()).any():
-            spelled = values
-        elif (equals := catalog.equals(key, place)) is None:
-            spelled = respelled(values, ids)
-        else:
-            spelled = values.replace(equals).zip_with(strays, values)
-        if len(changed := values.filter(spelled != values)):
-            log.notes.append(
-                f"Matched {counted(len(changed), 'value')} of {key.title}, such as "
-                f"{shown(changed[0])}, to ids in another letter case or spacing."
-            )
-        frame = frame.with_columns(spelled.alias(column))
-    return frame
+def _aligned(
+    values: pl.Series, ids: pl.Series, equals: Callable[[], dict[str, str] | None], log: Log
+) -> pl.Series:
+    """Text that is none of `ids` as a gap, or as the id that it means. Both are `comparable`."""
+    if values.dtype != pl.String:
+        return values
+    ids = ids.cast(pl.String).drop_nulls().unique()
+    if not (strays := ~values.is_in(ids.implode()).fill_null(True)).any():
+        return values
+    values = values.set(strays & are_gaps(values), None)
+    if not (strays & values.is_not_null()).any():
+        return values
+    if (pairs := equals()) is not None:
+        spelled = values.replace(pairs).zip_with(strays, values)
+    else:
+        dates = from_dates(values) if are_dates(ids) else None
+        spelled = respelled(values, ids) if dates is None else dates
+    if len(changed := values.filter(spelled != values)):
+        log.notes.append(
+            f"Matched {counted(len(changed), 'value')} of {shown(values.name)}, such as "
+            f"{shown(changed[0])}, to ids that are spelled another way."
+        )
+    return spelled
 
 
 def copies(frame: pl.DataFrame, ids: pl.Series) -> Vector:
@@ -109,8 +113,14 @@ def check_ids(frame: pl.DataFrame, table: str, columns: tuple[str, ...], *, whol
         )
 
 
-def matched(key: Key, ids: pl.Series, values: pl.Series, log: Log, *, later: bool) -> Indices:
-    """The row that each of `values` refers to, or -1. In `later` data none need match."""
+def matched(key: Key, frames: Frames, catalog: Catalog, log: Log, *, later: bool) -> Indices:
+    """The row that each value of the key refers to, or -1. In `later` data none need match."""
+    parts = [comparable(frames[key.parent][name]) for name in key.parent_columns]
+    own = [
+        _aligned(comparable(frames[key.table][name]), ids, partial(catalog.equals, key, place), log)
+        for place, (name, ids) in enumerate(zip(key.columns, parts, strict=True))
+    ]
+    ids, values = _as_one(parts), _as_one(own)
     rows = rows_of(ids, values)
     lost = values.filter(rows < 0).drop_nulls()
     examples = listed(lost.head(100).unique(maintain_order=True).to_list(), 3)
@@ -121,8 +131,10 @@ def matched(key: Key, ids: pl.Series, values: pl.Series, log: Log, *, later: boo
             f"No value of the key {key} has a match: {examples} are not among "
             f"{listed(ids.head(4).to_list(), 3)}. Spell them alike, or correct the key."
         )
+    # An order's lines lead to a list of returned orders, which is not meant to hold them all.
+    is_listing = stem(key.columns[0]) and is_id_of(key.columns[0], key.table)
     if len(lost) > blanks:
-        log.warnings.append(
+        (log.notes if is_listing and key.parent != key.table else log.warnings).append(
             f"The key {key} has no match in {len(lost):,} of {counted(len(values), 'row')}, such "
             f"as {examples}. Those links were left out."
         )

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from graphgoblin.errors import InputError
+from graphgoblin.graph import Indices
 from graphgoblin.io import names
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.log import Log
@@ -15,13 +16,7 @@ from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.related.catalog import KEYS, Catalog, Frames, Primary, find, require, split
 from graphgoblin.io.related.keys import find_keys
 from graphgoblin.io.related.label_key import label_key
-from graphgoblin.io.related.matching import (
-    aligned,
-    check_ids,
-    key_values,
-    rows_of,
-    without_extra_rows,
-)
+from graphgoblin.io.related.matching import check_ids, matched, without_extra_rows
 from graphgoblin.io.schema import Key, Schema, TableKeys
 from graphgoblin.io.table import InputTable
 from graphgoblin.targets import Classes
@@ -30,12 +25,19 @@ from graphgoblin.wording import listed, option
 
 def read_tables(
     catalog: Catalog, keys: Mapping[str, str], options: ReadOptions, fitted: Schema | None, log: Log
-) -> tuple[Frames, Schema]:
-    """The tables that are linked to the target's, and their keys."""
+) -> tuple[Frames, Schema, dict[Key, Indices]]:
+    """The tables, the keys that link them to the target's, and the rows that each key leads to."""
     if not catalog.readers:
         raise InputError(f"There are no tables in {catalog.name}. Check that it is the right one.")
     if fitted is not None:
-        return _read_again(catalog, fitted, options, log), fitted
+        frames = _read_again(catalog, fitted, options)
+        frames = _cleaned(frames, {plan.name: plan.primary for plan in fitted.tables}, log)
+        found = [key for plan in fitted.tables for key in plan.keys]
+        return (
+            frames,
+            fitted,
+            {key: matched(key, frames, catalog, log, later=True) for key in found},
+        )
     target = _target(catalog, options)
     named = {split(path, catalog.readers)[0] for pair in keys.items() for path in pair} | {target}
     named |= {find(path, catalog.readers) for path in keys.values()}
@@ -50,18 +52,22 @@ def read_tables(
     # The label is never a link, or the answers would be edges.
     classes = [key for key in found if key.table == target and {*key.columns} & {*labels}]
     found = [key for key in found if key not in classes]
+    found = [
+        key for key in found if not (key.parent == target and {*key.parent_columns} & {*labels})
+    ]
     classes = [
         key for key in classes if not key.columns[1:] and options.task in (None, Classes.task)
     ]
     linked = _linked(target, frames, found, {key.parent for key in classes}, log)
     found = [key for key in found if key.table in linked]
     primary = {name: _used(name, primary.get(name, ()), found, target) for name in linked}
-    frames = _cleaned(frames, primary, found, catalog, log)
-    plans = tuple(_plan(name, frames, primary[name], found, target) for name in linked)
+    frames = _cleaned(frames, primary, log)
+    rows = {key: matched(key, frames, catalog, log, later=False) for key in found}
+    plans = tuple(_plan(name, frames[name], primary[name], rows, target) for name in linked)
     if options.each is not None:  # Or later rows, by their gaps, would decide what is a link.
         plans = tuple(replace(plan, is_link=False) for plan in plans)
     by_key = label_key(frames, classes[0]) if len(classes) == 1 else None
-    return frames, Schema(target, tables=plans, label_key=by_key)
+    return frames, Schema(target, tables=plans, label_key=by_key), rows
 
 
 def read_frames(
@@ -113,19 +119,14 @@ def _given_ids(frames: Frames, target: str, options: ReadOptions) -> Primary:
     return {table.name: columns}
 
 
-def _cleaned(
-    frames: Frames, primary: Primary, keys: list[Key], catalog: Catalog, log: Log
-) -> Frames:
-    """Without rows that are no data, and with each key spelled as the ids that it refers to."""
-    frames = dict(frames)
-    for name in filter(primary.get, primary):
-        frames[name] = without_extra_rows(frames[name], name, primary[name], log)
-    for key in keys:
-        frames[key.table] = aligned(frames, key, catalog, log)
-    return frames
+def _cleaned(frames: Frames, primary: Primary, log: Log) -> Frames:
+    return {
+        name: without_extra_rows(frame, name, primary[name], log) if primary.get(name) else frame
+        for name, frame in frames.items()
+    }
 
 
-def _read_again(catalog: Catalog, fitted: Schema, options: ReadOptions, log: Log) -> Frames:
+def _read_again(catalog: Catalog, fitted: Schema, options: ReadOptions) -> Frames:
     """The tables that a model was fitted on, from new data."""
 
     def read(table: str, wanted: Iterable[str]) -> pl.DataFrame:
@@ -146,10 +147,7 @@ def _read_again(catalog: Catalog, fitted: Schema, options: ReadOptions, log: Log
             frames[label.key.parent] = read(
                 label.key.parent, [*label.key.parent_columns, label.names]
             )
-    primary = {plan.name: plan.primary for plan in fitted.tables}
-    return _cleaned(
-        frames, primary, [key for one in fitted.tables for key in one.keys], catalog, log
-    )
+    return frames
 
 
 def _header(catalog: Catalog, table: str) -> InputTable:
@@ -222,17 +220,13 @@ def _used(name: str, primary: tuple[str, ...], keys: list[Key], target: str) -> 
 
 
 def _plan(
-    name: str, frames: Frames, primary: tuple[str, ...], keys: list[Key], target: str
+    name: str, frame: pl.DataFrame, primary: tuple[str, ...], rows: dict[Key, Indices], target: str
 ) -> TableKeys:
-    frame, own = frames[name], [key for key in keys if key.table == name]
+    own = [key for key in rows if key.table == name]
     own.sort(key=lambda key: frame.get_column_index(key.columns[0]))
-    is_link = len(own) == 2 and name != target and all(key.parent != name for key in keys)
+    is_link = len(own) == 2 and name != target and all(key.parent != name for key in rows)
     # An edge needs both its ends, so orders with a customer and seldom a coupon stay nodes.
-    for key in own if is_link else ():
-        ids = key_values(frames[key.parent], key.parent_columns)
-        is_link &= (
-            int((rows_of(ids, key_values(frame, key.columns)) < 0).sum()) <= frame.height / 20
-        )
+    is_link = is_link and all((rows[key] < 0).sum() <= frame.height / 20 for key in own)
     return TableKeys(name, primary, tuple(own), is_link)
 
 
