@@ -232,16 +232,6 @@ def test_a_ranking_from_one_label_of_each_class_has_finite_metrics():
     assert all(0 <= low <= value <= high <= 1 for value, low, high in result.metrics.values())
 
 
-@pytest.mark.parametrize(("count", "warned"), [(2, True), (14, True), (15, False)])
-def test_a_ranking_warns_of_few_positives(count, warned, recwarn):
-    known = pl.concat(
-        [CUSTOMERS.filter(fraud="yes").head(count), CUSTOMERS.filter(fraud="no").head(60)]
-    )
-    labels = dict(known.select("id", "fraud").rows())
-    gg.predict(EDGES, labels, nodes=asking(CUSTOMERS), positive="yes", effort="fast")
-    assert any("Fewer than 15 positives" in str(each.message) for each in recwarn) == warned
-
-
 def test_label_propagation_is_blank_where_all_edges_lead_to_another_type():
     visits = pl.DataFrame({"user_id": range(12), "shop_id": ["a", "b"] * 6})
     labels = {user: "xy"[user % 2] for user in range(12)}

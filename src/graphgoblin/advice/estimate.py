@@ -6,18 +6,22 @@ from functools import partial
 import numpy as np
 
 from graphgoblin.advice.backtest import Backtest, backtest
+from graphgoblin.advice.shares import Shares, find_shares, tilted
 from graphgoblin.advice.shift import Shift, find_shift
 from graphgoblin.graph import Indices, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.runtime.stored import stored
-from graphgoblin.targets import Estimate, Predictions, Ranking, Target
+from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Classes, Estimate, Positives, Predictions, Ranking, Target
 from graphgoblin.targets.statistics import kish
 from graphgoblin.views.backend import Backend
 
 # Each label helps to predict the others, so held-out errors vary more than independent ones.
 _CORRELATION = 1.25
-_UNMATCHED_LOSS = 0.5
-_FETCHED = 100_000
+_MOST_UNMATCHED = 0.5
+_CAUTION = 0.5
+"""A cut is planned for shares that lie this many standard errors further from the labels' own."""
+_FEWEST_COMPARED, _COMPARED, _FETCHED = 100, 5000, 100_000
 
 
 @stored("assessment/2")
@@ -49,10 +53,43 @@ class Assessment:
         return {} if self.withheld else _blind(self.target, self.held)
 
 
+def corrected(task: Task, inference: Inference, seed: int = 0) -> Inference:
+    """For the classes' shares among the unlabelled nodes, where the labels plainly have others.
+
+    The model is corrected too, so explanations and later answers agree. A published method, which
+    has no model, is left as it was published.
+    """
+    if inference.model is None:
+        return inference
+    shares = _shares(task, inference, seed)
+    if not (shares and shares.differ and find_shift(task, seed, shares).shares):
+        return inference
+    offsets = np.log(shares.values() / task.target.baseline)
+
+    def moved(each: Inference) -> Inference:
+        return replace(
+            each,
+            predictions=Backend.of(task).map(partial(tilted, offsets=offsets), each.predictions),
+            held_out=tilted(each.held_out, offsets),
+            model=each.model.tilted(offsets),
+            without_labels=each.without_labels and moved(each.without_labels),
+        )
+
+    return moved(inference)
+
+
 def assess(
-    task: Task, inference: Inference, seed: int = 0, known: Indices | None = None
+    task: Task,
+    inference: Inference,
+    seed: int = 0,
+    known: Indices | None = None,
+    *,
+    keep_shares: bool = False,
 ) -> Assessment:
-    """`known` are the labelled nodes whose labels are no mere assumption: by default, all."""
+    """`known` are the labelled nodes whose labels are no mere assumption: by default, all.
+
+    With `keep_shares`, the nodes to be predicted are taken to have the labels' shares of classes.
+    """
     known = task.labelled if known is None else known
     everyone = Predictions.of(inference.predictions, inference.spreads)
     others = np.delete(np.arange(task.graph.size), known)
@@ -64,20 +101,31 @@ def assess(
             task.keeping(rows), held, everyone[others] if len(others) else None
         )
         return Assessment(task.target[rows], held, dict(found), (), backtest=record)
-    is_comparable = len(known) == len(task.labelled) and not task.is_dated
-    shift = find_shift(task, seed) if is_comparable else Shift(held.weights)
+    shift, shares = Shift(held.weights), None
+    if len(known) == len(task.labelled) and not task.is_dated:
+        shares = None if keep_shares else _shares(task, inference, seed)
+        shift = find_shift(task, seed, shares)
     held = replace(held, weights=shift.weights)
     # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
     new = _unlabelled(task, everyone, others, seed) if len(others) else None
-    estimates = task.target.metrics(held, task.target.decide(held, held).values, new, inflation)
-    if shift.unmatched:
-        # No weights can speak for those nodes, so allow that they lose part of the lead.
-        loss, blinds = _UNMATCHED_LOSS * shift.unmatched, _blind(task.target, held).values()
-        for (name, (value, *ends)), blind in zip(estimates.items(), blinds, strict=True):
-            ends += [end + loss * (blind - end) for end in ends]
-            estimates[name] = Estimate(value, min(ends), max(ends))
-    return Assessment(task.target, held, dict(estimates), shift.differences)
+    target = _facing(task.target, held, new, shift.shares, _CAUTION)
+    answers = target.decide(held, held).values
+
+    def estimated(shares: Shares | None, deviation: float) -> dict[str, Estimate]:
+        weighed = replace(held, weights=shares.weights(target, deviation)) if shares else held
+        faced = _facing(task.target, weighed, new, shares, deviation)
+        return faced.metrics(weighed, answers, new, inflation)
+
+    estimates = estimated(shift.shares, 0)
+    if shares:  # They are an estimate too.
+        ends = [estimated(shares, deviation) for deviation in (-2, 2)]
+        estimates = {
+            name: each.allowing([end[name].value for end in ends])
+            for name, each in estimates.items()
+        }
+    assessment = Assessment(target, held, dict(estimates), shift.differences)
+    return _allowing_for(assessment, shift.unmatched) if shift.unmatched else assessment
 
 
 def measure(
@@ -93,6 +141,57 @@ def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
     return assess(task, inference).metrics
 
 
+def _shares(task: Task, inference: Inference, seed: int) -> Shares | None:
+    """Sampled negatives say nothing of the shares, and dated examples are no sample at all."""
+    target = task.target
+    if not isinstance(target, Classes) or isinstance(target, Positives) or task.is_dated:
+        return None
+    others = _sample(np.delete(np.arange(task.graph.size), task.labelled), _COMPARED, seed)
+    if len(others) < _FEWEST_COMPARED:
+        return None
+    with thread_limit():
+        return find_shares(target, inference.held_out, inference.predictions[others])
+
+
+def _facing(
+    target: Target,
+    held: Predictions,
+    new: Predictions | None,
+    shares: Shares | None,
+    deviation: float,
+) -> Target:
+    """A ranking, with what the `new` nodes' scores add to its labels."""
+    if not isinstance(target, Ranking) or new is None:
+        return target
+    scores, chances = new.matrix[:, target.positive], None
+    if shares:
+        both = np.where(np.arange(2) == target.positive, scores[:, None], 1 - scores[:, None])
+        chances = shares.chances(both, deviation)[:, target.positive]
+    return target.facing(held, scores, chances)
+
+
+def _allowing_for(assessment: Assessment, unmatched: float) -> Assessment:
+    """No weights can speak for that share of the nodes, so allow that they fare very badly."""
+    if unmatched > _MOST_UNMATCHED:
+        return assessment.withholding(
+            f"The labelled nodes are not a random sample: they differ from the others in "
+            f"{' and '.join(assessment.differences)}, and {min(unmatched, 0.99):.0%} of the others "
+            "are unlike nearly all of them. For an estimate, and a coverage that holds, label some "
+            "nodes drawn at random."
+        )
+    estimates, blinds = {}, assessment.baseline.values()
+    for (name, (value, *ends)), blind in zip(assessment.estimates.items(), blinds, strict=True):
+        # A guess that is as varied as the truth, and unrelated to it, has twice the squared error.
+        worst = {"r2": -1, "mae": 2**0.5 * blind, "rmse": 2**0.5 * blind}.get(name, 0)
+        ends += [end + unmatched * (far - end) for end in ends for far in (blind, worst)]
+        estimates[name] = Estimate(value, min(ends), max(ends))
+    return replace(assessment, estimates=dict(estimates))
+
+
+def _sample(nodes: Indices, most: int, seed: int) -> Indices:
+    return np.random.default_rng(seed).choice(nodes, most, False) if len(nodes) > most else nodes
+
+
 def _unlabelled(task: Task, everyone: Predictions, others: Indices, seed: int) -> Predictions:
     """Their predictions or, from a cluster, as little of them as the metrics need."""
     backend, target = Backend.of(task), task.target
@@ -102,13 +201,14 @@ def _unlabelled(task: Task, everyone: Predictions, others: Indices, seed: int) -
         # No sample has the top of a ranking. It is measured on the scores alone.
         scores = backend.map(partial(np.take, indices=[target.positive], axis=1), everyone.matrix)
         return Predictions.of(np.broadcast_to(scores[:][others], (len(others), target.width)))
-    if len(others) > _FETCHED:
-        others = np.random.default_rng(seed).choice(others, _FETCHED, replace=False)
-    return everyone[others]
+    return everyone[_sample(others, _FETCHED, seed)]
 
 
 def _blind(target: Target, held: Predictions) -> dict[str, float]:
-    matrix = np.broadcast_to(target.baseline, held.matrix.shape)
+    if isinstance(target, Ranking):
+        target = target.by_labels_alone()
+    mean = np.average(target.matrix, axis=0, weights=held.weights)
+    matrix = np.broadcast_to(mean, held.matrix.shape)
     return {
         name: each.value for name, each in measure(target, replace(held, matrix=matrix)).items()
     }

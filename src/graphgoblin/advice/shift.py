@@ -1,7 +1,8 @@
 """Whether the labelled nodes are a random sample and, if not, weights that make up for it.
 
-Rank tests compare them with the others. Where they differ, a labelled node is weighed by the odds
-that a node like it is unlabelled, from a logistic regression (Shimodaira 2000).
+Rank tests compare them with the others. If other shares of the classes explain the difference, a
+label is weighed by its class. Otherwise it is weighed by the odds that a node like it is
+unlabelled, from a logistic regression (Shimodaira 2000).
 """
 
 from dataclasses import dataclass
@@ -12,11 +13,14 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from graphgoblin.advice.reach import degrees
+from graphgoblin.advice.shares import Shares
 from graphgoblin.graph import Features, Indices, Matrix, Task, Vector, dense
 from graphgoblin.operators import walk
 from graphgoblin.runtime.threads import parallel_map, thread_limit
+from graphgoblin.targets.statistics import kish
 from graphgoblin.views.backend import Backend
 
+SHARES = "the shares of their classes"
 _SAMPLE = 3000
 _FALSE_ALARMS = 0.007  # For each of the three tests.
 _SMALLEST_SHIFT = 0.06  # In the chance that a labelled node ranks above another.
@@ -33,9 +37,12 @@ class Shift:
     differences: tuple[str, ...] = ()
     unmatched: float = 0
     """The share of the other nodes that are unlike nearly every labelled one."""
+    shares: Shares | None = None
+    """If those are all that differs."""
 
 
-def find_shift(task: Task, seed: int) -> Shift:
+def find_shift(task: Task, seed: int, shares: Shares | None = None) -> Shift:
+    """`shares` are those of the classes, if they seem to differ."""
     random, labelled = np.random.default_rng(seed), task.labelled
     others = np.delete(np.arange(task.graph.size), labelled)
     if not len(others):
@@ -45,7 +52,7 @@ def find_shift(task: Task, seed: int) -> Shift:
     with thread_limit():
         walking, projecting = random.spawn(2)
         steps = [
-            partial(_remoteness, Backend.of(task), labelled, nodes, walking),
+            partial(_remoteness, task, nodes, walking),
             partial(_summary, task.features, nodes, projecting),
         ]
         remoteness, summary = parallel_map(call, steps)
@@ -55,12 +62,14 @@ def find_shift(task: Task, seed: int) -> Shift:
             "their distance to a label": (remoteness, 2),
             "their features": (summary, 1),
         }
-        differing = {}
-        for name, (columns, correlation) in traits.items():
-            ranks = _ranks(columns)
-            if (found := _differs(ranks, is_other, correlation)).any():
-                differing[name] = ranks[:, found]
-        if not differing:
+        ranked = {name: (_ranks(columns), factor) for name, (columns, factor) in traits.items()}
+        if (
+            shares
+            and shares.differ
+            and not _differing(ranked, weights := shares.weights(task.target))
+        ):
+            return Shift(weights, (SHARES,), shares=shares)
+        if not (differing := _differing(ranked, np.ones(len(labelled)))):
             return Shift(np.ones(len(labelled)))
         odds, theirs = np.split(
             _odds(np.hstack(list(differing.values())), is_other), [len(labelled)]
@@ -71,11 +80,13 @@ def find_shift(task: Task, seed: int) -> Shift:
     )
 
 
-def _remoteness(
-    backend: Backend, labelled: Indices, nodes: Indices, random: np.random.Generator
-) -> Matrix:
+def _remoteness(task: Task, nodes: Indices, random: np.random.Generator) -> Matrix:
     """Hops to the nearest label outside a node's own fold, less the chance to walk to one."""
+    backend, labelled = Backend.of(task), task.labelled
     folds = random.integers(_FOLDS, size=len(nodes))
+    if task.examples.groups is not None:  # A group was held out together.
+        _, firsts, groups = np.unique(task.examples.groups, True, True)
+        folds[: len(labelled)] = folds[firsts[groups]]
     chances = backend.scatter(labelled, folds[: len(labelled), None] != np.arange(_FOLDS))
     remoteness = np.full(len(nodes), np.inf)
     for hop in range(np.clip(_EDGE_VISITS // (backend.entries + backend.size), 2, 30)):
@@ -110,11 +121,20 @@ def _ranks(columns: Matrix) -> Matrix:
     return ranks
 
 
-def _differs(ranks: Matrix, is_other: Vector, correlation: float) -> Vector:
-    """Mann and Whitney's test of each column, with Bonferroni's correction."""
-    shifts = np.abs(ranks[is_other].mean(axis=0) - ranks[~is_other].mean(axis=0))
-    error = np.sqrt(correlation * (1 / is_other.sum() + 1 / (~is_other).sum()) / 12)
-    return shifts > max(-ndtri(_FALSE_ALARMS / 2 / max(len(shifts), 1)) * error, _SMALLEST_SHIFT)
+def _differing(traits: dict[str, tuple[Matrix, int]], weights: Vector) -> dict[str, Matrix]:
+    """The columns of each trait that fail Mann and Whitney's test, with Bonferroni's correction.
+
+    A trait is ranks, with the labelled nodes first, and a factor on the variance of their mean.
+    """
+    differing = {}
+    for name, (ranks, factor) in traits.items():
+        ours, theirs = np.split(ranks, [len(weights)])
+        shifts = np.abs(theirs.mean(axis=0) - weights @ ours / weights.sum())
+        error = np.sqrt(factor * (1 / len(theirs) + 1 / kish(weights)) / 12)
+        bar = max(-ndtri(_FALSE_ALARMS / 2 / max(len(shifts), 1)) * error, _SMALLEST_SHIFT)
+        if (shifts > bar).any():
+            differing[name] = ranks[:, shifts > bar]
+    return differing
 
 
 def _odds(ranks: Matrix, is_other: Vector) -> Vector:

@@ -131,7 +131,7 @@ class Evaluation:
         job, seed = self._job, self._job.settings.seed
         task = task if job.method == "auto" else validation.as_it_was(task, hidden)
         inference = job.infer(task)
-        assessment = assess(task, inference, seed)
+        assessment = assess(task, inference, seed, keep_shares=True)  # Those of the hidden labels.
         target, held = assessment.target, assessment.held
         new = Predictions.of(inference.predictions, inference.spreads)[hidden]
         regions = np.zeros(0)

@@ -86,7 +86,14 @@ class Job:
         return replace(task, target=self.request.applied_to(target))
 
     def infer(self, task: Task) -> Inference:
-        return methods.run(self.method, plain(task), self.settings)
+        return methods.run(self.method, task, self.settings)
+
+    def corrected(self, task: Task, inference: Inference) -> Inference:
+        """For the classes' shares among the other nodes, unless equal ones were asked for."""
+        if self.settings.balanced:
+            return inference
+        with hardware(self.settings):
+            return advice.corrected(task, inference, self.settings.seed)
 
     def assess(self, task: Task, inference: Inference) -> advice.Assessment:
         report("estimating how good the answers are")

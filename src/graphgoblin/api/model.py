@@ -123,7 +123,8 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
     """The model, and what it says of the input that it was fitted on."""
     with Job.reading(call) as job:
         task = job.task()
-        inference = methods.run("auto", plain(task), job.settings, portable=True)
+        inference = methods.run("auto", task, job.settings, portable=True)
+        inference = job.corrected(task, inference)
         alone = job.assess(task, inference.without_labels) if inference.without_labels else None
         inference = replace(inference, without_labels=None)
         findings = job.findings(task, inference, job.assess(task, inference), whole=False)

@@ -15,7 +15,7 @@ def predict(call: PredictCall) -> Result:
     """
     with Job.reading(call) as job:
         task = job.task()
-        inference = job.infer(task)
+        inference = job.corrected(task, job.infer(task))
         findings = job.findings(task, inference, job.assess(task, inference))
     warn(findings.warnings)
     return Result(findings, job.inputs)

@@ -96,6 +96,16 @@ def _embedding_has_a_prompt(old: Fields) -> Record:
     return Record("encoder.embedding/2", old | {"prompt": ""})
 
 
+@step("target.ranking/1")
+def _ranking_faces_the_new_nodes(old: Fields) -> Record:
+    return Record("target.ranking/2", old | {"bounds": None, "outlook": None})
+
+
+@step("target.positives/1")
+def _positives_face_the_new_nodes(old: Fields) -> Record:
+    return Record("target.positives/2", old | {"bounds": None, "outlook": None})
+
+
 # Files of version 1 name classes in place of tags.
 VERSION_1_TAGS = {
     "AdjacencyRows": "view.adjacency_rows/1",

@@ -53,8 +53,9 @@ class Split:
     seed: int
 
     def first(self, count: int) -> Split:
-        """For a pilot, when no fold is hidden."""
+        """For a pilot: those of its labels that are among the probe's first `count`."""
         space = replace(self.space, stop=self.space.sampled + count)
+        count = int(np.searchsorted(self.rows, count))
         return replace(
             self, space=space, rows=self.rows[:count], labels=self.labels.sample(slice(count))
         )
@@ -147,7 +148,9 @@ def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: S
     """From the mean head, and then each fold's, which was fitted on the other folds."""
     rows, folds = rows[split.design_rows.scored], split.space.folds[split.design_rows.scored]
     scores = np.empty((len(folds), split.labels.contrast.shape[1]), np.float32)
-    for fold, head in enumerate(heads, -1):
+    unseen = ~np.isin(folds, list(split.folds))
+    scores[unseen] = heads[0](rows[unseen])
+    for fold, head in zip(split.folds, heads[1:], strict=True):
         scores[folds == fold] = head(rows[folds == fold])
     return Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
 

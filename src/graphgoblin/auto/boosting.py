@@ -32,10 +32,11 @@ _ROUND_GAIN = 1.03
 
 def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     report("trying boosted trees")
-    hidden = ~split.folds.shown(0)
+    fold = next(iter(split.folds))
+    hidden = ~split.folds.shown(fold)
     pilot = np.flatnonzero(~hidden)[:_PILOT_LABELS]
     pilot = np.concatenate([pilot, np.flatnonzero(hidden)[: len(pilot) // 4]])
-    rows = view.rows(split.space.hiding(0))[split.space.sampled :]
+    rows = view.rows(split.space.hiding(fold))[split.space.sampled + split.rows]
     forest, losses = boosted_trees(
         rows[pilot], split.labels.sample(pilot), ~hidden[pilot], split.seed, _PILOT_TREES
     )
@@ -131,19 +132,21 @@ class _Inputs:
             return self._read(hidden if fold in hidden else tuple(sorted({*blind, fold})))
 
         earlier = self._read(hidden).copy()
-        for fold, each in enumerate(parallel_map(read, list(self.split.folds))):
+        folds = list(self.split.folds)
+        for fold, each in zip(folds, parallel_map(read, folds), strict=True):
             earlier[space.folds == fold] = each[space.folds == fold]
         return np.hstack([rows, earlier])
 
     def grown(self, hidden: Hidden, most: int | None = None) -> tuple[Forest, Vector]:
-        split, rows = self.split, self.rows(hidden)[self.split.space.sampled :]
+        split, rows = self.split, self.rows(hidden)[self.split.space.sampled + self.split.rows]
         fitted, seed = split.folds.shown(*hidden), split.seed + hidden[0]
         return boosted_trees(rows, split.labels, fitted, seed, most or split.budget.trees)
 
     def expert(self, heads: Sequence[Forest], name: str, hidden: Hidden) -> Expert:
         """`heads` are the mean and each fold's. A pair's is grown when it is asked for."""
         if len(hidden) < 2:
-            return Expert(self.view(hidden), heads[1 + hidden[0] if hidden else 0], name)
+            place = 1 + list(self.split.folds).index(hidden[0]) if hidden else 0
+            return Expert(self.view(hidden), heads[place], name)
         return Expert(self.view(hidden), self.grown(hidden, len(heads[1].leaves) + 1)[0], name)
 
     def _reader(self, hidden: Hidden) -> EarlierRound:

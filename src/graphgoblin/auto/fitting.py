@@ -4,6 +4,10 @@
 
 With few labels, each fold is predicted by a whole fit that never saw it: search, penalties, prior
 and combiner. With many, one search serves all folds, and only the combiner is fitted again.
+
+Few positives are few labels, however many the negatives are. A fit that lacks one of them scores
+all nodes on another scale, so a label is given the final fit's score at the rank that it has in its
+own fold's fit.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +25,7 @@ from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
 from graphgoblin.auto.selection import Selection
 from graphgoblin.auto.spreads import Spreads
-from graphgoblin.graph import Vector
+from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import Inference, Trial
 from graphgoblin.learners.links import Warp
 from graphgoblin.runtime.progress import report
@@ -39,6 +43,7 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
     """
     tensors = storage.tensors_for("auto", plan.settings.weights)
     split, is_few = plan.split(), len(plan.target) <= FEW_LABELS and not plan.history
+    is_few |= plan.has_few_positives
     space, folds, once = split.space, plan.folds[: plan.fitted], computed_once()
     offers: list[Need] = ["nodes", "features"] if portable else ["nodes"]
     held_out = {
@@ -55,11 +60,20 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
         model = Predictor(dict(space.sketches), space.shown.link, ensembles, plan.mean_log_degree)
         return model, model.predict(space, "nodes")
 
+    def by_rank(fold: int, fitted: Selection, offer: Need) -> Matrix:
+        rows = np.arange(space.sampled - split.compared, len(space.probe))
+        final = once(offer, lambda: selection().predict(rows, offer))
+        return _at_same_ranks(fitted.predict(rows, offer, fold), final)[split.compared :]
+
     def hold_out(fold: int) -> None:
-        fitted = selection(fold)
+        fitted, hidden = selection(fold), folds.hidden(fold)
         report("predicting each fold of labels without it")
         for offer in offers:
-            held_out[offer][folds.hidden(fold)] = fitted.predict(fold, offer)
+            held_out[offer][hidden] = (
+                by_rank(fold, fitted, offer)[hidden]
+                if plan.has_few_positives
+                else fitted.predict(space.sampled + hidden, offer, fold)
+            )
 
     # Small solves wait for the GIL and passes over the graph do not, so they go well together.
     steps: list[Callable[[], Any]] = [partial(hold_out, fold) for fold in folds]
@@ -96,6 +110,12 @@ def _tested(plan: Plan) -> Vector | None:
     kinds = plan.target.values if isinstance(plan.target, Classes) else np.zeros_like(plan.order)
     weights = np.bincount(kinds) / np.maximum(np.bincount(kinds, is_fitted), 1)
     return (weights[kinds] * (is_fitted & plan.folds.tested))[np.argsort(plan.order)]
+
+
+def _at_same_ranks(rows: Matrix, scale: Matrix) -> Matrix:
+    """For two classes: in place of each row, that of `scale` at its rank. Ties take the middle."""
+    _, places, counts = np.unique(rows[:, 1], return_inverse=True, return_counts=True)
+    return scale[np.argsort(scale[:, 1])][(counts.cumsum() - (counts + 1) // 2)[places]]
 
 
 def _trial(plan: Plan, attempt: Attempt) -> Trial:

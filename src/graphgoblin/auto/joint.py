@@ -85,7 +85,10 @@ def _all_words(split: Split) -> tuple[Attempt, boosting.Experts]:
 
     def fits(count: int) -> dict[boosting.Hidden, Linear]:
         """Without each choice of that many folds."""
-        choices, labelled = list(combinations(split.folds, count)), rows[split.space.sampled :]
+        choices, labelled = (
+            list(combinations(split.folds, count)),
+            rows[split.space.sampled + split.rows],
+        )
         masks = [split.folds.shown(*each) for each in choices]
         found = ridges(labelled, split.labels.contrast, masks, _WORDS_PENALTY)
         return dict(zip(choices, found, strict=True))

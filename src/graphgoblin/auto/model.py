@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from graphgoblin.auto.spreads import Spreads
 from graphgoblin.combiners.combiner import Combiner
 from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.graph import Indices, Matrix, Vector
-from graphgoblin.learners.links import Link
+from graphgoblin.learners.links import Link, Softmax
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import parallel_map
@@ -74,6 +74,18 @@ class Predictor:
     def needs_whole_graph(self) -> bool:
         experts = (expert for each in self.ensembles.values() for expert in each.experts)
         return any(expert.view.needs_whole_graph for expert in experts)
+
+    def tilted(self, offsets: Vector) -> Predictor:
+        """With `offsets` added to the logits of its classes."""
+
+        def moved(ensemble: Ensemble) -> Ensemble:
+            link = ensemble.combiner.link
+            assert isinstance(link, Softmax)
+            link = replace(link, shift=link.shift + offsets)
+            return replace(ensemble, combiner=replace(ensemble.combiner, link=link))
+
+        new = {each: moved(each) for each in self.ensembles.values()}  # Offers may share one.
+        return replace(self, ensembles={offer: new[each] for offer, each in self.ensembles.items()})
 
     def predict(self, space: Workspace, offer: str) -> Signal:
         """A node with no label within reach is answered by the experts that need none."""

@@ -23,7 +23,7 @@ from graphgoblin.inference import Settings
 from graphgoblin.learners.links import link_for
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.progress import report
-from graphgoblin.targets import Classes, Target
+from graphgoblin.targets import Classes, Ranking, Target
 from graphgoblin.views.backend import Backend
 from graphgoblin.views.paths import holders
 from graphgoblin.views.structure import Degrees
@@ -47,8 +47,12 @@ class Plan:
         if (groups := task.examples.groups) is not None and self.fitted < len(labelled):
             self.order = _whole_groups_first(self.order, groups, self.fitted)
         self.target, nodes = target[self.order], labelled[self.order]
+        self.has_few_positives = (
+            isinstance(target, Ranking) and target.has_few_positives and not task.is_dated
+        )
+        strata = target.strata if self.has_few_positives else None  # Else one fold may hide all.
         count = _PERIODS if task.is_dated else fold_count(len(nodes))
-        self.folds = Folds.of(task.examples, count, draws).last(_TESTED_PERIODS)[self.order]
+        self.folds = Folds.of(task.examples, count, draws, strata).last(_TESTED_PERIODS)[self.order]
 
         # Later rows must not move the answer for an earlier one, so a dated fit looks at none.
         sampled = 0 if task.is_dated else SAMPLED_NODES
@@ -64,8 +68,8 @@ class Plan:
         self.degrees = Degrees.of(backend, probe)
         degrees = backend.rows(backend.degrees(), probe)
         self.mean_log_degree = float(np.log1p(degrees[: max(len(sample), SAMPLED_NODES)]).mean())
-        self.log_degrees = centred_logs(degrees[len(sample) :], self.mean_log_degree)
-        """Of the fitted nodes."""
+        self.log_degrees = centred_logs(degrees, self.mean_log_degree)
+        """Of the probe."""
         report("propagating features and labels")
         self.history = History(self.space, task) if task.is_dated else None
         self.families = [

@@ -25,23 +25,26 @@ class Selection:
         best, candidates, self.attempts = plan.search(split)
         self._found, self._once = list(zip(best, candidates, strict=True)), computed_once()
 
-    def predict(self, fold: int, offer: Need) -> Matrix:
-        """That fold's nodes, by a combiner that is fitted on the other folds."""
+    def predict(self, rows: Indices, offer: Need, *hidden: int) -> Matrix:
+        """Those rows of the probe, by a combiner that is fitted without the `hidden` folds."""
         plan, split = self._plan, self.split
-        hidden = plan.folds[: plan.fitted].hidden(fold)
-        kept = np.flatnonzero(split.folds.others(fold))
+        kept = np.flatnonzero(split.folds.others(*hidden))
 
         def predictions(members: list[Attempt], combiner: Combiner) -> Matrix:
-            scores = np.stack([each.scores[split.compared + hidden] for each in members])
-            return combiner(scores, plan.log_degrees[hidden])
+            scores = np.stack(
+                [each.scores[rows - split.design_rows.scored.start] for each in members]
+            )
+            return combiner(scores, plan.log_degrees[rows])
 
         members, _, combiner = self._combined(offer if self._offered(offer) else "nodes", kept)
         found = predictions(members, combiner)
         hops = reach([each.view for each in members], combiner)
         if hops is None or not split.space.database.is_plain:
             return found
-        backend, shown = split.space.backend, split.space.hiding(fold).shown
-        reached = backend.rows(backend.reached(shown.nodes[shown.mask], hops), shown.nodes[hidden])
+        backend, shown = split.space.backend, split.space.hiding(*hidden).shown
+        reached = backend.rows(
+            backend.reached(shown.nodes[shown.mask], hops), split.space.probe[rows]
+        )
         if reached.all() or not self._offered("features"):
             return found
         members, _, combiner = self._combined("features", kept)
@@ -80,7 +83,8 @@ class Selection:
         plan, labels, offered = self._plan, self.split.labels, self._offered(offer)
         labels = Labels(labels.target, labels.sample(kept).link)
         candidates = [candidate for _, candidate in offered]
-        degrees, most = plan.log_degrees[self.split.rows], most_experts(plan.space.backend.size)
+        degrees = plan.log_degrees[plan.space.sampled + self.split.rows]
+        most = most_experts(plan.space.backend.size)
         combiner = combine(
             candidates, labels, np.intersect1d(kept, labels.scored), degrees, self._tensors, most
         )

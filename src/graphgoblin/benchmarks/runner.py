@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphgoblin.advice import metrics
+from graphgoblin.advice import corrected, metrics
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.cost import Cost, measured
 from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
@@ -99,7 +99,7 @@ def _predict(method: str, split: ScoredTask, seed: int) -> tuple[Matrix, float |
     if method in BASELINES and split.validation:
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None
-    inference = run(method, task, Settings(seed=seed))
+    inference = corrected(task, run(method, task, Settings(seed=seed)), seed)
     estimate = metrics(task, inference).get("accuracy")
     return inference.predictions, estimate.value if estimate else None
 

@@ -1,6 +1,6 @@
 """How true the estimate is: `python -m graphgoblin.benchmarks.trust FOLDER --part PART`.
 
-The part `tasks` reads a folder of jobs, and the others a folder of graphs.
+The part `tasks` reads a folder of jobs, `rare` makes its own tasks, and the others read graphs.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,6 @@ import polars as pl
 from scipy.sparse.csgraph import breadth_first_order
 
 from graphgoblin import advice, io, methods
-from graphgoblin.api.job import plain
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.jobs import folder as jobs
 from graphgoblin.benchmarks.parts import Row, run_parts
@@ -53,6 +52,30 @@ def on_hubs(whole: Task, count: int, random: np.random.Generator) -> Indices:
     return random.choice(np.argsort(-degrees)[: 2 * count], count, replace=False)
 
 
+def by_degree(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    """With chances in proportion to the number of links."""
+    odds = np.diff(whole.graph.links().indptr)[whole.labelled] + 0.1
+    return random.choice(len(odds), count, replace=False, p=odds / odds.sum())
+
+
+def of_each_class(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    """So many of each."""
+    return _by_class(whole, [count] * whole.target.width, random)
+
+
+def with_positives(whole: Task, count: int, random: np.random.Generator) -> Indices:
+    """So many positives, and negatives in proportion."""
+    negatives, positives = whole.target.sizes
+    return _by_class(whole, [round(count * negatives / positives), count], random)
+
+
+def _by_class(whole: Task, counts: list[int], random: np.random.Generator) -> Indices:
+    members = (np.flatnonzero(whole.target.values == each) for each in range(len(counts)))
+    return np.concatenate(
+        [random.permutation(each)[:count] for each, count in zip(members, counts, strict=True)]
+    )
+
+
 def in_one_region(whole: Task, count: int, random: np.random.Generator) -> Indices:
     """Among twice as many nodes nearest to the end of a random edge."""
     links, nearest = whole.graph.links(), np.zeros(0, int)
@@ -72,15 +95,16 @@ def cases(wholes: Iterable[Task], choose: Chooser, count: int, seeds: int) -> It
 
 
 def infer(case: Case) -> Inference:
-    return methods.run("auto", plain(case.task), Settings(seed=case.seed))
+    inference = methods.run("auto", case.task, Settings(seed=case.seed))
+    return advice.corrected(case.task, inference, case.seed)
 
 
 def judge(case: Case, inference: Inference) -> dict[str, dict[str, float]]:
-    """For each metric: its estimate against the truth."""
+    """For each metric that is estimated: its estimate against the truth."""
     task, hidden = case.task, np.delete(np.arange(len(case.whole.labelled)), case.shown)
     assessment, truth = advice.assess(task, inference, case.seed), case.whole.target[hidden]
     new = Predictions.of(inference.predictions, inference.spreads)[case.whole.labelled[hidden]]
-    measured = advice.measure(truth, new, task.target.decide(assessment.held, new).values)
+    measured = advice.measure(truth, new, assessment.target.decide(assessment.held, new).values)
     per_class = isinstance(truth, Ranking)
     regions = task.target.regions(assessment.held, new, _COVERAGE, per_class, case.seed)
     return {
@@ -90,7 +114,6 @@ def judge(case: Case, inference: Inference) -> dict[str, dict[str, float]]:
             "off by": abs(value - measured[name].value),
             "interval holds": low <= measured[name].value <= high,
             "interval's width": high - low,
-            "warned": bool(assessment.differences),
             "90% regions hold": truth.within(regions).mean(),
         }
         for name, (value, low, high) in assessment.metrics.items()
@@ -98,11 +121,15 @@ def judge(case: Case, inference: Inference) -> dict[str, dict[str, float]]:
 
 
 def rows(title: str, runs: list[dict[str, dict[str, float]]]) -> Iterator[Row]:
-    """Means over the runs, times 100."""
-    for metric, first in runs[0].items():
-        means = {key: np.mean([run[metric][key] for run in runs]) for key in first}
+    """Means over the runs that gave an estimate, times 100."""
+    given = [run for run in runs if run]
+    counts = {"runs": str(len(runs)), "with an estimate": str(len(given))}
+    if not given:
+        yield {"labels": title} | counts
+    for metric, first in given[0].items() if given else ():
+        means = {key: np.mean([run[metric][key] for run in given]) for key in first}
         cells = {key: f"{100 * mean:.1f}" for key, mean in means.items()}
-        yield {"labels": title, "metric": metric, "runs": str(len(runs))} | cells
+        yield {"labels": title, "metric": metric} | counts | cells
 
 
 def graphs(folder: Path, names: list[str] = _GRAPHS) -> list[Task]:
@@ -145,8 +172,25 @@ def noise(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
 
 def uneven(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
     wholes = graphs(folder, _LARGER)
-    for choose in (at_random, on_hubs, in_one_region):
+    for choose in (at_random, by_degree, on_hubs, in_one_region):
         yield f"200 {choose.__name__.replace('_', ' ')}", cases(wholes, choose, 200, 2)
+
+
+def _rankings(share: float, distances: Iterable[float]) -> Iterator[Task]:
+    """Tables of three normal columns, in which the positives lie that far from the others."""
+    for number, distance in enumerate(distances):
+        random, size = np.random.default_rng([number, 1]), 3000
+        classes = (random.random(size) < share).astype(int)
+        features = random.normal(size=(size, 3)) + distance * classes[:, None]
+        graph = Graph.from_edges(*random.integers(size, size=(2, 4 * size)), size, directed=False)
+        yield Task.on_graph(graph, features, np.arange(size), Ranking(classes, 2, 1))
+
+
+def rare(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+    wholes = list(_rankings(0.04, [0, 0.5, 1, 2]))
+    for count in (1, 2, 3, 8, 15):
+        yield f"{count} positives", cases(wholes, with_positives, count, 5)
+    yield "50 of each class", cases(_rankings(0.08, [0.5, 1, 1.5, 2]), of_each_class, 50, 5)
 
 
 def tasks(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
@@ -174,6 +218,6 @@ def full(folder: Path) -> Iterator[Row]:
 
 if __name__ == "__main__":
     run_parts(
-        {each.__name__: partial(_part, each) for each in (few, noise, uneven, tasks)}
+        {each.__name__: partial(_part, each) for each in (few, noise, uneven, rare, tasks)}
         | {"full": full}
     )

@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from graphgoblin import advice
+from graphgoblin.advice.shares import offsets_for, tilted
+from graphgoblin.advice.shift import SHARES
 from graphgoblin.explanations import Explainer, Explanation
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
@@ -19,10 +21,9 @@ from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
 from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
-from graphgoblin.wording import listed
+from graphgoblin.wording import listed, shown
 
 BATCH = 10
-_FEW_POSITIVES = 15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -169,22 +170,47 @@ class Findings:
         tested = slice(None) if tested is None else tested > 0
         if not len(labelled := self.labelled[tested]):
             return Suspects(labelled, np.zeros(0), self.labels.values, None)
-        found = self.labels[tested].suspects(
-            replace(self.predictions[labelled], matrix=self.inference.held_out[tested])
-        )
+        held_out = self.inference.held_out[tested]
+        if SHARES in self.assessment.differences:  # A label is judged among labels.
+            held_out = tilted(held_out, offsets_for(held_out, self.labels.baseline))
+        found = self.labels[tested].suspects(replace(self.predictions[labelled], matrix=held_out))
         found = found._replace(rows=labelled[found.rows])
         return Suspects(*(part if part is None else part[self.known[found.rows]] for part in found))  # type: ignore[arg-type]
 
     @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What the estimate allows for."""
+        assessment, target, notes = self.assessment, self.target, []
+        if assessment.withheld:
+            return ()
+        if assessment.differences == (SHARES,):
+            theirs = np.bincount(target.values, assessment.held.weights) / len(target)
+            place = (
+                self.positive if self.positive is not None else (target.baseline - theirs).argmax()
+            )
+            is_fitted = self.inference.model and self.origin is None and not self.balanced
+            notes.append(
+                f"The labels are not in proportion: {shown(self.class_names[int(place)])} has "
+                f"{target.baseline[place]:.0%} of them, and about {theirs[place]:.0%} of the other "
+                f"nodes. The {'probabilities, the thresholds' if is_fitted else 'thresholds'} and "
+                "the estimate were corrected for that."
+            )
+        elif assessment.differences:
+            notes.append(
+                "The labelled nodes are not a random sample: they differ from the others in "
+                f"{' and '.join(assessment.differences)}. They were weighed to resemble the "
+                "others, and the interval was widened for the nodes that none resembles."
+            )
+        if isinstance(target, Ranking) and target.outlook and target.sizes[target.positive] == 1:
+            notes.append(
+                "The only positive cannot be held out, so the estimate is what the method itself "
+                "expects, and its interval rules nothing out."
+            )
+        return tuple(notes)
+
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         warnings = list(self.facts["warnings"])
-        if differences := self.assessment.differences:
-            warnings.append(
-                "The labelled nodes are not a random sample: they differ from the others in "
-                f"{' and '.join(differences)}. The estimate and the coverage make up for that as "
-                "far as they can, but may still be too high. To be sure of them, label some nodes "
-                "drawn at random."
-            )
         if "probabilities" in self.target.lacks and "score" in self.columns:
             warnings.append(
                 "Only positives are known, so random unlabelled nodes stood in for negatives. The "
@@ -192,14 +218,6 @@ class Findings:
             )
         if self.coverage is not None:
             warnings += self._too_few_labels(self.coverage)
-        # A fold that hides some of a few positives lowers the prior of its own fit.
-        target = self.target
-        if isinstance(target, Ranking) and target.sizes[target.positive] < _FEW_POSITIVES:
-            warnings.append(
-                f"Fewer than {_FEW_POSITIVES} positives are known, so the estimate may be far too "
-                "low and the cut may flag far too many. Take the top of the ranking, or label more "
-                "positives."
-            )
         if self.cut and self.cut.threshold == np.inf:
             warnings.append(
                 "No cut gave the precision asked for on the held-out labels, so no node is "

@@ -65,7 +65,7 @@ def summarise(findings: Findings) -> Summary:
         **totals,
         "suspects": len(suspects),
         "top_suspects": suspects.head(_SUSPECTS).to_dicts(),
-        "notes": [*facts["notes"], *inference.notes],
+        "notes": [*facts["notes"], *inference.notes, *findings.notes],
         "warnings": list(findings.warnings),
     }
 

@@ -28,6 +28,17 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def allowing(self, others: list[float]) -> Estimate:
+        """For a share that a further, independent error may move as far as the `others`."""
+        value, low, high = self
+        low = value - np.hypot(value - low, max(value - min(others), 0))
+        high = value + np.hypot(high - value, max(max(others) - value, 0))
+        return Estimate(value, max(float(low), 0.0), min(float(high), 1.0))
+
+    def reaching(self, low: float, high: float) -> Estimate:
+        """For a share: with an interval that goes at least that far."""
+        return Estimate(self.value, max(min(self.low, low), 0.0), min(max(self.high, high), 1.0))
+
 
 @dataclass(frozen=True, eq=False)
 class Statistic:

@@ -1,0 +1,150 @@
+"""The classes' shares among the unlabelled nodes, where the labels were not drawn in proportion.
+
+If labels are drawn class by class, as with 50 of each, a class looks the same in both groups. So
+the unlabelled nodes' log probabilities z are a mixture Σ_c π_c f_c(z) of the held-out labels'. With
+f_c(z) ∝ exp(a z_c + b_c) f(z) for a free f, the shares π and the calibration a, b are estimated
+together by maximum empirical likelihood (Qin 1999).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import approx_fprime, minimize
+from scipy.special import chdtrc, entr, rel_entr, softmax
+
+from graphgoblin.graph import Indices, Matrix, Vector
+from graphgoblin.targets import Classes, Ranking, Target
+
+_MOST_CLASSES = 100
+_FALSE_ALARMS, _FALSE_ALARMS_IF_EVEN = 0.001, 0.02
+_LEAST_LEAD = 0.25
+"""Of the mean recall, from chance to 1. Weaker predictions say too little about the shares."""
+_LEAST_DIVERGENCE = 0.03
+"""Between the two sets of shares, over the labels' entropy: 50% against 40%, or 2% against 1%."""
+_LEAST_DIVERGENCE_OF_SEVERAL = 0.2
+"""Among more classes, a mild correction buys its accuracy with the F1 of the smaller ones."""
+_SLOPE_SPREAD, _OFFSET_SPREAD = 0.3, 0.5
+"""Standard deviations of the priors on log a and b."""
+_TINY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """Each method takes a `deviation`: standard errors away from the labels' own shares."""
+
+    offsets: Vector
+    """Added to the method's log probabilities, they give z."""
+    parameters: Vector
+    """log a, b and log π."""
+    error: Vector
+    """One standard error of those, in that direction."""
+    differ: bool
+    """Whether they are plainly not the labels' own."""
+
+    def values(self, deviation: float = 0) -> Vector:
+        return _unpacked(self.parameters + deviation * self.error)[2]
+
+    def weights(self, target: Target, deviation: float = 0) -> Vector:
+        """For each label, so that together they have these shares. Their mean is 1."""
+        return self.values(deviation)[target.values] / target.baseline[target.values]
+
+    def chances(self, probabilities: Matrix, deviation: float = 0) -> Matrix:
+        """Those of unlabelled nodes, calibrated."""
+        slope, offsets, shares = _unpacked(self.parameters + deviation * self.error)
+        logs = _logs(tilted(probabilities, self.offsets))
+        return softmax(slope * logs + offsets + np.log(shares), axis=1)
+
+
+def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
+    """From held-out and unlabelled nodes' probabilities. None if nothing casts a doubt on them.
+
+    A ranking with as many positives as negatives does, as chance seldom gives that. The answer is
+    the same for probabilities that were corrected already.
+    """
+    if target.width > _MOST_CLASSES or target.sizes.min() < 2:
+        return None
+    own = target.baseline
+    offsets = offsets_for(held, own)
+    held, new = tilted(held, offsets), tilted(new, offsets)
+    is_even = isinstance(target, Ranking) and not np.ptp(target.sizes)
+    level = _FALSE_ALARMS_IF_EVEN if is_even else _FALSE_ALARMS
+    differ = _lead(target, held / own) >= _LEAST_LEAD and _chance_of_means(held, new) < level
+    if not differ and not is_even:
+        return None
+    logs = _logs(tilted(np.vstack([held, new]), -np.log(own)))
+    cost = partial(_cost, logs=logs, classes=target.values)
+    start = np.concatenate([np.zeros(1 + target.width), np.log(own)])
+    best = minimize(cost, start, jac=True, method="L-BFGS-B").x
+    shares = _unpacked(best)[2]
+    least = _LEAST_DIVERGENCE if target.width == 2 else _LEAST_DIVERGENCE_OF_SEVERAL
+    differ &= bool(rel_entr(own, shares).sum() >= least * entr(own).sum())
+    curvature = approx_fprime(best, lambda at: cost(at)[1], 1e-5)
+    away = np.log(shares / own)
+    away = np.append(np.zeros(1 + target.width), (away - away.mean()) / (np.ptp(away) + 1e-300))
+    step = np.linalg.solve(curvature + 0.01 * np.eye(len(best)), away)
+    return Shares(offsets - np.log(own), best, step / np.sqrt(max(away @ step, _TINY)), differ)
+
+
+def tilted(probabilities: Matrix, offsets: Vector) -> Matrix:
+    """With `offsets` added to the logits: Bayes' rule for another prior."""
+    odds = probabilities * np.exp(offsets - offsets.max())
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def offsets_for(probabilities: Matrix, shares: Vector) -> Vector:
+    """Those that tilt the probabilities so that their mean is `shares`, by iterative scaling."""
+    offsets = np.zeros(len(shares))
+    for _ in range(200):
+        offsets += (step := _logs(shares) - _logs(tilted(probabilities, offsets).mean(axis=0)))
+        if np.abs(step).max() < 1e-4:
+            break
+    return offsets
+
+
+def _lead(target: Classes, scores: Matrix) -> float:
+    recalls = np.bincount(target.values, scores.argmax(axis=1) == target.values) / target.sizes
+    return float((recalls.sum() - 1) / (target.width - 1))
+
+
+def _chance_of_means(held: Matrix, new: Matrix) -> float:
+    """Hotelling's test: that of so large a difference, if the labels were a random sample."""
+    difference = (held.mean(axis=0) - new.mean(axis=0))[1:]
+    spread = np.mean([np.atleast_2d(np.cov(each.T[1:])) for each in (held, new)], axis=0)
+    spread = spread * (1 / len(held) + 1 / len(new)) + _TINY * np.eye(len(difference))
+    return float(chdtrc(len(difference), difference @ np.linalg.solve(spread, difference)))
+
+
+def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Vector]:
+    """The negative log posterior and its gradient. The first rows of `logs` are labelled."""
+    slope, offsets, shares = _unpacked(parameters)
+    labelled, others = np.arange(len(classes)), len(logs) - len(classes)
+    densities = softmax(slope * logs + offsets, axis=1) + 1e-300
+    # By each row's z alone: the chance of each class, given that it is unlabelled, and not given.
+    mixed = densities[len(classes) :] * shares
+    counts = np.bincount(classes) + others * shares
+    pooled = densities * counts
+    likelihood = np.log(densities[labelled, classes]).sum()
+    likelihood += np.log(mixed.sum(axis=1)).sum() - np.log(pooled.sum(axis=1)).sum()
+    mixed, pooled = (each / each.sum(axis=1, keepdims=True) for each in (mixed, pooled))
+
+    by_logit = -pooled
+    by_logit[labelled, classes] += 1
+    by_logit[len(classes) :] += mixed
+    by_share = mixed.sum(axis=0) - pooled.sum(axis=0) * others * shares / counts + 1
+    spreads = np.append(_SLOPE_SPREAD, np.full(len(shares), _OFFSET_SPREAD))
+    standard = parameters[: len(spreads)] / spreads
+    by_calibration = np.append(slope * np.vdot(by_logit, logs), by_logit.sum(axis=0))
+    gradient = np.append(by_calibration - standard / spreads, by_share - shares * by_share.sum())
+    return standard @ standard / 2 - np.log(shares).sum() - likelihood, -gradient
+
+
+def _unpacked(parameters: Vector) -> tuple[float, Vector, Vector]:
+    offsets, logs = np.split(parameters[1:], 2)
+    return np.exp(parameters[0]), offsets, softmax(logs)
+
+
+def _logs(probabilities: Matrix) -> Matrix:
+    return np.log(probabilities + _TINY)
