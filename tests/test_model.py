@@ -188,13 +188,13 @@ def test_a_deeply_nested_file_is_refused(path, tmp_path):
             gg.load(tmp_path / "bad")
 
 
-@pytest.mark.parametrize("field", ["method", "encoding", "options", "summary", "labelled", "head"])
+@pytest.mark.parametrize("field", ["method", "encoding", "options", "summary", "labelled", "name"])
 def test_a_file_with_an_edited_field_gets_an_input_error(path, tmp_path, field):
     def edit(text):
         return re.sub(rf'"{field}": (\[\d+\]|".*?[^\\]")', f'"{field}": 7', text)
 
     (tmp_path / "bad").write_bytes(edited(path, edit))
-    with pytest.raises(gg.InputError, match="do not fit together"):
+    with pytest.raises(gg.InputError, match=r"damaged|do not fit together"):
         gg.load(tmp_path / "bad").predict(EARLY_EDGES, nodes=asking(EARLY))
 
 

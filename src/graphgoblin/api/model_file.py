@@ -34,7 +34,7 @@ _MISFITS = (
     AssertionError,
     AttributeError,
     LookupError,
-    RecursionError,
+    RuntimeError,
     StopIteration,
     TypeError,
     ValueError,
@@ -167,10 +167,18 @@ def _built(value: Any, done: dict[int, Any]) -> Any:
         elif isinstance(value, dict):
             done[id(value)] = {name: _built(each, done) for name, each in value.items()}
         elif value.tag in CLASSES:
-            done[id(value)] = CLASSES[value.tag](**_built(value.fields, done))
+            done[id(value)] = _checked(CLASSES[value.tag](**_built(value.fields, done)))
         else:
             raise _UnknownTagError(value.tag)
     return done[id(value)]
+
+
+def _checked(value: Any) -> Any:
+    """A wrong number fails as the model is applied, but a wrong name only once it is printed."""
+    for field in fields(value):
+        if field.type in (str, "str") and not isinstance(getattr(value, field.name), str):
+            raise TypeError(field.name)
+    return value
 
 
 def _digest(tensors: Mapping[str, Matrix]) -> str:
