@@ -112,7 +112,7 @@ def test_a_matrix_that_is_not_square(tmp_path):
 def test_an_end_that_may_be_a_gap(tmp_path, gap):
     path = save(tmp_path / "graph.csv", lines([("from", "to"), *RING, (1, gap), (gap, 7)]))
     assert pairs_of(load(path, LABELS)) == set(map(frozenset, RING))
-    assert "Left out 2 edges" in said(path, LABELS, notes=True)
+    assert "Left out 2 edges" in said(path, LABELS)
     assert gap in load(path, LABELS, nodes=save(tmp_path / "n.csv", f"id\n1\n2\n{gap}\n")).nodes
 
 

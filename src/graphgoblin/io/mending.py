@@ -29,7 +29,7 @@ def without_missing_ends(network: Network, mentions: Mentions, log: Log) -> Netw
         return network
     is_node = ~np.isin(np.arange(len(ids)), gaps)
     whole = is_node[edges.sources] & is_node[edges.targets]
-    log.notes.append(
+    log.warnings.append(
         f"Left out {counted((~whole).sum(), 'edge')} of {network.name} with a missing end, "
         f"{listed(ids[gaps])}. If that is a node, list it in {option('nodes')}."
     )
