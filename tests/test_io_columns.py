@@ -148,7 +148,11 @@ def test_a_name_that_only_ends_as_a_key_does_is_a_quantity(name):
 )
 def test_dates_with_the_names_of_months_and_zones(text, moment):
     seconds = np.datetime64(moment, "s").astype(int)
-    assert parse_dates(pl.Series([text, None])).values.to_list() == [seconds, None]
+    assert parse_dates(pl.Series([text, None, "infinity"])).values.to_list() == [
+        seconds,
+        None,
+        None,
+    ]
 
 
 def test_a_declared_category_is_believed():

@@ -12,6 +12,7 @@ from graphgoblin.cluster import layout
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix
 from graphgoblin.io import files
+from graphgoblin.io.column_types import allow_any_offset, settled
 from graphgoblin.io.formats.columnar import scan_parts
 from graphgoblin.io.zarr_arrays import open_zarr
 from graphgoblin.runtime.threads import blocks
@@ -28,8 +29,9 @@ class Part:
     scan: pl.LazyFrame
 
     def read(self) -> pl.DataFrame:
+        allow_any_offset()
         with files.reading(_visible(self.path)):
-            return self.scan.collect()
+            return settled(self.scan.collect())
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Parquet:
             self._scans = scan_parts(path)
             self._heights = [scan.select(pl.len()).collect().item() for scan in self._scans]
             self._whole = pl.concat(self._scans, how="diagonal_relaxed")
-            self.head = self._whole.head(_HEAD).collect()
+            self.head = settled(self._whole.head(_HEAD).collect())
         self.height = sum(self._heights)
 
     @classmethod
@@ -66,14 +68,14 @@ class Parquet:
 
     def read(self, columns: list[str]) -> pl.DataFrame:
         with files.reading(self.path):
-            return self._whole.select(pl.selectors.by_name(columns)).collect()
+            return settled(self._whole.select(pl.selectors.by_name(columns)).collect())
 
     def row_bytes(self, columns: list[str]) -> float:
         return self.head[columns].estimated_size() / max(self.head.height, 1)
 
     def parts(self, columns: list[str]) -> list[Part]:
         """A file may lack a column, or have a narrower type for it."""
-        empty, parts, start = self.head.clear().lazy(), [], 0
+        empty, parts, start = self._whole.clear(), [], 0
         most = int(layout.CHUNK_BYTES / max(self.row_bytes(columns), 4 * len(columns)))
         for scan, height in zip(self._scans, self._heights, strict=True):
             for cut in blocks(height, most):

@@ -11,7 +11,16 @@ _ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct"
 _FILLERS = {"de", "del", "d", "of", "the", "le", "den", "г", "года", "р", "r", "kl", "um", "at"}
 _FILLERS |= {"st", "nd", "rd", "th", "er", "º", "a", "las", "à", "feira"}
 _WORD = r"[\p{L}\p{M}]+"
-_HOURS_AHEAD = {"WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
+_HOURS_AHEAD = {
+    "WEST": 1.0,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "MEZ": 1,
+    "MESZ": 2,
+    "EET": 2,
+    "EEST": 3,
+}
 _HOURS_AHEAD |= {"MSK": 3, "IST": 5.5, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10}
 _HOURS_AHEAD |= {"AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5}
 _HOURS_AHEAD |= {"CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}

@@ -111,6 +111,8 @@ def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
 
 def parse_dates(text: pl.Series, style: str = "") -> Parsed | None:
     """Seconds since 1970. A time without a zone is taken as UTC."""
+    no_dates = text.str.contains(r"^(-?infinity|NaT|0000-00-00.*)$").fill_null(False)
+    text = text.set(no_dates, None)  # As PostgreSQL, pandas and MySQL write a gap.
     # C, Java and Twitter put the year last: Tue Jan 05 09:15:00 CET 2016.
     moments = text.str.replace(rf"( \d\d:\d\d:\d\d(?: \S+)?) {_YEAR}$", " ${2}${1}")
     days = in_english(moments.str.replace(_TIME, "")).str.replace_all(r"[-./, 年月日년월일]+", "/")

@@ -2,7 +2,9 @@
 
 import json
 import os
+from functools import cache
 from uuid import UUID
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -13,6 +15,7 @@ _WHOLE = r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$"
 _UUID = r"^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 _ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _GLANCE = 1000
+_named_zones = cache(available_timezones)
 
 
 def allow_any_offset() -> None:
@@ -27,8 +30,9 @@ def settled(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _is_odd(dtype: pl.DataType) -> bool:
-    zoned = getattr(dtype, "time_zone", None) not in (None, "UTC")
-    return zoned or isinstance(dtype, pl.BaseExtension | pl.Decimal | pl.Float16)
+    zone = getattr(dtype, "time_zone", None)
+    is_offset = zone not in (None, "UTC") and zone not in _named_zones()
+    return is_offset or isinstance(dtype, pl.BaseExtension | pl.Float16)
 
 
 def _settled(column: pl.Series) -> pl.Series:
@@ -38,10 +42,6 @@ def _settled(column: pl.Series) -> pl.Series:
         if dtype.ext_name() == "pandas.period":
             return _period_starts(column, json.loads(dtype.ext_metadata() or "{}")["freq"])
         return column.cast(pl.Boolean) if dtype.ext_name() == "arrow.bool8" else column
-    if dtype == pl.Decimal:  # Oracle and Spark store whole numbers so.
-        whole = column.cast(pl.Int64, strict=False)
-        exact = whole.count() == column.count() and (column == column.floor()).all()
-        return whole if exact else column
     return column.cast(pl.Float32) if dtype == pl.Float16 else column.dt.convert_time_zone("UTC")
 
 
@@ -49,7 +49,7 @@ def _period_starts(periods: pl.Series, frequency: str) -> pl.Series:
     """pandas counts periods from 1970. Those that are no months or days stay a count."""
     unit = frequency.partition("-")[0]
     if months := {"Y": 12, "A": 12, "Q": 3, "M": 1}.get(unit):
-        count = periods * months
+        count = pl.lit(periods) * months
         return pl.select(pl.date(1970 + count // 12, count % 12 + 1, 1).alias(periods.name))[:, 0]
     return periods.cast(pl.Int32).cast(pl.Date) if unit == "D" else periods
 

@@ -80,7 +80,10 @@ def as_values(column: pl.Series) -> Vector:
 
 
 def as_ids(column: pl.Series) -> pl.Series:
-    """A gap turns a pandas column of integers into floats: turn it back."""
+    """A gap turns a pandas column of integers into floats: turn it back. Likewise decimals."""
+    if column.dtype == pl.Decimal and (column == column.floor()).all():
+        whole = column.cast(pl.Int64, strict=False)
+        return whole if whole.count() == column.count() else column
     if column.dtype.is_float():
         column = column.fill_nan(None)
         if ((column == column.floor()) & (column.abs() <= 2**53)).all():

@@ -23,7 +23,7 @@ def full_precision() -> Iterator[None]:
 
 def _keep_float32(torch: Any, undo: ExitStack) -> None:
     """From 2.9, each backend has a setting of its own too, and the older one is then not read."""
-    backends = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
+    backends: Any = torch.backends.cuda.matmul, getattr(torch.backends.mkldnn, "matmul", None)
     newer = {each: each.fp32_precision for each in backends if hasattr(each, "fp32_precision")}
     if newer and {*newer.values()} <= {"none", "ieee"}:
         return

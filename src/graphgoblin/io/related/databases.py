@@ -239,7 +239,9 @@ def _series(values: Sequence[Any]) -> pl.Series:
         if items - {type(None)} in ({int}, {float}, {int, float}, {str}, {bool}):
             return pl.Series(values, strict=False)
         if not items & {list, dict}:
-            return pl.Series([one and list(map(_text, one)) for one in values], dtype=list[str])
+            return pl.Series(
+                [one and list(map(_text, one)) for one in values], dtype=pl.List(pl.String)
+            )
         kinds = {dict}
     if dict in kinds:
         return pl.repeat(None, len(values), dtype=pl.Binary, eager=True)

@@ -74,7 +74,7 @@ def read_frames(
     catalog: Catalog, named: set[Any], skipped: set[str], dropped: dict[str, list[str]], log: Log
 ) -> Frames:
     """Every table that is not `skipped` is read, or is named as left out."""
-    frames, left_out = {}, {}
+    frames, left_out = {}, dict[str, list[str]]()
     for name in sorted({*catalog.readers, *catalog.left_out} - skipped):
         if name in catalog.left_out and name not in named:
             left_out.setdefault(catalog.left_out[name], []).append(name)
