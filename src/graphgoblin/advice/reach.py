@@ -12,7 +12,7 @@ def uninformed(task: Task) -> Vector:
     blank = np.ones(backend.size, bool)
     if backend.features is not None:
         blank = ~backend.map(lambda rows: _has_values(rows)[:, None], backend.features)[:][:, 0]
-    if not task.database.is_plain:
+    if not task.database.is_plain or task.is_dated:
         blank &= degrees(task) == 0  # Any link may lead to another type's features.
     return blank & ~backend.connected(task.labelled)[:][:, 0] if blank.any() else blank
 

@@ -140,7 +140,7 @@ class Evaluation:
         return new.matrix, target.decide(held, new).values, regions
 
     def _baselines(self, task: Task) -> dict[str, dict[str, float] | None]:
-        from graphgoblin.peer import BoostedTrees  # It imports scikit-learn, which is slow.
+        from graphgoblin.peer import BoostedTrees, WindowedTrees  # scikit-learn is slow to import.
 
         def scored(
             name: str, shown: Task, predict: Callable[[Task, Indices], Matrix]
@@ -161,8 +161,7 @@ class Evaluation:
             return validation.label_propagation(validation.as_it_was(fold, nodes))
 
         def trees(fold: Task, nodes: Indices) -> Matrix:
-            fold = validation.as_it_was(fold, nodes)
-            return (timeless or BoostedTrees(fold, self._job.settings.seed))(fold)
+            return timeless(fold) if timeless else WindowedTrees(fold, self._job.settings.seed)()
 
         task, blind = plain(task), task.target.baseline_name
         found: dict[str, dict[str, float] | None] = {

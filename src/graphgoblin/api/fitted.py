@@ -12,7 +12,7 @@ from graphgoblin.advice import Assessment
 from graphgoblin.advice.estimate import measure
 from graphgoblin.api import drift
 from graphgoblin.api.afresh import afresh
-from graphgoblin.api.fingerprint import Fingerprint, inverse
+from graphgoblin.api.fingerprint import inverse
 from graphgoblin.api.job import Job, plain
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
@@ -53,7 +53,8 @@ class Fitted:
     encoding: Encoding
     options: dict[str, Any]
     """Keywords of the fit, which later calls need not repeat."""
-    graph: Fingerprint
+    graph: Any
+    """A `Fingerprint`. For dated examples it is None, and none of them are kept."""
     labelled: Indices
     known: Vector
     """Which of those the user labelled. Any others are sampled negatives."""

@@ -132,7 +132,7 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         remembered, unmoved = None, np.arange(task.table.size)
         if not task.is_dated:  # Dated examples are never answered for again.
             remembered = methods.apply(inference.model, plain(task), job.settings, unmoved).held_out
-        fingerprint = Fingerprint.of(job.dataset, job.settings.seed)
+        fingerprint = None if task.is_dated else Fingerprint.of(job.dataset, job.settings.seed)
         profiles = drift.profiles(task.database, job.dataset.encoding, task.is_dated)
     summary["top_suspects"] = []
     if summary["ranking"]:
@@ -147,8 +147,8 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         job.dataset.encoding,
         _kept_options(call, job),
         fingerprint,
-        task.labelled,
-        np.isin(task.labelled, job.dataset.task.labelled),
+        labelled := task.labelled[:0] if task.is_dated else task.labelled,
+        np.isin(labelled, job.dataset.task.labelled),
         findings.assessment,
         json.dumps(summary | kept),
         alone,

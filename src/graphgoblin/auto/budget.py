@@ -37,12 +37,16 @@ class Budget:
     paths: int = 160
     path_edges: float = 2e8
     """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""
-    dated_labels: int = 100_000
+    dated_labels: int = 60_000
     """Dated examples repeat each other and no kernel is fitted on them, so more are taken."""
-    dated_pilot: int = 6000
+    dated_pilot: int = 5000
 
     def for_dates(self) -> "Budget":
-        return replace(self, fitted_labels=self.dated_labels, pilot_labels=self.dated_pilot)
+        """The joint experts read all that a single view does, so few of those are promoted."""
+        labels = {"fitted_labels": self.dated_labels, "pilot_labels": self.dated_pilot}
+        return replace(
+            self, **labels, promotions=self.promotions // 4, refinements=self.refinements // 2
+        )
 
     def fitted(self, labels: int, outputs: int) -> int:
         return min(labels, max(self.fitted_labels, 40 * outputs))

@@ -20,6 +20,7 @@ import numpy as np
 
 from graphgoblin.auto.attempts import Attempt, Split
 from graphgoblin.auto.budget import FEW_LABELS
+from graphgoblin.auto.history import most_telling
 from graphgoblin.auto.model import Predictor
 from graphgoblin.auto.plan import Plan
 from graphgoblin.auto.reuse import inference, with_rows
@@ -99,7 +100,12 @@ def fit(plan: Plan, *, portable: bool = False) -> Inference:
         alone = inferred("features", model.predict(space, "features"))
         found = replace(found, without_labels=alone)
     trials = tuple(_trial(plan, each) for each in selection().attempts)
-    return replace(found, trials=trials, notes=tuple(_notes(plan, split)), tested=_tested(plan))
+    return replace(
+        found,
+        trials=trials,
+        notes=tuple(_notes(plan, split, selection().attempts)),
+        tested=_tested(plan),
+    )
 
 
 def _tested(plan: Plan) -> Vector | None:
@@ -126,7 +132,14 @@ def _trial(plan: Plan, attempt: Attempt) -> Trial:
     return Trial(attempt.name, attempt.family.name, plan.geometry.range(attempt.view), merit)
 
 
-def _notes(plan: Plan, split: Split) -> Iterator[str]:
+def _notes(plan: Plan, split: Split, attempts: list[Attempt]) -> Iterator[str]:
+    if plan.history and (best := most_telling(attempts, len(split.rows))):
+        yield f"The past that tells most by itself: {best.name}."
+    if plan.history and plan.folds.kind != "time":
+        yield (
+            "Next to no label was known by the date of another, so they were held out at random. "
+            "The estimate cannot allow for change over time."
+        )
     if len(split.labels.scored) == 0:
         yield (
             "With one label a class, none can be held out: the experts were weighed from how "

@@ -10,12 +10,13 @@ from scipy import sparse
 from graphgoblin.auto import boosting
 from graphgoblin.auto.attempts import Attempt, Family, Split, attempt
 from graphgoblin.auto.families import sole
+from graphgoblin.auto.screening import screened
 from graphgoblin.encoders.sketch import Sketch, sketches
-from graphgoblin.graph import Indices, Relation, Table, Task
+from graphgoblin.graph import Relation, Table, Task
 from graphgoblin.graph.database import DAY
 from graphgoblin.graph.examples import FORECASTS, PREVIOUS
 from graphgoblin.learners import designs
-from graphgoblin.learners.links import Softmax
+from graphgoblin.learners.links import Warp
 from graphgoblin.views.features import Own
 from graphgoblin.views.history import (
     DatedView,
@@ -36,8 +37,6 @@ from graphgoblin.views.workspace import Workspace
 
 _LONGEST, _MOST_TRAILS = 4, 20
 _SKETCHED_ROWS, _WORDS, _OWN_WORDS = 20_000, 8, 48
-_COLUMNS = 320
-"""That the joint experts read."""
 _STARTS = (-2.0, 0.0, 2.0, 4.0)
 
 Point = tuple[float, bool] | None
@@ -82,6 +81,7 @@ class History:
         self._most_ways = 2 * max((len(one.starts) for one in space.database.relations), default=0)
         self._period = self._horizon or float(np.ptp(self._dates)) / 50 or 30 * DAY
         self._unit = self._period / 16
+        self._near: list[Family] = []
         self.fixed: list[DatedView] = []
         """The views that have no range to search."""
 
@@ -113,17 +113,26 @@ class History:
             if name in sketch and split.space.table != FORECASTS
         ]
         views = [each.view for each in ranking if isinstance(each.view, DatedView)]
-        view = Joined((*_screened(list(dict.fromkeys(views)), split), *own))
+        # What tells only through a threshold, as these often do, a linear screen would miss.
+        whole = [self.fixed[0], *[each for each in views if isinstance(each, Rhythm)][:1]]
+        rest = [each for each in dict.fromkeys(views) if each not in whole]
+        view = Joined((*(screened(rest, split) if rest else ()), *whole, *own))
         lead = " | ".join([*(each.name for each in views[:1]), "…"])
-        family = sole("history", view, designs.standard_ridge, f"Ridge({lead})")
+        family = sole("history", view, designs.lenient_ridge, f"Ridge({lead})")
         yield attempt(family, None, split, tune=True)
         if len(split.rows) > 200 and split.labels.contrast.shape[1] <= 24:
             yield boosting.refitted(sole("trees", view, None, f"Trees({lead})"), split)
 
+    def conventional(self) -> list[DatedView]:
+        """What a practitioner would derive: figures in four windows, with nothing searched."""
+        windows: list[Point] = [(0, True), (np.log2(3), True), (np.log2(12), True), None]
+        views = [family.view(each) for family in self._near for each in windows]
+        return list(dict.fromkeys([*self.fixed, *views]))  # type: ignore[list-item]
+
     def _along(self, trail: Trail, is_near: bool) -> Iterator[Family]:
         space, name = self._space, self._name(trail)
         is_dated = trail.ways(space).times.max(initial=ALWAYS) > ALWAYS
-        compressed = isinstance(space.shown.link, Softmax)
+        compressed = not isinstance(link := space.shown.link, Warp) or link.width is not None
         if is_dated and is_near and not is_key(space, trail.path[-1]):
             self.fixed.append(Rhythm(f"{name}: rhythm", trail, None, self._unit))
         if is_dated and is_near:
@@ -147,7 +156,8 @@ class History:
         powers = () if not is_dated else _STARTS if is_near else _STARTS[1:3]
         starts: list[Point] = [(power, False) for power in powers]
         starts += [None] * (is_near or not is_dated)
-        yield Family(name, view, designs.standard_ridge, starts, around)
+        yield (family := Family(name, view, designs.standard_ridge, starts, around))
+        self._near += [family] * is_near
 
     def _keys(self, lead: Path) -> Iterator[Path]:
         """That lead, and all that go on from it to the rows that are referred to."""
@@ -224,38 +234,13 @@ class History:
         return int(last.counts[nearer.ends].sum())
 
 
+def most_telling(attempts: Sequence[Attempt], labels: int) -> Attempt | None:
+    """Of the sums along a trail, that with the best gain: on all so many labels, if any was."""
+    found = [each for each in attempts if isinstance(each.view, Summed) and each.score.gain > 0]
+    return max(
+        found, key=lambda one: (len(one.score.gains) == labels, one.score.gain), default=None
+    )
+
+
 def _undoes(hop: Hop, other: Hop) -> bool:
     return hop.relation == other.relation and hop.reverse != other.reverse
-
-
-def _screened(views: Sequence[DatedView], split: Split) -> Iterator[DatedView]:
-    """Each with the figures that a greedy least-squares fit to the labels would take first."""
-    pilot = split.first(split.budget.pilot_labels)
-    parts = [view.rows(pilot.space)[pilot.rows] for view in views]
-    rows = np.hstack(parts)
-    rows = designs.Scaler.fit(rows)(rows)
-    chosen = _greedy(rows, pilot.labels.deviations, _COLUMNS)
-    starts = np.cumsum([0, *(part.shape[1] for part in parts)])
-    for view, low, high in zip(views, starts, starts[1:], strict=False):
-        if len(kept := np.sort(chosen[(chosen >= low) & (chosen < high)]) - low):
-            kept = kept if view.kept is None else np.array(view.kept)[kept]
-            yield replace(view, kept=tuple(kept.tolist()))
-
-
-def _greedy(rows: np.ndarray, targets: np.ndarray, count: int) -> Indices:
-    gram, moments = rows.T @ rows, (rows.T @ targets).astype(float)
-    left = gram.diagonal().astype(float)
-    penalty = PEN * len(rows)
-    basis, chosen = np.zeros((count, len(gram))), []
-    for step in range(min(count, np.count_nonzero(left))):
-        gains = np.square(moments).sum(axis=1) / (left + penalty)
-        gains[chosen] = -1
-        chosen.append(best := int(gains.argmax()))
-        root = np.sqrt(left[best] + penalty)
-        basis[step] = (gram[best] - basis[:step, best] @ basis[:step]) / root
-        moments -= np.outer(basis[step], moments[best] / root)
-        left = np.maximum(left - basis[step] ** 2, 0)
-    return np.array(chosen, int)
-
-
-PEN = 1.0

@@ -19,6 +19,7 @@ from graphgoblin.auto.search import ranked, search
 from graphgoblin.combiners.records import Candidate
 from graphgoblin.encoders.sketch import Sketch, sketches
 from graphgoblin.graph import Folds, Indices, Task, Vector
+from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.inference import Settings
 from graphgoblin.learners.links import link_for
 from graphgoblin.learners.scoring import Labels
@@ -40,6 +41,8 @@ class Plan:
         backend, labelled, target = Backend.of(task), task.labelled, task.target
         self.settings, self.budget = settings, EFFORTS[settings.effort]
         self.budget = self.budget.for_dates() if task.is_dated else self.budget
+        # An outcome is about linear in the sums that came before it, which a warp would undo.
+        self._bends = task.table.name != FORECASTS
         draws = self._random("labels").permutation(len(labelled))
         self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
@@ -120,7 +123,9 @@ class Plan:
             yield from paths.families(space, self.budget)
 
     def _shown(self, nodes: Indices, *hidden: int) -> Shown:
-        link = link_for(self.target[np.flatnonzero(self.folds[: self.fitted].shown(*hidden))])
+        link = link_for(
+            self.target[np.flatnonzero(self.folds[: self.fitted].shown(*hidden))], self._bends
+        )
         visible = tuple(fold for fold in self.folds if fold not in hidden)
         return Shown(nodes, link.encode(self.target), link, self.folds, visible)
 

@@ -12,6 +12,7 @@ from graphgoblin.cli.bench import bench
 from graphgoblin.cli.demo import demo
 from graphgoblin.cli.evaluate import evaluate
 from graphgoblin.cli.fit import fit
+from graphgoblin.cli.forecast import forecast
 from graphgoblin.cli.links import links
 from graphgoblin.cli.predict import predict
 from graphgoblin.cli.range import range_
@@ -28,7 +29,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (predict, links, fit, evaluate, demo, range_, bench, reproduce, train):
+for command in (predict, forecast, links, fit, evaluate, demo, range_, bench, reproduce, train):
     app.command(command.__name__.rstrip("_"))(command)
 
 

@@ -1,5 +1,6 @@
 """`graphgoblin demo`."""
 
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -12,11 +13,11 @@ if TYPE_CHECKING:
 
 _HOPS = 5
 _CUSTOMERS, _NEW_CUSTOMERS = 2000, 200
-_TOP, _SHOWN, _REASONS = 20, 3, 2
+_TOP, _SHOWN, _REASONS, _LEAVERS = 20, 3, 2, 100
 
 
 def demo() -> None:
-    """Show classes, a ranking with its reasons, a number and a saved model. No download."""
+    """Show classes, a ranking with reasons, a number, a saved model and a forecast."""
     import networkx as nx
 
     from graphgoblin.synthetic import hop_sign
@@ -31,6 +32,8 @@ def demo() -> None:
     _ranking(store)
     _heading("A number: what is each of that shop's customers worth?")
     _number_and_saved_model(store)
+    _heading("A forecast: which of its recent customers will order nothing next month?")
+    _forecast(store)
 
 
 def _classes(graph: Any, truth: list[Any], features: Any = None) -> None:
@@ -90,6 +93,32 @@ def _number_and_saved_model(store: "Shop") -> None:
         model.save(path := Path(folder, "value.goblin"))
         result = gg.load(path).predict(after)
     _say(f"Mean error on the new customers: {abs(result.labels - truth)[old:].mean():.1f}.")
+
+
+def _forecast(store: "Shop") -> None:
+    """As of a month before the shop's records end, so that what happened can be told."""
+    import polars as pl
+
+    with showing_progress():
+        result = gg.forecast(
+            gg.Tables(store.tables),
+            each="customers",
+            outcome="COUNT(orders.*) = 0",
+            horizon="30d",
+            active="90d",
+            as_of=(as_of := date(2024, 12, 1)),
+            ignore=["name", "fraud", "value"],
+            top=_LEAVERS,
+        )
+    stayed = store.tables["orders"].filter(pl.col("date") >= as_of)["customer_id"]
+    ranked = result.to_frame(library="polars")["node"]
+    left = ~ranked.is_in(stayed.implode()).to_numpy()
+    _say(
+        f"Estimated leavers in the top {_LEAVERS}: "
+        f"{result.metrics[f'precision_at_{_LEAVERS}'].value:.0%}. "
+        f"True leavers: {left[:_LEAVERS].mean():.0%}, and {left.mean():.0%} of all.",
+        f"First, customer {ranked[0]}: {result.explain(ranked[0]).reasons[0].text}.",
+    )
 
 
 def _heaviest(result: "gg.Result") -> str:

@@ -43,6 +43,10 @@ def _inputs(
         list[str] | None,
         Option(metavar="FROM=TO", help="As orders.customer_id=customers.id. May be repeated."),
     ] = None,
+    times: Annotated[
+        list[str] | None,
+        Option(metavar="TABLE=COLUMN", help="What dates a table's rows. May be repeated."),
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Spread the graph over a Dask cluster.")
     ] = None,
@@ -64,14 +68,16 @@ def with_flags(*calls: Any) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(*, scheduler: str | None, key: list[str] | None, **values: Any) -> None:
+        def run(
+            *, scheduler: str | None, key: list[str] | None, times: list[str] | None, **values: Any
+        ) -> None:
             inputs = {
                 name: value
                 for name, value in values.items()
                 if name not in defaults or value not in (defaults[name], [])
             }
-            if key:
-                inputs["graph"] = _tables(inputs["graph"], key)
+            if key or times:
+                inputs["graph"] = _tables(inputs["graph"], key or [], times or [])
             if columns := inputs.get("coordinates"):
                 inputs["coordinates"] = [
                     name.strip() for each in columns for name in each.split(",")
@@ -123,14 +129,18 @@ def check_outputs(
     drafts.check_outputs(named, input_paths(*sources))
 
 
-def _tables(text: str | None, keys: list[str]) -> Any:
+def _tables(text: str | None, keys: list[str], times: list[str]) -> Any:
     """GRAPH with its keys. Without any, the reader tells related tables from a graph."""
     if text is None:
-        raise InputError("--key joins tables. Give their folder, workbook or database as GRAPH.")
+        flag = "--key joins" if keys else "--times dates"
+        raise InputError(f"{flag} tables. Give their folder, workbook or database as GRAPH.")
     pairs = [[end.strip() for end in key.split("=")] for key in keys]
     if any(len(pair) != 2 for pair in pairs):
         raise InputError("Write a key as FROM=TO, such as --key orders.customer_id=customers.id.")
-    return gg.Tables(text, dict(pairs))
+    dating = [[end.strip() for end in each.split("=" if "=" in each else ".", 1)] for each in times]
+    if any(len(pair) != 2 for pair in dating):
+        raise InputError("Write what dates a table as TABLE=COLUMN: --times orders=placed_at.")
+    return gg.Tables(text, dict(pairs), dict(dating))
 
 
 def _client(address: str) -> Any:

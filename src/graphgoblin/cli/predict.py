@@ -11,7 +11,7 @@ from typer import Option
 import graphgoblin as gg
 from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
 from graphgoblin.errors import InputError
-from graphgoblin.options import FitCall, ModelCall
+from graphgoblin.options import AsOfOptions, FitCall, ModelCall
 from graphgoblin.report.terminal import printable
 from graphgoblin.runtime import progress
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 100_000
 
 
-@with_flags(FitCall)
+@with_flags(FitCall, AsOfOptions)
 def predict(
     *,
     model: Annotated[Path | None, file_option("Use a model from 'graphgoblin fit'.")] = None,
@@ -60,7 +60,6 @@ def predict(
         from graphgoblin.advice import check_batch
         from graphgoblin.io.writing import TABLE_ENDINGS, neutralised
         from graphgoblin.report.page import PAGE_ENDINGS
-        from graphgoblin.report.summary import prediction_text
 
         file = output
         if output and inputs["client"] and (output.is_dir() or not output.suffix):
@@ -70,7 +69,11 @@ def predict(
         tables = [(path, TABLE_ENDINGS) for path in (file, suspects, next_)]
         check_outputs([*tables, (report, PAGE_ENDINGS)], inputs | {"model": model})
         check_batch(batch)
-        result = gg.predict(**inputs) if model is None else _with_model(model, inputs)
+        if model is None and "as_of" in inputs:
+            raise InputError(
+                "--as-of is for a forecast. Use 'graphgoblin forecast', or give --model."
+            )
+        result = gg.predict(**inputs) if model is None else with_model(model, inputs)
 
         progress.report("writing the results")
         explanations = [result.explain(node) for node in explain or ()]
@@ -93,20 +96,33 @@ def predict(
                 report=report,
                 neutralise=neutralise,
             )
+    print_answers(None if output else table, summary, explanations, warnings, as_json)
+
+
+def print_answers(
+    table: "DataFrame | None",
+    summary: dict[str, Any],
+    explanations: list["gg.Explanation"],
+    warnings: list[str],
+    as_json: bool,
+) -> None:
+    """The table, unless it went to a file, and the summary."""
+    from graphgoblin.report.summary import prediction_text
+
     summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
-    if output is None:
+    if table is not None:
         print_csv(table)
     if as_json:
-        extra = {"explanations": [each.to_dict() for each in explanations]} if explain else {}
+        extra = {"explanations": [each.to_dict() for each in explanations]} if explanations else {}
         text = json.dumps({**summary, **extra}, indent=2, default=str)
     else:
         text = "\n\n".join(
             [prediction_text(summary), *(printable(str(one)) for one in explanations)]
         )
-    print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
+    print(text, file=sys.stdout if as_json and table is None else sys.stderr, flush=True)
 
 
-def _with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
+def with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
     if settled := inputs.keys() - {each.name for each in fields(ModelCall)}:
         raise InputError(f"A model settles --{min(settled)} when it is fitted. Leave it out here.")
     if isinstance(model := gg.load(path), gg.LinkModel):

@@ -9,6 +9,7 @@ import numpy as np
 from graphgoblin.encoders import Embedder
 from graphgoblin.graph import Database, Examples, Features, Graph, Relation, Table, Task, Vector
 from graphgoblin.graph.database import checked_features
+from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.io import leaks, weightings
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.edgeless import NO_EDGES
@@ -25,7 +26,7 @@ from graphgoblin.wording import listed
 
 _NONE = replace(NO_EDGES, directed=True)
 """The edges of a relation that later data lacks. It keeps the direction that it had in the fit."""
-_EARLY_ROWS = 50_000
+_EARLY_ROWS = 25_000
 _Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 
 
@@ -113,13 +114,15 @@ def encoded_tables(
 def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log: Log) -> FeatureSet:
     """All the rows, under encoders that are fitted on a sample of those before that date."""
     rows = np.arange(table.size) if table.time is None else np.flatnonzero(table.time < date)
-    if len(rows) > _EARLY_ROWS:
+    if len(rows) > 4 * _EARLY_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _EARLY_ROWS, replace=False))
     if not len(rows):
         return FeatureSet()
     if len(rows) == table.size:
         return encode_rows(table, log, None, embedder, sampled=False)
     encoders = encode_rows(table.keeping(rows), log, None, embedder, sampled=False).encoders
+    if table.name == FORECASTS:  # These are not the user's numbers, and come in no other unit.
+        encoders = tuple(replace(each, use="past outcome") for each in encoders)
     return encode_rows(table, Log(), encoders, embedder, sampled=True)
 
 

@@ -30,6 +30,6 @@ class Dataset:
     names: Vector | None = None
     """For each node, text or None."""
     times: Vector | None = None
-    """For each node, a number or NaN. A date is in seconds since 1970."""
+    """For each node, its date in seconds since 1970, or NaN."""
     groups: Vector | None = None
     """For each node, text or None."""

@@ -63,10 +63,11 @@ def add_tree(
     """Give each leaf a share of Newton's step on its `rows`, and add the leaves to all scores."""
     (count, width), inner = scores.shape, len(columns)
     nodes, weights = np.zeros(count, np.int64), np.zeros(leaves.shape, np.float32)
-    while nodes[0] < inner:
-        for row in range(count):
-            node = nodes[row]
-            nodes[row] = 2 * node + 1 + (bins[row, columns[node]] > cuts[node])
+    for first in range(0, count, 64):  # So few rows stay in the cache from one level to the next.
+        while nodes[first] < inner:
+            for row in range(first, min(first + 64, count)):
+                node = np.uint64(nodes[row])
+                nodes[row] = 2 * nodes[row] + 1 + (bins[row, np.uint64(columns[node])] > cuts[node])
     for row in rows:
         add_row(leaves, (nodes[row] - inner) * width, slopes, row * slopes.shape[1], width, 1.0)
         add_row(weights, (nodes[row] - inner) * width, curvatures, row * width, width, 1.0)

@@ -181,6 +181,13 @@ def standard_ridge(rows: Features, design_rows: DesignRows) -> Design:
     return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
 
 
+def lenient_ridge(rows: Features, design_rows: DesignRows) -> Design:
+    """The same for sums with long tails, whose outliers are clipped only three times as far out."""
+    scaler = Scaler.fit(dense(rows))
+    scaler = Scaler(scaler.centre, scaler.scale / 3)
+    return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
+
+
 def wide_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """For rows as they are, which may be sparse and have more columns than there are labels."""
     rows, fitted = rows[design_rows.scored], rows[design_rows.fitted]

@@ -135,7 +135,7 @@ class Logistic:
         return expit(scores.astype(float) * self.slopes + self.intercepts)
 
 
-@stored("link.warp/1")
+@stored("link.warp/2")
 @dataclass(frozen=True, eq=False)
 class Warp:
     """Numbers, standardised. Long tails are first drawn in by asinh((y − origin) / width)."""
@@ -148,13 +148,15 @@ class Warp:
     """Of the known scores. Far past them, sinh would magnify any error."""
     errors: Vector
     """Quantiles of the held-out errors, over which a warped prediction is averaged."""
+    least: float | None = None
+    """No prediction is lower, as none of a count should be under 0."""
 
     @classmethod
-    def fit(cls, target: Numbers) -> Warp:
+    def fit(cls, target: Numbers, bends: bool = True) -> Warp:
         """The warp under which the values are likeliest to be normal, if that gains enough."""
         values = target.values
         best, warp = np.log(values.std() + 1e-300) - _WARP_GAIN, (0.0, None)
-        for origin in np.quantile(values, [0, 0.5, 1]) if np.ptp(values) else ():
+        for origin in np.quantile(values, [0, 0.5, 1]) if bends and np.ptp(values) else ():
             offsets = values - origin
             for width in np.quantile(np.abs(offsets[offsets != 0]), [0.2, 0.5, 0.9]):
                 entropy = np.log(np.arcsinh(offsets / width).std() * np.hypot(offsets, width))
@@ -163,7 +165,8 @@ class Warp:
         warped = cls(*warp, 0, 1, (0, 0), np.zeros(1))._warped(values)
         centre, spread = float(warped.mean()), float(warped.std()) or 1.0
         bounds = float(warped.min() - centre) / spread, float(warped.max() - centre) / spread
-        return cls(*warp, centre, spread, bounds, np.zeros(1))
+        least = 0.0 if not bends and values.min() >= 0 else None
+        return cls(*warp, centre, spread, bounds, np.zeros(1), least)
 
     @property
     def mean(self) -> Vector:
@@ -182,7 +185,8 @@ class Warp:
 
     def predictions(self, scores: Matrix) -> Matrix:
         if self.width is None:
-            return self.centre + self.spread * scores.astype(float)
+            values = self.centre + self.spread * scores.astype(float)
+            return values if self.least is None else np.maximum(values, self.least)
         images = np.sinh(self._unscaled(scores + self.errors))
         return self.origin + self.width * images.mean(axis=1, keepdims=True)
 
@@ -202,10 +206,11 @@ class Warp:
 Link = Softmax | Logistic | Warp
 
 
-def link_for(target: Target) -> Link:
+def link_for(target: Target, bends: bool = True) -> Link:
+    """Unless it `bends`, numbers keep their scale."""
     if isinstance(target, Classes):
         return Softmax.fit(target)
-    return Warp.fit(target) if isinstance(target, Numbers) else Logistic.fit(target)
+    return Warp.fit(target, bends) if isinstance(target, Numbers) else Logistic.fit(target)
 
 
 def log_softmax(logits: Matrix, axis: int = -1) -> Matrix:

@@ -1,5 +1,6 @@
 """LightGBM in one setting: five models, each stopped early on its own fifth of the labels."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -58,8 +59,8 @@ class BoostedTrees:
 
     def _predictions(self, known: Matrix, target: Target, table: Matrix) -> Matrix:
         if isinstance(target, Tags):
-            return _logistic(known, target, table)
-        return _boosted(known, target, table, self._seed)
+            return logistic(known, target, table)
+        return boosted(known, target, _folds(target, self._seed), self._seed)(table)
 
     def _flattened(self, task: Task) -> Matrix:
         own = self._reduce(task.features, task.graph.size)
@@ -84,9 +85,12 @@ def _folds(target: Classes | Numbers, seed: int) -> Folds:
     return Folds.at_random(_FOLDS, np.random.default_rng(seed).random(len(target)), target.values)
 
 
-def _boosted(known: Matrix, target: Classes | Numbers, table: Matrix, seed: int) -> Matrix:
+def boosted(
+    known: Matrix, target: Classes | Numbers, folds: Folds, seed: int
+) -> Callable[[Matrix], Matrix]:
+    """The mean of a model for each fold or, forward in time, one on all labels as long as that."""
     if len(np.unique(target.values)) < 2:
-        return np.tile(target.matrix[0], (len(table), 1))
+        return lambda table: np.tile(target.matrix[0], (len(table), 1))
     lightgbm, values, centre, scale = _lightgbm(), target.values, 0, 1
     setting: dict[str, Any] = {"objective": "multiclass", "num_class": target.width}
     if isinstance(target, Numbers):  # LightGBM holds targets as float32.
@@ -95,21 +99,28 @@ def _boosted(known: Matrix, target: Classes | Numbers, table: Matrix, seed: int)
         setting = {"objective": "binary"}
     setting |= _SETTING | {"seed": seed}
     binned = lightgbm.Dataset(known, (values - centre) / scale, params=setting).construct()
-    folds = _folds(target, seed)
 
-    def predictions(fold: int) -> Matrix:
+    def fitted(fold: int) -> Any:
         shown, hidden = (
             binned.subset(rows) for rows in (np.flatnonzero(folds.shown(fold)), folds.hidden(fold))
         )
         stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
         model = lightgbm.train(setting, shown, _MOST_ROUNDS, [hidden], callbacks=[stopping])
-        return model.predict(table, num_threads=1).reshape(len(table), -1)
+        return (
+            lightgbm.train(setting, binned, model.best_iteration) if folds.kind == "time" else model
+        )
 
-    mean = centre + scale * np.mean(parallel_map(predictions, list(folds)), axis=0)
-    return np.hstack([1 - mean, mean]) if setting["objective"] == "binary" else mean
+    models = parallel_map(fitted, list(folds))
+
+    def predictions(table: Matrix) -> Matrix:
+        each = parallel_map(lambda model: model.predict(table, num_threads=1), models)
+        mean = centre + scale * np.mean(each, axis=0).reshape(len(table), -1)
+        return np.hstack([1 - mean, mean]) if setting["objective"] == "binary" else mean
+
+    return predictions
 
 
-def _logistic(known: Matrix, tags: Tags, table: Matrix) -> Matrix:
+def logistic(known: Matrix, tags: Tags, table: Matrix) -> Matrix:
     """One logistic regression for each tag, on standardised columns."""
     from sklearn.linear_model import LogisticRegression
 

@@ -6,9 +6,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from graphgoblin.graph import Indices, Matrix, Vector
+from graphgoblin.graph.database import DAY
 from graphgoblin.report.findings import Findings
-from graphgoblin.report.summary import number
+from graphgoblin.report.summary import figure, metric_title, number
 from graphgoblin.targets import Ranking
+from graphgoblin.wording import day
 
 COLOURS = "#2f6fde #f08c1a #1fa37a #d9455f #8659c9 #18b3d1 #9c6b3f #e57fc4 #9bb01f #23395d".split()  # noqa: SIM905
 GREY = "#b4bac4"
@@ -130,6 +132,23 @@ def predicted_against_true(findings: Findings) -> Plot:
     ]
     x = axis("True value", pairs)
     return Plot(x, axis("Predicted", pairs), dots=dots, guide=_diagonal(x))
+
+
+def backtest(findings: Findings, name: str) -> Plot:
+    """One metric, period by period."""
+    record = findings.assessment.backtest
+    assert record is not None
+    series = {"Predicted": record.values, "The same as last period": record.unchanged}
+    series = {title: each for title, each in series.items() if each}
+    days, lines, dots = np.array(record.starts), [], []
+    for (title, each), colour in zip(series.items(), COLOURS, strict=False):
+        lines.append((colour, days, values := np.nan_to_num(each[name])))
+        for date, value in zip(days, values, strict=True):
+            dots.append(Dot(date, value, f"{title}, {day(date)}: {figure(name, value)}", colour))
+    ticks = np.linspace(days[0] - DAY * (len(days) == 1), days[-1], 3)
+    x = Axis("Start of the period", ticks, [day(each)[:10] for each in ticks])
+    y = Axis.around(metric_title(name), [dot.y for dot in dots], shares=name != "r2")
+    return Plot(x, y, lines, dots, legend=dict(zip(series, COLOURS, strict=False)))
 
 
 def search(findings: Findings, merit: str) -> Plot:

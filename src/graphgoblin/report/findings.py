@@ -21,7 +21,7 @@ from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
 from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
-from graphgoblin.wording import listed, shown
+from graphgoblin.wording import day, duration, listed, shown
 
 BATCH = 10
 
@@ -88,10 +88,21 @@ class Findings:
         """For the rows that were asked about, which come first. Past examples stay in `task`."""
         count, inference = len(self.known) - len(self.labelled), self.inference
         asked = self.among(np.arange(count))
+        assert self.task is not None
+        assert self.dataset is not None
+        question = self.dataset.encoding.schema.question
+        assert question is not None
+        asked_for = {
+            "each": question.each,
+            "outcome": question.outcome,
+            "horizon": duration(self.task.examples.horizon),
+            "as_of": day(np.asarray(self.task.table.time)[0]),
+            "examples": len(self.labelled),
+        }
         own = {"predictions": inference.predictions[:count], "trials": inference.trials}
         return replace(
             asked,
-            facts=self.facts | {"nodes": count, "labelled": 0},
+            facts=self.facts | {"nodes": count, "labelled": 0, "forecast": asked_for},
             inference=replace(asked.inference, **own, model=inference.model),
             task=self.task,
             dataset=self.dataset,

@@ -14,7 +14,7 @@ from graphgoblin.io.writing import column
 from graphgoblin.report.findings import Findings, input_facts
 from graphgoblin.report.terminal import aligned, printable
 from graphgoblin.targets import Estimate, Target
-from graphgoblin.wording import counted
+from graphgoblin.wording import counted, day
 
 Summary = dict[str, Any]
 
@@ -47,7 +47,9 @@ def summarise(findings: Findings) -> Summary:
     return {
         **_heading(findings),
         "drift": None,  # Only a saved model's facts have any.
+        "forecast": None,
         **facts,
+        "backtest": _describe_backtest(findings),
         "metrics": describe_metrics(metrics),
         "metrics_of_fitted_graph": findings.borrowed,
         "no_estimate": findings.assessment.withheld,
@@ -106,6 +108,19 @@ def describe_regions(
     return {"label_sets": sets}
 
 
+def _describe_backtest(findings: Findings) -> Summary | None:
+    record = findings.assessment.backtest
+    if record is None or findings.assessment.withheld:
+        return None
+    periods = [
+        {"start": day(start), "labels": size}
+        | {"metrics": {name: _finite(each[place]) for name, each in record.values.items()}}
+        for place, (start, size) in enumerate(zip(record.starts, record.sizes, strict=True))
+    ]
+    unchanged = {name: _finite(np.mean(each)) for name, each in record.unchanged.items()}
+    return {"periods": periods, "same_as_last_period": unchanged or None}
+
+
 def _describe_ranking(findings: Findings) -> Summary | None:
     if findings.cut is None:
         return None
@@ -125,8 +140,9 @@ def prediction_text(summary: Summary) -> str:
     done = f"Labelled {counted(new, 'node')}" if new else "Every node had a label already"
     if ranking and new:
         done = f"Ranked {counted(new, 'node')} for the class {summary['positive']!r}"
+    done = forecast_sentence(summary) if summary.get("forecast") else f"{done}."
     first, *others = _estimate_sentences(summary)
-    verdict = [f"{done}. {first}", *others, *region_sentences(summary)]
+    verdict = [f"{done} {first}", *others, *backtest_sentences(summary), *region_sentences(summary)]
     top = []
     if ranking:
         verdict.append(cut_sentence(ranking))
@@ -147,11 +163,34 @@ def prediction_text(summary: Summary) -> str:
     )
 
 
+def forecast_sentence(summary: Summary) -> str:
+    asked = summary["forecast"]
+    return (
+        f"Forecast {asked['outcome']} for {summary['nodes']:,} of {asked['each']}, over the "
+        f"{asked['horizon']} from {asked['as_of']}."
+    )
+
+
+def backtest_sentences(summary: Summary) -> list[str]:
+    if not (record := summary.get("backtest")):
+        return []
+    name, periods = next(iter(summary["metrics"])), record["periods"]
+    sentence = (
+        f"That is a backtest on {counted(len(periods), 'period')} from {periods[0]['start']}, each "
+        "predicted from earlier ones"
+    )
+    if unchanged := record["same_as_last_period"]:
+        title = metric_title(name)
+        sentence += f"; the same as last period gets {title} {figure(name, unchanged[name])}"
+    return [f"{sentence}."]
+
+
 def _estimate_sentences(summary: Summary) -> list[str]:
     if not summary["metrics"]:
         return [f"There is no estimate of how good the answers are. {summary['no_estimate']}"]
     (name, first), *others = summary["metrics"].items()
-    lead = "On the fitted graph," if summary.get("metrics_of_fitted_graph") else "Estimated"
+    lead = "When it was fitted," if summary.get("backtest") else "On the fitted graph,"
+    lead = lead if summary.get("metrics_of_fitted_graph") else "Estimated"
     return [
         f"{lead} {metric_text(name, first)}; "
         f"a blind guess gets {figure(name, summary['blind_guess'][name])}.",
@@ -249,6 +288,8 @@ def expert_lines(summary: Summary) -> list[str]:
 
 
 def input_sentence(summary: Summary) -> str:
+    if asked := summary.get("forecast"):
+        return f"{counted(summary['edges'], 'link')} between rows from before {asked['as_of']}."
     edge = " ".join([*(kind for kind in ("weighted", "directed") if summary[kind]), "edge"])
     count = len(summary["classes"])
     kind = (

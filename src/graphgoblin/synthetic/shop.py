@@ -30,6 +30,7 @@ def shop(
     `fraud` is 1 for about 4% of the customers. They work in rings, each of which favours a few
     products, so it shows along customer → product → customer, and faintly in a liking for vouchers.
     `value` is the mean price of a customer's orders, in logarithms, with noise.
+    Customers come and go during the year, so their orders also tell who will order again.
 
     Args:
         customers: Their number. There is a product for every five.
@@ -87,11 +88,18 @@ def shop(
                 "product_id": bought + 1,
                 "quantity": quantities,
                 "payment": _named(_PAYMENTS, payments),
-                "date": np.datetime64("2024-01-01") + random.integers(365, size=orders),
+                "date": np.datetime64("2024-01-01") + _days(customers, buyers, random),
             }
         ),
     }
     return Shop(tables, answers)
+
+
+def _days(customers: int, buyers: Vector, random: np.random.Generator) -> Vector:
+    """Each order's day of the year, within the time for which its customer stays."""
+    comes = random.uniform(-240, 330, customers)
+    goes = np.minimum(np.maximum(comes, 0) + 45 + random.exponential(240, customers), 365)
+    return random.uniform(np.maximum(comes, 0)[buyers], goes[buyers]).astype(int)
 
 
 def _named(names: list[str], codes: Vector) -> pl.Series:

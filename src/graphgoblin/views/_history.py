@@ -27,16 +27,17 @@ def faded_sums(
     times: Vector,
     rows: Indices,
     values: Matrix,
+    columns: Indices,
     lows: Indices,
     highs: Indices,
     order: Indices,
     half_life: float,
 ) -> Matrix:
-    """Σ w [values | 1] over each range of ways, where w halves with each half-life before its last.
+    """Σ w [those columns | 1] over each range of ways; w halves each half-life before its last.
 
     In `order`, `highs` ascend, so a running sum serves all the ranges that start alike.
     """
-    width = values.shape[1]
+    width = len(columns)
     sums, running = np.zeros((len(lows), width + 1)), np.zeros(width + 1)
     low = way = -1
     for each in order:
@@ -50,9 +51,9 @@ def faded_sums(
                 fading = np.exp2((times[way - 1] - times[way]) / half_life)
                 for column in range(width + 1):
                     running[column] *= fading
-            row = values[rows[way]]
+            row = np.uint64(rows[way])
             for column in range(width):
-                running[column] += row[column]
+                running[column] += values[row, np.uint64(columns[column])]
             running[width] += 1
             way += 1
         for column in range(width + 1):

@@ -90,7 +90,7 @@ class DatedView(View):
     def reads_known_labels(self) -> bool:
         return self.trail.horizon is not None
 
-    def figures(self, space: Workspace, nodes: Indices) -> list[Matrix | Vector]:
+    def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         raise NotImplementedError
 
     def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
@@ -105,16 +105,15 @@ class DatedView(View):
         return iter(runs if self.kept is None else [runs[each] for each in self.kept])
 
     def signal(self, space: Workspace) -> Signal:
-        return self._rows(space, space.numbers())
+        return self.figures(space, space.numbers())
 
     def rows(self, space: Workspace) -> Matrix:
         if space.stop is None and space.backend.size <= 2 * len(space.probe):
             return super().rows(space)
-        return space.cached((self, space.stop), lambda: self._rows(space, space.nodes))
+        return space.cached((self, space.stop), lambda: self.figures(space, space.nodes))
 
-    def _rows(self, space: Workspace, nodes: Indices) -> Matrix:
-        parts = [np.column_stack([each]) for each in self.figures(space, nodes)]
-        rows = np.hstack(parts, dtype=np.float32)
+    def _kept(self, *parts: Matrix | Vector) -> Matrix:
+        rows = np.hstack([np.column_stack([each]) for each in parts], dtype=np.float32)
         return rows if self.kept is None else np.ascontiguousarray(rows[:, self.kept])
 
     def _seen(self, space: Workspace, nodes: Indices) -> Seen:
@@ -137,21 +136,24 @@ class Summed(DatedView):
     compressed: bool
     """Whether sums are drawn in by asinh, as suits log odds."""
 
-    def figures(self, space: Workspace, nodes: Indices) -> list[Matrix | Vector]:
+    def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         seen, facts = self._seen(space, nodes), Facts.of(space, self.trail)
         ways = seen.ways
         rows = ways.edges if self.trail.on_edges else ways.ends
-        summed = partial(_history.faded_sums, ways.times, rows, facts.values, seen.lows)
+        kept = np.arange(3 + facts.values.shape[1]) if self.kept is None else np.array(self.kept)
+        read = kept[kept >= 3] - 3
+        summed = partial(_history.faded_sums, ways.times, rows, facts.values, read, seen.lows)
         half_life = np.inf if self.window or self.span is None else self.span
         sums = summed(seen.highs, seen.order, half_life)
         if self.window:
             olds = _history.first_from(ways.times, seen.lows, seen.highs, seen.dates - self.span)
             sums -= summed(olds, np.argsort(olds, kind="stable"), np.inf)
-        sums, width = sums.astype(np.float32), len(facts.means)
+        sums, width = sums.astype(np.float32), np.count_nonzero(read < len(facts.means))
         means = sums[:, :width] / np.maximum(sums[:, -1:], 1)
         sums = sums[:, width:] * np.exp2(-seen.ages(seen.highs - 1) / half_life, dtype="f")[:, None]
         counts, sums = sums[:, -1], np.arcsinh(sums[:, :-1]) if self.compressed else sums[:, :-1]
-        return [counts, np.log1p(counts), np.log(counts + 0.02), means, sums]
+        counts = np.column_stack([counts, np.log1p(counts), np.log(counts + 0.02)])
+        return np.hstack([counts[:, kept[kept < 3]], means, sums], dtype=np.float32)
 
     def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
         facts = Facts.of(space, self.trail)
@@ -173,7 +175,7 @@ class Rhythm(DatedView):
     unit: float
     """A span that counts as short. Rows that are closer together are one occasion."""
 
-    def figures(self, space: Workspace, nodes: Indices) -> list[Matrix | Vector]:
+    def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         seen = self._seen(space, nodes)
         gaps = _history.gaps(seen.ways.times, seen.lows, seen.highs, seen.order, self.unit / 4)
         count, total, squares, last, longest = gaps.T
@@ -184,7 +186,9 @@ class Rhythm(DatedView):
         logs = np.where(seen.any[:, None], np.log1p(np.minimum(spans / self.unit, 1e5)), _NEVER)
         lag = np.log1p((dates_of(space)[nodes] - seen.dates) / self.unit)
         ratios = logs[:, :1] - logs[:, [2, 4]]
-        return [seen.any, logs, ratios, np.log1p(count), spread / (usual + self.unit), lag]
+        return self._kept(
+            seen.any, logs, ratios, np.log1p(count), spread / (usual + self.unit), lag
+        )
 
     def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
         texts = ["whether there is any row", "the age of the last row", "the age of the first row"]
@@ -225,7 +229,7 @@ class Latest(DatedView):
     unit: float
     cycles: tuple[str, ...] = ()
 
-    def figures(self, space: Workspace, nodes: Indices) -> list[Matrix | Vector]:
+    def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         holder, facts = self.trail.holder(space), Facts.of(space, self.trail)
         now, rows, ages = dates_of(space)[nodes], nodes, np.zeros(len(nodes))
         if self.trail.path:
@@ -245,7 +249,7 @@ class Latest(DatedView):
             units = np.nan_to_num(ages / self.unit)
             parts += [np.isnan(ages), units, np.arcsinh(units)]
         angles = 2 * np.pi * (now[:, None] / [_CYCLES[each] for each in self.cycles] % 1)
-        return [*parts, np.sin(angles), np.cos(angles)]
+        return self._kept(*parts, np.sin(angles), np.cos(angles))
 
     def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
         facts = Facts.of(space, self.trail)

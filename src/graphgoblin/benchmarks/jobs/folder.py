@@ -24,13 +24,19 @@ class JobFolder:
     id: str
     keys: dict[str, str]
     made_by: str
+    times: dict[str, str] | None = None
 
     @classmethod
     def read(cls, path: Path) -> "JobFolder":
         try:
             entries = json.loads((path / "job.json").read_text("utf-8-sig"))
+            if "times" in entries:  # A forecast has no table of labels.
+                entries = {
+                    "table": entries["options"].get("each", "examples"),
+                    "id": "id",
+                } | entries
             names = ("group", "metric", "options", "table", "id", "keys", "made_by")
-            job = cls(path, *(entries[name] for name in names))
+            job = cls(path, *(entries[name] for name in names), entries.get("times"))
         except KeyError as error:
             raise InputError(f"{path / 'job.json'} has no entry {error}. Add it.") from None
         except (OSError, TypeError, ValueError) as error:
@@ -49,11 +55,19 @@ class JobFolder:
         """Whether the answers are for a second graph, which the fit does not see."""
         return (self.path / "later").is_dir()
 
+    @property
+    def is_forecast(self) -> bool:
+        return "outcome" in self.options
+
     def inputs(self, *, later: bool = False) -> tuple[Any, str | None, dict[str, Any]]:
         """The graph, the labels and the keywords that find them."""
         tables = self.path / ("later" if later else "tables")
         if self.keys:
-            return gg.Tables(tables, keys=self.keys), None if later else f"{self.table}.target", {}
+            return (
+                gg.Tables(tables, self.keys, self.times),
+                None if later else f"{self.table}.target",
+                {},
+            )
         edges = tables / "edges.parquet"
         keywords = {"nodes": tables / "nodes.parquet", "id": self.id}
         label = {} if later else {"label": "target"}
@@ -62,7 +76,8 @@ class JobFolder:
     def answers(self, split: str) -> pl.DataFrame:
         path = self.path / "answers.parquet"
         try:
-            return pl.read_parquet(path, glob=False).filter(split=split).select("id", "target")
+            wanted = ["id", "target", *["as_of"] * self.is_forecast]
+            return pl.read_parquet(path, glob=False).filter(split=split).select(wanted)
         except (OSError, pl.exceptions.PolarsError):
             raise InputError(
                 f"Cannot read {path}. It must have the columns id, target and split."

@@ -18,7 +18,7 @@ from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprin
 from graphgoblin.benchmarks.runner import TREES, warm_up
 from graphgoblin.errors import InputError
 from graphgoblin.methods import METHODS
-from graphgoblin.peer import BoostedTrees
+from graphgoblin.peer import BoostedTrees, WindowedTrees
 from graphgoblin.runtime.threads import thread_limit
 
 
@@ -75,9 +75,41 @@ def run_all(
 def measure_job(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -> Measurement:
     warm_up(method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
-        output = _trees(job, seed) if method == TREES else _public(job, method, seed)
-    value = score(job.metric, output, answers, job.options.get("positive"))
+        if job.is_forecast:
+            output, answers = _forecasts(job, method, seed, answers)
+        else:
+            output = _trees(job, seed) if method == TREES else _public(job, method, seed)
+    value = score(
+        job.metric, output, answers, job.options.get("positive", 1 if job.is_forecast else None)
+    )
     return Measurement(len(answers), value, output.estimate, 0.0, **asdict(cost))
+
+
+def _forecasts(
+    job: JobFolder, method: str, seed: int, answers: pl.DataFrame
+) -> tuple[Output, pl.DataFrame]:
+    """Fit at the first date, and apply that at the others. An id is joined to its date's number."""
+    tables, dates, estimate = job.inputs()[0], answers["as_of"].unique().sort(), None
+    if method == TREES:
+        data = io.load(tables, options=io.ReadOptions(as_of=dates[0], **job.options))
+        options = (io.ReadOptions(as_of=date) for date in dates[1:])
+        later = [io.load(tables, options=each, encoding=data.encoding) for each in options]
+        with thread_limit():
+            trees, asked = WindowedTrees(data.task, seed), slice(data.task.labelled[0])
+            found = [(data.nodes[asked], trees()[asked, -1])]
+            found += [(each.nodes, trees(each.task)[:, -1]) for each in later]
+    elif method == "auto":
+        first = gg.forecast(tables, as_of=dates[0], seed=seed, **job.options)
+        results = [first, *(first.model.predict(tables, as_of=date) for date in dates[1:])]
+        found = [(one.nodes, getattr(one, "scores", one.labels)) for one in results]
+        estimate = first.metrics[METRICS[job.metric]].value
+    else:
+        raise InputError("Only auto and trees forecast.")
+    nodes = [
+        f"{number} {node}" for number, (ids, _) in enumerate(found, 1) for node in ids.tolist()
+    ]
+    output = Output(np.array(nodes), np.zeros(0), np.hstack([each for _, each in found]), estimate)
+    return output, answers.with_columns(id=pl.format("{} {}", pl.col("as_of").rank("dense"), "id"))
 
 
 def _public(job: JobFolder, method: str, seed: int) -> Output:
@@ -91,7 +123,8 @@ def _public(job: JobFolder, method: str, seed: int) -> Output:
     else:
         result = gg.predict(graph, labels, **keywords)
     values = getattr(
-        result, {"ap": "scores", "macro_ap": "probabilities"}.get(job.metric, "labels")
+        result,
+        {"ap": "scores", "auc": "scores", "macro_ap": "probabilities"}.get(job.metric, "labels"),
     )
     classes = result.classes if job.metric == "macro_ap" else np.zeros(0)
     estimate = result.metrics.get(METRICS[job.metric])
@@ -103,13 +136,19 @@ def _trees(job: JobFolder, seed: int) -> Output:
     graph, labels, keywords = job.inputs()
     data = io.load(graph, labels, None, options=io.ReadOptions(**keywords, **job.options))
     with thread_limit():
+        if data.task.is_dated and not job.has_later:
+            return _output(job, data, WindowedTrees(data.task, seed)())
         task, trees = data.task, BoostedTrees(data.task, seed)
         if job.has_later:
             graph, labels, keywords = job.inputs(later=True)
             options = io.ReadOptions(**keywords, directed=job.options.get("directed"))
             data = io.load(graph, labels, None, options=options, encoding=data.encoding)
         values = trees.transfer(task, data.task) if job.has_later else trees(task)
-    if job.metric in ("ap", "r2"):
+    return _output(job, data, values)
+
+
+def _output(job: JobFolder, data: io.Dataset, values: np.ndarray) -> Output:
+    if job.metric in ("ap", "auc", "r2", "mae"):
         values = values[:, data.positive or 0]
     elif job.metric != "macro_ap":
         values = data.classes[values.argmax(axis=1)]

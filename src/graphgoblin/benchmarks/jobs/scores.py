@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import accuracy_score, average_precision_score, f1_score, r2_score
+from sklearn.metrics import (
+    accuracy_score,
+    average_precision_score,
+    f1_score,
+    mean_absolute_error,
+    r2_score,
+    roc_auc_score,
+)
 
 from graphgoblin.arrays import Matrix, Vector
 from graphgoblin.errors import InputError
@@ -15,6 +22,8 @@ METRICS = {
     "ap": "average_precision",
     "macro_ap": "macro_average_precision",
     "r2": "r2",
+    "auc": "auc",
+    "mae": "mae",
 }
 """From the name in job.json to that in a result's `metrics`, if that has it."""
 
@@ -24,7 +33,7 @@ class Output:
     nodes: Vector
     classes: Vector
     values: Matrix
-    """For each node: its class or number; for `ap` its score; for `macro_ap` one for each tag."""
+    """For each node: its class, number or score; for `macro_ap`, a score for each tag."""
     estimate: float | None = None
 
 
@@ -36,8 +45,8 @@ def score(metric: str, output: Output, answers: pl.DataFrame, positive: object =
     except KeyError as error:
         raise InputError(f"There is an answer for {error}, which is no node. Remove it.") from None
     truth = answers["target"].to_list()
-    if metric == "r2":
-        return float(r2_score(truth, values))
+    if metric in ("r2", "mae"):
+        return float((r2_score if metric == "r2" else mean_absolute_error)(truth, values))
     if metric == "macro_ap":
         columns = dict(zip(map(str, output.classes), values.T, strict=True))
         blind = np.zeros(len(truth))  # For a tag that no known node has.
@@ -47,8 +56,9 @@ def score(metric: str, output: Output, answers: pl.DataFrame, positive: object =
         ]
         return float(np.mean(precisions))
     classes = np.array(list(map(str, truth)))
-    if metric == "ap":
-        return float(average_precision_score(classes == str(positive), values))
+    if metric in ("ap", "auc"):
+        ranking = average_precision_score if metric == "ap" else roc_auc_score
+        return float(ranking(classes == str(positive), values))
     if metric == "macro_f1":
         return float(f1_score(classes, values.astype(str), average="macro"))
     return float(accuracy_score(classes, values.astype(str)))

@@ -26,6 +26,14 @@ def rows(outcomes: Iterable[Outcome], methods: Sequence[str]) -> Iterator[Row]:
         yield {"job": "**all**", **_figures(finished, methods)}
 
 
+def _score(outcomes: Sequence[Outcome], values: list[float]) -> str:
+    """Errors are in their own units, so they have no mean with other scores."""
+    are_errors = {outcome.job.metric == "mae" for outcome in outcomes}
+    if True not in are_errors:
+        return f"{100 * fmean(values):.1f}"
+    return "" if False in are_errors else f"{fmean(values):.3g}"
+
+
 def _figures(outcomes: Sequence[Outcome], methods: Sequence[str]) -> Row:
     """Mean scores and geometric mean seconds. They are blank unless the method ran every job."""
     row: Row = {}
@@ -34,10 +42,10 @@ def _figures(outcomes: Sequence[Outcome], methods: Sequence[str]) -> Row:
         cells = dict.fromkeys(headings, "")
         if all(method in outcome.results for outcome in outcomes):
             results = [result for outcome in outcomes for result in outcome.results[method]]
-            cells[method] = f"{100 * fmean(result.accuracy for result in results):.1f}"
+            cells[method] = _score(outcomes, [result.accuracy for result in results])
             cells[f"{method}, s"] = f"{geometric_mean(result.seconds for result in results):.2f}"
             estimates = [result.estimate for result in results if result.estimate is not None]
             if len(estimates) == len(results):
-                cells[f"{method}, estimate"] = f"{100 * fmean(estimates):.1f}"
+                cells[f"{method}, estimate"] = _score(outcomes, estimates)
         row |= cells
     return row

@@ -22,6 +22,7 @@ from graphgoblin.io.forecasts.sources import (
     outcome_table,
     owners,
     read_history,
+    shortest_way,
 )
 from graphgoblin.io.labels import GivenLabels
 from graphgoblin.io.log import Log
@@ -37,10 +38,10 @@ from graphgoblin.targets import Classes, Numbers
 from graphgoblin.wording import counted, day, duration, option, shown
 
 _PERIODS = int(os.environ.get("PER", 12))
-_WANTED, _MOST = int(os.environ.get("WANT", 40_000)), 100_000
+_WANTED, _MOST = int(os.environ.get("WANT", 40_000)), 60_000
 """With fewer examples than are wanted, past dates reach further back and lie closer together."""
 _RARE = 0.08
-"""With a rarer class, three times as many examples are drawn."""
+"""With a rarer class, four times as many examples are drawn."""
 _RECALLED = 6
 
 
@@ -109,6 +110,7 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
     outcome = Outcome.parse(question.outcome)
     database = read_history(source, question, outcome, options, fitted, log)
     table = outcome_table(database, outcome)
+    shortest_way(database, table, question.via)  # That there is none is the first thing to say.
     if database.table(table).time is None:
         raise InputError(
             f"Nothing dates the rows of {table}. Name its column of dates with {TIMES}."
@@ -126,7 +128,6 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
             f"No row of {question.each} {'is active' if question.active else 'exists'} at "
             f"{day(as_of)}. Give another {option('as_of')}, or a longer span to be active in."
         )
-    log.notes.append(f"Forecast {outcome.text} over the {duration(horizon)} from {day(as_of)}.")
     past = {} if fitted else _past_examples(history, as_of, table, log)
     groups = {as_of: asked} | past
     rows = np.concatenate(list(groups.values()))
@@ -222,7 +223,7 @@ def _past_examples(history: History, as_of: float, table: str, log: Log) -> dict
             f"{option('outcome')} or {option('horizon')}."
         )
     is_rare = history.outcome.test and min(answers.mean(), 1 - answers.mean()) < _RARE
-    if (share := _MOST * (3 if is_rare else 1) / len(answers)) < 1:
+    if (share := _MOST * (4 if is_rare else 1) / len(answers)) < 1:
         random = np.random.default_rng(0)
         found = {date: rows[random.random(len(rows)) < share] for date, rows in found.items()}
     log.notes.append(

@@ -79,14 +79,14 @@ def just_after_the_last_fact(database: RawDatabase) -> float:
 def owners(database: RawDatabase, table: str, via: str | None) -> Indices:
     """For each row of `table`, the row of the first table that its keys lead to, or −1."""
     rows = np.arange(database.table(table).size)
-    for key in _shortest_way(database, table, via):
+    for key in shortest_way(database, table, via):
         parents = np.full(database.table(key.source).size + 1, -1)
         parents[key.listed.sources] = key.listed.targets
         rows = parents[rows]
     return rows
 
 
-def _shortest_way(database: RawDatabase, table: str, via: str | None) -> list[RawRelation]:
+def shortest_way(database: RawDatabase, table: str, via: str | None) -> list[RawRelation]:
     each, keys = database.tables[0].name, [one.origin for one in database.relations]
     if via is not None:
         via = find(f"{table}.{via}", keys) or require(via, keys, "key", "the tables")
