@@ -98,6 +98,16 @@ def test_labels_that_resemble_few_other_nodes_give_no_estimate(choose):
     assert "not a random sample" in result.summary()["no_estimate"]
 
 
+def test_hubs_are_not_taken_for_labels_that_were_drawn_by_class():
+    """The class follows the degree, so the hubs do have other shares: but that is not the cause."""
+    degrees = np.diff(LINKS.indptr) + np.random.default_rng(1).normal(size=SIZE)
+    log_odds = (degrees - np.quantile(degrees, 0.6)) / 1.5
+    case, inference = calibrated(next(trust.cases([WHOLE], trust.on_hubs, 200, 1)), log_odds)
+    assessment = advice.assess(case.task, inference)
+    assert "their number of links" in assessment.differences
+    assert assessment.withheld
+
+
 def frauds(share, positives, negatives, distance, seed, size=2000):
     """The truth, and the arguments of a call."""
     random = np.random.default_rng([seed, positives])

@@ -28,6 +28,7 @@ _FOLDS = 5
 _COMPONENTS, _MOST_COLUMNS = 8, 100
 _EDGE_VISITS = 10**8
 _HEAVIEST = 10
+_UNMATCHED_BY_SHARES = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +64,20 @@ def find_shift(task: Task, seed: int, shares: Shares | None = None) -> Shift:
             "their features": (summary, 1),
         }
         ranked = {name: (_ranks(columns), factor) for name, (columns, factor) in traits.items()}
-        if (
-            shares
-            and shares.differ
-            and not _differing(ranked, weights := shares.weights(task.target))
-        ):
-            return Shift(weights, (SHARES,), shares=shares)
-        if not (differing := _differing(ranked, np.ones(len(labelled)))):
-            return Shift(np.ones(len(labelled)))
-        odds, theirs = np.split(
-            _odds(np.hstack(list(differing.values())), is_other), [len(labelled)]
-        )
+        shift = _by_odds(_differing(ranked, np.ones(len(labelled))), is_other)
+        # Labels that are drawn class by class still leave few nodes that none of them resembles.
+        if shares and shares.differ and shift.unmatched < _UNMATCHED_BY_SHARES:
+            weights = shares.weights(task.target)
+            if weights.max() < _HEAVIEST and not _differing(ranked, weights):
+                return Shift(weights, (SHARES,), shares=shares)
+    return shift
+
+
+def _by_odds(differing: dict[str, Matrix], is_other: Vector) -> Shift:
+    if not differing:
+        return Shift(np.ones(np.count_nonzero(~is_other)))
+    everyone = _odds(np.hstack(list(differing.values())), is_other)
+    odds, theirs = everyone[~is_other], everyone[is_other]
     weights = np.clip(odds / odds.mean(), 1e-3, _HEAVIEST)
     return Shift(
         weights / weights.mean(), tuple(differing), float(np.mean(theirs > np.quantile(odds, 0.98)))
