@@ -63,19 +63,25 @@ class Forest:
 
 
 def boosted_trees(
-    rows: Matrix, labels: Labels, fitted: Vector, seed: int, most: int, sampled: int = _MOST_ROWS
+    rows: Matrix,
+    labels: Labels,
+    fitted: Vector,
+    seed: int,
+    most: int,
+    sampled: int = _MOST_ROWS,
+    start: Matrix | None = None,
 ) -> tuple[Forest, Vector]:
     """Fit to the rows in the mask `fitted`. Also the other rows' loss before each tree.
 
     It stops at `most` trees, or once that loss has long ceased to fall. Each tree's splits
-    are chosen on at most `sampled` rows.
+    are chosen on at most `sampled` rows. The trees add to the scores `start`, or else to the prior.
     """
     edges = _bin_edges(rows)
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
     softmax = labels.log_prior is not None
     truth = np.ascontiguousarray(labels.target.matrix if softmax else labels.contrast, np.float32)
     # The prior of the fitted rows alone: trees would magnify a held-out label's trace in it.
-    prior = labels.sample(fitted).log_prior
+    prior = labels.sample(fitted).log_prior if start is None else start
     scores = np.zeros_like(truth) + (0 if prior is None else prior)
     outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
     order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)

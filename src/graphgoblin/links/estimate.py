@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.links.model import ranked
 from graphgoblin.runtime.stored import stored
@@ -41,10 +40,6 @@ def assess(
 
     A hidden link that is no candidate was not found, as it would not be in a real list.
     """
-    if not linked.any():
-        raise InputError(
-            "There are too few links to hide any and learn from them. Give more edges."
-        )
     places, ranks = np.flatnonzero(candidate), np.zeros(len(lists))
     order, sorted_ranks = ranked(lists[places], scores[places])
     ranks[places[order]] = sorted_ranks

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from graphgoblin.encoders.sketch import Sketch, sketches
+from graphgoblin.errors import InputError
 from graphgoblin.graph import Folds, Indices, Matrix, Vector
-from graphgoblin.graph.folds import NEVER
-from graphgoblin.learners.ridge import Linear, ridge
+from graphgoblin.learners.logistic import logistic_ridge
+from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
 from graphgoblin.links.context import EndColumns, PairPath
@@ -46,19 +48,25 @@ from graphgoblin.views.paths import every_hop
 
 _RANDOM = 4
 """One more bit of a matrix of pairs, in which the hidden links are those that are `ASKED`."""
-_PARTS, _TREES, _SPLIT_ROWS = 3, 300, 40_000
-_KEPT_SHARE, _NEGATIVES_A_POSITIVE, _MOST_ROWS = 0.25, 8, 200_000
+_PARTS, _PENALTY, _TREES, _SPLIT_ROWS = 3, 30, 300, 40_000
+_KEPT_SHARE, _MISSES_A_HIT, _RANDOM_A_SOURCE, _MOST_ROWS = 0.25, 6, 6, 200_000
+_FAR_HITS = 20_000
+_MOST_A_SOURCE = 12
+"""Of its hidden links, so many are learnt from, as each list counts alike."""
 _SKETCH_WIDTH, _SKETCHED_ROWS, _MOST_PATHS, _TYPICAL = 128, 50_000, 8, 32
 _RARELY_RETURNED = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class HeldPairs:
+class HeldPairs(NamedTuple):
     """Pairs of the rehearsals: hidden links, candidates and random pairs."""
 
     rows: Matrix
     rehearsals: Indices
     sources: Indices
+    counts: Indices
+    """Of its source's hidden links."""
+    fair: Vector
+    """Whether its source was drawn without a look at those."""
     linked: Vector
     candidate: Vector
     random: Vector
@@ -75,35 +83,33 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     found = _sketches(question, np.random.default_rng(seed))
     rehearsals = question.rehearsals(found, seed)
     space = question.space(found, seed)
-    reader, pieces, population = PairReader(tuple(_views(space)), found), [], 0
+    reader, pieces, free, hidden = PairReader(tuple(_views(space)), found), [], 0, 0
     one_way = space.one_table and space.ages is None and _returned(space) > _RARELY_RETURNED
     for number, each in enumerate(rehearsals):
         report(f"looking for hidden links: round {number + 1}")
-        held = partial(_held, reader, each, number, top, one_way)
-        pieces += parallel_map(held, batches(len(each.sources), top))
-        population += (
-            len(each.sources) * len(each.space.popular) - each.space.taken[each.sources].nnz
-        )
-    held = HeldPairs(
-        *(np.concatenate([getattr(one, part.name) for one in pieces]) for part in fields(HeldPairs))
-    )
+        held_part = partial(_held, reader, each, number, top, one_way)
+        pieces += parallel_map(held_part, batches(len(each.sources), top))
+        free, hidden = free + each.free_pairs, hidden + each.hidden.nnz
+    held = HeldPairs(*map(np.concatenate, zip(*pieces, strict=True)))
     del pieces
+    folds = _parts(held, forward=question.horizon is not None)
+    if not (held.linked & held.counted & folds.tested).any():
+        raise InputError(
+            "There are too few links to hide any and learn from them. Give more edges."
+        )
 
     report("growing boosted trees")
-    folds, usable = _parts(held, forward=question.horizon is not None), np.isfinite(held.draws)
-    hits, misses = (held.candidate & usable & each for each in (held.linked, ~held.linked))
-    everyone = np.count_nonzero(misses & (held.draws < _KEPT_SHARE)) / _KEPT_SHARE
-    share = min(_KEPT_SHARE, max(_NEGATIVES_A_POSITIVE * hits.sum(), 5000) / max(everyone, 1))
-    near, near_scores = _fitted(held, hits | (misses & (held.draws < share)), share, folds, seed)
-    share = max(np.count_nonzero(held.random & usable), 1) / max(population, 1)
-    far, far_scores = _fitted(
-        held, (held.linked | held.random) & usable, share, folds, seed, far=True
-    )
+    runs = reader.runs(space)
+    of_source = np.repeat([each.of_source for each in runs], [each.width for each in runs])
+    of_source = np.pad(of_source, (0, held.rows.shape[1] - len(of_source)))
+    near, near_scores = _near(held, of_source, folds, seed)
+    far, far_scores = _far(held, max(free / hidden, 1), folds, seed)
     scores = np.where(held.candidate, near_scores, far_scores)
-    tested = held.counted & (folds.numbers != NEVER)
-    groups = held.rehearsals.astype(np.int64) * question.shape[0] + held.sources
-    parts = groups, scores, held.linked, held.candidate, held.random, held.popular_ranks
-    return LinkPredictor(reader, near, far), assess(*(each[tested] for each in parts), top)
+    tested = held.counted & folds.tested
+    lists = held.rehearsals.astype(np.int64) * question.shape[0] + held.sources
+    parts = lists, scores, held.linked, held.candidate, held.random, held.popular_ranks
+    predictor = LinkPredictor(reader, near, far)
+    return predictor, assess(*(part[tested] for part in parts), top=top)
 
 
 def _sketches(question: LinkQuestion, random: np.random.Generator) -> dict[str, Sketch]:
@@ -162,42 +168,43 @@ def _held(
 ) -> HeldPairs:
     """A link is hidden with its reverse. So where links are returned (`one_way`), the pairs whose
     reverse is shown are never hidden links, and must not teach that."""
-    space = rehearsal.space
-    batch, random = (
-        Batch(space, rehearsal.sources[part]),
-        np.random.default_rng([space.seed, number, part.start]),
+    space, random = (
+        rehearsal.space,
+        np.random.default_rng([rehearsal.space.seed, number, part.start]),
     )
-    hidden, size = rehearsal.hidden[batch.sources], len(batch.sources)
-    count = max(3 * hidden.nnz, size) if space.ages is None else 3 * size
-    chance = entries(
-        random.integers(size, size=count), random.choice(space.popular, count), hidden.shape
-    ).sign()
-    chance -= chance.multiply(hidden + batch.taken)
+    batch, fair = Batch(space, rehearsal.sources[part]), rehearsal.fair[part]
+    hidden = rehearsal.hidden[batch.sources]
+    counts, starts = np.diff(hidden.indptr), np.flatnonzero(fair).repeat(_RANDOM_A_SOURCE)
+    chance = entries(starts, random.choice(space.popular, len(starts)), hidden.shape).sign()
+    chance -= chance.multiply((hidden + batch.taken).sign())
     pairs = reader.candidates(batch, top) + ASKED * hidden + _RANDOM * chance
     places, targets = rows_of(pairs), pairs.indices
     sources, draws = batch.sources[places], random.random(pairs.nnz, np.float32)
     linked, candidate, drawn = (has(pairs, bit) for bit in (ASKED, CANDIDATE, _RANDOM))
 
     draws[rehearsal.new[0][sources] | rehearsal.new[1][targets]] = np.inf
-    if one_way:
+    if one_way and pairs.nnz:
         draws[space.links()[targets, sources] > 0] = np.inf
     stripped = rehearsal.stripped[0][sources] | rehearsal.stripped[1][targets]
-    kept = (np.diff(hidden.indptr) > 0)[places] | drawn | (draws < _KEPT_SHARE)
-    popular = first_outside(space.popular, batch.taken, np.full(size, max(top, 100)))
     ranks = np.zeros(pairs.nnz, np.float32)
     if linked.any():
+        popular = first_outside(space.popular, batch.taken, np.full(len(fair), max(top, 100)))
         ranks[linked] = popular[places[linked], targets[linked]]
-    columns = (
-        np.full(pairs.nnz, number, np.int8),
-        sources,
-        linked,
-        candidate,
-        drawn,
-        draws,
-        ~(stripped & linked),
-        ranks,
+    held = HeldPairs(
+        rows=reader.rows(batch, pairs),
+        rehearsals=np.full(pairs.nnz, number, np.int8),
+        sources=sources,
+        counts=counts[places],
+        fair=fair[places],
+        linked=linked,
+        candidate=candidate,
+        random=drawn,
+        draws=draws,
+        counted=~(stripped & linked),
+        popular_ranks=ranks,
     )
-    return HeldPairs(*(each[kept] for each in (reader.rows(batch, pairs), *columns)))
+    kept = (held.counts > 0) | drawn | (draws < _KEPT_SHARE)
+    return HeldPairs(*(each[kept] for each in held))
 
 
 def _parts(held: HeldPairs, *, forward: bool) -> Folds:
@@ -205,50 +212,62 @@ def _parts(held: HeldPairs, *, forward: bool) -> Folds:
     if not (last := int(held.rehearsals.max())):
         return Folds(np.unique(held.sources, return_inverse=True)[1] % _PARTS, "group")
     if forward:
-        return Folds(np.maximum(min(last, 2) - 1 - held.rehearsals, NEVER), "time")
+        return Folds.forward(-held.rehearsals.astype(float), 4 * last).last(2)
     return Folds(held.rehearsals % _PARTS, "group")
 
 
-def _fitted(
-    held: HeldPairs, chosen: Vector, share: float, folds: Folds, seed: int, *, far: bool = False
-) -> tuple[PairHead, Vector]:
-    """A head on the `chosen` pairs, which have that `share` of the pairs that are not linked.
+def _near(held: HeldPairs, of_source: Vector, folds: Folds, seed: int) -> tuple[PairHead, Vector]:
+    """The head for candidates. Each source gives it misses in proportion to its hidden links, so
+    that it learns the order of a list. How many links a source lacks is then added as a level."""
+    usable, counts = held.candidate & np.isfinite(held.draws), np.maximum(held.counts, 1)
+    shares = np.minimum(held.counts, _MOST_A_SOURCE) * usable
+    hits = held.linked & (held.draws < shares / counts)
+    rate = max(_MISSES_A_HIT * hits.sum(), 5000) / max(shares.sum(), 1)
+    chosen = hits | (~held.linked & (held.draws < shares * min(rate, 1 / _MOST_A_SOURCE)))
+    head, scores = _fitted(held, chosen, held.candidate, folds, seed)
 
-    Also the held-out scores of the pairs that it is for.
-    """
-    chosen = np.random.default_rng(seed).permutation(np.flatnonzero(chosen))[
-        : _MOST_ROWS // (1 + 2 * far)
-    ]
+    fair = np.flatnonzero(usable & held.fair & (held.linked | (held.draws < _KEPT_SHARE)))
+    fair = np.random.default_rng(seed).permutation(fair)[:_MOST_ROWS]
+    rows, start = held.rows[fair], head(held.rows[fair]) - np.float32(np.log(_KEPT_SHARE))
+    level = logistic_ridge(rows * of_source, held.linked[fair], 1, start)
+    return replace(head, level=level), scores + level(held.rows)[:, 0]
+
+
+def _far(held: HeldPairs, pairs: float, folds: Folds, seed: int) -> tuple[PairHead, Vector]:
+    """The head for other pairs: hidden links against random ones, which are `pairs` times more."""
+    hits = held.linked & (held.draws < _FAR_HITS / held.linked.sum())
+    chosen = hits | (held.random & np.isfinite(held.draws))
+    head, scores = _fitted(held, chosen, ~held.candidate, folds, seed)
+    shift = np.float32(np.log(pairs * (hits.sum() + 1) / (chosen.sum() - hits.sum() + 1)))
+    return replace(
+        head, level=replace(head.level, offset=head.level.offset + shift)
+    ), scores - shift
+
+
+def _fitted(
+    held: HeldPairs, chosen: Vector, asked: Vector, folds: Folds, seed: int
+) -> tuple[PairHead, Vector]:
+    """A head on the `chosen` pairs, and held-out scores of those that are `asked`."""
+    chosen = np.random.default_rng(seed).permutation(np.flatnonzero(chosen))[:_MOST_ROWS]
     rows, linked, own = held.rows[chosen], held.linked[chosen], folds[chosen]
     labels, typical = Labels.of(Classes(linked.astype(int), 2)), rows[~linked][:_TYPICAL]
-    spreads = (
-        np.maximum(rows.std(axis=0), 1e-6) if len(rows) else np.ones(rows.shape[1], np.float32)
-    )
+    level = Linear(np.zeros((rows.shape[1], 1), np.float32), np.zeros(1, np.float32))
 
     def grown(shown: Vector, most: int) -> tuple[Linear, Forest, Vector]:
-        head = ridge(rows[shown] / spreads, labels.sample(shown), 0.5, tune=False).head
-        linear = Linear(head.weights[:, 1:] / spreads[:, None], head.offset[1:])
-        return linear, *boosted_trees(
-            np.hstack([rows, linear(rows)]), labels, shown, seed, most, _SPLIT_ROWS
-        )
+        linear = logistic_ridge(rows[shown], linked[shown], _PENALTY)
+        both = np.hstack([rows, odds := linear(rows)])
+        start = odds * np.float32([-0.5, 0.5])
+        return linear, *boosted_trees(both, labels, shown, seed, most, _SPLIT_ROWS, start)
 
-    def head(linear: Linear, forest: Forest, shown: Vector) -> PairHead:
-        odds = (linked[shown].sum() + 0.5) / ((~linked[shown]).sum() + 0.5)
+    def head(linear: Linear, forest: Forest) -> PairHead:
         margins = np.ascontiguousarray(np.diff(forest.leaves))
-        return PairHead(
-            linear,
-            Forest(forest.columns, forest.thresholds, margins),
-            float(np.log(odds * share)),
-            typical,
-        )
+        return PairHead(linear, replace(forest, leaves=margins), level, typical)
 
-    masks = [own.shown(fold) for fold in folds]
-    found = parallel_map(partial(grown, most=_TREES), masks)
+    found = parallel_map(partial(grown, most=_TREES), [own.shown(fold) for fold in folds])
     forests = stopped_together([each[1:] for each in found])
     scores = np.zeros(len(held.rows), np.float32)
-    for fold, shown, (linear, *_), forest in zip(folds, masks, found, forests, strict=True):
-        asked = np.flatnonzero((folds.numbers == fold) & (held.candidate != far))
-        scores[asked] = head(linear, forest, shown)(held.rows[asked])
-    everything = own.shown()
-    linear, forest, _ = grown(everything, max(len(each.leaves) for each in forests) + 1)
-    return head(linear, forest, everything), scores
+    for fold, (linear, *_), forest in zip(folds, found, forests, strict=True):
+        part = np.flatnonzero((folds.numbers == fold) & asked)
+        scores[part] = head(linear, forest)(held.rows[part])
+    linear, forest, _ = grown(own.shown(), max(len(each.leaves) for each in forests) * 5 // 4 + 1)
+    return head(linear, forest), scores

@@ -14,10 +14,11 @@ from graphgoblin.graph import Database, Folds, Indices, Relation, Sparse, Vector
 from graphgoblin.links.space import PairSpace, adjacency
 from graphgoblin.wording import counted, option
 
-FOLDS = 10
+_FOLDS, _SPARSE_FOLDS, _SPARSE_DEGREE = 10, 30, 8
+"""Where sources have few links, one without a tenth of them is a much harder graph."""
 _FEWEST_LINKS, _PERIODS = 20, 6
-_ASKING, _MOST_SOURCES = 12_000, 40_000
-"""The rehearsals together draw sources until so many have a hidden link, or there are so many."""
+_ASKING, _FAIR, _EDGE_ROUNDS = 18_000, 6000, 250_000
+"""In all rehearsals together: sources with a hidden link, sources at random, and edges read."""
 _MOST_NEW = 0.05
 
 
@@ -27,7 +28,11 @@ class Rehearsal:
     hidden: Sparse
     """The links to be found."""
     sources: Indices
-    """Those that are asked, drawn without a look at their own hidden links."""
+    """Those that are asked."""
+    fair: Vector
+    """Which of them were drawn at random. The others were drawn for having a hidden link."""
+    free_pairs: float
+    """How many pairs might be links."""
     stripped: tuple[Vector, Vector]
     """Masks of the sources and of the targets that stand in for new ones, with no link shown."""
     new: tuple[Vector, Vector]
@@ -92,14 +97,15 @@ class LinkQuestion:
         self, sketches: Mapping[str, Sketch], seed: int, random: np.random.Generator
     ) -> Iterator[Rehearsal]:
         relation, links = self.relation, self._pairs(self.relation)
-        folds = Folds.of_edges(relation, FOLDS, random)
+        is_sparse = links.nnz < min(_SPARSE_DEGREE * self.shape[0], _EDGE_ROUNDS)
+        count = _SPARSE_FOLDS if is_sparse else _FOLDS
+        folds = Folds.of_edges(relation, count, random)
         degrees = np.diff(links.indptr), np.bincount(links.indices, minlength=self.shape[1])
         if one_table := relation.source == relation.target:
             degrees = (degrees[0] + degrees[1] * relation.directed,) * 2
-        asking = np.sum(1 - (1 - 1 / FOLDS) ** np.diff(links.indptr))
-        rounds = int(
-            np.clip(min(_ASKING / asking, _MOST_SOURCES / self.shape[0]), 1 + one_table, FOLDS)
-        )
+        asking = np.sum(1 - (1 - 1 / count) ** np.diff(links.indptr))
+        rounds = min(_ASKING / asking, _EDGE_ROUNDS / len(relation.starts))
+        rounds = int(np.clip(rounds, 1 + one_table, count))
         echoes = self._echoes()
         for fold in range(rounds):
             shown = folds.shown(fold)
@@ -110,8 +116,9 @@ class LinkQuestion:
             masks = {each.name: _among(each, hidden) for each in echoes} | {self.name: gone}
             space = replace(self, database=self.database.without(masks)).space(sketches, seed)
             taken = (space.taken + links - hidden).sign()
-            sources = _drawn(np.arange(self.shape[0]), asking * rounds, rounds, random)
-            yield Rehearsal(replace(space, taken=taken), hidden, sources, stripped, new)
+            space = replace(space, taken=taken)
+            drawn = _drawn(space, hidden, np.arange(self.shape[0]), rounds, random)
+            yield Rehearsal(space, hidden, *drawn, stripped, new)
 
     def _forward(
         self, sketches: Mapping[str, Sketch], seed: int, random: np.random.Generator
@@ -136,8 +143,8 @@ class LinkQuestion:
             space, hidden = then.space(sketches, seed), self._pairs(relation.keeping(edges))
             hidden -= hidden.multiply(space.taken)
             sources = np.flatnonzero(then.present(relation.source))
-            asking = np.count_nonzero(np.diff(hidden.indptr)[sources]) * len(within)
-            yield Rehearsal(space, hidden, _drawn(sources, asking, len(within), random), none, none)
+            drawn = _drawn(space, hidden, sources, len(within), random)
+            yield Rehearsal(space, hidden, *drawn, none, none)
 
     def _pairs(self, relation: Relation) -> Sparse:
         return adjacency(relation, self.shape, relation.weights).sign()
@@ -175,6 +182,11 @@ def _stand_ins(degrees: Indices, random: np.random.Generator) -> tuple[Vector, V
     return bare, ~bare & (random.random(len(degrees)) < share)
 
 
-def _drawn(sources: Indices, asking: float, rounds: int, random: np.random.Generator) -> Indices:
-    count = min(len(sources) * _ASKING / max(asking, _ASKING), _MOST_SOURCES / rounds)
-    return np.sort(random.choice(sources, int(count), replace=False))
+def _drawn(
+    space: PairSpace, hidden: Sparse, present: Indices, rounds: int, random: np.random.Generator
+) -> tuple[Indices, Vector, float]:
+    """A rehearsal's `sources`, `fair` and `free_pairs`."""
+    order = random.permutation(present)
+    asking, fair = order[np.diff(hidden.indptr)[order] > 0], order[: _FAIR // rounds]
+    sources = np.union1d(asking[: _ASKING // rounds], fair)
+    return sources, np.isin(sources, fair), len(present) * len(space.popular) - space.taken.nnz

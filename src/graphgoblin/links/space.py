@@ -62,6 +62,10 @@ class PairSpace:
         links = self.links(weighting, back=back)
         return self.cached(("degrees", weighting, back), lambda: links.sum(axis=1))
 
+    def roots(self, weighting: Weighting = None, *, back: bool = False) -> Vector:
+        degrees = self.degrees(weighting, back=back)
+        return self.cached(("roots", weighting, back), lambda: inverse(degrees, -0.5))
+
     def step(self, weighting: Weighting = None, *, back: bool = False) -> Sparse:
         """D^-½ L D^-½ of the `links`, with hubs capped."""
         links = self.links(weighting, back=back)

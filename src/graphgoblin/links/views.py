@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from graphgoblin.encoders.components import leading_singular_vectors, unit_rows
 from graphgoblin.encoders.sketch import with_values
-from graphgoblin.graph import Matrix, Sparse, Vector
+from graphgoblin.graph import Indices, Matrix, Sparse, Vector
 from graphgoblin.links.space import (
     Batch,
     PairSpace,
@@ -25,7 +26,6 @@ from graphgoblin.links.space import (
     inverse,
     normalised,
     rows_of,
-    scaled,
 )
 from graphgoblin.operators import multiply
 from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_product
@@ -33,8 +33,9 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.description import Named, Place
 
-_ALIKE, _MOST_ALIKE, _RELATED, _BEAM = 1024, 48, 100, 192
-"""How many nodes a walk keeps: like sources, those that propose, related targets, and any step."""
+CANDIDATES = 100
+_ALIKE, _RELATED, _BEAM = 1024, 100, 192
+"""How many nodes a walk keeps: like sources, related targets, and at any other step."""
 _HALF_LIVES = (0.25, 1.0, 4.0)
 
 
@@ -48,6 +49,8 @@ class Paired(Named):
     """From a source and a target to how much each of those nodes counts."""
     relative: bool = True
     """Whether the values are also compared with those of the source's other candidates."""
+    of_source: bool = False
+    """Whether they are the same for every target."""
 
 
 def run(width: int, text: str, route: str | None = None, **more: Any) -> Paired:
@@ -76,7 +79,7 @@ class EndDegrees(PairView):
     """How many links each end has, and how many those that it links with have."""
 
     def columns(self, space: PairSpace) -> Iterator[Paired]:
-        yield run(2, "how many links the source has", relative=False)
+        yield run(2, "how many links the source has", relative=False, of_source=True)
         yield run(3, "how popular the target is", relative=False)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
@@ -97,7 +100,8 @@ class EndDegrees(PairView):
 class Alike(PairView):
     """What like sources link to: powers of the likeness L Sᵀ, and then one step.
 
-    The first column is the linear filter L Sᵀ S. Higher powers trust only the most alike.
+    The first column is the linear filter L Sᵀ S. Higher powers trust only the most alike. The last
+    goes on for two more steps from the best targets, so a difference can sharpen the filter.
     """
 
     weighting: Weighting = None
@@ -111,36 +115,45 @@ class Alike(PairView):
             "{nodes}, whose links are like those of {source}, link to it",
             space.relation.source,
         )
-        yield run(8, "what like sources link to", naming=naming, table=table, between=between)
+        yield run(10, "what like sources link to", naming=naming, table=table, between=between)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
-        space, likeness = batch.space, largest(self._likeness(batch), _MOST_ALIKE)
-        links = space.links(self.weighting)
-        step = space.cached((self, "step"), lambda: capped(normalised(links, 0, 0.2)))
-        share = 0.3 if space.one_table or space.ages is not None else 0.8
-        squares = with_values(likeness, likeness.data**2)
-        return pruned_product(squares, step, int(share * count), batch.taken)
+        return largest(self._best(batch, count), count // (1 + batch.space.one_table))
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         space, likeness = batch.space, self._likeness(batch)
-        roots, root_degrees = space.cached(
-            (self, "roots"),
-            lambda: [1 / inverse(space.degrees(self.weighting, back=way), 0.5) for way in (0, 1)],
-        )
-        once, root = likeness.data, roots[likeness.indices]
+        back = space.step(self.weighting, back=True)
+        once, root = likeness.data, space.roots(self.weighting)[likeness.indices]
         twice = once * once
-        powers = np.column_stack([once, twice, twice * root, twice * twice * root])
-        sums = product_at(likeness, space.step(self.weighting, back=True), pairs, powers)
-        return [sums, sums * root_degrees[pairs.indices, None]]
+        powers = np.column_stack([once, twice, once * root, twice * twice * root])
+        further = pruned_product(self._best(batch, CANDIDATES), back, _ALIKE // 2)
+        further = with_values(further, further.data / _maxima(further))
+        sums = np.hstack(
+            [product_at(likeness, back, pairs, powers), product_at(further, back, pairs)]
+        )
+        return [sums, sums * space.roots(self.weighting, back=True)[pairs.indices, None]]
+
+    def _best(self, batch: Batch, count: int) -> Sparse:
+        space, links = batch.space, batch.space.links(self.weighting)
+        step = space.cached(self, lambda: capped(normalised(links, 0.25, 0.2)))
+        found = partial(pruned_product, self._likeness(batch), step, count, batch.taken)
+        return batch.cached((self, count), found)
 
     def _likeness(self, batch: Batch) -> Sparse:
         def found() -> Sparse:
             space, weighting = batch.space, self.weighting
             own, back = space.links(weighting)[batch.sources], space.step(weighting, back=True)
             likeness = pruned_product(own, back, _ALIKE, batch.own(space.shape[0]))
-            return scaled(likeness, 1 / np.maximum(likeness.max(axis=1).toarray(), 1e-30))
+            return with_values(likeness, likeness.data / _maxima(likeness))
 
         return batch.cached(self, found)
+
+
+def _maxima(matrix: Sparse) -> Vector:
+    """For each entry, the largest of its row. SciPy's would first sort the rows."""
+    counts = np.diff(matrix.indptr)
+    starts = matrix.indptr[:-1][counts > 0]
+    return np.maximum.reduceat(matrix.data, starts).repeat(counts[counts > 0])
 
 
 @stored("pair.related/1")
@@ -162,9 +175,8 @@ class Related(PairView):
         )
 
     def propose(self, batch: Batch, count: int) -> Sparse:
-        share = 0.15 if batch.space.one_table or batch.space.ages is not None else 0.5
         related = self._related(batch.space)[0]
-        return pruned_product(self._own(batch), related, int(share * count), batch.taken)
+        return pruned_product(self._own(batch), related, count // 4, batch.taken)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         own, (related, *others) = self._own(batch), self._related(batch.space)
@@ -284,13 +296,13 @@ class LowRank(PairView):
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         space, targets = batch.space, pairs.indices
-        values, vectors, lengths, roots = space.cached(self, lambda: self._factors(space))
+        values, vectors, lengths = space.cached(self, lambda: self._factors(space))
         own = multiply(space.step(self.weighting)[batch.sources], vectors)
         ends = [len(values) // share for share in (16, 4, 2, 1)]
         low = dots_at(own, vectors, pairs, ends)
         norms = np.sqrt(np.cumsum(own**2, axis=1)[:, np.subtract(ends[1::2], 1)]) + 1e-9
         parts = [
-            low * roots[targets, None],
+            low * space.roots(self.weighting, back=True)[targets, None],
             low[:, 1::2] / norms[rows_of(pairs)] / lengths[targets],
         ]
         if space.one_table:
@@ -298,62 +310,67 @@ class LowRank(PairView):
             parts.append(dots_at(places, vectors, pairs, ends[1::2]) / lengths[targets])
         return parts
 
-    def _factors(self, space: PairSpace) -> tuple[Vector, Matrix, Matrix, Vector]:
+    def _factors(self, space: PairSpace) -> tuple[Vector, Matrix, Matrix]:
         random = np.random.default_rng(space.seed)
         step = normalised(space.links(self.weighting))
         values, vectors = leading_singular_vectors(step, self.rank, random)
         heads = vectors[:, : self.rank // 4], vectors
         lengths = np.sqrt(np.column_stack([np.einsum("ij,ij->i", each, each) for each in heads]))
-        return (
-            values,
-            vectors,
-            lengths + 1e-9,
-            1 / inverse(space.degrees(self.weighting, back=True), 0.5),
-        )
+        return values, vectors, lengths + 1e-9
 
 
 @stored("pair.history/1")
 @dataclass(frozen=True)
 class History(PairView):
-    """For the next links: those between the ends, and at each end, as sums that fade with age."""
+    """For the next links: those between the ends, and at each end, as sums that fade with age.
+
+    A source's links of one moment, such as the lines of an order, are one *occasion*.
+    """
 
     def columns(self, space: PairSpace) -> Iterator[Paired]:
-        yield run(5, "how often and how lately the source has linked to it")
+        yield run(9, "how often and how lately the source has linked to it")
         if space.one_table:
-            yield run(5, "how often and how lately it has linked to the source")
-        yield run(7, "how much the target has been in demand, lately and again")
-        yield run(5, "how active the source is, and how often it repeats", relative=False)
+            yield run(4, "how often and how lately it has linked to the source")
+        yield run(8, "how much the target has been in demand, lately and again")
+        yield run(
+            7, "how active the source is, and how often it repeats", relative=False, of_source=True
+        )
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         space = batch.space
-        own = space.neighbours(2.0) if space.one_table else space.links(2.0)
-        same = space.cached(
-            "identity", lambda: sparse.eye_array(space.shape[1], format="csr", dtype=np.float32)
-        )
-        return pruned_product(own[batch.sources], same, count, batch.taken)
+        own = (space.neighbours(2.0) if space.one_table else space.links(2.0))[batch.sources]
+        return largest(own - own.multiply(batch.taken), count)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         sums, sources, targets = batch.space.cached(self, lambda: self._figures(batch.space))
         starts, ends = batch.sources[rows_of(pairs)], pairs.indices
-        parts = []
-        for ways in [(starts, ends), (ends, starts)][: 1 + batch.space.one_table]:
-            own = [each[ways] for each in sums]
-            parts.append(np.column_stack([*own, own[-1] / (sources[ways[0], 2] + 1)]))
-        return [*parts, targets[ends], np.log1p(sources[starts])]
+        own, sources, targets = _at(sums, starts, ends), sources[starts], targets[ends]
+        shares = own[:, 1:] / (sources[:, :3] + np.float32([0.3, 0.5, 1]))
+        # What the source took before counts for more if others take it now, and take it again.
+        parts = [own, shares, shares[:, 1:2] * targets[:, [4, 6]]]
+        back = [_at(sums, ends, starts)] if batch.space.one_table else []
+        return [*parts, *back, targets, np.log1p(sources)]
 
     def _figures(self, space: PairSpace) -> tuple[list[Sparse], Matrix, Matrix]:
         assert space.ages is not None
+        relation, size = space.relation, space.shape[0]
+        moments = np.unique(space.ages, return_inverse=True)[1] * size + relation.starts
+        occasions, once = np.unique(moments, True, True)[1:]
+        once = np.unique(once * space.shape[1] + relation.ends, return_index=True)[1]
         fades = [np.exp2(-np.minimum(space.ages / life, 60)) for life in (*_HALF_LIVES, np.inf)]
-        sums = [adjacency(space.relation, space.shape, each) for each in fades]
-        counts = sums[-1]
-        again = with_values(counts, counts.data > 1)
-        sources = [space.degrees(life) for life in _HALF_LIVES] + [space.degrees()]
+        sums = [adjacency(relation.keeping(once), space.shape, each[once]) for each in fades]
+        again = with_values(sums[-1], sums[-1].data > 1)
+        sources = [
+            np.bincount(relation.starts[occasions], each[occasions], size) for each in fades[1:]
+        ]
+        sources += [space.degrees(life) for life in _HALF_LIVES]
+        sources.append(again.sum(axis=1) / (space.degrees() + 5))
         targets = [space.degrees(life, back=True) for life in (0.08, *_HALF_LIVES)]
-        trends = [targets[1] / (targets[2] + 1), targets[2] / (targets[3] + 1)]
+        trends = [(targets[0] + 0.1) / (targets[3] + 3), (targets[1] + 0.3) / (targets[2] + 1)]
         returns = again.sum(axis=0) / (space.degrees(back=True) + 5)
-        repeats = again.sum(axis=1) / (space.degrees() + 5)
-        return (
-            sums,
-            np.column_stack([*sources, repeats]),
-            np.column_stack([*targets, *trends, returns]),
-        )
+        targets += [*trends, returns, targets[2] / (targets[3] + 1)]
+        return sums, np.column_stack(sources), np.column_stack(targets)
+
+
+def _at(matrices: list[Sparse], rows: Indices, columns: Indices) -> Matrix:
+    return np.column_stack([each[rows, columns] for each in matrices])
