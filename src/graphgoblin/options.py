@@ -95,6 +95,7 @@ class QuestionOptions:
         "fractions and amounts are numbers to predict, and lists or joined cells are tags.",
         "NAME",
     )
+    on: str = keyword("nodes, or edges if the label is a column of the edges.", "NAME", "nodes")
     positive: Any = keyword("The class to rank the nodes for.", "CLASS")
     coordinates: Sequence[str | int] | None = keyword(
         "Columns that place the nodes, such as latitude,longitude. Near rows are linked.",

@@ -53,7 +53,7 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
     if has_many_words(space, split.budget):
         tried, first = _all_words(split)
         yield tried
-    parts = (*paths, *own, *_surroundings(space, ranking, degrees))
+    parts = tuple(dict.fromkeys([*paths, *own, *_surroundings(space, ranking, degrees)]))
     if (
         parts
         and split.budget.trees
@@ -109,6 +109,7 @@ def _surroundings(space: Workspace, ranking: Sequence[Attempt], degrees: Degrees
     """A node's neighbours' columns, its role, and the labels around it."""
     backend, sketch = space.backend, space.sketches.get("X")
     yield from _best(ranking, "labels along paths", _MOST_PATHS // 2)
+    yield from (part for view in _best(ranking, "both ends", 1) for part in view.leaves)
     yield from _best(ranking, "merged propagation", 1)
     yield from _best(ranking, "merged position", 1)
     if not backend.entries:

@@ -9,8 +9,11 @@ import numpy as np
 
 from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
+from graphgoblin.auto.families import sole
 from graphgoblin.graph import Vector
+from graphgoblin.graph.database import EDGE_KEYS
 from graphgoblin.learners import designs
+from graphgoblin.views.ends import EndLabels, EndLinks
 from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.paths import (
     PathFeatures,
@@ -20,7 +23,7 @@ from graphgoblin.views.paths import (
     route,
     sketch_name,
 )
-from graphgoblin.views.view import View
+from graphgoblin.views.view import Joined, View
 from graphgoblin.views.workspace import Workspace
 
 _LONGEST_START, _LONGEST = 4, 6
@@ -56,6 +59,9 @@ def families(space: Workspace, budget: Budget) -> Iterator[Family]:
         yield Family(
             "labels along paths", cache(paths.labels), None, returning, around_labels, places=5
         )
+    if set(EDGE_KEYS) <= {each.name for each in space.database.relations}:
+        ends = Joined((EndLabels(), EndLinks()))
+        yield sole("both ends", ends, designs.standard_ridge)
 
 
 class Paths:

@@ -17,6 +17,8 @@ from graphgoblin.graph.graph import Graph
 
 DAY = 86400.0
 """Dates are in seconds since 1970."""
+EDGE_KEYS = ("edge source", "edge target", "edge pair")
+"""Where the examples are edges, these relations lead from each to its ends, and to their pair."""
 
 
 @dataclass(frozen=True, eq=False)

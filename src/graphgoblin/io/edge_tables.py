@@ -51,8 +51,13 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
         ends = [end.cast(pl.String) for end in ends]
     _refuse_rows(table, ends[0].is_null() | ends[1].is_null(), "an end is missing")
     rest = [name for name in frame.columns if name not in (source, target, names.INDEX)]
-    weight = _weight(table, rest, options)
-    if table.form == "unnamed" and rest and options.source is options.weight is None:
+    weight = None if options.on == "edges" else _weight(table, rest, options)
+    if (
+        table.form == "unnamed"
+        and rest
+        and options.source is options.weight is None
+        and options.on != "edges"
+    ):
         last = frame[rest[-1]]
         _refuse_rows(table, last.is_not_null() & last.has_nulls(), "there are too many fields")
     ids, codes = numbered(*ends, *([] if lone is None else [lone.cast(ends[0].dtype)]))
@@ -232,6 +237,7 @@ def _ends(table: InputTable, options: ReadOptions) -> tuple[str, str]:
     target = None if options.target is None else table.require(options.target, "target")
     ignored = [table.find(name) for name in options.ignore if not is_number(str(name))]
     taken = {source, target, table.find(options.weight), names.INDEX, *ignored}
+    taken |= {table.find(options.label)} if options.on == "edges" else set()
     free = [name for name in table.frame.columns if name not in taken]
     free = [name for name in free if "weight" not in names.words(name)]
     wanted = [source, target].count(None)

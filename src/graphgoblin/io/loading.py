@@ -10,6 +10,7 @@ from graphgoblin.io import files
 from graphgoblin.io.assembly import encode
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.dating import dated
+from graphgoblin.io.edge_rows import as_rows, for_the_ends
 from graphgoblin.io.edgeless import without_edges
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.forecasts.examples import drawn
@@ -21,7 +22,7 @@ from graphgoblin.io.related.linking import from_tables
 from graphgoblin.io.related.networks import from_network
 from graphgoblin.io.related.tables import Tables, as_tables
 from graphgoblin.io.roles import assign_roles
-from graphgoblin.io.sources import read_graph, read_rows
+from graphgoblin.io.sources import Given, read_graph, read_rows
 from graphgoblin.io.table import InputTable, Role
 from graphgoblin.wording import listed, option
 
@@ -103,8 +104,20 @@ def read(
             del given["label"]
     if isinstance(graph, Tables):
         return from_tables(graph, given, options, fitted, log)
+    if options.on == "edges" and (graph is None or is_hetero(graph)):
+        raise InputError(f"With {option('on')} edges, give a table of edges that has the labels.")
     if is_hetero(graph):
         return from_hetero(graph, given, options, fitted, log)
+    if options.on == "edges":
+        labelled = {role: given.pop(role) for role in [*given] if role == "label"}
+        ends = _one_graph(graph, given, for_the_ends(options), log, None)
+        return as_rows(ends, labelled, options, log)
+    return _one_graph(graph, given, options, log, encoding)
+
+
+def _one_graph(
+    graph: Any, given: Given, options: ReadOptions, log: Log, encoding: Encoding | None
+) -> Input:
     if graph is None:
         network, options = without_edges(given, options, log, encoding)
     else:
@@ -125,6 +138,8 @@ def _as_fitted(options: ReadOptions, graph: Any, encoding: Encoding) -> ReadOpti
         raise InputError("The model was fitted on a graph without types. Give such a graph.")
     return replace(
         options,
+        label=options.label or (encoding.label if fitted.on_edges else None),
+        on="edges" if fitted.on_edges else options.on,
         bipartite=options.bipartite or fitted.side is not None,
         node_type=options.node_type or fitted.node_type,
         edge_type=options.edge_type or fitted.edge_type,

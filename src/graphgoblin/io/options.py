@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from graphgoblin.errors import InputError
 from graphgoblin.options import (
     AsOfOptions,
     ForecastOptions,
@@ -11,6 +12,7 @@ from graphgoblin.options import (
     SplitOptions,
     TimeOptions,
 )
+from graphgoblin.wording import option, shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,4 +37,6 @@ class ReadOptions(
         object.__setattr__(self, "ignore", ignore)
         if str(self.time).lower() == "false":  # As the command spells it.
             object.__setattr__(self, "time", False)
+        if self.on not in ("nodes", "edges", None):
+            raise InputError(f"{option('on')} is nodes or edges, not {shown(self.on)}.")
         object.__setattr__(self, "encoding", self.encoding or "utf-8")

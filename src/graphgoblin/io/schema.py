@@ -82,6 +82,8 @@ class Schema:
     """If the examples are dated: how long after its date a label is known, in seconds."""
     question: Question | None = None
     """If the examples are drawn from the history."""
+    on_edges: bool = False
+    """Whether the target's rows are the edges of a graph."""
 
     @property
     def has_types(self) -> bool:

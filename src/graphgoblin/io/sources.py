@@ -64,7 +64,7 @@ def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log:
         table = settle(
             content, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True
         )
-        if not others:
+        if not others and options.on != "edges":
             refuse_node_table(table, options)
         content = from_edge_table(table, options, log)
     network = _with_whole_numbers(content, mentions, log)

@@ -158,6 +158,9 @@ class Warp:
         best, warp = np.log(values.std() + 1e-300) - _WARP_GAIN, (0.0, None)
         for origin in np.quantile(values, [0, 0.5, 1]) if bends and np.ptp(values) else ():
             offsets = values - origin
+            # A scale whose far end is much used, as that of ratings is, has no long tail.
+            if np.count_nonzero(np.abs(offsets) == np.abs(offsets).max()) > 4 + len(values) / 100:
+                continue
             for width in np.quantile(np.abs(offsets[offsets != 0]), [0.2, 0.5, 0.9]):
                 entropy = np.log(np.arcsinh(offsets / width).std() * np.hypot(offsets, width))
                 if entropy.mean() < best and len(np.unique(values)) > 10:
