@@ -114,6 +114,7 @@ def test_a_columns_name_tells_a_quantity_from_classes(name, task):
         ([0, 1, -1, -1, -1], {0, 1}),
         ([0, 1, -1, None], {-1, 0, 1}),
         ([-1, 1], {-1, 1}),
+        ([-1, 0, 7, None], {-1, 0, 7}),
         ([-2, -1, 0, 1, 2], {-2, -1, 0, 1, 2}),
         (["spam", "Spam ", "spam", "HAM", "ham", "ham"], {"spam", "ham"}),
         (["Y", "y", "Y", "N", "N", "n"], {"Y", "N"}),

@@ -70,6 +70,8 @@ def unlabelled(
             if from_arrays or counts[mark] > len(text) / 2:
                 return False
             return blanks or partial or None
+        if mark == "-1" and (blanks or partial) and _are_codes(list(others)):
+            return True
         return _is_value(mark, counts[mark], others, quantity=task == Numbers.task)
 
     for mark in sorted(counts):
@@ -127,6 +129,12 @@ def _is_class(mark: str, others: list[str], *, blanks: bool, partial: bool) -> b
         return mark.islower() or blanks or partial or None
     codes = all(other.isupper() and len(other) > 1 for other in others)
     return blanks or (partial and codes)
+
+
+def _are_codes(others: list[str]) -> bool:
+    """Whether they are a few whole numbers, such as 0 and 7, that do not count the classes."""
+    whole = 0 < len(others) <= 10 and all(map(str.isdecimal, others))
+    return whole and max(map(int, others)) > 2 * len(others)
 
 
 def _is_value(mark: str, count: int, others: Counter[str], *, quantity: bool) -> bool:
