@@ -21,6 +21,7 @@ from graphgoblin.targets.statistics import kish
 from graphgoblin.views.backend import Backend
 
 SHARES = "the shares of their classes"
+_FEATURES = "their features"
 _SAMPLE = 3000
 _FALSE_ALARMS = 0.007  # For each of the three tests.
 _SMALLEST_SHIFT = 0.06  # In the chance that a labelled node ranks above another.
@@ -61,16 +62,21 @@ def find_shift(task: Task, seed: int, shares: Shares | None = None) -> Shift:
             "their number of links": (degrees(task)[nodes, None], 1),
             # Two labels that are near one another count twice, which doubles the variance.
             "their distance to a label": (remoteness, 2),
-            "their features": (summary, 1),
+            _FEATURES: (summary, 1),
         }
         ranked = {name: (_ranks(columns), factor) for name, (columns, factor) in traits.items()}
-        shift = _by_odds(_differing(ranked, np.ones(len(labelled))), is_other)
-        # Labels that are drawn class by class still leave few nodes that none of them resembles.
-        if shares and shares.differ and shift.unmatched < _UNMATCHED_BY_SHARES:
+        differing = _differing(ranked, np.ones(len(labelled)))
+        if shares and shares.differ:
+            # Labels that are drawn class by class still lie all over the graph.
+            of_graph = {name: ranks for name, ranks in differing.items() if name != _FEATURES}
+            is_spread = _by_odds(of_graph, is_other).unmatched < _UNMATCHED_BY_SHARES
+            # As many labels of each class speak for that design, so it takes more to reject it.
+            leniency = 1 if np.ptp(task.target.sizes) else 2
+            ranked = {name: (ranks, leniency * factor) for name, (ranks, factor) in ranked.items()}
             weights = shares.weights(task.target)
-            if weights.max() < _HEAVIEST and not _differing(ranked, weights):
+            if is_spread and weights.max() < _HEAVIEST and not _differing(ranked, weights):
                 return Shift(weights, (SHARES,), shares=shares)
-    return shift
+        return _by_odds(differing, is_other)
 
 
 def _by_odds(differing: dict[str, Matrix], is_other: Vector) -> Shift:
