@@ -151,3 +151,10 @@ def test_tracks_of_an_album_share_a_fold_if_whole_albums_are_blank(whole):
     truth = np.mean((result.labels == genres)[~known])
     assert truth > (0.62 if whole else 0.93)
     assert abs(result.estimated_accuracy - truth) < 0.07
+
+
+def test_a_few_empty_nodes_do_not_cost_a_labelled_graph_its_edges_or_features():
+    edges = pl.DataFrame({"source": IDS[:-6], "target": IDS[1:-5]})
+    features = np.where(IDS[:, None] < SIZE - 5, RANDOM.random((SIZE, 3)), 0)
+    task = io.load(edges, dict(enumerate(PRICE[:-5])), features).task
+    assert (task.graph.edge_count, task.features.shape) == (SIZE - 6, (SIZE, 3))

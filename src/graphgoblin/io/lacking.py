@@ -46,6 +46,11 @@ class _Walks:
     labelled: Indices | None
     """All the labelled rows, for as long as the walks are in their table."""
 
+    @property
+    def are_strays(self) -> bool:
+        """A few nodes with no label, and no features or edges, are faults and not the question."""
+        return bool(self.counts[0] <= self.counts[1:].sum() / 100)
+
     def kept(self, found: Vector) -> float:
         """How much of what the labelled walks find at those rows the others do: 0 or up to 1.
 
@@ -144,7 +149,7 @@ def _followed(
         linked, further = walks.along(starts, size)
         if far == table:
             linked |= np.bincount(ends, minlength=size)[walks.rows] > 0
-    if not walks.kept(linked):
+    if not (far == table and walks.are_strays) and not walks.kept(linked):
         log.notes.append(f"Left out the links of {relation.origin}, which {_LACKED}.")
         return None, []
     if further is None or isinstance(edges, Graph):
@@ -172,9 +177,7 @@ def _table(table: RawTable, walks: _Walks, log: Log) -> RawTable:
     rows = values[places]
     gaps = np.isnan(rows) if isinstance(rows, np.ndarray) else np.zeros((len(places), 0), bool)
     filled = np.ravel((rows != 0).sum(axis=1)) > gaps.sum(axis=1)
-    # A few nodes with neither features nor a label are faults in the data, and not the question.
-    are_many = walks.counts[0] > walks.counts[1:].sum() / 100
-    if values.shape[1] > 1 and are_many and not walks.kept(filled & (places >= 0)):
+    if values.shape[1] > 1 and not walks.are_strays and not walks.kept(filled & (places >= 0)):
         log.notes.append(f"Left out {array.name}, whose values {_LACKED}.")
         return replace(table, array=None)
     if lacked := [each for each in np.flatnonzero(gaps.any(0)) if not walks.kept(~gaps[:, each])]:
