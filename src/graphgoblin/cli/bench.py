@@ -85,5 +85,6 @@ def _jobs(
     from graphgoblin.benchmarks.parts import print_table
 
     jobs = runs.with_text_model(find_jobs(folder, names), text_model)
-    methods = methods or ["auto", runs.TREES]
+    peers = [runs.CLOSED_FORM if job.is_links else runs.TREES for job in jobs]
+    methods = methods or ["auto", *dict.fromkeys(peers)]
     print_table(table.rows(runs.run_all(jobs, methods, split, seeds, output), methods))

@@ -12,6 +12,8 @@ import graphgoblin as gg
 from graphgoblin.benchmarks.jobs.scores import METRICS
 from graphgoblin.errors import InputError
 
+_LINK_GROUPS = ("recommend", "missing", "next")
+
 
 @dataclass(frozen=True)
 class JobFolder:
@@ -35,6 +37,8 @@ class JobFolder:
                     "table": entries["options"].get("each", "examples"),
                     "id": "id",
                 } | entries
+            if entries["group"] in _LINK_GROUPS or "on" in entries["options"]:
+                entries = {"table": "", "id": "", "keys": {}} | entries
             names = ("group", "metric", "options", "table", "id", "keys", "made_by")
             job = cls(path, *(entries[name] for name in names), entries.get("times"))
         except KeyError as error:
@@ -59,6 +63,10 @@ class JobFolder:
     def is_forecast(self) -> bool:
         return "outcome" in self.options
 
+    @property
+    def is_links(self) -> bool:
+        return self.group in _LINK_GROUPS
+
     def inputs(self, *, later: bool = False) -> tuple[Any, str | None, dict[str, Any]]:
         """The graph, the labels and the keywords that find them."""
         tables = self.path / ("later" if later else "tables")
@@ -69,6 +77,8 @@ class JobFolder:
                 {},
             )
         edges = tables / "edges.parquet"
+        if "on" in self.options:
+            return edges, None, {}
         keywords = {"nodes": tables / "nodes.parquet", "id": self.id}
         label = {} if later else {"label": "target"}
         return edges if edges.exists() else None, None, keywords | label
@@ -77,6 +87,7 @@ class JobFolder:
         path = self.path / "answers.parquet"
         try:
             wanted = ["id", "target", *["as_of"] * self.is_forecast]
+            wanted = ["*"] if self.is_links else wanted
             return pl.read_parquet(path, glob=False).filter(split=split).select(wanted)
         except (OSError, pl.exceptions.PolarsError):
             raise InputError(

@@ -13,6 +13,7 @@ import graphgoblin as gg
 from graphgoblin import io
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.jobs.folder import JobFolder
+from graphgoblin.benchmarks.jobs.links import CLOSED_FORM, score_links
 from graphgoblin.benchmarks.jobs.scores import METRICS, Output, score
 from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.benchmarks.runner import TREES, warm_up
@@ -43,7 +44,7 @@ def run_all(
     jobs: Sequence[JobFolder], methods: Sequence[str], split: str, seeds: int, output: Path
 ) -> Iterator[Outcome]:
     """Runs that `output` holds are not repeated. A job with no answer in `split` is left out."""
-    known = [*METHODS, TREES]
+    known = [*METHODS, TREES, CLOSED_FORM]
     if unknown := [method for method in methods if method not in known]:
         raise InputError(f"No method '{unknown[0]}' runs jobs. Choose from: {', '.join(known)}.")
     if all(job.answers(split).is_empty() for job in jobs):
@@ -73,6 +74,12 @@ def run_all(
 
 
 def measure_job(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -> Measurement:
+    if job.is_links:
+        with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
+            value, estimate = score_links(job, method, seed, answers)
+        return Measurement(len(answers), value, estimate, 0.0, **asdict(cost))
+    if method == CLOSED_FORM:
+        raise InputError("It is for links only.")
     warm_up(method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         if job.is_forecast:

@@ -24,6 +24,7 @@ METRICS = {
     "r2": "r2",
     "auc": "auc",
     "mae": "mae",
+    "recall_at_20": "recall_at_20",
 }
 """From the name in job.json to that in a result's `metrics`, if that has it."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from statistics import fmean, geometric_mean
 
-from graphgoblin.benchmarks.jobs.runs import Outcome
+from graphgoblin.benchmarks.jobs.runs import CLOSED_FORM, Outcome
 from graphgoblin.benchmarks.parts import Row
 from graphgoblin.benchmarks.runner import TREES
 from graphgoblin.report.terminal import printable
@@ -38,7 +38,9 @@ def _figures(outcomes: Sequence[Outcome], methods: Sequence[str]) -> Row:
     """Mean scores and geometric mean seconds. They are blank unless the method ran every job."""
     row: Row = {}
     for method in methods:
-        headings = [method, f"{method}, s"] + ([] if method == TREES else [f"{method}, estimate"])
+        headings = [method, f"{method}, s"] + (
+            [] if method in (TREES, CLOSED_FORM) else [f"{method}, estimate"]
+        )
         cells = dict.fromkeys(headings, "")
         if all(method in outcome.results for outcome in outcomes):
             results = [result for outcome in outcomes for result in outcome.results[method]]
