@@ -12,6 +12,7 @@ nav:
       - tables.md
   - Your answers:
       - outputs.md
+      - forecasts.md
       - trust.md
       - explanations.md
       - report.md

@@ -26,6 +26,7 @@ def test_the_demo_does_each_job_well(capsys):
     assert len(re.findall(r"Customer \d+, score .*\n +[+-]\d.* \w+", out)) == 3
     errors = figures("hidden values: #,") + figures(r"new customers: #\.\n")
     assert len(errors) == 2
+    assert figures("True leavers: #%")[0] > 1.5 * figures("and #% of all")[0]
     assert max(errors) < figures("against # for a blind")[0] / 2
 
 
@@ -40,6 +41,7 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
 
     assert openings(rerun) == openings(tutorial) != []
     assert len(pl.read_csv("categories.csv")) == 1500
+    assert pl.read_csv("churn.csv")["score"].is_sorted(descending=True)
     assert "customers → products → customers" in Path("ranked.html").read_text("utf-8")
 
     truth = tasks.shop(2200, known=0.5).answers.rename({"id": "node"})

@@ -1,9 +1,11 @@
 """The estimate for dated examples: how each later period was predicted from the earlier ones.
 
-With K periods whose metrics have the mean m and the variance s², the next period's lies within
-m ± t s √(1 + 1/K). Few periods say little of s², so it is drawn towards what sampling alone gives.
+Metrics drift, so their mean m has weights w that halve in each quarter of the periods. If they have
+the variance s², the next period's lies within m ± t s √(1 + Σ w²). Few periods say little of s², so
+it is drawn towards what sampling alone gives.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,8 +17,9 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.targets import Estimate, Predictions, Target
 
 _FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS = 150, 3, 18
-_PRIOR_PERIODS, _PRIOR_RATIO = 3, 2.0
-"""As if so many further periods had that many times the variance of sampling alone."""
+_PRIOR_PERIODS, _PRIOR_RATIO = 3, 0.35
+"""As if so many further periods had that share of the variance of sampling alone. It is under 1
+because the same customers recur from one period to the next."""
 _ERRORS = ("mae", "rmse")
 
 
@@ -60,6 +63,16 @@ def backtest(
     return record, {name: _next_period(name, each, apart) for name, each in found.items()}
 
 
+def recent_mean(values: Sequence[float] | Vector) -> float:
+    """Of a metric over the periods, in order."""
+    return float(_weights(len(values)) @ values)
+
+
+def _weights(count: int) -> Vector:
+    weights = np.exp2(np.arange(count) / max(count / 4, 1.5))
+    return weights / weights.sum()
+
+
 def _periods(dates: Vector, target: Target) -> list[Indices]:
     """Of like size, with no date split. One whose labels are all alike joins the one before."""
     count = np.clip(len(dates) // _FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS)
@@ -80,8 +93,9 @@ def _next_period(name: str, periods: Matrix, apart: float) -> Estimate:
     """Periods whose horizons overlap count as only so many that are `apart`."""
     values, sampling = periods[:, 0], np.square(np.diff(periods[:, 1:]) / (2 * 1.96)).mean()
     seen = values.var() * apart + _PRIOR_PERIODS * _PRIOR_RATIO * sampling
-    freedom, mean = apart - 1 + _PRIOR_PERIODS, float(values.mean())
-    reach = float(stdtrit(freedom, 0.975) * np.sqrt(seen / freedom * (1 + 1 / apart)))
+    freedom, mean = apart - 1 + _PRIOR_PERIODS, recent_mean(values)
+    doubt = np.square(_weights(len(values))).sum() * len(values) / apart
+    reach = float(stdtrit(freedom, 0.975) * np.sqrt(seen / freedom * (1 + doubt)))
     least, most = (-np.inf, 1) if name == "r2" else (0, np.inf) if name in _ERRORS else (0, 1)
     return Estimate(mean, max(mean - reach, least), min(mean + reach, most))
 

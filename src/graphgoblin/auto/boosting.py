@@ -94,8 +94,9 @@ def refitted(family: Family, split: Split) -> Attempt:
         return boosted_trees(rows[used], labels[used], shown[used], seed, split.budget.trees)
 
     forests = stopped_together(parallel_map(grown, list(folds)))
-    count = max(*(len(forest.leaves) for forest in forests), 1)
-    head = boosted_trees(rows, labels, folds.shown(), split.seed, count)[0]
+    # Gentle trees are a little better, and where the folds' were deeper it takes twice as many.
+    count = max(*(len(one.leaves) * one.leaves.shape[1] // 32 for one in forests), 1)
+    head = boosted_trees(rows, labels, folds.shown(), split.seed, count, gentle=True)[0]
     scores = np.zeros((split.compared + len(rows), labels.contrast.shape[1]), np.float32)
     for fold, forest in zip(folds, forests, strict=True):
         scores[split.compared + split.rows[folds.hidden(fold)]] = forest(rows[folds.hidden(fold)])

@@ -39,7 +39,7 @@ class Budget:
     """Edges that the paths of the first pass may cross in all, beyond the shortest twelve paths."""
     dated_labels: int = 60_000
     """Dated examples repeat each other and no kernel is fitted on them, so more are taken."""
-    dated_pilot: int = 5000
+    dated_pilot: int = 8000
 
     def for_dates(self) -> "Budget":
         """The joint experts read all that a single view does, so few of those are promoted."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse
 
 from graphgoblin.auto import boosting
-from graphgoblin.auto.attempts import Attempt, Family, Split, attempt
+from graphgoblin.auto.attempts import Attempt, Family, Learner, Split, attempt
 from graphgoblin.auto.families import sole
 from graphgoblin.auto.screening import screened
 from graphgoblin.encoders.sketch import Sketch, sketches
@@ -37,6 +37,8 @@ from graphgoblin.views.workspace import Workspace
 
 _LONGEST, _MOST_TRAILS = 4, 20
 _SKETCHED_ROWS, _WORDS, _OWN_WORDS = 20_000, 8, 48
+_RHYTHMS, _SURE = 8, 24
+"""So many trails' ages, and so many figures of the nearest rows, are read without screening."""
 _STARTS = (-2.0, 0.0, 2.0, 4.0)
 
 Point = tuple[float, bool] | None
@@ -81,6 +83,7 @@ class History:
         self._most_ways = 2 * max((len(one.starts) for one in space.database.relations), default=0)
         self._period = self._horizon or float(np.ptp(self._dates)) / 50 or 30 * DAY
         self._unit = self._period / 16
+        self._own: list[DatedView] = []
         self._near: list[Family] = []
         self.fixed: list[DatedView] = []
         """The views that have no range to search."""
@@ -95,6 +98,7 @@ class History:
             yield sole("last period", last, designs.standard_ridge)
         leads = list(self._keys(()))
         self.fixed += [self._latest(Trail(lead[:-1], lead[-1:])) for lead in leads[1:]]
+        self._own = self.fixed[:2]
         trails = [Trail(lead, path) for lead in leads for path in self._paths(lead, _LONGEST)]
         trails = sorted(trails, key=lambda trail: len(trail.path))[:_MOST_TRAILS]
         further = [each for trail in trails for each in self._from_the_latest(trail)]
@@ -113,13 +117,21 @@ class History:
             if name in sketch and split.space.table != FORECASTS
         ]
         views = [each.view for each in ranking if isinstance(each.view, DatedView)]
-        # What tells only through a threshold, as these often do, a linear screen would miss.
-        whole = [self.fixed[0], *[each for each in views if isinstance(each, Rhythm)][:1]]
-        rest = [each for each in dict.fromkeys(views) if each not in whole]
-        view = Joined((*(screened(rest, split) if rest else ()), *whole, *own))
+        # What tells only through a threshold, as ages often do, a linear screen would miss.
+        rhythms = [each for each in views if isinstance(each, Rhythm)][:_RHYTHMS]
+        sure: dict[DatedView, Sequence[int]] = dict.fromkeys(rhythms, Rhythm.LEADING)
+        sure |= {each: range(_SURE) for each in (*rhythms[:1], *self._own)}
+        view = Joined((*screened(list(dict.fromkeys([*views, *sure])), split, sure), *own))
         lead = " | ".join([*(each.name for each in views[:1]), "…"])
-        family = sole("history", view, designs.lenient_ridge, f"Ridge({lead})")
-        yield attempt(family, None, split, tune=True)
+        learner: Learner = designs.lenient_ridge
+        if (
+            isinstance(link := split.labels.link, Warp)
+            and link.least is not None
+            and split.folds.kind == "time"
+        ):
+            early = np.flatnonzero(split.folds.shown(0))
+            learner = partial(designs.proportional_ridge, early, split.labels.contrast[early])
+        yield attempt(sole("history", view, learner, f"Ridge({lead})"), None, split, tune=True)
         if len(split.rows) > 200 and split.labels.contrast.shape[1] <= 24:
             yield boosting.refitted(sole("trees", view, None, f"Trees({lead})"), split)
 

@@ -1,7 +1,6 @@
 """Of the thousands of figures that the search of a history tried, those for the joint experts."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +10,17 @@ from graphgoblin.graph import Indices, Matrix
 from graphgoblin.learners.designs import Scaler
 from graphgoblin.views.history import DatedView
 
-_COLUMNS, _VIEWS = int(os.environ.get("COLS", 128)), int(os.environ.get("VIEWS", 24))
-_PENALTY = float(os.environ.get("PEN", 1.0))
+_COLUMNS, _VIEWS = 192, 32
+_PENALTY = 1.0
 """For each label. It is heavy, so that a telling figure's variants are taken too, as trees like."""
 _NEW_VIEW = 0.6
 """A further view costs a pass over its rows, so the gain of its figures counts only this much."""
 
 
-def screened(views: Sequence[DatedView], split: Split) -> Iterator[DatedView]:
-    """Those with a figure that a greedy ridge fit to the labels takes, and with no other."""
+def screened(
+    views: Sequence[DatedView], split: Split, sure: Mapping[DatedView, Sequence[int]]
+) -> Iterator[DatedView]:
+    """With the figures that a greedy ridge fit to the labels takes, and those that are `sure`."""
     pilot = split.first(split.budget.pilot_labels)
     # So many choices would flatter the held-out labels, so few of those take part.
     used = ~pilot.folds.tested | (pilot.rows < len(split.rows) / 8) | (pilot.folds.kind != "time")
@@ -27,12 +28,13 @@ def screened(views: Sequence[DatedView], split: Split) -> Iterator[DatedView]:
     owners = np.repeat(np.arange(len(views)), [part.shape[1] for part in parts])
     rows = np.hstack(parts)
     chosen = greedy_columns(Scaler.fit(rows)(rows), pilot.labels[used].deviations, owners)
-    for place in np.unique(owners[chosen]):
-        kept = np.sort(chosen[owners[chosen] == place]) - np.searchsorted(owners, place)
-        view = views[place]
-        yield replace(
-            view, kept=tuple((kept if view.kept is None else np.take(view.kept, kept)).tolist())
-        )
+    for place, (view, part) in enumerate(zip(views, parts, strict=True)):
+        taken = chosen[owners[chosen] == place] - np.searchsorted(owners, place)
+        kept = sorted({*taken.tolist(), *sure.get(view, ())} & {*range(part.shape[1])})
+        if kept:
+            yield replace(
+                view, kept=tuple(kept if view.kept is None else map(view.kept.__getitem__, kept))
+            )
 
 
 def greedy_columns(rows: Matrix, targets: Matrix, owners: Indices) -> Indices:

@@ -86,7 +86,13 @@ class Selection:
         degrees = plan.log_degrees[plan.space.sampled + self.split.rows]
         most = most_experts(plan.space.backend.size)
         combiner = combine(
-            candidates, labels, np.intersect1d(kept, labels.scored), degrees, self._tensors, most
+            candidates,
+            labels,
+            np.intersect1d(kept, labels.scored),
+            degrees,
+            self._tensors,
+            most,
+            plan.folds.kind == "time",
         )
         if plan.fitted < len(plan.target) and isinstance(combiner.link, Softmax):
             combiner = replace(combiner, link=combiner.link.among(plan.target[plan.folds.tested]))

@@ -117,7 +117,11 @@ def _forecast(store: "Shop") -> None:
         f"Estimated leavers in the top {_LEAVERS}: "
         f"{result.metrics[f'precision_at_{_LEAVERS}'].value:.0%}. "
         f"True leavers: {left[:_LEAVERS].mean():.0%}, and {left.mean():.0%} of all.",
-        f"First, customer {ranked[0]}: {result.explain(ranked[0]).reasons[0].text}.",
+        f"First comes customer {ranked[0]}:",
+        *(
+            f"  {each.size:+.2f}  {each.text}"
+            for each in result.explain(ranked[0]).reasons[:_SHOWN]
+        ),
     )
 
 

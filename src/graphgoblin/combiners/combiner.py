@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,14 +42,24 @@ def combine(
     degrees: Vector,
     tensors: Mapping[str, Matrix],
     most: int,
+    hedged: bool = False,
 ) -> Combiner:
-    """Fit to the labels in `rows`. The mixer knows classes only; other targets take the stack."""
+    """Fit to the labels in `rows`. The mixer knows classes only; other targets take the stack.
+
+    If `hedged`, half of the weight is shared evenly by the two best experts. The labels of one
+    period err together, so a few periods say less of the weights than their many labels suggest.
+    """
     if labels.log_prior is None:
         stack = stacked(candidates, labels, rows)
         mixed = Mixture(stack.weights, np.zeros((len(candidates), GATE_INPUTS)), stack.bias)
     else:
         told = records(candidates, labels, rows)
         mixed = _faded(mixture(tensors, told), told, min(_MIXER_LABELS / max(len(rows), 1), 1))
+    if hedged:
+        best = np.argsort([-one.score.gains[rows].sum() for one in candidates], kind="stable")[:2]
+        even = np.zeros(len(candidates))
+        even[best] = [candidates[each].score.factor / len(best) for each in best]
+        mixed = replace(mixed, weights=(mixed.weights + even) / 2)
     weights = pruned(mixed.weights, np.stack([one.sample for one in candidates]), most)
     kept = np.argsort(-weights, kind="stable")[: max(np.count_nonzero(weights), 1)]
     parts = weights[kept], mixed.gates[kept], mixed.bias

@@ -26,7 +26,7 @@ from graphgoblin.wording import listed
 
 _NONE = replace(NO_EDGES, directed=True)
 """The edges of a relation that later data lacks. It keeps the direction that it had in the fit."""
-_EARLY_ROWS = 25_000
+_EARLY_ROWS = 20_000
 _Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 
 
@@ -114,7 +114,8 @@ def encoded_tables(
 def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log: Log) -> FeatureSet:
     """All the rows, under encoders that are fitted on a sample of those before that date."""
     rows = np.arange(table.size) if table.time is None else np.flatnonzero(table.time < date)
-    if len(rows) > 4 * _EARLY_ROWS:
+    # Unless the encoders are fitted on all the rows, those have to be read a second time.
+    if len(rows) > _EARLY_ROWS * (1 if table.time is not None else 4):
         rows = np.sort(np.random.default_rng(0).choice(rows, _EARLY_ROWS, replace=False))
     if not len(rows):
         return FeatureSet()

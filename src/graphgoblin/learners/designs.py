@@ -22,6 +22,7 @@ from graphgoblin.runtime.threads import blocks, parallel_map
 _COVARIANCE_ROWS = 2048
 RANDOM_FEATURES = 448
 _OUTLIER = 5
+_PRODUCT_SCALE, _LEVEL_PENALTY = 0.25, 200.0
 # From about this density on, BLAS beats a sparse product.
 _DENSE_ENOUGH = 0.1
 _CACHED_VALUES = 1 << 18
@@ -63,6 +64,12 @@ class Scaler:
         spread = rows.std(axis=0)
         return cls(rows.mean(axis=0), (spread > 1e-5) / np.maximum(spread, 1e-5))
 
+    @classmethod
+    def lenient(cls, rows: Matrix) -> Scaler:
+        """To a spread of a third, so that outliers are clipped only three times as far out."""
+        usual = cls.fit(rows[: 8 * _COVARIANCE_ROWS])
+        return cls(usual.centre, usual.scale / 3)
+
     def __call__(self, rows: Features) -> Matrix:
         return np.clip((rows - self.centre) * self.scale, -_OUTLIER, _OUTLIER)
 
@@ -83,6 +90,24 @@ class RandomReluFeatures:
         for block in _cached_blocks(lifted):
             sums = rows[block] @ self.directions
             np.maximum(np.subtract(sums, self.biases, out=sums), 0, out=hidden[block])
+        return lifted
+
+
+@stored("lift.proportional/1")
+@dataclass(frozen=True, eq=False)
+class ProportionalFeatures:
+    """[x | x × level] for standardised x, where the level is a first guess at the answer."""
+
+    scaler: Scaler
+    level: Linear
+    """Of x. Its scores have a spread of 1."""
+
+    def __call__(self, rows: Features) -> Matrix:
+        rows, width = self.scaler(rows), rows.shape[1]
+        lifted = np.empty((len(rows), 2 * width), np.float32)
+        lifted[:, :width] = rows
+        level = _PRODUCT_SCALE * self.level(rows).clip(-4, 4)
+        np.multiply(rows.clip(-1, 1), level, out=lifted[:, width:])
         return lifted
 
 
@@ -150,7 +175,7 @@ class Leading:
 class Lifted:
     """The head that is linear in a transform of the rows."""
 
-    lift: Scaler | RandomReluFeatures | LaplacianKernel | CosineKernel
+    lift: Scaler | ProportionalFeatures | RandomReluFeatures | LaplacianKernel | CosineKernel
     linear: Linear
 
     def __call__(self, rows: Features) -> Matrix:
@@ -182,10 +207,28 @@ def standard_ridge(rows: Features, design_rows: DesignRows) -> Design:
 
 
 def lenient_ridge(rows: Features, design_rows: DesignRows) -> Design:
-    """The same for sums with long tails, whose outliers are clipped only three times as far out."""
-    scaler = Scaler.fit(dense(rows))
-    scaler = Scaler(scaler.centre, scaler.scale / 3)
+    """The same for sums with long tails."""
+    scaler = Scaler.lenient(dense(rows))
     return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
+
+
+def proportional_ridge(
+    early: Indices, answers: Matrix, rows: Features, design_rows: DesignRows
+) -> Design:
+    """For amounts, which a cause moves by a share and not by a sum.
+
+    The level is fitted to the `answers` of the `early` rows, which no fold may hold out.
+    """
+    scaler = Scaler.lenient(dense(rows))
+    known = scaler(rows[early])
+    centre = known.mean(axis=0)
+    gram = (known - centre).T @ (known - centre)
+    weights = np.linalg.solve(
+        gram + _LEVEL_PENALTY * np.eye(len(gram)), (known - centre).T @ answers
+    )
+    weights = (weights / max((known @ weights).std(), 1e-9)).astype(np.float32)
+    lift = ProportionalFeatures(scaler, Linear(weights, centre @ weights))
+    return Design(lift(rows[design_rows.scored]), False, lambda fit, _: Lifted(lift, fit))
 
 
 def wide_ridge(rows: Features, design_rows: DesignRows) -> Design:

@@ -70,11 +70,13 @@ def boosted_trees(
     most: int,
     sampled: int = _MOST_ROWS,
     start: Matrix | None = None,
+    gentle: bool = False,
 ) -> tuple[Forest, Vector]:
     """Fit to the rows in the mask `fitted`. Also the other rows' loss before each tree.
 
     It stops at `most` trees, or once that loss has long ceased to fall. Each tree's splits
     are chosen on at most `sampled` rows. The trees add to the scores `start`, or else to the prior.
+    `gentle` trees stay shallow and learn slowly, however many the rows.
     """
     edges = _bin_edges(rows)
     bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
@@ -88,7 +90,7 @@ def boosted_trees(
     share = min(2 / 3, sampled / max(len(order), 1))
     offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
 
-    inner, rate = (63, 0.1) if len(order) > _MANY_ROWS else (31, 0.05)
+    inner, rate = (63, 0.1) if len(order) > _MANY_ROWS and not gentle else (31, 0.05)
     columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), BINS - 1, np.int32)
     leaves = np.zeros((most, inner + 1, outputs), np.float32)
     # A row's errors, then its mean curvature and a 1 to count it by, in whole vectors.

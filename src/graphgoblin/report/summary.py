@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphgoblin.advice.backtest import recent_mean
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
@@ -117,7 +118,7 @@ def _describe_backtest(findings: Findings) -> Summary | None:
         | {"metrics": {name: _finite(each[place]) for name, each in record.values.items()}}
         for place, (start, size) in enumerate(zip(record.starts, record.sizes, strict=True))
     ]
-    unchanged = {name: _finite(np.mean(each)) for name, each in record.unchanged.items()}
+    unchanged = {name: _finite(recent_mean(each)) for name, each in record.unchanged.items()}
     return {"periods": periods, "same_as_last_period": unchanged or None}
 
 

@@ -174,6 +174,8 @@ class Rhythm(DatedView):
 
     unit: float
     """A span that counts as short. Rows that are closer together are one occasion."""
+    LEADING = (1, 2, 9)
+    """The ages of the last and the first row, and the number of occasions."""
 
     def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         seen = self._seen(space, nodes)

@@ -3,7 +3,6 @@
 At a past date the outcome is known, and is the label. From there on a forecast is a dated task.
 """
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -37,12 +36,13 @@ from graphgoblin.io.values import as_text, objects
 from graphgoblin.targets import Classes, Numbers
 from graphgoblin.wording import counted, day, duration, option, shown
 
-_PERIODS = int(os.environ.get("PER", 12))
-_WANTED, _MOST = int(os.environ.get("WANT", 40_000)), 60_000
+_PERIODS, _WANTED, _MOST = 12, 40_000, 60_000
 """With fewer examples than are wanted, past dates reach further back and lie closer together."""
 _RARE = 0.08
 """With a rarer class, four times as many examples are drawn."""
 _RECALLED = 6
+_YEAR = 364 * DAY
+"""In whole weeks, so that the weekdays match."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,10 @@ class History:
         columns["aggregate three periods ago"] = past[2]
         columns["mean outcome in six periods"] = np.nansum(answers, 0) / np.where(
             counts, counts, np.nan
+        )
+        is_recorded = self.horizon < _YEAR / 2 and date - _YEAR >= self.times[:1].min(initial=date)
+        columns["aggregate a year ago"] = (
+            self.aggregates(date - _YEAR)[rows] if is_recorded else np.full(len(rows), np.nan)
         )
         if self.outcome.test:
             return columns | {"aggregate in the last period": past[0]}
@@ -208,7 +212,6 @@ def _past_examples(history: History, as_of: float, table: str, log: Log) -> dict
     parts = (
         1 if periods * each >= _WANTED or periods < 2 else 2 if periods * each * 2 >= _WANTED else 3
     )
-    parts = int(os.environ.get("PARTS", parts))
     offsets = np.arange(parts) * horizon / parts
     offsets = offsets // DAY * DAY if horizon >= parts * DAY else offsets
     dates = (end - horizon * np.arange(1, periods + 1)[:, None] - offsets).ravel()
