@@ -74,6 +74,10 @@ def test_a_saved_model_answers_at_any_date(churn, tmp_path):
     assert later.summary()["forecast"]["as_of"] == "2024-12-31"
     assert np.abs(later.scores - churn.scores).max() > 0.1
     assert later.explain(1).reasons
+    assert (
+        "after this date"
+        in model.predict(gg.Tables(SHOP), as_of="2024-10-01").summary()["no_estimate"]
+    )
 
 
 @pytest.mark.parametrize(

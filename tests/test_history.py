@@ -194,11 +194,12 @@ def test_spans_and_moments():
             span(text, "horizon")
 
 
-def test_a_date_that_cannot_be_read_is_an_error():
+@pytest.mark.parametrize("times", [None, {"payments": "paid"}])
+def test_a_date_that_cannot_be_read_is_an_error(times):
     tables = bank()
     paid = tables["payments"]["paid"].cast(str).scatter(5, "soon")
     with pytest.raises(gg.InputError, match=r"'paid' of payments.*'soon'"):
-        loaded(tables | {"payments": tables["payments"].with_columns(paid)}, {"payments": "paid"})
+        loaded(tables | {"payments": tables["payments"].with_columns(paid)}, times)
 
 
 def test_evaluate_keeps_later_rows_out_of_view():
@@ -232,3 +233,5 @@ def test_a_graph_of_dated_nodes_reads_earlier_neighbours_labels(tmp_path):
     assert result.summary()["backtest"]
     assert np.mean(result.labels[800:] == kinds[800:]) > 0.9
     result.report(tmp_path / "page.html")
+    found = gg.evaluate(edges, nodes=nodes, label="kind", time="date", folds=2, effort="fast")
+    assert min(found.accuracy, found.baselines["label_propagation"]) > 0.8

@@ -8,10 +8,15 @@ from graphgoblin import methods
 from graphgoblin.api import drift
 from graphgoblin.api.fitted import Fitted
 from graphgoblin.api.job import Job, plain
+from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Ranking
 
 _REMEDY = "To measure it here, fit again."
+_SEEN = (
+    "The model learnt from what happened after this date. To see how well it could have been "
+    "foreseen, make a new forecast as of it."
+)
 _NO_LABELS = (
     "The model reads the labels that were known by each row's date, and here there are none. Keep "
     "the earlier rows, with their labels, beside those to predict."
@@ -31,6 +36,9 @@ def answer_dated(job: Job, fitted: Fitted) -> Findings:
     if reads_labels and not len(task.labelled):
         job = replace(job, dataset=replace(dataset, warnings=(*dataset.warnings, _NO_LABELS)))
         doubts.append("The fit's is for rows that have earlier labels to read.")
+    if task.table.name == FORECASTS and theirs.backtest and task.table.time is not None:
+        is_past = task.table.time[0] <= theirs.backtest.starts[-1]
+        doubts += [_SEEN] * bool(is_past)
     if doubts:
         theirs = theirs.withholding(" ".join(doubts))
         job = replace(job, request=replace(job.request, coverage=None))

@@ -12,8 +12,9 @@ from graphgoblin.api.calls import takes, warn
 from graphgoblin.api.job import Job, plain
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Examples, Indices, Matrix, Task, Vector
+from graphgoblin.io import ReadOptions
 from graphgoblin.io.writing import column
-from graphgoblin.options import EvaluateCall
+from graphgoblin.options import EvaluateCall, part
 from graphgoblin.report.summary import (
     Summary,
     describe_input,
@@ -224,6 +225,6 @@ def evaluate(call: EvaluateCall) -> Evaluation:
     that never sees it.
     """
     with Job.reading(call) as job:
-        evaluation = Evaluation(job, call.folds, call.time not in (None, False, "false", "False"))
+        evaluation = Evaluation(job, call.folds, bool(part(ReadOptions, call).time))
     warn(job.dataset.warnings)
     return evaluation

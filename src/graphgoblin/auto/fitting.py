@@ -135,6 +135,8 @@ def _trial(plan: Plan, attempt: Attempt) -> Trial:
 def _notes(plan: Plan, split: Split, attempts: list[Attempt]) -> Iterator[str]:
     if plan.history and (best := most_telling(attempts, len(split.rows))):
         yield f"The past that tells most by itself: {best.name}."
+    if plan.history and plan.settings.operators:
+        yield "Your own operators were left out, as they cannot heed each row's date."
     if plan.history and plan.folds.kind != "time":
         yield (
             "Next to no label was known by the date of another, so they were held out at random. "

@@ -77,7 +77,7 @@ class Plan:
         self.history = History(self.space, task) if task.is_dated else None
         self.families = [
             *(self.history.families() if self.history else self._families()),
-            *(families.custom(self.space, each) for each in settings.operators),
+            *(families.custom(self.space, each) for each in settings.operators if not self.history),
         ]
 
     def split(self, *hidden: int) -> Split:

@@ -56,25 +56,25 @@ def dated(found: Labelled, options: ReadOptions, fitted: Schema | None, log: Log
     known = f", and from labels {duration(horizon)} after theirs" if horizon else ""
     log.notes.append(f"Each row is answered from what came before its own date{known}.")
     times = np.where(np.isinf(own.time), np.nan, own.time) if found.times is None else found.times
-    return replace(found, database=with_ages(database, horizon), times=times)
+    return replace(found, database=with_ages(database, horizon, log), times=times)
 
 
-def with_ages(database: RawDatabase, horizon: float | None) -> RawDatabase:
+def with_ages(database: RawDatabase, horizon: float | None, log: Log) -> RawDatabase:
     """With the columns of dates taken out of the features, for views to read as ages."""
     dating, tables = database.schema.times or {}, []
     for table in database.tables:
-        columns, dates = _without_dates(table.columns, dating.get(table.name))
+        columns, dates = _without_dates(table.columns, dating.get(table.name), log)
         tables.append(replace(table, columns=columns, dates=dates))
     relations = list(database.relations)
     for place, each in enumerate(relations):
         if each.columns:
-            (rest,), _ = _without_dates([each.columns], dating.get(each.kind))
+            (rest,), _ = _without_dates([each.columns], dating.get(each.kind), log)
             relations[place] = replace(each, edges=replace(each.listed, attributes=rest.frame))
     return RawDatabase(replace(database.schema, horizon=horizon), tables, relations)
 
 
 def _without_dates(
-    tables: Sequence[InputTable], dating: str | None
+    tables: Sequence[InputTable], dating: str | None, log: Log
 ) -> tuple[list[InputTable], dict[str, Vector]]:
     """A date that is overwritten, such as the last visit's, would leak, and is dropped."""
     rest, dates = [], {}
@@ -84,6 +84,9 @@ def _without_dates(
             is_read = column.name != dating and not REWRITTEN & {*names.words(column.name)}
             if is_read and (seconds := seconds_in(column)):
                 dates[column.name] = seconds[0]
+            if column.name != dating:
+                use = "date, as an age" if is_read else "left out: a date that is overwritten"
+                log.used(table.name, column.name, use)
         dropped = {dating or "", *(column.name for column in found)}
         rest.append(replace(table, frame=table.frame.drop(dropped, strict=False)))
     return rest, dates

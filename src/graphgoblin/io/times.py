@@ -143,7 +143,7 @@ def with_times(database: RawDatabase, given: Mapping[str, Any], log: Log) -> Raw
 
 
 def tell_times(database: RawDatabase, log: Log) -> None:
-    """Say which columns date the rows, and which rows have no date."""
+    """Once the dates are known to matter: say which they are, and refuse any unreadable one."""
     columns = database.schema.times or {}
     said = [f"{table}.{column}" for table, column in columns.items() if column]
     heirs = [each.name for each in database.tables if each.time is not None]
@@ -154,10 +154,14 @@ def tell_times(database: RawDatabase, log: Log) -> None:
         + f". Correct that with {TIMES}."
     )
     for holder in (*database.tables, *database.relations):
+        name = columns.get(title := _title(holder))
+        for table in (each for each in _cells(holder) if name in each.frame.columns):
+            read_times(table.frame[str(name)], title, log)
+            log.used(table.name, str(name), "dates its rows")
         if holder.time is not None and (count := np.isposinf(holder.time).sum()):
             log.warnings.append(
-                f"No date can be read for {counted(count, 'row')} of {_title(holder)}. Those could "
-                "be of any time, and were left out. Fill in or correct their dates."
+                f"There is no date for {counted(count, 'row')} of {title}. Those could be of any "
+                "time, and were left out. Fill their dates in."
             )
 
 

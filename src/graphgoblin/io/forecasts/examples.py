@@ -142,7 +142,7 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
     edges = Edges(np.arange(len(rows)), rows, None, directed=True)
     relation = RawRelation(FORECASTS, FORECASTS, entities.name, edges, FORECASTS)
     database, names = _without_names(database, options, log)
-    database = with_ages(database, horizon)
+    database = with_ages(database, horizon, log)
     schema = replace(database.schema, target=FORECASTS, question=question)
     database = RawDatabase(schema, [examples, *database.tables], [relation, *database.relations])
     labels = _labels(history, past, len(asked))
