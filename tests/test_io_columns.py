@@ -106,11 +106,7 @@ def test_numbers_and_dates_as_people_write_them(values, texts):
 @pytest.mark.parametrize(
     ("texts", "warning"),
     [
-        (["1,234", "5"], "'1,234' that read two ways, and were read with commas between thousands"),
-        (["1.234", "567"], "'1.234' that read two ways, and were read with a decimal point"),
-        (["01/02/2024", "03/04/2024"], "'01/02/2024' that read two ways, and were read day first"),
         (["about 5", *"123456789"], "has 6 values that cannot be read as a number, such as 'about"),
-        (["8:07", "14:30:00"], "'8:07' that read two ways, and were read as minutes and seconds"),
         (["9 lb", *(f"{n} kg" for n in range(29))], "cannot be read as a number, such as '9 lb'"),
         ([f"{n} {'kg' if n % 2 else 'lb'}" for n in range(30)], "numbers in several units"),
     ],

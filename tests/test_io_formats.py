@@ -26,6 +26,8 @@ from io_support import (
 )
 from scipy import sparse
 
+from graphgoblin import InputError
+
 PATH = np.array([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
 EDGES = {(0, 1): 1, (1, 2): 0.5}
 LABELS = {0: "x", 2: "y"}
@@ -198,10 +200,13 @@ def test_files_of_matrices(tmp_path, name, write):
     assert content_of(dataset) == ([0, 1, 2], EDGES, LABELS, FEATURES.tolist())
 
 
-def test_a_format_that_counts_from_1_warns_unless_node_0_is_named(tmp_path):
+def test_a_format_that_counts_from_1_is_numbered_as_the_other_inputs_are(tmp_path):
     scipy.io.mmwrite(path := tmp_path / "graph.mtx", sparse.csr_array(PATH))
-    assert "If their ids count from 1" in load(path, {1: "x", 2: "y"}).warnings[0]
-    assert not load(path, LABELS).warnings
+    with pytest.raises(InputError, match="Add node 0 or node 3"):
+        load(path, {1: "x", 2: "y"})
+    assert edges_of(load(path, {0: None, 1: "x", 2: "y"})) == EDGES
+    later = {(source + 1, target + 1): weight for (source, target), weight in EDGES.items()}
+    assert content_of(load(path, {1: "x", 3: "y"}))[:3] == ([1, 2, 3], later, {1: "x", 3: "y"})
 
 
 def test_labels_with_a_column_for_each_class_are_never_features(tmp_path):
@@ -225,7 +230,10 @@ def test_an_archive_of_edges_features_and_labels(tmp_path):
     }
     np.savez(tmp_path / "graph.npz", **arrays, train_mask=[1, 0, 1], names=np.array([{}], object))
     expected = {(0, 1): 1, (1, 2): 1}, {0: 4, 1: 4, 2: 7}, FEATURES.tolist()
-    assert content_of(load(tmp_path / "graph.npz"))[1:] == expected
+    assert content_of(load(tmp_path / "graph.npz", mask="all"))[1:] == expected
+    assert labels_of(load(tmp_path / "graph.npz")) == {0: 4, 2: 7}
+    np.savez(tmp_path / "graph.npz", **arrays, idx_train=[1, 2], idx_test=[0])
+    assert labels_of(load(tmp_path / "graph.npz")) == {1: 4, 2: 7}
 
 
 @pytest.mark.parametrize(

@@ -120,18 +120,23 @@ def test_features_reach_their_nodes(features):
     assert not dataset.warnings
 
 
-@pytest.mark.parametrize("graph", [nx.path_graph([3, 1, 2, 0]), chain([0, 1, 3])])
-def test_a_plain_index_is_the_id_though_the_graph_has_another_order_or_fewer_nodes(graph):
-    dataset = load(graph, ENDS, pd.DataFrame({"flag": [0, 1, 0, 1]}))
+def test_rows_without_ids_are_numbered_unless_the_graph_has_another_order():
+    table = pd.DataFrame({"flag": [0, 1, 0, 1]})
+    dataset = load(chain([0, 1, 3]), ENDS, table)
     flags = dict(zip(dataset.nodes.tolist(), features_of(dataset).ravel().tolist(), strict=True))
     assert flags == {0: 0, 1: 1, 2: 0, 3: 1}
-    assert "its first row is node 0" in dataset.warnings[0]
+    with pytest.raises(InputError, match="may follow either"):
+        load(nx.path_graph([3, 1, 2, 0]), ENDS, table)
 
 
 @pytest.mark.parametrize("spelling", ["u{}", "{:03}"])
-def test_rows_are_not_silently_taken_in_order_beside_ids_spelled_otherwise(spelling):
+def test_rows_are_not_taken_in_order_beside_ids_spelled_otherwise(spelling):
     nodes = pl.DataFrame({"user": [spelling.format(11 - node) for node in range(12)], "paid": 1})
-    assert "first row is node 0" in load(chain(list(range(12))), ENDS, nodes).warnings[0]
+    with pytest.raises(InputError, match=r"'user' .* looks like ids.*--ignore"):
+        load(chain(list(range(12))), ENDS, nodes)
+    assert "first row is node 0" in str(
+        load(chain(list(range(12))), ENDS, nodes, ignore="user").notes
+    )
 
 
 def test_none_is_the_default_of_every_option(tmp_path):

@@ -82,7 +82,7 @@ class NodeOptions(NodeTableOptions):
         "VALUE...",
     )
     mask: str | None = keyword(
-        "Use only the labels in this mask, or all. By default, a PyG graph's train_mask.", "NAME"
+        "Use only the labels in this mask, or all. By default, the graph's train_mask.", "NAME"
     )
 
 

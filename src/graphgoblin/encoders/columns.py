@@ -66,6 +66,7 @@ class ColumnEncoder:
                     f"{where}, with values such as {shown(column.drop_nulls()[0])}. "
                     "Give it as it was given then."
                 )
+            parsed.check(where, "give the column as it was given in the fit")
             values, doubt = parsed.values, parsed.doubt
         if isinstance(vectors := self.encoders[-1], Vectors):
             values = _later_vectors(values, vectors.width, where)
@@ -109,13 +110,25 @@ class ColumnEncoder:
 
 
 def fit_column(
-    column: pl.Series, *, key: bool, style: str = "", embedder: Embedder | None = None
+    column: pl.Series,
+    where: str,
+    *,
+    key: bool,
+    style: str,
+    order: str,
+    embedder: Embedder | None = None,
 ) -> Encoded:
-    """A `key` is named like one, such as "AlbumId": its numbers are no quantities."""
+    """A `key` is named like one, such as "AlbumId": its numbers are no quantities.
+
+    `where` names it in an error. `style` and `order` are how its table writes numbers and dates.
+    """
     found = recognise(column, key=key, style=style)
     if found is None:
         return Encoded("left out: not numbers, text or lists")
     reading, parsed = found
+    if parsed.remedy and reading.content == "date":
+        reading = replace(reading, style=order)
+        parsed = reading.read(column) or parsed
     values: Any = parsed.values
     if values.count() == 0:
         return Encoded("left out: empty")
@@ -131,6 +144,7 @@ def fit_column(
     encoders = [encoder for encoder in encoders if encoder.block("").width]
     if not encoders:
         return Encoded(use if use.startswith("left out") else _UNSHARED)
+    parsed.check(where)
     encoder = ColumnEncoder(column.name, use, tuple(encoders), reading)
     return encoder.encode(values, embedder, parsed.doubt)
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from graphgoblin.encoders.calendars import in_english, zone_offsets
-from graphgoblin.wording import counted, shown
+from graphgoblin.errors import InputError
+from graphgoblin.wording import counted, option, shown
 
 GAPS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", "-", "--", "\\n"}
 GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -31,6 +32,11 @@ _YEAR = r"((?:1[89]|20)\d\d)"
 _CLOCK = r"^(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d))?(\.\d+)?\s*([AaPp][Mm])?$"
 _UNIT = r"\s*[\p{L}°][\p{L}°/. ]{0,15}[23]?$"
 _QUOTED = r"""'[^']*'|"[^"]*\""""
+_TWO_WAYS = {
+    "a number": ("as thousands or as decimals", "Write them without marks between thousands"),
+    "a date": ("day first or month first", "Write them as 2024-01-31"),
+    "a time": ("as hours or as minutes", "Write them all with hours, minutes and seconds"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,15 @@ class Parsed:
     style: str = ""
     """Which of two conventions the column follows, if it shows that."""
     unit: str = ""
+    remedy: str = ""
+    """How to write the column instead, if it reads two ways and nothing shows which is meant."""
+
+    def check(self, where: str, remedy: str = "") -> None:
+        """Refuse a column that reads two ways. `where` names it. `remedy` is another way out."""
+        if self.remedy:
+            other = remedy or f"give the column to {option('ignore')}"
+            fault = f"{where[0].upper()}{where[1:]} {self.doubt}"
+            raise InputError(f"{fault}. {self.remedy}, or {other}.")
 
 
 def is_number(text: str) -> bool:
@@ -64,22 +79,31 @@ def parse_numbers(text: pl.Series, style: str = "") -> Parsed | None:
     """Takes a decimal comma, grouped digits, a currency sign and accountants' negatives."""
     values = text.cast(pl.Float64, strict=False)
     if values.count() == text.count() and style != "decimal comma":
-        # 345 beside 1.943, and never 1.5, is how a point between thousands looks.
-        dotted = text.filter(text.str.contains(".", literal=True))
-        if (
-            0 < len(dotted) < text.count()
-            and not style
-            and text.str.contains(r"^(0|-?[1-9]\d{0,2}(\.\d{3})?)$").all()
-        ):
-            return Parsed(values, _two_ways(dotted, "with a decimal point"))
-        return Parsed(values)
+        dotted = text.str.contains(".", literal=True).any()
+        if style or not dotted or not text.str.contains(r"^(0|-?[1-9]\d{0,2}(\.\d{3})?)$").all():
+            return Parsed(values, style="decimal point" if dotted else "")
     bare = text.str.replace_all("−", "-", literal=True).str.replace_all(r"[\p{Sc}%]", "")
     bare = bare.str.strip_chars().str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
     readings = {
         "decimal point": _grouped(bare, ",", "."),
         "decimal comma": _grouped(bare, ".", ","),
     }
-    return _best(text, readings, style, "a number")
+    parsed = _best(text, readings, style, "a number")
+    if parsed and parsed.remedy and (style := _by_thousands(bare, readings)):
+        return _best(text, readings, style, "a number")
+    return parsed
+
+
+def _by_thousands(text: pl.Series, readings: dict[str, pl.Series]) -> str:
+    """The style of numbers whose every mark has three digits after it, if it shows or is moot."""
+    point, comma = readings.values()
+    marked, plain = text.filter(point != comma), point.filter((point == comma) & (point != 0))
+    if len(plain) == 0:  # Both readings have the same order and ratios.
+        return "decimal point"
+    # Whoever writes 345 for 345.000 writes 1.5 for 1.500 too, and seldom has a whole number.
+    if plain.n_unique() > 2 or marked.str.ends_with("0").any():
+        return max(readings, key=lambda name: readings[name].abs().sum())
+    return ""
 
 
 def parse_quantities(text: pl.Series, style: str = "", unit: str = "") -> Parsed | None:
@@ -134,7 +158,15 @@ def parse_dates(text: pl.Series, style: str = "") -> Parsed | None:
     }
     if (name := name.set(sign.is_not_null(), None)).count():
         readings = {order: each - zone_offsets(name, each) for order, each in readings.items()}
-    return _best(text, readings, style, "a date")
+    return _best(text, readings, style or _usual_order(text, days), "a date")
+
+
+def _usual_order(text: pl.Series, days: pl.Series) -> str:
+    """Points are only written day first. A 1 that stays over the years is the first of a month."""
+    first, second, year = days.str.extract_groups(r"^0?(\d+)/0?(\d+)/(\d+)$").struct.unnest()
+    if year.n_unique() > 1 + year.has_nulls() and (first == "1").all() != (second == "1").all():
+        return "day first" if (first == "1").all() else "month first"
+    return "day first" if text.str.contains(r"^\d\d?\. ?\d\d?\.").any() else ""
 
 
 def _first_days(days: pl.Series) -> pl.Series:
@@ -159,16 +191,18 @@ def parse_clock(text: pl.Series, style: str = "") -> Parsed | None:
     days, first, second, third, fraction = (part.cast(pl.Float64) for part in parts)
     values = 3600 * _of_24(first, half) + 60 * second + third.fill_null(0)
     short = first.is_not_null() & third.is_null() & half.is_null()
-    doubt = ""
+    unclear = False
     if not style and short.any():
         style = "minutes" if third.count() or fraction.count() else "hours"
-        if third.count() and (first.filter(short) < 24).all():
-            doubt = _two_ways(text.filter(short), "as minutes and seconds")
+        # Durations that mostly lack hours have few of them. Times of day do not.
+        unclear = (first.filter(third.is_not_null()) > 5).any() and (first.filter(short) < 24).all()
     if style == "minutes":
         values = (values / 60).zip_with(short, values)
     values += 86400 * days.fill_null(0) + fraction.fill_null(0)
     parsed = _best(text, {"": values}, "", "a time")
-    return parsed and Parsed(values, parsed.doubt or doubt, style)
+    if parsed and unclear:
+        return _two_ways(values, text.filter(short), "a time")
+    return parsed and replace(parsed, style=style)
 
 
 def are_lists(text: pl.Series) -> bool:
@@ -205,14 +239,16 @@ def _best(text: pl.Series, readings: dict[str, pl.Series], style: str, kind: str
     if len(unread) > 0.2 * text.count():
         return None
     shows = ranked[0] if best.count() > other.count() else ""
+    if not (shows or style) and (best != other).any():
+        return _two_ways(best, text.filter(best != other), kind)
     if len(unread):
         count, example = counted(len(unread), "value"), shown(unread.min())
-        return Parsed(best, f"has {count} that cannot be read as {kind}, such as {example}", shows)
-    if not (shows or style or best.equals(other)):
-        chosen = "day first" if kind == "a date" else "with commas between thousands"
-        return Parsed(best, _two_ways(text.filter(best != other), chosen))
-    return Parsed(best, style=shows)
+        doubt = f"has {count} that cannot be read as {kind}, such as {example}"
+        return Parsed(best, doubt, shows or style)
+    return Parsed(best, style=shows or (style if (best != other).any() else ""))
 
 
-def _two_ways(text: pl.Series, chosen: str) -> str:
-    return f"has values such as {shown(text.min())} that read two ways, and were read {chosen}"
+def _two_ways(values: pl.Series, unclear: pl.Series, kind: str) -> Parsed:
+    ways, remedy = _TWO_WAYS[kind]
+    doubt = f"has values such as {shown(unclear.min())} that read two ways: {ways}"
+    return Parsed(values, doubt, remedy=remedy)

@@ -14,7 +14,7 @@ from scipy import sparse
 from graphgoblin.encoders import ColumnEncoder, Embedder, Encoded, fit_column, fit_matrix
 from graphgoblin.encoders.parsing import parse_numbers, with_gaps
 from graphgoblin.encoders.reading import Reading
-from graphgoblin.encoders.styles import number_style
+from graphgoblin.encoders.styles import date_order, number_style
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Block, Features, Indices, Matrix, Vector, dense
 from graphgoblin.io import names
@@ -165,11 +165,15 @@ def _fitted(table: InputTable, embedder: Embedder | None, log: Log) -> list[Enco
         name = f"{next(iter(wide))} to {next(reversed(wide))}"
         found.append(fit_matrix(np.array([wide[name] for name in order]).T, name, order))
         _tell(table.name, name, found[-1], log)
-    style = number_style(table.frame)
+    style, days = number_style(table.frame), date_order(table.frame)
     for column in table.frame:
         if column.name not in wide:
-            key = _is_key(column.name)
-            found.append(fit_column(typed(column), key=key, style=style, embedder=embedder))
+            key, where = _is_key(column.name), f"the column {shown(column.name)} of {table.name}"
+            found.append(
+                fit_column(
+                    typed(column), where, key=key, style=style, order=days, embedder=embedder
+                )
+            )
             _tell(table.name, column.name, found[-1], log)
     # Sorted by content, so that neither the order nor the names of the columns matter.
     used = [column for column in found if column.encoder]
@@ -310,6 +314,7 @@ def encode_array(
     return FeatureSet(((name, found),))
 
 
+@np.errstate(over="ignore")  # What is too large for float32 becomes infinite, and is refused later.
 def _side_by_side(blocks: list[Features]) -> Features | None:
     """One matrix, which is sparse if it is mostly zeros."""
     if not blocks:

@@ -105,7 +105,7 @@ def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Join
     if network.attributes:
         tables["own"] = Keyed(network.attributes, network.ids)
     _check_names(options, network, list(tables.values()))
-    _check_numbering(network, [tables[role] for role in tables if role != "own"], log)
+    _check_numbering(network, [tables[role] for role in tables if role != "own"])
     label_table, features = tables.pop("label", None), given.get("feature")
     lists = [(rows.table.name, rows.ids) for rows in tables.values()]
     array = None
@@ -155,11 +155,12 @@ def _label_cells(array: Array) -> pl.Series:
         return as_column(rows.tolist())
 
 
-def _check_numbering(network: Network, tables: list[Keyed], log: Log) -> None:
+def _check_numbering(network: Network, tables: list[Keyed]) -> None:
     if network.renumbered and tables and not any("0" in map(str, rows.ids) for rows in tables):
-        log.warnings.append(
-            f"The first row of {network.name} is node 0, which no other input has. "
-            "If their ids count from 1, take 1 from each."
+        raise InputError(
+            f"The rows of {network.name} may be the nodes 0 to {len(network.ids) - 1:,} or 1 to "
+            f"{len(network.ids):,}, and {tables[0].table.name} has neither end. Add node 0 or node "
+            f"{len(network.ids):,} to {option('labels')} or {option('nodes')}; it needs no label."
         )
 
 
@@ -190,20 +191,7 @@ def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -
         else table.find(options.id) or _id_column(table, network, options, log)
     )
     if key is None:
-        first = _first_number(network.ids, table.frame.height) or 0
-        numbers = np.arange(table.frame.height)
-        plain = np.array_equal(places_in(numbers + first, network.ids), numbers)
-        note = (
-            f"No column of {table.name} has the graph's ids, so its first row is node {first}, and "
-            "so on."
-        )
-        if not plain or _may_be_ids(table.frame.to_series()):
-            log.warnings.append(
-                f"{note} If it is not, add a column of ids, spelled as in the graph."
-            )
-        else:
-            log.notes.append(note)
-        return Keyed(table, numbers + first)
+        return Keyed(table, _in_row_order(table, network, options, log))
     table = _without_gaps(table, key, network.ids, log)
     given = as_ids(table.frame[key])
     column = _spelled_as(network.ids, given)
@@ -220,6 +208,30 @@ def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -
     if table.form != "mapping":
         log.used(table.name, key, "id")
     return Keyed(table, as_values(column), key)
+
+
+def _in_row_order(table: InputTable, network: Network, options: ReadOptions, log: Log) -> Vector:
+    """The nodes of a table that has no column of the graph's ids."""
+    first = _first_number(network.ids, table.frame.height) or 0
+    numbers, column = np.arange(table.frame.height) + first, table.frame.to_series()
+    if network.ordered and (np.diff(places_in(numbers, network.ids)) < 0).any():
+        raise InputError(
+            f"The nodes of {network.name} are numbers, but in the order {listed(network.ids, 3)}, "
+            f"so the rows of {table.name} may follow either. Add a column of ids, and give it to "
+            f"{option('id')}."
+        )
+    taken = map(table.find, (options.label, *options.ignore))
+    if column.name not in taken and _numbers_rows_otherwise(column):
+        raise InputError(
+            f"The column {shown(column.name)} of {table.name} looks like ids, such as "
+            f"{listed(column.head(2))}, but the nodes are called {listed(network.ids, 2)}. Spell "
+            f"them alike or, if the rows are in node order, give it to {option('ignore')}."
+        )
+    log.notes.append(
+        f"No column of {table.name} has the graph's ids, so its first row is node {first}, "
+        "and so on."
+    )
+    return numbers
 
 
 def _without_gaps(table: InputTable, key: str, ids: Vector, log: Log) -> InputTable:
@@ -321,11 +333,14 @@ def _spelled_as(ids: Vector, column: pl.Series) -> pl.Series:
     return column if spelled is None else respelled(column, spelled)
 
 
-def _may_be_ids(column: pl.Series) -> bool:
-    """Whether the values are all different, and none is a fraction: "u7" or "7.0" for node 7."""
-    texts = [] if column.dtype.is_nested() else list(map(as_text, column.head(1000)))
-    fractions = any(is_number(text) and float(text) % 1 for text in texts)
-    return len(set(texts)) == len(texts) > 10 and not fractions
+def _numbers_rows_otherwise(column: pl.Series) -> bool:
+    """Whether it numbers the rows, as "u7" or "007" do, and in another order than theirs."""
+    if column.dtype != pl.String and not column.dtype.is_numeric():
+        return False
+    digits = column.cast(pl.String).str.extract(r"^\D*(\d{1,18})(?:\.0*|[^\d.]*)$")
+    numbers = digits.cast(pl.Int64, strict=False).drop_nulls().to_numpy()
+    are_ids = len(np.unique(numbers)) == len(column) > 5 and np.ptp(numbers) < 1.2 * len(column)
+    return bool(are_ids and (np.diff(numbers) < 0).any())
 
 
 def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
@@ -417,8 +432,9 @@ def _strangers(name: str, ids: Vector, places: Indices, network: Network, log: L
     example, shared = shown(outside[0]), len(ids) - len(outside)
     if isinstance(network.edges, Graph):
         raise InputError(
-            f"The id {example} in {name} matches no node: a matrix's nodes are numbered from 0 to "
-            f"{len(network.ids) - 1:,}. Use those numbers, less 1 if yours start at 1."
+            f"The id {example} in {name} matches no node: a matrix's nodes are numbered from "
+            f"{network.ids[0]} to {network.ids[-1]:,}. Use those numbers, less 1 if yours start "
+            "at 1."
         )
     if shared == 0:
         raise InputError(

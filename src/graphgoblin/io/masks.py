@@ -21,7 +21,7 @@ def masked_ids(
 ) -> Vector | None:
     """The nodes whose labels may be used, if not all. `labels` are those that were given apart."""
     name = options.mask
-    if name is None and network.from_pyg and not _are_chosen(labels, len(network.ids)):
+    if name is None and network.masks and not _are_chosen(labels, len(network.ids)):
         return _implied(network, log)
     if name is None or (name == _ALL and name not in network.masks):
         return None

@@ -31,7 +31,6 @@ class Arrays:
     named: dict[str, Any]
     first: int | None = None
     """The number that a file's format gives to the first row."""
-    from_pyg: bool = False
 
 
 def is_array(source: Any) -> bool:
@@ -130,12 +129,12 @@ def from_arrays(arrays: Arrays, options: ReadOptions, log: Log) -> Network:
 
 
 def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Network:
-    if rest.first is not None:
+    if rest.first == 0:
         log.notes.append(f"The nodes of {rest.name} are numbered from 0.")
     masks = {
-        key: array if len(array) == graph.size else array.T
+        key: mask
         for key, array in rest.named.items()
-        if {"mask", "masks"} & set(names.words(key)) and graph.size in array.shape
+        if (mask := _as_mask(key, array, graph.size, rest.first or 0)) is not None
     }
     for key in masks:
         log.used(rest.name, key, "a mask, for choosing labels")
@@ -155,8 +154,17 @@ def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Netw
         renumbered=rest.first == 1,
         masks=masks,
         from_arrays=True,
-        from_pyg=rest.from_pyg,
     )
+
+
+def _as_mask(key: str, array: Any, size: int, first: int) -> Any:
+    """With a row for each node. A split may also list its nodes, as `idx_train` does."""
+    words = set(names.words(key))
+    if words & {"mask", "masks"} and size in array.shape:
+        return array if len(array) == size else array.T
+    if words & {"idx", "index"} and words & {"train", "val", "valid", "test"} and array.ndim == 1:
+        return np.isin(np.arange(size) + (first and array.min(initial=1) > 0), array)
+    return None
 
 
 def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[InputTable, Any]:
@@ -214,7 +222,7 @@ def _two_modes(matrix: Any, rest: Arrays, options: ReadOptions, log: Log) -> Net
     edges = entry_edges(matrix, name, ids, modes, False, options, log)
     for key in rest.named:
         log.used(name, key, "left out: beside a two-mode matrix")
-    log.notes.append(f"Read {name} as a two-mode matrix, its rows and columns numbered from 0.")
+    log.notes.append(f"Read {name} as a two-mode matrix.")
     return Network(name, ids, edges, renumbered=rest.first == 1, modes=modes)
 
 

@@ -85,7 +85,6 @@ class Network:
     masks: Mapping[str, Vector] = field(default_factory=dict)
     """Each has a row for each of `ids`, and perhaps a column for each split."""
     from_arrays: bool = False
-    from_pyg: bool = False
 
 
 def is_unweighted(options: ReadOptions, weight: str) -> bool:
@@ -105,8 +104,8 @@ def read_weights(
         text = with_gaps(column.cast(pl.String, strict=False))
         parsed = parse_numbers(text, style if reads_two_ways(text) else "") or parse_booleans(text)
         values = parsed.values if parsed else text.cast(pl.Float64, strict=False)
-        if parsed and parsed.doubt:
-            log.warnings.append(f"The column {shown(column.name)} of {name} {parsed.doubt}.")
+        if parsed:  # A cell that cannot be read is refused below.
+            parsed.check(f"the column {shown(column.name)} of {name}")
     weights = values.to_numpy() if values.dtype.is_float() else values.cast(pl.Float64).to_numpy()
     bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
     if len(bad):

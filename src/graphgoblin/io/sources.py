@@ -67,7 +67,7 @@ def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log:
         if not others and options.on != "edges":
             refuse_node_table(table, options)
         content = from_edge_table(table, options, log)
-    network = _with_whole_numbers(content, mentions, log)
+    network = _with_whole_numbers(_numbered_alike(content, mentions, log), mentions, log)
     network = with_one_spelling(without_missing_ends(network, mentions, log), mentions, log)
     check(network, mentions, options, log)
     return network
@@ -127,6 +127,19 @@ def _mentions(tables: list[InputTable]) -> Mentions:
         return max((key.filter(key.is_in(wanted)).n_unique() for key in keys()), default=0)
 
     return mentions
+
+
+def _numbered_alike(network: Network, mentions: Mentions, log: Log) -> Network:
+    """A file that counts its rows from 1 has the nodes 1 to N, if other inputs hold N and not 0."""
+    if not network.renumbered:
+        return network
+    ids, found = network.ids, mentions(network.ids + 1)
+    for side in network.modes or [slice(None)]:
+        if found == mentions(ids[side] + 1) > mentions(ids[side]) and found >= mentions(ids):
+            log.notes.append(f"The nodes of {network.name} are numbered from 1, as the ids are.")
+            return replace(network, ids=ids + 1, renumbered=False)
+    log.notes.append(f"The nodes of {network.name} are numbered from 0.")
+    return network
 
 
 def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Network:

@@ -9,6 +9,7 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
 from graphgoblin.io.column_types import allow_any_offset
+from graphgoblin.io.formats.delta import delta_parts, is_delta
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.table import InputTable
@@ -51,6 +52,8 @@ def scan_parts(path: Path) -> list[pl.LazyFrame]:
 
 def parts_of(folder: Path) -> list[Path]:
     """Its files, relative to it. Spark, Dask and Arrow skip names such as _SUCCESS and .crc."""
+    if is_delta(folder):
+        return delta_parts(folder)
     inside = (part.relative_to(folder) for part in sorted(folder.rglob("*")) if part.is_file())
     return [part for part in inside if not any(name[0] in "._" for name in part.parts)]
 

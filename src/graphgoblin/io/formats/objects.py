@@ -72,7 +72,7 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
         log.notes.append("If edge_attr holds the edges' weights, say weight='edge_attr'.")
     if "adj_t" in arrays:
         arrays["adj_t"] = arrays["adj_t"].T
-    return Arrays(_NAME, arrays | {"num_nodes": np.array(data.num_nodes)}, from_pyg=True)
+    return Arrays(_NAME, arrays | {"num_nodes": np.array(data.num_nodes)})
 
 
 def _as_mask(key: str, value: Any, size: int) -> Vector | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import is_number, with_gaps
+from graphgoblin.encoders.parsing import is_number, parse_quantities, with_gaps
 from graphgoblin.encoders.styles import number_style, reads_two_ways
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
@@ -174,6 +174,8 @@ def _style(cells: Cells, table: InputTable, log: Log) -> str:
             "how the file writes numbers. Save them without marks between thousands, or with "
             "other than three decimals."
         )
+    elif parsed := parse_quantities(with_gaps(cells.column)):
+        log.notes.append(f"Read labels such as {example} with a {parsed.style or 'decimal point'}.")
     return style
 
 

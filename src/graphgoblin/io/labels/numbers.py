@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import Parsed, with_gaps
+from graphgoblin.encoders.parsing import Parsed
 from graphgoblin.encoders.reading import Reading
 from graphgoblin.errors import InputError
 from graphgoblin.io.features import typed
@@ -25,11 +25,9 @@ def read_numbers(cells: Cells, log: Log, *, later: bool) -> GivenLabels:
             f"{option('label')}, or give 'classification' to {option('task')}."
         )
     known = parsed.values.is_not_null().to_numpy()
+    parsed.check(cells.where, f"give 'classification' to {option('task')}")
     if parsed.doubt:
-        fault = f"{cells.where[0].upper()}{cells.where[1:]} {parsed.doubt}."
-        if known.sum() < with_gaps(typed(cells.column)).count():
-            raise InputError(f"{fault} {remedy}")
-        log.warnings.append(f"{fault} Check it.")
+        raise InputError(f"{cells.where[0].upper()}{cells.where[1:]} {parsed.doubt}. {remedy}")
     if not known.all():
         log.notes.append(
             f"Took {counted((~known).sum(), 'cell')} of {cells.where} as no label, such as "

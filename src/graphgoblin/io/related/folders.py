@@ -12,6 +12,7 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
 from graphgoblin.io.formats.columnar import is_parquet, parts_of, scan_parquet, with_partitions
+from graphgoblin.io.formats.delta import is_delta
 from graphgoblin.io.formats.workbook import filled_sheets
 from graphgoblin.io.related.catalog import Catalog, Reader, whole_reader
 from graphgoblin.io.table import InputTable, from_records
@@ -31,7 +32,12 @@ _PROSE = {"readme", "license", "licence", "copying", "changelog"}
 def is_one_table(folder: Path) -> bool:
     """Whether `folder` holds the parts of one table, as Spark, Dask and Arrow write them."""
     entries = list(filter(_may_be_table, _entries(folder)))
-    if len(entries) < 2 or files.ending(folder) in _TABLES or _are_parts(entries):
+    if (
+        len(entries) < 2
+        or files.ending(folder) in _TABLES
+        or _are_parts(entries)
+        or is_delta(folder)
+    ):
         return True
     with files.reading(folder):
         if not all(map(is_parquet, entries)):
