@@ -1,11 +1,13 @@
 """What reads two ways is settled by the evidence, or refused."""
 
 import json
+from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
-from io_support import edges_of, features_of, load
+from io_support import edges_of, features_of, labels_of, load, uses_of
 from numpy.testing import assert_allclose
 
 from graphgoblin import InputError, io
@@ -91,3 +93,61 @@ def test_a_delta_table_is_its_live_files(tmp_path, checkpoint):
 def test_a_value_beyond_float32_is_refused_without_a_warning():
     with pytest.raises(InputError, match="infinite"):
         load([(0, 1), (1, 2), (2, 3), (3, 4)], {0: "x", 4: "y"}, 1e300 * np.eye(5))
+
+
+def labelled(cells):
+    table = pl.DataFrame({"id": range(len(cells)), "x": 1.5, "answer": cells})
+    return load(None, nodes=table, label="answer")
+
+
+@pytest.mark.parametrize("mark", [".", "(null)", "(blank)", "#NV", "NaT", "undefined", "missing"])
+def test_other_programs_marks_are_no_class(mark):
+    assert labels_of(labelled(["red", mark, "green", "blue"])) == {0: "red", 2: "green", 3: "blue"}
+
+
+def test_spellings_of_a_flag_are_one_class():
+    found = labels_of(labelled(["yes", "yes", "Y", "true", "no", "no", "0"]))
+    assert list(found.values()) == ["yes"] * 4 + ["no"] * 3
+
+
+def test_lakhs_are_numbers():
+    values = labelled([f"{lakhs},34,567" for lakhs in range(1, 30)]).task.target.values
+    assert values.tolist() == list(range(134_567, 3_000_000, 100_000))
+
+
+@pytest.mark.parametrize("mark", ["/", " + ", " ", "::"])
+def test_other_marks_join_tags_but_not_names_or_paths(mark):
+    tags = ["folk", "jazz", "pop", "rock", "soul"]
+    cells = [mark.join(some) for size in (1, 2, 3) for some in combinations(tags, size)]
+    assert labelled(cells * 3).classes.tolist() == tags
+    names = [*tags, *map(mark.join, product(["new", "old", "free", "hard"], tags))]
+    assert labelled(names * 3).classes.tolist() == sorted(names)
+
+
+@pytest.mark.parametrize("placeholder", ["-999", "0.00", "1900-01-01", "open"])
+def test_a_placeholder_in_every_row_to_predict_is_no_value(placeholder):
+    after = {"1900-01-01": "2020-01-{:02}", "open": "closed by {}"}.get(placeholder, "{}")
+    cells = [after.format(1 + row % 9) for row in range(60)] + [placeholder] * 40
+    table = pl.DataFrame({"id": range(100), "after": cells, "label": ["a", "b"] * 30 + [None] * 40})
+    assert uses_of(load(None, nodes=table))["after"] == "left out: the rows to predict lack it"
+
+
+def test_students_and_courses_are_two_kinds():
+    pairs = pl.DataFrame({"student_no": [1, 2, 3, 3], "course_no": [1, 1, 2, 1]})
+    dataset = load(pairs, {1: "x", 3: "y"}, id="student_no")
+    assert [table.size for table in dataset.task.database.tables] == [3, 2]
+
+
+@pytest.mark.parametrize("form", ["thousands", "(null)", ".", "index", "empty file"])
+def test_a_key_as_exports_have_it(tmp_path, form):
+    customers = pd.DataFrame({"customer_id": range(990, 1010), "churn": ["a", "b"] * 10})
+    buyers = [f"{each:,}" if form == "thousands" else each for each in range(990, 1010)]
+    buyers += [form if form in ("(null)", ".") else None] * 30
+    orders = pd.DataFrame({"order_id": range(50), "customer_id": buyers, "paid": 1.5})
+    source = {"customers": customers, "orders": orders.set_index(["order_id", "customer_id"])}
+    if form != "index":
+        customers.to_csv((source := tmp_path) / "customers.csv", index=False)
+        orders.to_csv(tmp_path / "orders.csv", index=False)
+        (tmp_path / "returns.csv").write_text("\n" * (form == "empty file"))
+    (relation,) = load(source, label="customers.churn").task.database.relations
+    assert sorted(relation.ends) == list(range(20))

@@ -14,7 +14,8 @@ from graphgoblin.errors import InputError
 from graphgoblin.wording import counted, option, shown
 
 GAPS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", "-", "--", "\\n"}
-GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#n/d", "#n/b"}
+GAPS |= {".", "(null)", "[null]", "<null>", "(blank)", "<nil>"}
 """What stands for a missing feature, in lower case. An id or a label can be any of these."""
 
 _TRUTH = dict.fromkeys(["true", "yes", "t", "y"], 1.0) | dict.fromkeys(
@@ -128,6 +129,7 @@ def _without(unit: str, units: pl.Series, text: pl.Series) -> pl.Series:
 
 def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
     whole = rf"([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d*)"
+    whole = rf"({whole}|[1-9]\d?(,\d\d)+,\d{{3}})" if group == "," else whole  # India's 12,34,567.
     fits = text.str.contains(rf"^[-+]?{whole}([{point}]\d*)?([eE][-+]?\d+)?$").fill_null(False)
     digits = text.str.replace_all(f"[{group} '’]", "").str.replace(",", ".", literal=True)
     return digits.set(~fits, None).cast(pl.Float64, strict=False)

@@ -93,6 +93,8 @@ def _from_text(text: pl.Series) -> pl.Series:
     present = text.set(are_gaps(text), None)
     if present.count() == 0:
         return text
+    if first.str.contains(",").any() and present.str.contains(r"^[1-9]\d{0,2}(,\d{3})*$").all():
+        present = present.str.replace_all(",", "")  # As a spreadsheet shows whole numbers.
     if (whole := as_whole_numbers(present)) is not None or present.str.contains(_WHOLE).all():
         return (present if whole is None else whole).str.replace(r"\.0+$", "").cast(pl.Int64)
     if present.str.contains(_UUID).all():

@@ -5,6 +5,7 @@ starts from the labelled rows and another from the rest, and both go outwards al
 Wherever they arrive, the shares of the two that find a value, or an edge to go on by, are compared.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -28,7 +29,10 @@ _SAMPLE = 2000
 _FALSE_ALARMS = 1e-4
 _ABSENT, _THINNER = 0.1, 0.8
 """Ratios of the other rows' share to the labelled rows'."""
-_PLACEHOLDERS = ["0", "0.0", "-1", "-1.0", "tbd", "tba", "pending", "unknown", "scheduled"]
+_PLACEHOLDER = re.compile(
+    r"\W?(0|-1|-9+|999+)([.,]0+)?\W?|0?0:00(:00)?|tb[ad]|pending|unknown|scheduled"
+    r"|(0000-00-00|0001-01-01|1899-12-3[01]|1900-01-01|1970-01-01|9999-12-31)([ t][\d:.+z]*)?"
+)
 _LACKED = "the labelled rows have and the rows to predict lack"
 
 
@@ -220,14 +224,21 @@ def _filled(frame: pl.DataFrame, is_asked: Vector) -> Iterator[tuple[str, Vector
             column = column.fill_nan(None)
         filled = column.list.len() > 0 if column.dtype == pl.List else column.is_not_null()
         filled = filled.fill_null(False)
-        if column.dtype == pl.String or column.dtype.is_numeric():
+        if column.dtype in (pl.String, pl.Date, pl.Datetime) or column.dtype.is_numeric():
             asked = column.filter(is_asked).drop_nulls()
-            # In a flag or among a few codes, 0 is a value like any other.
-            if asked.n_unique() == 1 and str(asked[0]).lower() in _PLACEHOLDERS:
-                is_quantity = column.n_unique() > 5 or str(asked[0]).isalpha()
-                filled &= (column != asked[0]).fill_null(False) | (not is_quantity)
+            if asked.n_unique() == 1 and _is_placeholder(asked[0], column, is_asked):
+                filled &= (column != asked[0]).fill_null(False)
         if not (flags := filled.to_numpy())[is_asked].all():
             yield column.name, flags
+
+
+def _is_placeholder(value: object, column: pl.Series, is_asked: Vector) -> bool:
+    """Whether the one value of the rows to predict stands for none. In a flag, 0 does not."""
+    text = str(value).lower()
+    if _PLACEHOLDER.fullmatch(text):
+        return text.isalpha() or column.n_unique() > 5
+    # Nothing can be learnt of a word, such as "open", that no labelled row has.
+    return text.replace(" ", "").isalpha() and not (column.filter(~is_asked) == value).any()
 
 
 def _chance(hits: float, walks: float, other_hits: float, other_walks: float) -> float:

@@ -166,6 +166,8 @@ def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Netwo
 
 def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> InputTable:
     """Any one table, with its columns named: a file, a `sheet` of a workbook, or a data frame."""
+    if hasattr(source, "iloc") and source.index.nlevels > 1:  # Its levels are the table's keys.
+        source = source.reset_index(allow_duplicates=True)
     table = read_rows(source, "node", options, log, sheet)
     assert isinstance(table, InputTable)
     return settle(table, lambda _: False, options, log, edges=False)

@@ -223,6 +223,8 @@ def spelled_alike(column: pl.Series, where: str, log: Log) -> pl.Series:
     short = (keys.str.len_chars() <= 2).all() and keys.str.contains(r"\p{L}").all()
     if short and (keys.n_unique() == 1 or len(keys) - keys.n_unique() > 10):
         keys = tidied(text)
+    elif keys.n_unique() > 2 and not short and keys.is_in(list(_TRUTH)).all():
+        keys = keys.replace(_TRUTH)  # Yes, Y, true and 1.
     best = tidied(commonest(text, keys, counts.to_numpy()))
     if len(changed := text.filter(text != best).sort()) == 0:
         return column

@@ -17,7 +17,8 @@ from graphgoblin.targets import Numbers
 from graphgoblin.wording import counted, listed, option, shown
 
 _NUMBERS = {"-1", "-9", "-99", "-100", "-999", "-9999", "-99999"}
-_DOUBTFUL = {"na", "none", "unknown", "-", "--", *_NUMBERS}
+_UNKNOWN = {"unknown", "undefined", "missing", "not available", "tbd", "nat"}
+_DOUBTFUL = {"na", "none", "-", "--", ".", *_UNKNOWN, *_NUMBERS}
 """Marks that can be classes too."""
 _MARKS = {*GAPS, *_DOUBTFUL, "unlabelled", "unlabeled"} - {""}
 _ONLY_BLANKS = f"give '' to {option('unlabelled')}"
@@ -117,12 +118,14 @@ def _is_class(mark: str, others: list[str], *, blanks: bool, partial: bool) -> b
     """A word is a class if it is written like the `others`, and "no label" is said another way."""
     if mark.startswith("-"):
         return "+" in others or "++" in others
+    if mark == ".":  # As among parts of speech.
+        return "," in others
     if sum(bool(re.match(r"\W*\d", other)) for other in others) > len(others) / 2:
         return False
     if parse_booleans(pl.Series(others, dtype=pl.String)):
         return False
-    if mark.lower() == "unknown":
-        return blanks or partial
+    if mark.lower() in _UNKNOWN:
+        return blanks or partial or (mark.lower() == "missing" and len(others) < 3)
     if all(mark.islower() != other.islower() for other in others):
         return False
     if mark.lower() == "none":  # No program writes a gap as "none". Python writes "None".

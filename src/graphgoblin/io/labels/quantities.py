@@ -79,16 +79,16 @@ def _by_spread(distinct: Vector, sizes: Vector) -> bool | None:
     if numbering:  # Classes may be numbered by their size, but then none is skipped.
         return bool(smooth and (filled < 1 or (np.diff(sizes) > 0).any()))
     even = sizes.var() < 2 * sizes.mean() and (filled > 0.5 or sizes.mean() < 5)
-    if smooth or even or (np.median(sizes) == 1 and not _recur(distinct, sizes, step)):
+    if smooth or ((even or np.median(sizes) == 1) and not _recur(distinct, sizes, step)):
         return True
     return False if len(distinct) <= 100 else None
 
 
 def _recur(distinct: Vector, sizes: Vector, step: int) -> bool:
     """Whether values recur far more than they lie side by side, and not for being round."""
-    sizes = np.where(distinct == distinct[sizes.argmax()], 1, sizes)  # A zero, or a cap.
+    sizes = np.where(sizes > 10, 1, sizes)  # A zero, a cap or the head of a long tail.
     ties = sizes * (sizes - 1) / 2
     below = np.cumsum(sizes)
     near = sizes @ (below[distinct.searchsorted(distinct + 5 * step, "right") - 1] - below) / 5
     is_round = np.isin(distinct / step % 10, (0, 5, 9))
-    return bool(ties.sum() > 20 + 3 * near and ties[is_round].sum() < 0.6 * ties.sum())
+    return bool(ties.sum() > 20 + 2 * near and ties[is_round].sum() < 0.6 * ties.sum())

@@ -17,6 +17,7 @@ from graphgoblin.io.values import as_column, lookalikes, numbered, objects
 from graphgoblin.targets import Tags
 from graphgoblin.wording import counted, option, shown
 
+_RARE_MARKS = ("\n", "::", "+", "/", "&", " ")
 _SEVERAL = list | set | frozenset | np.ndarray
 """A tuple is one class, unless the task is said to be tags."""
 
@@ -35,6 +36,8 @@ def are_joined(cells: Cells, log: Log) -> bool:
     if cells.column.dtype != pl.String:
         return False
     text = cells.column.str.strip_chars().unique().sort()
+    if _rare_mark(text):
+        return _noted(text[int(text.str.len_chars().arg_max() or 0)], cells, log)
     if not text.str.contains(r"[;|,]|^\[.*\]$").any() or parse_quantities(text):
         return False
     lists = parse_lists(text.str.to_lowercase()).to_list()
@@ -52,12 +55,33 @@ def are_joined(cells: Cells, log: Log) -> bool:
         )
     else:
         found = moving > 1 and (recurring > len(joined) / 2 or moving > 10)
-    if found := found or are_lists(text):
-        log.notes.append(
-            f"Read cells such as {shown(text[several[0]])} in {cells.where} as several tags. If "
-            f"each is one class, give 'classification' to {option('task')}."
-        )
-    return found
+    return (found or are_lists(text)) and _noted(text[several[0]], cells, log)
+
+
+def _noted(example: str, cells: Cells, log: Log) -> bool:
+    log.notes.append(
+        f"Read cells such as {shown(example)} in {cells.where} as several tags. If each is one "
+        f"class, give 'classification' to {option('task')}."
+    )
+    return True
+
+
+def _rare_mark(text: pl.Series) -> str | None:
+    """What joins tags in distinct cells, if it is a mark that names and paths have too.
+
+    Then the tags are far fewer than the cells, and most both lead a cell and follow in another.
+    """
+    if text.str.contains(r"[;|,\[]").any():
+        return None
+    for mark in _RARE_MARKS:
+        lists = text.str.split(mark).list.eval(pl.element().str.strip_chars())
+        several = lists.filter(lists.list.len() > 1)
+        tags = several.explode().n_unique()
+        if 2 * tags < len(several) < len(lists):
+            leading, following = several.list.first(), several.list.slice(1).explode()
+            if 2 * leading.filter(leading.is_in(following.implode())).n_unique() > tags:
+                return mark
+    return None
 
 
 def are_one_hot(cells: Cells, log: Log) -> bool:
@@ -110,6 +134,8 @@ def _pairs(cells: Cells, log: Log) -> tuple[Cells, Vector, Indices, Indices]:
     if column.dtype == pl.String:
         # Where each row has one tag, a comma is part of its name.
         repeated = len(np.unique(cells.places)) < len(cells.places)
+        if mark := _rare_mark(column.str.strip_chars().unique()):
+            column = column.str.replace_all(mark, ";", literal=True)
         column = parse_lists(column.str.strip_chars(), ";|" if repeated else ";|,")
     lengths, items = _items(column)
     if (matrix := _matrix(lengths, items, cells)) is not None:

@@ -56,7 +56,11 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _may_be_table(entry: Path) -> bool:
-    is_filled = entry.is_dir() or (entry.is_file() and entry.stat().st_size > 0)
+    # The export of an empty table may still hold a byte-order mark, quotes or a line's end.
+    is_filled = entry.is_dir() or (
+        entry.is_file()
+        and (entry.stat().st_size > 8 or bool(entry.read_bytes().strip(b'\xef\xbb\xbf"\r\n ')))
+    )
     return (
         is_filled and files.ending(entry) not in _NO_TABLES and _name(entry).lower() not in _PROSE
     )

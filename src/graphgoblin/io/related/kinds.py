@@ -41,15 +41,17 @@ def has_two_kinds(network: Network) -> bool:
     edges = network.edges
     if network.ordered or not isinstance(edges, Edges):
         return False
-    if not names.name_two_kinds(*edges.end_names):
+    one, two = ({word.removesuffix("id") for word in names.words(end)} for end in edges.end_names)
+    one, two = one - two, two - one
+    are_known = bool((one & _ACTORS and two & _THINGS) or (one & _THINGS and two & _ACTORS))
+    if not (are_known or names.name_two_kinds(*edges.end_names)):
         return False
     size = len(network.ids)
     starts, ends = (np.bincount(end, minlength=size) for end in (edges.sources, edges.targets))
     shared = network.ids[(starts > 0) & (ends > 0)][:100]
     if not len(shared) or not all(as_text(node).isdecimal() for node in shared):
         return False
-    one, two = ({word.removesuffix("id") for word in names.words(end)} for end in edges.end_names)
-    if (one & _ACTORS and two & _THINGS) or (one & _THINGS and two & _ACTORS):
+    if are_known:
         return True
     # Between two kinds, ends have the same number by chance. Within one, they seldom do.
     by_chance = starts.astype(float) @ ends / len(edges.sources)
