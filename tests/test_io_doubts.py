@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.io
 from io_support import edges_of, features_of, labels_of, load, uses_of
 from numpy.testing import assert_allclose
 
@@ -39,7 +40,9 @@ def test_a_column_shows_how_it_is_written(unclear, clear):
     "texts", [["1,234", "5"], ["1.234", "567"], ["01/02/2024", "03/04/2024"], ["8:07", "14:30:00"]]
 )
 def test_a_column_that_does_not_is_refused(texts):
-    with pytest.raises(InputError, match=rf"'column' .* '{texts[0]}' that read two ways.*--ignore"):
+    with pytest.raises(
+        InputError, match=rf"'column' .* '{texts[0]}' that cannot be read.*--ignore"
+    ):
         load(None, nodes=nodes(column=texts))
 
 
@@ -151,3 +154,22 @@ def test_a_key_as_exports_have_it(tmp_path, form):
         (tmp_path / "returns.csv").write_text("\n" * (form == "empty file"))
     (relation,) = load(source, label="customers.churn").task.database.relations
     assert sorted(relation.ends) == list(range(20))
+
+
+def test_times_that_read_two_ways_are_refused():
+    with pytest.raises(InputError, match="day first or month first"):
+        load(None, nodes=nodes(when=["01/02/2024", "03/04/2024"]), time="when")
+
+
+def test_later_numbers_have_fractions_if_the_fit_had():
+    fitted = load(None, nodes=nodes(weight=[70.125, 68.0]))
+    options = io.ReadOptions(nodes=nodes(weight=["70.125", "68"]))
+    later = io.load(None, options=options, encoding=fitted.encoding)
+    assert_allclose(features_of(later), features_of(fitted))
+
+
+def test_a_later_matrix_is_numbered_as_in_the_fit(tmp_path):
+    scipy.io.savemat(path := tmp_path / "graph.mat", {"A": np.eye(4, k=1)})
+    for labels, ids in ({1: "x", 4: "y"}, [1, 2, 3, 4]), ({0: "x", 2: "y"}, [0, 1, 2, 3]):
+        encoding = load(path, labels).encoding
+        assert io.load(path, {2: "x"}, encoding=encoding).nodes.tolist() == ids

@@ -252,5 +252,5 @@ def _best(text: pl.Series, readings: dict[str, pl.Series], style: str, kind: str
 
 def _two_ways(values: pl.Series, unclear: pl.Series, kind: str) -> Parsed:
     ways, remedy = _TWO_WAYS[kind]
-    doubt = f"has values such as {shown(unclear.min())} that read two ways: {ways}"
+    doubt = f"has values such as {shown(unclear.min())} that cannot be read for certain: {ways}"
     return Parsed(values, doubt, remedy=remedy)

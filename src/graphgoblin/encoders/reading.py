@@ -71,8 +71,10 @@ def recognise(
         if style and reads_two_ways(column) and (parsed := parsing.parse_quantities(column, style)):
             return Reading("number", style, parsed.unit), parsed
         return _recognise_text(column)
-    parsed = Reading(content).read(column)
-    return (Reading(content), parsed) if parsed else None
+    # Where the fit had fractions, a later 70.125 is one too.
+    has_fractions = column.dtype.is_float() and (column.drop_nulls().head(_GLANCE) % 1 > 0).any()
+    reading = Reading(content, "decimal point" if has_fractions else "")
+    return (reading, parsed) if (parsed := reading.read(column)) else None
 
 
 def _recognise_text(text: pl.Series) -> tuple[Reading, Parsed]:

@@ -122,7 +122,8 @@ def _one_graph(
         network, options = without_edges(given, options, log, encoding)
     else:
         tables = [rows for rows in given.values() if isinstance(rows, InputTable)]
-        network = read_graph(graph, tables, options, log)
+        from_1 = encoding.schema.counts_from_1 if encoding else None
+        network = read_graph(graph, tables, options, log, from_1)
     return from_network(network, given, options, log, encoding)
 
 

@@ -77,6 +77,8 @@ class Network:
     from_file: bool = False
     renumbered: bool = False
     """Whether the file counts its nodes from 1, where `ids` counts them from 0."""
+    counts_from_1: bool = False
+    """Whether `ids` keep such a file's numbers instead."""
     modes: tuple[Indices, Indices] | None = None
     """Where a file declares two modes, the places in `ids` of the nodes of each.
 

@@ -84,6 +84,8 @@ class Schema:
     """If the examples are drawn from the history."""
     on_edges: bool = False
     """Whether the target's rows are the edges of a graph."""
+    counts_from_1: bool = False
+    """Whether the rows of a matrix in a file were the nodes 1 to N."""
 
     @property
     def has_types(self) -> bool:

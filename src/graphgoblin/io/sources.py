@@ -46,8 +46,17 @@ Given = dict[Role, InputTable | Array]
 """The node table, labels and features that came beside a graph."""
 
 
-def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log: Log) -> Network:
-    """`others` are the user's other tables, which tell ids from names of columns."""
+def read_graph(
+    source: Any,
+    others: list[InputTable],
+    options: ReadOptions,
+    log: Log,
+    counted_from_1: bool | None = None,
+) -> Network:
+    """`others` are the user's other tables, which tell ids from names of columns.
+
+    After a fit, `counted_from_1` says how it numbered the rows of a matrix in a file.
+    """
     if isinstance(source, Network):  # Its edges were read by a cluster's workers.
         return source
     mentions, content = _mentions(others), _graph_content(source, options, log)
@@ -67,7 +76,8 @@ def read_graph(source: Any, others: list[InputTable], options: ReadOptions, log:
         if not others and options.on != "edges":
             refuse_node_table(table, options)
         content = from_edge_table(table, options, log)
-    network = _with_whole_numbers(_numbered_alike(content, mentions, log), mentions, log)
+    network = _numbered_alike(content, mentions, counted_from_1, log)
+    network = _with_whole_numbers(network, mentions, log)
     network = with_one_spelling(without_missing_ends(network, mentions, log), mentions, log)
     check(network, mentions, options, log)
     return network
@@ -129,17 +139,17 @@ def _mentions(tables: list[InputTable]) -> Mentions:
     return mentions
 
 
-def _numbered_alike(network: Network, mentions: Mentions, log: Log) -> Network:
+def _numbered_alike(network: Network, mentions: Mentions, fitted: bool | None, log: Log) -> Network:
     """A file that counts its rows from 1 has the nodes 1 to N, if other inputs hold N and not 0."""
     if not network.renumbered:
         return network
     ids, found = network.ids, mentions(network.ids + 1)
-    for side in network.modes or [slice(None)]:
-        if found == mentions(ids[side] + 1) > mentions(ids[side]) and found >= mentions(ids):
-            log.notes.append(f"The nodes of {network.name} are numbered from 1, as the ids are.")
-            return replace(network, ids=ids + 1, renumbered=False)
-    log.notes.append(f"The nodes of {network.name} are numbered from 0.")
-    return network
+    sides = [ids[side] for side in network.modes] if network.modes else [ids]
+    shown_to = any(found == mentions(side + 1) > mentions(side) for side in sides)
+    first = int(found >= mentions(ids) and (shown_to or bool(fitted)))
+    log.notes.append(f"The nodes of {network.name} are numbered from {first}.")
+    in_doubt = not first and fitted is None
+    return replace(network, ids=ids + first, renumbered=in_doubt, counts_from_1=bool(first))
 
 
 def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Network:

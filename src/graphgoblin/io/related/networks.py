@@ -42,7 +42,7 @@ def from_network(
     has_columns = encoding and any(plan.kind for plan in encoding.relations)
     if not isinstance(network.edges, Graph) or is_typed or has_columns or options.edge_type:
         relations, edge_type = _relations(relation, network, options, log)
-    schema = Schema(edge_type=edge_type)
+    schema = Schema(edge_type=edge_type, counts_from_1=network.counts_from_1)
     if two_modes and options.node_type is None:
         return by_side(network, given, options, log, schema, relations, encoding)
     found = joined_input(network, given, options, log, schema, [], relations)
