@@ -25,6 +25,7 @@ _PILOT_LABELS = 1600
 _PILOT_TREES = 60
 _PILOT_SHARE = 0.8
 """Trees go on if their pilot has this share of the best expert's gain on the same labels."""
+_BAGGED_LABELS = 40_000
 _LEAST_GAIN = 2.0
 _ROUND_GAIN = 1.03
 """A further round is tried if the last one multiplied the best gain by this much."""
@@ -80,7 +81,7 @@ def rounds(
 
 
 def refitted(family: Family, split: Split) -> Attempt:
-    """For a view that reads no hidden label: one forest on all labels, as long as suits the folds.
+    """For a view that reads no hidden label: forests on all labels, as long as suits the folds.
 
     The mean of the folds' forests would not do forward in time, as none has seen the latest labels.
     """
@@ -96,7 +97,10 @@ def refitted(family: Family, split: Split) -> Attempt:
     forests = stopped_together(parallel_map(grown, list(folds)))
     # Gentle trees are a little better, and where the folds' were deeper it takes twice as many.
     count = max(*(len(one.leaves) * one.leaves.shape[1] // 32 for one in forests), 1)
-    head = boosted_trees(rows, labels, folds.shown(), split.seed, count, gentle=True)[0]
+    grow = partial(boosted_trees, rows, labels, folds.shown(), most=count, gentle=True)
+    # On few labels a forest owes much to its seed, and several cost little.
+    seeds = range(split.seed, split.seed + int(np.clip(_BAGGED_LABELS // len(rows), 1, 4)))
+    head = Forest.mean([forest for forest, _ in parallel_map(grow, seeds)])
     scores = np.zeros((split.compared + len(rows), labels.contrast.shape[1]), np.float32)
     for fold, forest in zip(folds, forests, strict=True):
         scores[split.compared + split.rows[folds.hidden(fold)]] = forest(rows[folds.hidden(fold)])
