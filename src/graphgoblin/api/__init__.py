@@ -1,7 +1,7 @@
 """The Python interface: read the input, run a method, and return the result."""
 
 from graphgoblin.api.evaluation import Evaluation, evaluate
-from graphgoblin.api.forecast import Forecast, forecast
+from graphgoblin.api.forecasting import Forecast, forecast
 from graphgoblin.api.link_result import Links
 from graphgoblin.api.links import LinkModel, predict_links
 from graphgoblin.api.model import Model, fit, load

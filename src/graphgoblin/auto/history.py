@@ -47,7 +47,7 @@ Point = tuple[float, bool] | None
 
 def early_sketches(task: Task, width: int, random: np.random.Generator) -> dict[str, Sketch]:
     """Those of the examples' columns and of every table's words, from no row after the labels."""
-    database, found = task.database, {}
+    database, found = task.database, dict[str, Sketch]()
     last = task.examples.dates.max()  # type: ignore[union-attr]
     holders: list[Table | Relation] = [*database.tables, *database.relations]
     for holder in holders:
@@ -55,14 +55,14 @@ def early_sketches(task: Task, width: int, random: np.random.Generator) -> dict[
             continue
         is_own = holder is task.table
         time = holder.time if isinstance(holder, Table) else database.times(holder)
-        rows = np.arange(holder.features.shape[0]) if time is None else np.flatnonzero(time < last)
-        rows = task.labelled if is_own else rows
+        early = np.arange(holder.features.shape[0]) if time is None else np.flatnonzero(time < last)
+        rows = task.labelled if is_own else early
         features = holder.features[rows[:: len(rows) // _SKETCHED_ROWS + 1]]
         if is_own:
             found |= sketches(features, holder.blocks, width, random)
         kinds = [is_wide(block.kind, block.width) for block in holder.blocks]
         if any(kinds) and len(rows) > 1:
-            mask = np.repeat(np.float32(kinds), [block.width for block in holder.blocks])
+            mask = np.repeat(np.array(kinds, np.float32), [block.width for block in holder.blocks])
             wide = features @ sparse.diags_array(mask, format="csr")
             count = _OWN_WORDS if is_own else _WORDS
             if words := sketches(wide, holder.blocks, count, random, apart=False).get("X"):

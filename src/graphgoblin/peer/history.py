@@ -36,6 +36,6 @@ class WindowedTrees:
             shown = replace(
                 space.shown, nodes=later.labelled, matrix=space.shown.link.encode(later.target)
             )
-            parts = {"backend": Backend.of(later), "database": later.database, "shown": shown}
-            space = replace(space, **parts, cached=computed_once())
+            space = replace(space, backend=Backend.of(later), database=later.database)
+            space = replace(space, shown=shown, cached=computed_once())
         return self._model(self._view.at(space, np.arange(space.backend.size)))

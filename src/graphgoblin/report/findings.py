@@ -99,7 +99,10 @@ class Findings:
             "as_of": day(np.asarray(self.task.table.time)[0]),
             "examples": len(self.labelled),
         }
-        own = {"predictions": inference.predictions[:count], "trials": inference.trials}
+        own: dict[str, Any] = {
+            "predictions": inference.predictions[:count],
+            "trials": inference.trials,
+        }
         return replace(
             asked,
             facts=self.facts | {"nodes": count, "labelled": 0, "forecast": asked_for},
@@ -177,8 +180,8 @@ class Findings:
     @cached_property
     def suspects(self) -> Suspects:
         """Its rows are nodes."""
-        tested = self.inference.tested
-        tested = slice(None) if tested is None else tested > 0
+        weights = self.inference.tested
+        tested = np.ones(len(self.labelled), bool) if weights is None else weights > 0
         if not len(labelled := self.labelled[tested]):
             return Suspects(labelled, np.zeros(0), self.labels.values, None)
         held_out = self.inference.held_out[tested]

@@ -40,7 +40,7 @@ class JobFolder:
             if entries["group"] in _LINK_GROUPS or "on" in entries["options"]:
                 entries = {"table": "", "id": "", "keys": {}} | entries
             names = ("group", "metric", "options", "table", "id", "keys", "made_by")
-            job = cls(path, *(entries[name] for name in names), entries.get("times"))
+            job = cls(path, **{name: entries[name] for name in names}, times=entries.get("times"))
         except KeyError as error:
             raise InputError(f"{path / 'job.json'} has no entry {error}. Add it.") from None
         except (OSError, TypeError, ValueError) as error:
