@@ -109,7 +109,7 @@ def read(
     if is_hetero(graph):
         return from_hetero(graph, given, options, fitted, log)
     if options.on == "edges":
-        labelled = {role: given.pop(role) for role in [*given] if role == "label"}
+        labelled: Given = {role: given.pop(role) for role in [*given] if role == "label"}
         ends = _one_graph(graph, given, for_the_ends(options), log, None)
         return as_rows(ends, labelled, options, log)
     return _one_graph(graph, given, options, log, encoding)
