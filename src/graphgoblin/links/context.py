@@ -30,7 +30,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.hop import Hop, Path
 
-_POOL = 20_000
+_POOL = 5000
 """Columns propose among so many targets: those with the fewest links, which walks do not find."""
 _OWN_COLUMNS, _BEAM = 4, 256
 _TASTE = "how alike its columns are to those of the source's links"
@@ -61,10 +61,15 @@ class EndColumns(PairView):
                 yield run(width, f"the {end}'s own columns", kind="other", relative=False)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
-        space, firsts = batch.space, [each[0] for each in self._factors(batch.space).values()]
-        pool = space.popular[-_POOL:]
-        right = space.cached((self, "pool"), lambda: np.hstack([each[pool] for _, each in firsts]))
-        left = np.hstack([each[batch.sources] for each, _ in firsts])
+        space, pool = batch.space, batch.space.popular[-_POOL:]
+        firsts = [each[0] for each in self._factors(space).values()]
+        rights = {id(right): right for _, right in firsts}  # Factors that share one are added up.
+        right = space.cached(
+            (self, "pool"), lambda: np.hstack([each[pool] for each in rights.values()])
+        )
+        left = np.hstack(
+            [sum(left[batch.sources] for left, each in firsts if id(each) == key) for key in rights]
+        )
         keep, best = min(count // 4, len(pool)), []
         for rows in blocks(len(left), 128):
             scores = left[rows] @ right.T

@@ -55,6 +55,8 @@ _MOST_A_SOURCE = 12
 """Of its hidden links, so many are learnt from, as each list counts alike."""
 _SKETCH_WIDTH, _SKETCHED_ROWS, _MOST_PATHS, _TYPICAL = 128, 50_000, 8, 32
 _RARELY_RETURNED = 0.05
+_REPEATS = 1.25
+"""With more edges a link than this, their number is worth reading as a weight."""
 
 
 class HeldPairs(NamedTuple):
@@ -128,7 +130,9 @@ def _sketches(question: LinkQuestion, random: np.random.Generator) -> dict[str, 
 def _views(space: PairSpace) -> Iterator[PairView]:
     links, relation = space.links(), space.relation
     weightings: list[Weighting] = [None] if space.ages is None else [4.0]
-    if space.ages is None and np.ptp(space.links("weight").data) > 0:
+    repeated = len(relation.starts) * (1 if relation.directed else 2) > _REPEATS * links.nnz
+    is_weighted = space.ages is None and (repeated or relation.weights is not None)
+    if is_weighted and np.ptp(space.links("weight").data) > 0:
         weightings.append("weight")
     yield EndDegrees()
     yield LowRank(int(np.clip(links.nnz // 32_000 * 16, 64, 256)), weightings[0])

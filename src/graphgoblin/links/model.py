@@ -19,7 +19,7 @@ from graphgoblin.graph.graph import pattern
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.learners.trees import Forest
 from graphgoblin.links.space import Batch, PairSpace, entries, rows_of
-from graphgoblin.links.views import CANDIDATES, Paired, PairView
+from graphgoblin.links.views import Paired, PairView
 from graphgoblin.operators.pruned import first_outside
 from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.progress import report
@@ -29,7 +29,7 @@ from graphgoblin.runtime.threads import blocks, parallel_map
 MOST_TOP = 1000
 CANDIDATE, ASKED = 1, 2
 """Bits in the values of a matrix of pairs."""
-_POPULAR, _PAIRS_AT_ONCE = 5, 60_000
+_CANDIDATES, _POPULAR, _PAIRS_AT_ONCE = 100, 5, 60_000
 
 
 @stored("links.head/1")
@@ -61,7 +61,7 @@ class PairReader:
 
     def candidates(self, batch: Batch, top: int) -> Sparse:
         """At least `top` for each source, if so many are free."""
-        space, count = batch.space, max(CANDIDATES, 2 * top)
+        space, count = batch.space, max(_CANDIDATES, 2 * top)
         found = sparse.csr_array(batch.taken.shape, dtype=np.float32)
         for view in self.views:
             if (proposed := view.propose(batch, count)) is not None:
@@ -137,7 +137,7 @@ def has(pairs: Sparse, bit: int) -> Vector:
 
 
 def batches(sources: int, top: int) -> list[slice]:
-    return blocks(sources, _PAIRS_AT_ONCE // max(CANDIDATES, 2 * top))
+    return blocks(sources, _PAIRS_AT_ONCE // max(_CANDIDATES, 2 * top))
 
 
 def ranked(groups: Indices, scores: Vector) -> tuple[Indices, Indices]:

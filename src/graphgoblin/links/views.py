@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,12 +27,11 @@ from graphgoblin.links.space import (
     rows_of,
 )
 from graphgoblin.operators import multiply
-from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_product
+from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_product, values_at
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.description import Named, Place
 
-CANDIDATES = 100
 _ALIKE, _RELATED, _BEAM = 1024, 100, 192
 """How many nodes a walk keeps: like sources, related targets, and at any other step."""
 _HALF_LIVES = (0.25, 1.0, 4.0)
@@ -100,8 +98,7 @@ class EndDegrees(PairView):
 class Alike(PairView):
     """What like sources link to: powers of the likeness L Sᵀ, and then one step.
 
-    The first column is the linear filter L Sᵀ S. Higher powers trust only the most alike. The last
-    goes on for two more steps from the best targets, so a difference can sharpen the filter.
+    The first column is the linear filter L Sᵀ S. Higher powers trust only the most alike.
     """
 
     weighting: Weighting = None
@@ -115,29 +112,21 @@ class Alike(PairView):
             "{nodes}, whose links are like those of {source}, link to it",
             space.relation.source,
         )
-        yield run(10, "what like sources link to", naming=naming, table=table, between=between)
+        yield run(8, "what like sources link to", naming=naming, table=table, between=between)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
-        return largest(self._best(batch, count), count // (1 + batch.space.one_table))
+        space, links = batch.space, batch.space.links(self.weighting)
+        step = space.cached(self, lambda: capped(normalised(links, 0.25, 0.2)))
+        share = count // (1 + space.one_table)
+        return pruned_product(self._likeness(batch), step, share, batch.taken)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         space, likeness = batch.space, self._likeness(batch)
-        back = space.step(self.weighting, back=True)
         once, root = likeness.data, space.roots(self.weighting)[likeness.indices]
         twice = once * once
         powers = np.column_stack([once, twice, once * root, twice * twice * root])
-        further = pruned_product(self._best(batch, CANDIDATES), back, _ALIKE // 2)
-        further = with_values(further, further.data / _maxima(further))
-        sums = np.hstack(
-            [product_at(likeness, back, pairs, powers), product_at(further, back, pairs)]
-        )
+        sums = product_at(likeness, space.step(self.weighting, back=True), pairs, powers)
         return [sums, sums * space.roots(self.weighting, back=True)[pairs.indices, None]]
-
-    def _best(self, batch: Batch, count: int) -> Sparse:
-        space, links = batch.space, batch.space.links(self.weighting)
-        step = space.cached(self, lambda: capped(normalised(links, 0.25, 0.2)))
-        found = partial(pruned_product, self._likeness(batch), step, count, batch.taken)
-        return batch.cached((self, count), found)
 
     def _likeness(self, batch: Batch) -> Sparse:
         def found() -> Sparse:
@@ -159,7 +148,10 @@ def _maxima(matrix: Sparse) -> Vector:
 @stored("pair.related/1")
 @dataclass(frozen=True)
 class Related(PairView):
-    """What goes with the source's own targets: L W and L W², for W the strongest of Sᵀ S."""
+    """What goes with the source's own targets: L W and L W Wᵀ, for W the most of Sᵀ S.
+
+    The second reaches further than the first, so their difference can sharpen the filter.
+    """
 
     weighting: Weighting = None
 
@@ -179,26 +171,25 @@ class Related(PairView):
         return pruned_product(self._own(batch), related, count // 4, batch.taken)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
-        own, (related, *others) = self._own(batch), self._related(batch.space)
-        once = pruned_product(own, related, 2 * _BEAM)
-        return [product_at(own, each, pairs) for each in (related, *others)] + [
-            product_at(once, related, pairs)
-        ]
+        own, (related, squares) = self._own(batch), self._related(batch.space)
+        once, surest = (pruned_product(own, each, 2 * _BEAM) for each in (related, squares))
+        back = [product_at(each, related, pairs) for each in (own, once)]
+        return [*back, values_at(once, pairs), values_at(surest, pairs)]
 
     def _own(self, batch: Batch) -> Sparse:
         return batch.cached(self, lambda: batch.space.links(self.weighting)[batch.sources])
 
-    def _related(self, space: PairSpace) -> tuple[Sparse, Sparse, Sparse]:
-        """W, its entries squared, and its transpose."""
+    def _related(self, space: PairSpace) -> tuple[Sparse, Sparse]:
+        """W, and its entries squared."""
         back, forth = space.step(self.weighting, back=True), space.step(self.weighting)
 
         def piece(rows: slice) -> Sparse:
             itself = Batch(space, np.arange(rows.start, rows.stop)).own(space.shape[1])
             return pruned_product(back[rows], forth, _RELATED, itself)
 
-        def found() -> tuple[Sparse, Sparse, Sparse]:
+        def found() -> tuple[Sparse, Sparse]:
             related = sparse.vstack(parallel_map(piece, blocks(space.shape[1], 8192)), "csr")
-            return related, with_values(related, related.data**2), capped(related.T.tocsr())
+            return related, with_values(related, related.data**2)
 
         return space.cached(self, found)
 

@@ -40,6 +40,13 @@ def product_at(left: Sparse, right: Sparse, pairs: Sparse, values: Matrix | None
     return _product_at(*arrays, left.shape[1])
 
 
+def values_at(matrix: Sparse, pairs: Sparse) -> Matrix:
+    """Its values at the entries of `pairs`: shape (pairs, 1)."""
+    return product_at(
+        matrix, sparse.eye_array(matrix.shape[1], format="csr", dtype=np.float32), pairs
+    )
+
+
 def dots_at(left: Matrix, right: Matrix, pairs: Sparse, ends: list[int] | None = None) -> Matrix:
     """left[:, :end] @ right[:, :end]ᵀ at the entries of `pairs`, for each of the rising `ends`."""
     left, right = (np.ascontiguousarray(each, np.float32) for each in (left, right))
