@@ -13,6 +13,7 @@ nav:
   - Your answers:
       - outputs.md
       - forecasts.md
+      - links.md
       - trust.md
       - explanations.md
       - report.md

@@ -52,6 +52,10 @@ alike = [random.choice(np.flatnonzero(kinds == kinds[source])) for source in sou
 targets = np.where(random.random(PAIRS) < 0.75, alike, random.integers(SIZE, size=PAIRS))
 pl.DataFrame({"source": skus[sources], "target": skus[targets]}).write_csv("bought_together.csv")
 
+# Purchases of customers who have tastes.
+purchases = shop(CUSTOMERS, taste=0.5).tables["orders"]
+purchases.select(customer="customer_id", product="product_id").write_csv("purchases.csv")
+
 # A database, before and after some customers join, of whom nothing is known yet.
 tables = shop(CUSTOMERS + NEW_CUSTOMERS, known=0.5).tables
 for file, last in (("shop.db", CUSTOMERS), ("shop_later.db", CUSTOMERS + NEW_CUSTOMERS)):

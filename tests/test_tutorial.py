@@ -24,6 +24,7 @@ def test_the_demo_does_each_job_well(capsys):
     assert min(figures(r"right: .*\(#%\)")) >= 85
     assert figures("frauds there: #%")[0] > 5 * figures("against #% overall")[0]
     assert len(re.findall(r"Customer \d+, score .*\n +[+-]\d.* \w+", out)) == 3
+    assert figures("purchases, #%")[0] > 2 * figures("best sellers get #%")[0]
     errors = figures("hidden values: #,") + figures(r"new customers: #\.\n")
     assert len(errors) == 2
     assert figures("True leavers: #%")[0] > 1.5 * figures("and #% of all")[0]

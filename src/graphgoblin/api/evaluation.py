@@ -10,6 +10,7 @@ import polars as pl
 from graphgoblin.advice import assess, measure, validation
 from graphgoblin.api.calls import takes, warn
 from graphgoblin.api.job import Job, plain
+from graphgoblin.api.link_evaluation import LinkEvaluation
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Examples, Indices, Matrix, Task, Vector
 from graphgoblin.io import ReadOptions
@@ -222,8 +223,11 @@ def evaluate(call: EvaluateCall) -> Evaluation:
     """Cross-validate `method` on the known labels, beside four baselines.
 
     The labels are split into `folds` parts, and each part is predicted from the others by a run
-    that never sees it.
+    that never sees it. With `task="links"`, so many folds of the edges are hidden in turn, and
+    the result has `metrics`, `baselines`, `baseline_metrics` and `summary`.
     """
+    if call.task == "links":
+        return LinkEvaluation(call)  # type: ignore[return-value]
     with Job.reading(call) as job:
         evaluation = Evaluation(job, call.folds, bool(part(ReadOptions, call).time))
     warn(job.dataset.warnings)

@@ -37,7 +37,7 @@ from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Estimate
 from graphgoblin.wording import counted, option, shown
 
-_TOP = 20
+TOP = 20
 _REMEMBERED = "source", "target", "weight", "directed", "id", "names", "time", "relation"
 _REMEMBERED_TYPES = "bipartite", "node_type", "edge_type", "ignore"
 
@@ -123,7 +123,7 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
     given = call.graph, call.nodes, call.features, call.pairs, call.sources
     inputs = input_paths(*given, model and model._path)
     with reading(call, model._fitted if model else None) as (found, question):
-        top, is_new = int(call.top or _TOP), model is None
+        top, is_new = int(call.top or TOP), model is None
         sources, pairs = _asked(call, found)  # Before the fit, so that a fault is told at once.
         if model is None:
             predictor, assessment = fitting.fit(question, top, call.seed)

@@ -17,7 +17,7 @@ _TOP, _SHOWN, _REASONS, _LEAVERS = 20, 3, 2, 100
 
 
 def demo() -> None:
-    """Show classes, a ranking with reasons, a number, a saved model and a forecast."""
+    """Show classes, a ranking with reasons, a number, a saved model, a forecast and links."""
     import networkx as nx
 
     from graphgoblin.synthetic import hop_sign
@@ -34,6 +34,8 @@ def demo() -> None:
     _number_and_saved_model(store)
     _heading("A forecast: which of its recent customers will order nothing next month?")
     _forecast(store)
+    _heading("Links: what should each customer be offered, in a shop whose customers have tastes?")
+    _recommendations(shop(_CUSTOMERS, taste=0.5))
 
 
 def _classes(graph: Any, truth: list[Any], features: Any = None) -> None:
@@ -122,6 +124,24 @@ def _forecast(store: "Shop") -> None:
             f"  {each.size:+.2f}  {each.text}"
             for each in result.explain(ranked[0]).reasons[:_SHOWN]
         ),
+    )
+
+
+def _recommendations(store: "Shop") -> None:
+    with showing_progress():
+        links = gg.predict_links(
+            gg.Tables(store.tables),
+            source="orders.customer_id",
+            target="orders.product_id",
+            names="name",
+            top=5,
+        )
+    customer, product, *_ = links.to_frame(library="polars").row(0)
+    _say(
+        f"Of hidden purchases, {links.metrics['recall_at_5'].value:.0%} were in the top 5. "
+        f"The best sellers get {links.baseline['recall_at_5']:.0%}.",
+        f"For customer {customer}, product {product}:",
+        *(f"  {each.text}" for each in links.explain(customer, product).reasons[:_REASONS]),
     )
 
 

@@ -11,6 +11,9 @@ from graphgoblin.targets.statistics import Estimate, Statistic
 
 _INFLATION = 1.5
 """Of the variance: lists share their graph and their heads, so they are not independent."""
+_OPTIMISM = 3.0
+"""In standard errors. The folds of one graph share its chance patterns, such as a few triangles too
+many, which the heads can learn. So the low end of an interval is lowered by this much."""
 
 
 @stored("links.assessment/1")
@@ -49,10 +52,14 @@ def assess(
     below = sum(np.searchsorted(others, scores[linked], side) for side in ("left", "right"))
     found["auc"] = (below + 1) / (2 * len(others) + 2)
     means = {name: Statistic.ratio(each, 1.0, np.ones(len(each))) for name, each in found.items()}
-    figures = {name: tuple(each.estimate(_INFLATION)) for name, each in means.items()}
+    figures = {}
+    for name, each in means.items():
+        value, low, high = each.estimate(_INFLATION)
+        error = float(np.sqrt(value * (1 - value) / linked.sum()))
+        figures[name] = value, max(low - _OPTIMISM * error, 0), high
     popular = _of_lists(owners, popular_ranks[linked], top)
     baseline = {name: float(each.mean()) for name, each in popular.items()}
-    return LinkAssessment(figures, baseline, int(linked.sum()))  # type: ignore[arg-type]
+    return LinkAssessment(figures, baseline, int(linked.sum()))
 
 
 def _of_lists(owners: Indices, ranks: Vector, top: int) -> dict[str, Vector]:

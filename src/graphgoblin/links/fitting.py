@@ -79,6 +79,12 @@ class HeldPairs(NamedTuple):
     popular_ranks: Vector
     """Its place in a list of the most popular targets, or 0."""
 
+    def outcomes(self, scores: Vector, tested: Vector | bool = True) -> list[Vector]:
+        """What `assess` reads, for the pairs that are `tested`."""
+        lists = self.rehearsals.astype(np.int64) << 32 | self.sources
+        parts = lists, scores, self.linked, self.candidate, self.random, self.popular_ranks
+        return [each[self.counted & tested] for each in parts]
+
 
 def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, LinkAssessment]:
     report("sketching the columns")
@@ -89,10 +95,9 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     one_way = space.one_table and space.ages is None and _returned(space) > _RARELY_RETURNED
     for number, each in enumerate(rehearsals):
         report(f"looking for hidden links: round {number + 1}")
-        held_part = partial(_held, reader, each, number, top, one_way)
-        pieces += parallel_map(held_part, batches(len(each.sources), top))
+        pieces += _pieces(reader, each, number, top, one_way)
         free, hidden = free + each.free_pairs, hidden + each.hidden.nnz
-    held = HeldPairs(*map(np.concatenate, zip(*pieces, strict=True)))
+    held = _joined(pieces)
     del pieces
     folds = _parts(held, forward=question.horizon is not None)
     if not (held.linked & held.counted & folds.tested).any():
@@ -107,11 +112,28 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     near, near_scores = _near(held, of_source, folds, seed)
     far, far_scores = _far(held, max(free / hidden, 1), folds, seed)
     scores = np.where(held.candidate, near_scores, far_scores)
-    tested = held.counted & folds.tested
-    lists = held.rehearsals.astype(np.int64) * question.shape[0] + held.sources
-    parts = lists, scores, held.linked, held.candidate, held.random, held.popular_ranks
+    parts = held.outcomes(scores, folds.tested)
     predictor = LinkPredictor(reader, near, far)
-    return predictor, assess(*(part[tested] for part in parts), top=top)
+    return predictor, assess(*parts, top=top)  # type: ignore[misc]
+
+
+def tested(predictor: LinkPredictor, rehearsal: Rehearsal, number: int, top: int) -> list[Vector]:
+    """The outcomes of a rehearsal that had no part in the fit."""
+    held = _joined(_pieces(predictor.reader, rehearsal, number, top, one_way=False))
+    return held.outcomes(
+        np.where(held.candidate, predictor.near(held.rows), predictor.far(held.rows))
+    )
+
+
+def _pieces(
+    reader: PairReader, each: Rehearsal, number: int, top: int, one_way: bool
+) -> list[HeldPairs]:
+    held = partial(_held, reader, each, number, top, one_way)
+    return parallel_map(held, batches(len(each.sources), top))
+
+
+def _joined(pieces: list[HeldPairs]) -> HeldPairs:
+    return HeldPairs(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _sketches(question: LinkQuestion, random: np.random.Generator) -> dict[str, Sketch]:

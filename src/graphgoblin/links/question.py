@@ -37,6 +37,7 @@ class Rehearsal:
     """Masks of the sources and of the targets that stand in for new ones, with no link shown."""
     new: tuple[Vector, Vector]
     """The same of those that really are new, and so have no link to hide."""
+    as_of: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ class LinkQuestion:
             hidden -= hidden.multiply(space.taken)
             sources = np.flatnonzero(then.present(relation.source))
             drawn = _drawn(space, hidden, sources, len(within), random)
-            yield Rehearsal(space, hidden, *drawn, none, none)
+            yield Rehearsal(space, hidden, *drawn, none, none, start)
 
     def _pairs(self, relation: Relation) -> Sparse:
         return adjacency(relation, self.shape, relation.weights).sign()

@@ -23,7 +23,12 @@ class Shop:
 
 
 def shop(
-    customers: int = 2000, orders: int | None = None, *, known: float = 0.3, seed: int = 0
+    customers: int = 2000,
+    orders: int | None = None,
+    *,
+    known: float = 0.3,
+    taste: float = 0.0,
+    seed: int = 0,
 ) -> Shop:
     """A shop in which a customer's own columns say nothing of the answers.
 
@@ -36,6 +41,7 @@ def shop(
         customers: Their number. There is a product for every five.
         orders: The number of rows of orders. By default, ten for each customer.
         known: The share of either answer that is in the table.
+        taste: The share of a customer's orders that go to a few products that go together.
         seed: The same seed gives the same shop.
     """
     random = np.random.default_rng(seed)
@@ -51,6 +57,10 @@ def shop(
     bought = (products * random.random(orders) ** 2).astype(np.int32)
     in_ring = np.flatnonzero(is_fraud[buyers] & (random.random(orders) < 0.3))
     bought[in_ring] = favoured[rings[buyers[in_ring]], random.integers(4, size=len(in_ring))]
+    if taste:  # Products go together in runs of ten, and each customer likes one run.
+        runs, loyal = random.integers(products // 10, size=customers), random.random(orders) < taste
+        loyal[in_ring] = False
+        bought[loyal] = 10 * runs[buyers[loyal]] + random.integers(10, size=loyal.sum())
     payments = random.choice(4, orders, p=[0.6, 0.15, 0.15, 0.1]).astype(np.int8)
     payments[in_ring[::3]] = _PAYMENTS.index("voucher")
     quantities = random.geometric(0.6, orders)
