@@ -158,6 +158,17 @@ def test_a_new_item_is_proposed_by_its_text_and_a_new_user_gets_a_list():
     assert counts[lists.filter(source=400)["target"]].mean() > 1.5 * counts.mean()
 
 
+def test_a_node_without_links_is_of_the_side_that_its_table_lists(purchases):
+    shown = purchases[0].head(200)
+    items = pl.DataFrame({"id": [*shown["target"].unique(), "new"]})
+    items = items.with_columns(price=pl.int_range(pl.len()) + 0.5)
+    lists = frame(
+        gg.predict_links(shown, nodes=items, bipartite=True, top=1000, sources=shown[0, 0])
+    )
+    assert "new" in lists["target"]
+    assert set(lists["target"]) <= set(items["id"])
+
+
 def test_a_path_through_another_table_is_found():
     random = np.random.default_rng(0)
     home, buyers = random.integers(40, size=600), random.integers(600, size=700)

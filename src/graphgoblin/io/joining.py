@@ -77,7 +77,8 @@ class Keyed:
                         f"{self.table.name}: {shown(name)} is {shown(one)} and {shown(other)}. "
                         "Keep one row for each node."
                     )
-        return self.table.frame[columns][pl.Series(chosen).replace(-1, None)].get_columns()
+        picks = pl.Series(chosen).replace(-1, None)
+        return self.table.frame[columns].select(pl.all().gather(picks)).get_columns()
 
 
 @dataclass(frozen=True, eq=False)

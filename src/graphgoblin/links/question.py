@@ -12,7 +12,7 @@ from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Database, Folds, Indices, Relation, Sparse, Vector
 from graphgoblin.links.space import PairSpace, adjacency
-from graphgoblin.wording import counted, option
+from graphgoblin.wording import option
 
 _FOLDS, _SPARSE_FOLDS, _SPARSE_DEGREE = 10, 30, 8
 """Where sources have few links, one without a tenth of them is a much harder graph."""
@@ -134,9 +134,8 @@ class LinkQuestion:
         within = {start: edges for start, edges in within.items() if edges.any()}
         if not within:
             raise InputError(
-                f"No {counted(_PERIODS, 'horizon')} before the date hold links that follow earlier "
-                f"ones, so there are none to learn from. Give a shorter {option('horizon')}, or "
-                f"another {option('as_of')}."
+                f"In the last {_PERIODS} horizons no link follows an earlier one, so there is "
+                f"nothing to learn from. Give another {option('horizon')} or {option('as_of')}."
             )
         none = np.zeros(self.shape[0], bool), np.zeros(self.shape[1], bool)
         for start, edges in within.items():

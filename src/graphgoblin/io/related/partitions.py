@@ -61,10 +61,8 @@ def by_column(graph: Input, log: Log, encoding: Encoding | None) -> Input:
 
 def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
     """`codes` has each node's place in `titles`, or -1 where that is not known."""
-    if not graph.options.has_labels:  # Then it is the only type that the node tables list, if any.
-        places = [places_in(graph.nodes.ids, rows.ids) for rows in graph.nodes.tables.values()]
-        listed = {code for each in places for code in np.unique(codes[each]).tolist()} - {-1}
-        return titles[min(listed, default=0)]
+    if not graph.options.has_labels:
+        return titles[0]
     rows, columns = label_columns(graph.nodes, graph.options, None)  # type: ignore[misc]
     codes = codes[known_cells(rows, columns, graph.nodes, graph.options, Log()).places]
     sizes = np.bincount(codes[codes >= 0], minlength=len(titles))

@@ -54,6 +54,11 @@ def by_side(
         codes = np.full(len(graph.nodes.ids), -1)
         for code, members in enumerate(sides):
             codes[places_in(graph.nodes.ids, network.ids[members])] = code
+        for rows in () if options.has_labels else graph.nodes.tables.values():
+            # A node without links is of the side that its table lists, if that is only one.
+            places = places_in(graph.nodes.ids, rows.ids)
+            if len(listed_sides := {*codes[places].tolist()} - {-1}) == 1:
+                codes[places] = listed_sides.pop()
         target = encoding.schema.target if encoding else labelled_type(graph, titles, codes)
         codes[codes < 0] = side = titles.index(target)
         found = divided(graph, titles, codes, target, side=side)
