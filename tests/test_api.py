@@ -142,8 +142,11 @@ def test_every_option_is_a_named_keyword_a_flag_and_is_documented():
         return inspect.signature(function).parameters
 
     options = {field.name for kind in (ReadOptions, Settings) for field in fields(kind)}
-    assert options <= parameters(gg.evaluate).keys()
-    assert options - parameters(gg.predict).keys() == {"time", "group"}
+    options -= {"has_labels"}  # The kind of call settles that.
+    of_forecasts = {"each", "outcome", "via", "as_of", "active"}
+    assert of_forecasts <= parameters(gg.forecast).keys()
+    assert options - of_forecasts <= parameters(gg.evaluate).keys()
+    assert options - of_forecasts - parameters(gg.predict).keys() == {"group"}
     assert all(f"  {name}: " in gg.predict.__doc__ for name in parameters(gg.predict))
     for function, command in ((gg.predict, predict), (gg.evaluate, evaluate)):
         only_in_python = parameters(function).keys() - parameters(command).keys()

@@ -182,7 +182,7 @@ def test_an_interrupt_leaves_no_file(command, tables, monkeypatch):
     def interrupt(findings, whole):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("graphgoblin.report.page.view", interrupt)
+    monkeypatch.setattr("graphgoblin.api.result.view", interrupt)
     assert command(f"{PREDICT} -o out.csv --report out.html")[0] == 130
     assert sorted(path.name for path in Path().iterdir()) == sorted(tables)
 

@@ -170,7 +170,8 @@ def test_pyg():
         edge_weight=torch.tensor([2.0, 2, 1, 1]),
         y=torch.tensor([1, -1, 0]),
     )
-    assert labels_of(load(data, "y")) == {0: 1, 1: -1, 2: 0}
+    assert labels_of(load(data, "y")) == {0: 1, 2: 0}  # −1 means no label.
+    assert labels_of(load(data, "y", unlabelled="")) == {0: 1, 1: -1, 2: 0}
     assert labels_of(load(data, "y", unlabelled=-1)) == {0: 1, 2: 0}
     # The classes in `y` must not become a feature.
     assert content_of(load(data, LABELS)) == ([0, 1, 2], EDGES, LABELS, FEATURES.tolist())

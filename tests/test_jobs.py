@@ -61,7 +61,10 @@ def test_each_kind_of_job_is_learnt_by_both_methods(tmp_path, capsys, group, met
     bench(tmp_path, output=tmp_path / "runs.jsonl")
     job, mean = printed(capsys).values()
     assert min(float(job["auto"]), float(job["trees"])) > 85
-    assert metric == "macro_f1" or float(job["auto, estimate"]) > 80
+    if group == "later":  # Without labels, a model claims nothing of another graph.
+        assert job["auto, estimate"] == ""
+    else:
+        assert metric == "macro_f1" or float(job["auto, estimate"]) > 80
     assert (job["made by"], mean["job"], mean["auto"]) == ("A & B", f"**{group}**", job["auto"])
 
 

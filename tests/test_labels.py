@@ -388,7 +388,9 @@ def test_names_times_and_groups_reach_the_data_set():
     assert dataset.names.tolist() == ["a c", None, "a b", "a b"]
     assert dataset.groups.tolist() == ["7", "8", "7", None]
     assert np.array_equal(dataset.times / 86400, [1, np.nan, 30, 0], equal_nan=True)
-    assert {block.name for block in dataset.task.table.blocks} == {"opened"}
+    # It dates the rows, and reaches learners as ages and seasons, not as a feature.
+    assert not dataset.task.table.blocks
+    assert np.array_equal(dataset.task.table.time[[0, 2, 3]] / 86400, [1, 30, 0])
     with pytest.raises(InputError, match="'Shop' holds no dates, times or numbers"):
         load(sparse.eye_array(4, k=1), nodes=nodes, time="shop")
     with pytest.raises(InputError, match=r"no column 'owner' .* --group"):

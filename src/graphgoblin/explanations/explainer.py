@@ -42,7 +42,8 @@ _HIDDEN = (
     "have been fitted on it, so they can agree with it more than its held-out prediction does."
 )
 _KNOWN = "Its label is known." + _HIDDEN
-_SAMPLED = "The model learnt from it, as a stand-in for a negative or in an earlier fit." + _HIDDEN
+_SAMPLED = "It stood in for a negative." + _HIDDEN
+_FITTED = "The model was fitted on it." + _HIDDEN
 _UNREACHED = "No label is within reach, so only the experts that need none answer for it."
 
 
@@ -124,7 +125,8 @@ class Explainer:
             reasons.append(Reason("all that is smaller", rest, "other"))
         note = _UNREACHED * (ensemble is not self._model.ensembles[self._offer])
         if is_shown:
-            note = f"{_KNOWN if node in self._dataset.task.labelled else _SAMPLED} {note}".strip()
+            unknown = _SAMPLED if self._space.origin is None else _FITTED
+            note = f"{_KNOWN if node in self._dataset.task.labelled else unknown} {note}".strip()
         return Explanation(
             *self._called(node),
             None if isinstance(link, Warp) else self._dataset.classes.item(answer),

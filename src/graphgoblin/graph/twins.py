@@ -36,7 +36,7 @@ def grouped(task: Task, random: np.random.Generator) -> tuple[Task, list[str]]:
         return task, []
     others = np.delete(np.arange(task.table.size), task.labelled)
     others = random.choice(others, min(len(others), _QUERIES), replace=False)
-    links, groups, causes = sparse.csr_array((count, count)), None, []
+    links, groups, causes = sparse.csr_array((count, count)), None, list[str]()
     for cause, pairs in (*_repeats(task, others, random), *_siblings(task, others, random)):
         more = links + sparse.csr_array((np.ones(len(pairs[0])), pairs), links.shape)
         found = connected_components(more, directed=False)[1]
