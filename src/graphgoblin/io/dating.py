@@ -154,7 +154,9 @@ def _linked_rows(database: RawDatabase) -> list[tuple[str, Vector, Vector]]:
     """
     own, found = database.tables[0], []
     assert own.time is not None
-    anchors = [(own.name, np.arange(own.size), np.arange(own.size))]
+    anchors: list[tuple[str, Indices, Indices]] = [
+        (own.name, np.arange(own.size), np.arange(own.size))
+    ]
     anchors += [(k.target, k.listed.sources, k.listed.targets) for k in parents(database, own.name)]
     for table, examples, rows in anchors:
         for each in database.relations:
@@ -165,10 +167,11 @@ def _linked_rows(database: RawDatabase) -> list[tuple[str, Vector, Vector]]:
             distinct, ranks = np.unique(times, return_inverse=True)
             keys = np.sort(owners * np.int64(len(distinct)) + ranks)
             dates, first = own.time[examples], rows * np.int64(len(distinct))
-            steps = 0, *(distinct.searchsorted(dates, side) for side in ("left", "right"))  # type: ignore[call-overload]
-            low, left, right, high = (keys.searchsorted(first + s) for s in (*steps, len(distinct)))
-            counts = (np.bincount(examples, each, own.size) for each in (left - low, high - right))
-            found.append((title, *counts))
+            low, high = keys.searchsorted(first), keys.searchsorted(first + len(distinct))
+            left = keys.searchsorted(first + distinct.searchsorted(dates, "left"))
+            right = keys.searchsorted(first + distinct.searchsorted(dates, "right"))
+            earlier = np.bincount(examples, left - low, own.size)
+            found.append((title, earlier, np.bincount(examples, high - right, own.size)))
     return found
 
 

@@ -153,7 +153,8 @@ def tell_times(database: RawDatabase, log: Log) -> None:
         + (f", and those of {', '.join(heirs)} by the rows that they refer to" if heirs else "")
         + f". Correct that with {TIMES}."
     )
-    for holder in (*database.tables, *database.relations):
+    holders: list[RawTable | RawRelation] = [*database.tables, *database.relations]
+    for holder in holders:
         name = columns.get(title := _title(holder))
         for table in (each for each in _cells(holder) if name in each.frame.columns):
             read_times(table.frame[str(name)], title, log)
