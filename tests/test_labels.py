@@ -391,7 +391,7 @@ def test_names_times_and_groups_reach_the_data_set():
     # It dates the rows, and reaches learners as ages and seasons, not as a feature.
     assert not dataset.task.table.blocks
     assert np.array_equal(dataset.task.table.time[[0, 2, 3]] / 86400, [1, 30, 0])
-    with pytest.raises(InputError, match="'Shop' holds no dates, times or numbers"):
+    with pytest.raises(InputError, match="'Shop' of node holds no dates, times or numbers"):
         load(sparse.eye_array(4, k=1), nodes=nodes, time="shop")
     with pytest.raises(InputError, match=r"no column 'owner' .* --group"):
         load(sparse.eye_array(4, k=1), nodes=nodes, group="owner")
