@@ -57,10 +57,10 @@ class LinkAnswers:
     predictor: LinkPredictor
     space: PairSpace
     top: int
-    starts: Indices = field(default_factory=partial(np.zeros, 0, int))
-    ends: Indices = field(default_factory=partial(np.zeros, 0, int))
-    ranks: Indices = field(default_factory=partial(np.zeros, 0, int))
-    scores: Vector = field(default_factory=partial(np.zeros, 0, int))
+    starts: Indices = field(default_factory=lambda: np.arange(0))
+    ends: Indices = field(default_factory=lambda: np.arange(0))
+    ranks: Indices = field(default_factory=lambda: np.arange(0))
+    scores: Vector = field(default_factory=lambda: np.arange(0))
     given: list[Vector] | None = None
     """The ids of the two ends, if the user gave the pairs. An unknown end has the number −1."""
 
@@ -78,8 +78,8 @@ class LinkAnswers:
                 note = f"{counted(linked.sum(), 'pair')} were links already, and have the score 1."
                 self.found.log.notes.append(note)
         frame = pl.DataFrame({"source": starts, "score": scores}, nan_to_null=True)
-        ranks = frame.select(pl.col("score").rank("ordinal", descending=True).over("source"))
-        ranks = ranks.to_series().fill_null(0).to_numpy().astype(np.int32)
+        ranked = frame.select(pl.col("score").rank("ordinal", descending=True).over("source"))
+        ranks = ranked.to_series().fill_null(0).to_numpy().astype(np.int32)
         return replace(self, starts=starts, ends=ends, ranks=ranks, scores=scores, given=given)
 
     def explain(self, source: int, target: int) -> LinkExplanation:

@@ -9,8 +9,8 @@ from graphgoblin.links.model import ranked
 from graphgoblin.runtime.stored import stored
 from graphgoblin.targets.statistics import Estimate, Statistic
 
-_INFLATION = 1.5
-"""Of the variance: lists share their graph and their heads, so they are not independent."""
+_INFLATION = 3.0
+"""Of the variance: lists share their graph and heads, and a link may count at both its ends."""
 _OPTIMISM = 3.0
 """In standard errors. The folds of one graph share its chance patterns, such as a few triangles too
 many, which the heads can learn. So the low end of an interval is lowered by this much."""

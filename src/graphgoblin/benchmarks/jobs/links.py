@@ -35,7 +35,7 @@ def score_links(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -
     answers = answers.with_columns(as_ids(answers[end]) for end in ("source", "target"))
     values, estimates = [], []
     for truth in answers.partition_by("as_of") if "as_of" in answers else [answers]:
-        call = link_call(job) | {"seed": seed}
+        call: dict[str, Any] = link_call(job) | {"seed": seed}
         call |= {"as_of": truth["as_of"][0]} if "as_of" in truth else {}
         call |= {"pairs": truth.select("source", "target")} if "linked" in truth else {}
         if method == "auto":
