@@ -32,7 +32,7 @@ class LinkEvaluation:
                     shown.space(predictor.reader.sketches, call.seed), taken=each.space.taken
                 )
                 tested.append(fitting.tested(predictor, replace(each, space=space), number, top))
-        assessment = assess(*map(np.concatenate, zip(*tested, strict=True)), top=top)  # type: ignore[misc, arg-type]
+        assessment = assess(*map(np.concatenate, zip(*tested, strict=True)), top=top)
         self._summary: Summary = describe_links(found, assessment, call.seed) | {
             "folds": len(tested),
             "done": f"Fitted anew for each of {counted(len(tested), 'fold')}.",

@@ -59,7 +59,8 @@ def affordable(task: Task, settings: Settings) -> tuple[Settings, tuple[str, ...
 
 def held_bytes(task: Task) -> int:
     tables, relations = task.database.tables, task.database.relations
-    columns = sum(_bytes(each.features) for each in (*tables, *relations))
+    columns = sum(_bytes(each.features) for each in tables)
+    columns += sum(_bytes(each.features) for each in relations)
     edges = sum(each.starts.nbytes + each.ends.nbytes for each in relations)
     return _bytes(task.graph.adjacency) + columns + edges
 

@@ -44,7 +44,7 @@ class Plan:
         # An outcome is about linear in the sums that came before it, which a warp would undo.
         self._bends = task.table.name != FORECASTS
         draws = self._random("labels").permutation(len(labelled))
-        self.order = np.argsort((draws + 0.5) / _chances(target), kind="stable")
+        self.order: Indices = np.argsort((draws + 0.5) / _chances(target), kind="stable")
         """Positions in `labelled`, shuffled so that a pilot can take the first few."""
         self.fitted = self.budget.fitted(len(labelled), target.width)
         if (groups := task.examples.groups) is not None and self.fitted < len(labelled):

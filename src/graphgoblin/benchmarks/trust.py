@@ -182,7 +182,8 @@ def _rankings(share: float, distances: Iterable[float]) -> Iterator[Task]:
         random, size = np.random.default_rng([number, 1]), 3000
         classes = (random.random(size) < share).astype(int)
         features = random.normal(size=(size, 3)) + distance * classes[:, None]
-        graph = Graph.from_edges(*random.integers(size, size=(2, 4 * size)), size, directed=False)
+        starts, ends = random.integers(size, size=(2, 4 * size))
+        graph = Graph.from_edges(starts, ends, size)
         yield Task.on_graph(graph, features, np.arange(size), Ranking(classes, 2, 1))
 
 

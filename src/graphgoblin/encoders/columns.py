@@ -88,8 +88,9 @@ class ColumnEncoder:
             block = encoder.block(self.name)
             if isinstance(encoder, Embedding):
                 return block, encoder.apply(values, embedder)
-            is_category = isinstance(encoder, Categories)
-            return block, encoder.apply(pl.Series(values) if is_category else values)
+            if isinstance(encoder, Categories):
+                return block, encoder.apply(pl.Series(values))
+            return block, encoder.apply(values)
 
         use = self.use
         if has_gaps(values):

@@ -37,6 +37,7 @@ def assess(
     candidate: Vector,
     random: Vector,
     popular_ranks: Vector,
+    *,
     top: int,
 ) -> LinkAssessment:
     """Each argument has an entry for each pair. `lists` rise, and tell whose list it belongs to.
@@ -49,7 +50,7 @@ def assess(
     owners = np.unique(lists[linked], return_inverse=True)[1]
     found = _of_lists(owners, ranks[linked], top)
     others = np.sort(scores[random])
-    below = sum(np.searchsorted(others, scores[linked], side) for side in ("left", "right"))
+    below = others.searchsorted(scores[linked]) + others.searchsorted(scores[linked], "right")
     found["auc"] = (below + 1) / (2 * len(others) + 2)
     means = {name: Statistic.ratio(each, 1.0, np.ones(len(each))) for name, each in found.items()}
     figures = {}

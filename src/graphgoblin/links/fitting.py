@@ -44,6 +44,7 @@ from graphgoblin.operators.pruned import first_outside
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.targets import Classes
+from graphgoblin.views.hop import Path
 from graphgoblin.views.paths import every_hop
 
 _RANDOM = 4
@@ -91,7 +92,7 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     found = _sketches(question, np.random.default_rng(seed))
     rehearsals = question.rehearsals(found, seed)
     space = question.space(found, seed)
-    reader, pieces, free, hidden = PairReader(tuple(_views(space)), found), [], 0, 0
+    reader, pieces, free, hidden = PairReader(tuple(_views(space)), found), [], 0.0, 0
     one_way = space.one_table and space.ages is None and _returned(space) > _RARELY_RETURNED
     for number, each in enumerate(rehearsals):
         report(f"looking for hidden links: round {number + 1}")
@@ -114,7 +115,7 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     scores = np.where(held.candidate, near_scores, far_scores)
     parts = held.outcomes(scores, folds.tested)
     predictor = LinkPredictor(reader, near, far)
-    return predictor, assess(*parts, top=top)  # type: ignore[misc]
+    return predictor, assess(*parts, top=top)
 
 
 def tested(predictor: LinkPredictor, rehearsal: Rehearsal, number: int, top: int) -> list[Vector]:
@@ -175,7 +176,8 @@ def _paths(space: PairSpace) -> list[PairPath]:
     """Of up to three hops, the shortest first, which take some other relation."""
     database, relation = space.database, space.relation
     ends = {hop: hop.ends(database) for hop in every_hop(database)}
-    found, level = [], [((), relation.source)]
+    found: list[Path] = []
+    level: list[tuple[Path, str]] = [((), relation.source)]
     for _ in range(3):
         pairs = product(level[:200], ends.items())
         level = [((*path, hop), end) for (path, at), (hop, (start, end)) in pairs if start == at]
@@ -282,7 +284,7 @@ def _fitted(
     def grown(shown: Vector, most: int) -> tuple[Linear, Forest, Vector]:
         linear = logistic_ridge(rows[shown], linked[shown], _PENALTY)
         both = np.hstack([rows, odds := linear(rows)])
-        start = odds * np.float32([-0.5, 0.5])
+        start = odds * np.array([-0.5, 0.5], np.float32)
         return linear, *boosted_trees(both, labels, shown, seed, most, _SPLIT_ROWS, start)
 
     def head(linear: Linear, forest: Forest) -> PairHead:

@@ -19,7 +19,7 @@ def shares(
 
     Each typical row becomes this pair's, one run at a time, in a random order of its own.
     """
-    asked = entries(np.zeros(1), np.array([target]), (1, space.shape[1]))
+    asked = entries(np.zeros(1, int), np.array([target]), (1, space.shape[1]))
     (row,), (is_near,) = predictor.asked(Batch(space, np.array([source])), asked, top)
     head, runs = predictor.near if is_near else predictor.far, predictor.reader.runs(space)
     texts = list(dict.fromkeys(each.text for each in runs))  # Weightings of a view are one reason.

@@ -232,7 +232,10 @@ class Walks(PairView):
         kinds = np.column_stack([np.ones_like(via), 1 / np.log1p(via), 1 / via])
         common = product_at(own, bounded, pairs, own.data[:, None] * kinds)
         walks = np.hstack([product_at(each, step, pairs) for each in self._walks(batch)])
-        ranges = np.float32([0.5, 0.85, 1]) ** np.arange(self.steps - 1, dtype=np.float32)[:, None]
+        ranges = (
+            np.array([0.5, 0.85, 1], np.float32)
+            ** np.arange(self.steps - 1, dtype=np.float32)[:, None]
+        )
         return [
             common,
             walks[:, :1] * degrees[pairs.indices, None] ** 0.5,
@@ -336,7 +339,7 @@ class History(PairView):
         sums, sources, targets = batch.space.cached(self, lambda: self._figures(batch.space))
         starts, ends = batch.sources[rows_of(pairs)], pairs.indices
         own, sources, targets = _at(sums, starts, ends), sources[starts], targets[ends]
-        shares = own[:, 1:] / (sources[:, :3] + np.float32([0.3, 0.5, 1]))
+        shares = own[:, 1:] / (sources[:, :3] + np.array([0.3, 0.5, 1], np.float32))
         # What the source took before counts for more if others take it now, and take it again.
         parts = [own, shares, shares[:, 1:2] * targets[:, [4, 6]]]
         back = [_at(sums, ends, starts)] if batch.space.one_table else []

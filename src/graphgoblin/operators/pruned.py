@@ -143,7 +143,7 @@ def _append(
         is_tied = (own == level) & (room > 0)
         data[end], columns[end], tally[own] = values[place], links[place], 0
         end, room = end + ((own > level) | is_tied), room - is_tied
-    return end
+    return int(end)
 
 
 @kernel

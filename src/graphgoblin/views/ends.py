@@ -182,5 +182,6 @@ def _factors(ends: tuple[Indices, Indices], shape: tuple[int, int], values: Vect
         squares = (other[:, :, None] * other[:, None, :]).reshape(len(other), -1)
         grams = multiply(counts, squares).reshape(-1, _RANK, _RANK)
         grams += np.float32(_PENALTY) * np.eye(_RANK, dtype=np.float32)
-        factors[side] = np.linalg.solve(grams, multiply(sums, other)[:, :, None])[:, :, 0]
+        solved: Matrix = np.linalg.solve(grams, multiply(sums, other)[:, :, None])
+        factors[side] = solved[:, :, 0]
     return factors

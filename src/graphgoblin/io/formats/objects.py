@@ -60,7 +60,7 @@ def from_pyg(data: Any, options: ReadOptions, log: Log) -> Arrays:
     wanted = _PYG_KEYS | {name.partition(":")[0] for name in names.given(options)}
     if "edge_weight" not in data and np.shape(data.get("weight"))[:1] == (data.num_edges,):
         wanted.add("weight")  # As from_networkx keeps them.
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for key, value in data.to_dict().items():
         if (mask := _as_mask(key, value, data.num_nodes)) is not None:
             arrays.setdefault(f"{names.words(key)[0]}_mask", mask)

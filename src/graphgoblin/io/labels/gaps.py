@@ -101,7 +101,9 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     elif column.dtype != pl.String and not column.dtype.is_numeric():
-        column = pl.Series([cell if cell is None else as_text(cell) for cell in column], dtype=str)
+        column = pl.Series(
+            [cell if cell is None else as_text(cell) for cell in column], dtype=pl.String
+        )
     text = column.cast(pl.String).fill_null("").str.strip_chars()
     return text.str.replace(r"^(-?\d+)\.0+$", "$1").alias("text")
 
