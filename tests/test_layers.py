@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -37,3 +38,9 @@ def test_no_modules_import_each_other_in_a_circle():
     }
     assert "graphgoblin.io.log" in imports["graphgoblin.io.loading"]
     TopologicalSorter(imports).prepare()  # Its error names the modules of a circle.
+
+
+def test_no_two_classes_share_a_name():
+    source = "\n".join(file.read_text("utf-8") for file in ROOT.glob("src/**/*.py"))
+    counts = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert counts.most_common(1)[0][1] == 1, counts.most_common(3)

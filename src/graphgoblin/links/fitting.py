@@ -34,9 +34,9 @@ from graphgoblin.links.views import (
     Alike,
     Directions,
     EndDegrees,
-    History,
     LowRank,
     PairView,
+    PastLinks,
     Related,
     Walks,
 )
@@ -166,7 +166,7 @@ def _views(space: PairSpace) -> Iterator[PairView]:
     if space.one_table and relation.directed:
         yield Directions()
     if space.ages is not None:
-        yield History()
+        yield PastLinks()
     if space.sketches:
         yield EndColumns()
     yield from _paths(space)[:_MOST_PATHS]

@@ -315,7 +315,7 @@ class LowRank(PairView):
 
 @stored("pair.history/1")
 @dataclass(frozen=True)
-class History(PairView):
+class PastLinks(PairView):
     """For the next links: those between the ends, and at each end, as sums that fade with age.
 
     A source's links of one moment, such as the lines of an order, are one *occasion*.

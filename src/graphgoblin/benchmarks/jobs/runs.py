@@ -24,7 +24,7 @@ from graphgoblin.runtime.threads import thread_limit
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     job: JobFolder
     results: dict[str, list[Measurement]]
     """By method, one for each seed. A method that refused the job has no entry."""
@@ -42,7 +42,7 @@ def with_text_model(jobs: list[JobFolder], text_model: str | None) -> list[JobFo
 
 def run_all(
     jobs: Sequence[JobFolder], methods: Sequence[str], split: str, seeds: int, output: Path
-) -> Iterator[Outcome]:
+) -> Iterator[JobOutcome]:
     """Runs that `output` holds are not repeated. A job with no answer in `split` is left out."""
     known = [*METHODS, TREES, CLOSED_FORM]
     if unknown := [method for method in methods if method not in known]:
@@ -55,7 +55,7 @@ def run_all(
             continue
         data = fingerprint(path for path in sorted(job.path.rglob("*")) if path.is_file())
         setting = {"job": job.path.name, "data": data, "code": code, "split": split, **job.options}
-        outcome = Outcome(job, {}, [])
+        outcome = JobOutcome(job, {}, [])
         for method in methods:
             results = []
             for seed in range(seeds):

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from statistics import fmean, geometric_mean
 
-from graphgoblin.benchmarks.jobs.runs import CLOSED_FORM, Outcome
+from graphgoblin.benchmarks.jobs.runs import CLOSED_FORM, JobOutcome
 from graphgoblin.benchmarks.parts import Row
 from graphgoblin.benchmarks.runner import TREES
 from graphgoblin.report.terminal import printable
 
 
-def rows(outcomes: Iterable[Outcome], methods: Sequence[str]) -> Iterator[Row]:
-    finished: list[Outcome] = []
+def rows(outcomes: Iterable[JobOutcome], methods: Sequence[str]) -> Iterator[Row]:
+    finished: list[JobOutcome] = []
     for group, members in groupby(outcomes, lambda outcome: outcome.job.group):
         start = len(finished)
         for outcome in members:
@@ -26,7 +26,7 @@ def rows(outcomes: Iterable[Outcome], methods: Sequence[str]) -> Iterator[Row]:
         yield {"job": "**all**", **_figures(finished, methods)}
 
 
-def _score(outcomes: Sequence[Outcome], values: list[float]) -> str:
+def _score(outcomes: Sequence[JobOutcome], values: list[float]) -> str:
     """Errors are in their own units, so they have no mean with other scores."""
     are_errors = {outcome.job.metric == "mae" for outcome in outcomes}
     if True not in are_errors:
@@ -34,7 +34,7 @@ def _score(outcomes: Sequence[Outcome], values: list[float]) -> str:
     return "" if False in are_errors else f"{fmean(values):.3g}"
 
 
-def _figures(outcomes: Sequence[Outcome], methods: Sequence[str]) -> Row:
+def _figures(outcomes: Sequence[JobOutcome], methods: Sequence[str]) -> Row:
     """Mean scores and geometric mean seconds. They are blank unless the method ran every job."""
     row: Row = {}
     for method in methods:

@@ -46,7 +46,7 @@ _YEAR = 364 * DAY
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class Events:
     """The rows that the outcome counts, in order of time."""
 
     outcome: Outcome
@@ -163,7 +163,7 @@ def _question(options: ReadOptions, fitted: Schema | None) -> tuple[Question, fl
 
 def _history(
     database: RawDatabase, name: str, outcome: Outcome, question: Question, horizon: float
-) -> tuple[RawDatabase, History]:
+) -> tuple[RawDatabase, Events]:
     """The outcome's table gains a column of what each row brings, if no column says that."""
     table = database.table(name)
     assert table.cells is not None
@@ -186,10 +186,10 @@ def _history(
         database = replace(
             database, tables=[richer if one is table else one for one in database.tables]
         )
-    return database, History(outcome, database.tables[0], *parts)
+    return database, Events(outcome, database.tables[0], *parts)
 
 
-def _past_examples(history: History, as_of: float, table: str, log: Log) -> dict[float, Indices]:
+def _past_examples(history: Events, as_of: float, table: str, log: Log) -> dict[float, Indices]:
     """The entities at each past date whose whole horizon is on record."""
     times, horizon = history.times, history.horizon
     start, end = (times[0], times[-1]) if len(times) else (as_of, as_of)
@@ -236,7 +236,7 @@ def _past_examples(history: History, as_of: float, table: str, log: Log) -> dict
     return found
 
 
-def _labels(history: History, past: dict[float, Indices], first: int) -> GivenLabels:
+def _labels(history: Events, past: dict[float, Indices], first: int) -> GivenLabels:
     parts = [history.aggregates(date)[rows] for date, rows in past.items()]
     answers = history.outcome.answers(np.concatenate([np.zeros(0), *parts]))
     labelled = first + np.arange(len(answers))
