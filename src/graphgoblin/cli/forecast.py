@@ -6,8 +6,16 @@ from typing import Annotated, Any
 from typer import Option
 
 import graphgoblin as gg
+from graphgoblin.cli.answers import (
+    NeutraliseFlag,
+    OutputFlag,
+    ReportFlag,
+    SavedModelFlag,
+    print_answers,
+    to_print,
+)
 from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
-from graphgoblin.cli.predict import print_answers, with_model
+from graphgoblin.cli.predict import with_model
 from graphgoblin.errors import InputError
 from graphgoblin.options import ForecastCall
 
@@ -15,22 +23,15 @@ from graphgoblin.options import ForecastCall
 @with_flags(ForecastCall)
 def forecast(
     *,
-    model: Annotated[Path | None, file_option("Use a model from --save-model.")] = None,
-    output: Annotated[
-        Path | None,
-        file_option(
-            "A .csv, .xlsx, .parquet or .jsonl file. Default: print CSV.", "--output", "-o"
-        ),
-    ] = None,
+    model: SavedModelFlag = None,
+    output: OutputFlag = None,
     save_model: Annotated[Path | None, file_option("Write the model, for later dates.")] = None,
-    report: Annotated[Path | None, file_option("Write a self-contained .html page.")] = None,
+    report: ReportFlag = None,
     explain: Annotated[
         list[str] | None,
         Option(metavar="ID", help="Say why this row got its answer. Repeat it for more."),
     ] = None,
-    neutralise: Annotated[
-        bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
-    ] = True,
+    neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
     **inputs: Any,
 ) -> None:
@@ -40,8 +41,9 @@ def forecast(
     standard output.
     """
     with running(logged=not as_json) as warnings:
-        from graphgoblin.io.writing import TABLE_ENDINGS, neutralised
+        from graphgoblin.io.writing import TABLE_ENDINGS
         from graphgoblin.report.page import PAGE_ENDINGS
+        from graphgoblin.report.summary import prediction_text
 
         if inputs["graph"] is None or {"labels", "features"} & inputs.keys():
             raise InputError("A forecast reads the tables, or the one table of events, in GRAPH.")
@@ -54,12 +56,9 @@ def forecast(
         result = fitted or with_model(Path(model or ""), inputs)
 
         explanations, summary = [result.explain(each) for each in explain or ()], result.summary()
-        table = None if output else result.to_frame(library="polars")
-        if table is not None and neutralise:
-            table, changes = neutralised(table, "the output")
-            summary["warnings"] += changes
+        table = None if output else to_print(result.to_frame(library="polars"), summary, neutralise)
         if output or report:
             result.save(output, report=report, neutralise=neutralise)
         if fitted and save_model:
             fitted.model.save(save_model)
-    print_answers(table, summary, explanations, warnings, as_json)
+    print_answers(table, summary, prediction_text, explanations, warnings, as_json)

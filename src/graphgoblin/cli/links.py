@@ -1,8 +1,6 @@
 """`graphgoblin links`."""
 
 import csv
-import json
-import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,32 +8,31 @@ from typing import Annotated, Any
 from typer import Option
 
 import graphgoblin as gg
+from graphgoblin.cli.answers import (
+    NeutraliseFlag,
+    OutputFlag,
+    ReportFlag,
+    SavedModelFlag,
+    print_answers,
+    to_print,
+)
 from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
-from graphgoblin.cli.predict import print_csv
 from graphgoblin.errors import InputError
 from graphgoblin.options import LinkModelCall, LinksCall
-from graphgoblin.report.terminal import printable
 
 
 @with_flags(LinksCall)
 def links(
     *,
-    model: Annotated[Path | None, file_option("Use a model from --save-model.")] = None,
-    output: Annotated[
-        Path | None,
-        file_option(
-            "A .csv, .xlsx, .parquet or .jsonl file. Default: print CSV.", "--output", "-o"
-        ),
-    ] = None,
+    model: SavedModelFlag = None,
+    output: OutputFlag = None,
     save_model: Annotated[Path | None, file_option("Write the model, for later data.")] = None,
-    report: Annotated[Path | None, file_option("Write a self-contained .html page.")] = None,
+    report: ReportFlag = None,
     explain: Annotated[
         list[str] | None,
         Option(metavar="SOURCE,TARGET", help="Say why this pair got its score. May be repeated."),
     ] = None,
-    neutralise: Annotated[
-        bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
-    ] = True,
+    neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
     **inputs: Any,
 ) -> None:
@@ -45,7 +42,7 @@ def links(
     standard output.
     """
     with running(logged=not as_json) as warnings:
-        from graphgoblin.io.writing import TABLE_ENDINGS, neutralised
+        from graphgoblin.io.writing import TABLE_ENDINGS
         from graphgoblin.report.links import links_text
         from graphgoblin.report.page import PAGE_ENDINGS
 
@@ -69,24 +66,12 @@ def links(
 
         explanations = [result.explain(*next(csv.reader([pair]))[:2]) for pair in explain or ()]
         summary = result.summary()
-        if output is None:
-            table = result.to_frame(library="polars")
-            if neutralise:
-                table, changes = neutralised(table, "the output")
-                summary["warnings"] += changes
+        table = None if output else to_print(result.to_frame(library="polars"), summary, neutralise)
         if output or report:
             result.save(output, report=report, neutralise=neutralise)
         if save_model:
             result.model.save(save_model)
-    summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
-    if output is None:
-        print_csv(table)
-    if as_json:
-        extra = {"explanations": [each.to_dict() for each in explanations]} if explain else {}
-        text = json.dumps(summary | extra, indent=2, default=str)
-    else:
-        text = "\n\n".join([links_text(summary), *(printable(str(one)) for one in explanations)])
-    print(text, file=sys.stdout if as_json and output else sys.stderr, flush=True)
+    print_answers(table, summary, links_text, explanations, warnings, as_json)
 
 
 def _loaded(path: Path) -> "gg.LinkModel":

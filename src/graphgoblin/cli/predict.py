@@ -1,24 +1,17 @@
 """`graphgoblin predict`."""
 
-import json
-import sys
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 import graphgoblin as gg
+from graphgoblin.cli.answers import NeutraliseFlag, ReportFlag, print_answers, to_print
 from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
 from graphgoblin.errors import InputError
 from graphgoblin.options import AsOfOptions, FitCall, ModelCall
-from graphgoblin.report.terminal import printable
 from graphgoblin.runtime import progress
-
-if TYPE_CHECKING:
-    from polars import DataFrame
-
-_ROWS_AT_ONCE = 100_000
 
 
 @with_flags(FitCall, AsOfOptions)
@@ -40,14 +33,12 @@ def predict(
     suspects: Annotated[Path | None, file_option("Write the known labels to check.")] = None,
     next_: Annotated[Path | None, file_option("Write the nodes to label next.", "--next")] = None,
     batch: Annotated[int, Option(metavar="N", help="How many nodes --next gets.")] = 10,
-    report: Annotated[Path | None, file_option("Write a self-contained .html page.")] = None,
+    report: ReportFlag = None,
     explain: Annotated[
         list[str] | None,
         Option(metavar="NODE", help="Say why this node got its answer. Repeat it for more."),
     ] = None,
-    neutralise: Annotated[
-        bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
-    ] = True,
+    neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
     **inputs: Any,
 ) -> None:
@@ -58,8 +49,9 @@ def predict(
     """
     with running(logged=not as_json) as warnings:
         from graphgoblin.advice import check_batch
-        from graphgoblin.io.writing import TABLE_ENDINGS, neutralised
+        from graphgoblin.io.writing import TABLE_ENDINGS
         from graphgoblin.report.page import PAGE_ENDINGS
+        from graphgoblin.report.summary import prediction_text
 
         file = output
         if output and inputs["client"] and (output.is_dir() or not output.suffix):
@@ -80,9 +72,7 @@ def predict(
         summary = result.summary()
         if output is None:
             table = result.to_frame(probabilities=probabilities, library="polars")
-            if neutralise:
-                table, changes = neutralised(table, "the output")
-                summary["warnings"] += changes
+            table = to_print(table, summary, neutralise)
         if "output" in inputs:
             if suspects or next_:
                 result.save(suspects=suspects, next=next_, batch=batch, neutralise=neutralise)
@@ -96,30 +86,9 @@ def predict(
                 report=report,
                 neutralise=neutralise,
             )
-    print_answers(None if output else table, summary, explanations, warnings, as_json)
-
-
-def print_answers(
-    table: "DataFrame | None",
-    summary: dict[str, Any],
-    explanations: list["gg.Explanation"],
-    warnings: list[str],
-    as_json: bool,
-) -> None:
-    """The table, unless it went to a file, and the summary."""
-    from graphgoblin.report.summary import prediction_text
-
-    summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
-    if table is not None:
-        print_csv(table)
-    if as_json:
-        extra = {"explanations": [each.to_dict() for each in explanations]} if explanations else {}
-        text = json.dumps({**summary, **extra}, indent=2, default=str)
-    else:
-        text = "\n\n".join(
-            [prediction_text(summary), *(printable(str(one)) for one in explanations)]
-        )
-    print(text, file=sys.stdout if as_json and table is None else sys.stderr, flush=True)
+    print_answers(
+        None if output else table, summary, prediction_text, explanations, warnings, as_json
+    )
 
 
 def with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
@@ -128,13 +97,3 @@ def with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":
     if isinstance(model := gg.load(path), gg.LinkModel):
         raise InputError(f"{path} is a model of links. Give it to 'graphgoblin links'.")
     return model.predict(**inputs)
-
-
-def print_csv(table: "DataFrame") -> None:
-    from graphgoblin.io.writing import flat
-
-    for index, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
-        text = flat(rows).write_csv(include_header=index == 0)
-        # As bytes, so that Windows does not change the line breaks inside ids.
-        sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
-    sys.stdout.buffer.flush()

@@ -1,0 +1,67 @@
+"""The flags and the printing that `predict`, `forecast` and `links` share."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from graphgoblin.cli.inputs import file_option
+from graphgoblin.report.terminal import printable
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+_ROWS_AT_ONCE = 100_000
+
+SavedModelFlag = Annotated[Path | None, file_option("Use a model from --save-model.")]
+OutputFlag = Annotated[
+    Path | None,
+    file_option("A .csv, .xlsx, .parquet or .jsonl file. Default: print CSV.", "--output", "-o"),
+]
+ReportFlag = Annotated[Path | None, file_option("Write a self-contained .html page.")]
+NeutraliseFlag = Annotated[
+    bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
+]
+
+
+def to_print(table: "DataFrame", summary: dict[str, Any], neutralise: bool) -> "DataFrame":
+    """The table for standard output. What was changed in it joins the summary's warnings."""
+    from graphgoblin.io.writing import neutralised
+
+    if neutralise:
+        table, changes = neutralised(table, "the output")
+        summary["warnings"] += changes
+    return table
+
+
+def print_answers(
+    table: "DataFrame | None",
+    summary: dict[str, Any],
+    worded: Callable[[dict[str, Any]], str],
+    explanations: Sequence[Any],
+    warnings: list[str],
+    as_json: bool,
+) -> None:
+    """The table, unless it went to a file, and the summary."""
+    summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
+    if table is not None:
+        _print_csv(table)
+    if as_json:
+        extra = {"explanations": [each.to_dict() for each in explanations]} if explanations else {}
+        text = json.dumps(summary | extra, indent=2, default=str)
+    else:
+        text = "\n\n".join([worded(summary), *(printable(str(one)) for one in explanations)])
+    print(text, file=sys.stdout if as_json and table is None else sys.stderr, flush=True)
+
+
+def _print_csv(table: "DataFrame") -> None:
+    from graphgoblin.io.writing import flat
+
+    for index, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
+        text = flat(rows).write_csv(include_header=index == 0)
+        # As bytes, so that Windows does not change the line breaks inside ids.
+        sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
+    sys.stdout.buffer.flush()
