@@ -8,6 +8,7 @@ from graphgoblin import methods
 from graphgoblin.api import drift
 from graphgoblin.api.fitted import Fitted
 from graphgoblin.api.job import Job, plain
+from graphgoblin.caveats import Concern
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Ranking
@@ -17,7 +18,7 @@ _SEEN = (
     "The model learnt from what happened after this date. To see how well it could have been "
     "foreseen, make a new forecast as of it."
 )
-_NO_LABELS = (
+_NO_LABELS = Concern.MISSING_EVIDENCE(
     "The model reads the labels that were known by each row's date, and here there are none. Keep "
     "the earlier rows, with their labels, beside those to predict."
 )

@@ -14,6 +14,7 @@ from graphgoblin.api import drift
 from graphgoblin.api.afresh import afresh
 from graphgoblin.api.fingerprint import inverse
 from graphgoblin.api.job import Job, plain
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
@@ -37,7 +38,7 @@ _ANOTHER = (
     "the fit's labels do not count here."
 )
 _REMEDY = f"To measure it here, give the labels of {_ENOUGH_LABELS} random nodes or more."
-_UNCHECKED = (
+_UNCHECKED = Concern.UNCHECKED(
     "This graph has too few labels to check the model on, so there are no metrics, label sets or "
     "intervals."
 )

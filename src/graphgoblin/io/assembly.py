@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders import Embedder
 from graphgoblin.graph import Database, Examples, Features, Graph, Relation, Table, Task, Vector
 from graphgoblin.graph.database import checked_features
@@ -203,9 +204,11 @@ def _later_relations(
             unused.append(plan.name)
         yield plan, each, encode_rows(_rows(each), log, plan.encoders, embedder, sampled=True)
     if unused:
-        log.warnings.append(
+        log.warn(
+            Concern.MISSING_EVIDENCE,
             f"The model was fitted with the relations {listed(unused)}, which have no edges "
-            "here. If it leans on them, its answers may be far off."
+            "here. If it leans on them, its answers may be far off.",
+            ", ".join(unused),
         )
     _warn_of_new("relations", [each.kind for each in rest if each not in plain], log)
 
@@ -228,8 +231,10 @@ def _name(raw: RawRelation, *, shared: bool) -> str:
 
 def _warn_of_new(kind: str, new: list[str], log: Log) -> None:
     if new:
-        log.warnings.append(
-            f"The model was fitted without the {kind} {listed(new)}. Fit it again to use them."
+        log.warn(
+            Concern.UNUSED_INPUT,
+            f"The model was fitted without the {kind} {listed(new)}. Fit it again to use them.",
+            ", ".join(new),
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
@@ -90,9 +91,11 @@ def _nodes(graph: AttributedGraph, log: Log) -> tuple[dict[Any, dict[Any, Any]],
         named = respelled(pl.Series(named), pl.Series(list(nodes))).to_list()
     ends = [places.setdefault(end, len(places)) for end in named]
     if (unlisted := list(places)[len(nodes) :]) and graph.listed:
-        log.warnings.append(
+        log.warn(
+            Concern.LOOKALIKES,
             f"Kept {counted(len(unlisted), 'node')} that the edges of {graph.name} have and its "
-            f"list of nodes lacks: {listed(unlisted, 3)}. Check that both spell the ids alike."
+            f"list of nodes lacks: {listed(unlisted, 3)}. Check that both spell the ids alike.",
+            graph.name,
         )
     return nodes | {node: {} for node in unlisted}, np.array([ends[::2], ends[1::2]], int)
 

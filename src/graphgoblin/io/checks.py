@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
@@ -21,10 +22,10 @@ def check(network: Network, mentions: Mentions, options: ReadOptions, log: Log) 
     if not network.ordered and network.modes is None and options.format != "edges":
         _refuse_zeros_and_ones(network, edges)
         _refuse_adjacency_list(network, edges)
-    doubts = [_all_pairs(network, edges, options)]
-    if options.header is None:
-        doubts.append(_first_row(network, edges, mentions))
-    log.warnings += filter(None, doubts)
+    if doubt := _all_pairs(network, edges, options):
+        log.warn(Concern.IDLE_INPUT, doubt, network.name)
+    if options.header is None and (doubt := _first_row(network, edges, mentions)):
+        log.warn(Concern.LAYOUT, doubt, network.name)
 
 
 def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.reading import Reading
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Vector
@@ -34,9 +35,10 @@ def with_near_links(
     if is_graph := fitted.near_is_graph if fitted else not has_edges:
         relations = [each for each in relations if not each.within(target)]
         if has_edges:
-            log.warnings.append(
+            log.warn(
+                Concern.UNUSED_INPUT,
                 "The model was fitted on coordinates without edges, so the edges were left out. "
-                "Fit it again to use them."
+                "Fit it again to use them.",
             )
     titles = tuple(column.name for column in columns)
     return RawDatabase(
@@ -111,7 +113,7 @@ def _on_sphere(degrees: Matrix, titles: list[str], log: Log) -> Matrix:
                 f"{fault} Check that the two are not swapped, and are in degrees. If they are on a "
                 "flat map, call them x and y."
             )
-        log.warnings.append(f"{fault} They were taken as gaps.")
+        log.warn(Concern.ODD_VALUES, f"{fault} They were taken as gaps.")
     latitude, longitude = np.radians(np.where(outside, np.nan, degrees)).T
     ring = np.cos(latitude)
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders import ColumnEncoder, Embedder, Encoded, fit_column, fit_matrix
 from graphgoblin.encoders.parsing import parse_numbers, with_gaps
 from graphgoblin.encoders.reading import Reading
@@ -224,7 +225,11 @@ def _matched(wanted: list[str], columns: list[str]) -> list[int | None]:
 def _tell(table: str, name: str, encoded: Encoded, log: Log) -> None:
     log.used(table, name, encoded.use)
     if encoded.doubt:
-        log.warnings.append(f"The column {shown(name)} of {table} {encoded.doubt}. Check it.")
+        log.warn(
+            Concern.ODD_VALUES,
+            f"The column {shown(name)} of {table} {encoded.doubt}. Check it.",
+            f"{table}.{name}",
+        )
 
 
 def _is_key(name: str) -> bool:
@@ -281,7 +286,8 @@ def _later_block(columns: Sequence[pl.Series], table: str, log: Log) -> Matrix:
             where = f"The column {shown(column.name)} of {table}"
             if (parsed := Reading("number").read(typed(column))) is None:
                 raise InputError(f"{where} held numbers in the fit, and here does not. Correct it.")
-            log.warnings += [f"{where} {parsed.doubt}. Check it."] if parsed.doubt else []
+            if parsed.doubt:
+                log.warn(Concern.ODD_VALUES, f"{where} {parsed.doubt}. Check it.", column.name)
             numbers = parsed.values
         block.append(_finite(numbers))
     return np.array(block).T

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
@@ -46,9 +47,11 @@ def settle(
     place = grid.header_place()
     headed = options.header if edges and options.header is not None else grid.is_header(place)
     if headed is None and edges:
-        log.warnings.append(
+        log.warn(
+            Concern.LAYOUT,
             f"The row {listed(grid.rows[place])} of {name} was read as a header, since no "
-            "other row has those ids. If it is an edge, say --no-header (header=False in Python)."
+            "other row has those ids. If it is an edge, say --no-header (header=False in Python).",
+            name,
         )
     if headed is False:
         place = next((place for place, row in enumerate(grid.rows) if not grid.is_title(row)), 0)

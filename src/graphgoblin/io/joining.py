@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph, Indices, Vector, dense
@@ -397,16 +398,18 @@ def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> V
                 f"{listed(extra, 3)}."
             )
             if totals := [node for node in extra[:100] if names.TOTAL.match(as_text(node))]:
-                log.warnings.append(
+                log.warn(
+                    Concern.LAYOUT,
                     f"{shown(totals[0])} in {name} has no edge, and was read as a node. "
-                    "If it is a row of totals, remove it."
+                    "If it is a row of totals, remove it.",
+                    name,
                 )
             nodes = np.concatenate([nodes, extra])
     check_size(network.name, len(nodes), "nodes")
     if network.from_file or (not network.ordered and nodes is not network.ids):
         nodes = nodes[canonical_order(nodes)]
     if twins := lookalikes(nodes):
-        log.warnings.append(f"The ids {twins} are two nodes. If not, spell them alike.")
+        log.warn(Concern.LOOKALIKES, f"The ids {twins} are two nodes. If not, spell them alike.")
     return nodes
 
 
@@ -451,7 +454,11 @@ def _strangers(name: str, ids: Vector, places: Indices, network: Network, log: L
             )
     # Nodes on one side only are usual. Many on each side may be the same ones, spelled otherwise.
     if min(len(outside), len(network.ids) - shared) > min(shared, 10 + shared / 10):
-        log.warnings.append(f"Many ids in {name}, such as {example}, match no node. {_RESPELL}")
+        log.warn(
+            Concern.UNMATCHED_IDS,
+            f"Many ids in {name}, such as {example}, match no node. {_RESPELL}",
+            name,
+        )
     return objects(dict.fromkeys(outside)) if outside.dtype == object else np.unique(outside)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
+from graphgoblin.caveats import Concern
 from graphgoblin.graph import Block, Features, Indices, Matrix, Task, Vector, dense
 from graphgoblin.io.features import FeatureSet
 from graphgoblin.io.log import Log
@@ -33,7 +34,7 @@ def warn_of_leaks(encoded: FeatureSet, labelled: Indices, target: Target, log: L
             if gives_away(key, labelled, target)
         )
         for name in dict.fromkeys(found):
-            _warn(f"The column {shown(name)} of {table}", "it", log)
+            _warn(f"The column {shown(name)} of {table}", "it", name, log)
 
 
 def warn_of_linked_leaks(
@@ -59,7 +60,7 @@ def warn_of_linked_leaks(
         if others is None:
             link = table.name
             if keys and gives_away(has_row.astype(float), labelled, target):
-                _warn(f"Having a link in {link}", shown(link), log)
+                _warn(f"Having a link in {link}", shown(link), link, log)
         if not kept.any() or _varies(target[kept]) != _varies(target):
             continue
         among = (np.cumsum(has_row) - 1)[labelled[kept]]
@@ -67,7 +68,7 @@ def warn_of_linked_leaks(
             # Shuffled, since the order of the rows is no evidence.
             rank = np.unique(others[pairs], return_inverse=True)[1][np.argsort(owners)]
             if gives_away(random.permutation(len(pairs))[rank], among, target[kept]):
-                _warn(f"The key to {table.name}", shown(link), log)
+                _warn(f"The key to {table.name}", shown(link), link, log)
         if rows.features is not None:
             mean = sparse.csr_array(
                 (1 / counts[owners], (owners, np.arange(len(pairs)))), (len(sample), len(pairs))
@@ -76,7 +77,7 @@ def warn_of_linked_leaks(
             for name, key in _mean_keys(rows.blocks, features, mean):
                 if gives_away(key, among, target[kept]):
                     path = f"{table.name}.{name}" if keys else name
-                    _warn(f"The column {shown(name)} of {table.name}", shown(path), log)
+                    _warn(f"The column {shown(name)} of {table.name}", shown(path), path, log)
 
 
 def _one_step(
@@ -95,10 +96,12 @@ def _one_step(
                     yield *tables[there], nodes, others
 
 
-def _warn(cause: str, ignored: str, log: Log) -> None:
-    log.warnings.append(
+def _warn(cause: str, ignored: str, subject: str, log: Log) -> None:
+    log.warn(
+        Concern.LEAK,
         f"{cause} gives the label away: alone, it sorts the known labels almost perfectly. "
-        f"If it was made from the labels, give {ignored} to {option('ignore')}."
+        f"If it was made from the labels, give {ignored} to {option('ignore')}.",
+        subject,
     )
 
 

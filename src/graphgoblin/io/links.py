@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders import Embedder
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Database, Indices, Table, Vector
@@ -64,9 +65,10 @@ class LinkInput:
                 f"There are only {fault}. Spell the ids as the graph does: {listed(table.ids, 3)}."
             )
         if unknown:
-            self.log.warnings.append(
+            self.log.warn(
+                Concern.UNINFORMED,
                 f"There is no answer for {fault}. To answer for a node that has no links yet, list "
-                "it in the table of its kind of node."
+                "it in the table of its kind of node.",
             )
         return places
 

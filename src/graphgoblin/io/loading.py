@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.io import files
 from graphgoblin.io.assembly import encode
@@ -72,9 +73,10 @@ def warned_of_unused(dataset: Dataset, found: Input, encoding: Encoding | None) 
     """With a warning if features or a text model were given, and served no column."""
     unused = []
     if (name := found.nodes.features_name) and not encoding and not dataset.encoding.columns:
-        unused.append(f"Nothing in {name} could be used as a feature.")
+        unused.append(Concern.IDLE_INPUT(f"Nothing in {name} could be used as a feature.", name))
     if found.options.text_model is not None and not dataset.encoding.text_model:
-        unused.append(f"No column of the nodes is free text for {option('text_model')}.")
+        fault = f"No column of the nodes is free text for {option('text_model')}."
+        unused.append(Concern.UNUSED_INPUT(fault))
     return replace(dataset, warnings=(*dataset.warnings, *unused))
 
 

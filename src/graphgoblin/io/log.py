@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from graphgoblin.caveats import Concern
+
 
 @dataclass(frozen=True)
 class Column:
@@ -22,3 +24,6 @@ class Log:
 
     def used(self, table: str, name: str, use: str) -> None:
         self.columns.append(Column(table, name, use))
+
+    def warn(self, concern: Concern, sentence: str, subject: str = "") -> None:
+        self.warnings.append(concern(sentence, subject))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS
 from graphgoblin.graph import Vector
 from graphgoblin.io.attributed import Mentions
@@ -29,9 +30,11 @@ def without_missing_ends(network: Network, mentions: Mentions, log: Log) -> Netw
         return network
     is_node = ~np.isin(np.arange(len(ids)), gaps)
     whole = is_node[edges.sources] & is_node[edges.targets]
-    log.warnings.append(
+    log.warn(
+        Concern.LOST_ROWS,
         f"Left out {counted((~whole).sum(), 'edge')} of {network.name} with a missing end, "
-        f"{listed(ids[gaps])}. If that is a node, list it in {option('nodes')}."
+        f"{listed(ids[gaps])}. If that is a node, list it in {option('nodes')}.",
+        network.name,
     )
     edges, numbers = edges.rows(np.flatnonzero(whole)), np.cumsum(is_node) - 1
     edges = replace(edges, sources=numbers[edges.sources], targets=numbers[edges.targets])

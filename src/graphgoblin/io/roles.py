@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
@@ -121,9 +122,11 @@ def without_copies(table: InputTable, labels: GivenLabels, log: Log) -> InputTab
     copies = [column.name for column in table.frame if labels.are_in(column)]
     for name in copies:
         log.used(table.name, name, "left out: the labels again")
-        log.warnings.append(
+        log.warn(
+            Concern.COPY,
             f"The column {shown(name)} of {table.name} gives the label away, being a copy, and was "
-            "left out."
+            "left out.",
+            name,
         )
     return replace(table, frame=table.frame.drop(copies))
 

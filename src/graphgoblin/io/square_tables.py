@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS, parse_numbers
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Matrix, Vector
@@ -164,9 +165,11 @@ def _network(
         columns = respelled(pl.Series(columns, dtype=pl.String), pl.Series(list(spelled))).to_list()
         others = as_column(spelled.get(column, column) for column in columns or [])
         if square and (odd := [column for column in columns or [] if column not in spelled]):
-            log.warnings.append(
+            log.warn(
+                Concern.LOOKALIKES,
                 f"{name} is square, but no row is called {listed(odd, 3)} as a column is, so "
-                "those were read as further nodes. If they are not, spell the names alike."
+                "those were read as further nodes. If they are not, spell the names alike.",
+                name,
             )
     if len(spelled) < len(rows) or len(set(others)) < len(others):
         raise InputError(f"Two rows or columns of {name} have one name. Give each node its own.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import with_gaps
 from graphgoblin.encoders.reading import recognise
 from graphgoblin.errors import InputError
@@ -81,7 +82,7 @@ def read_times(column: pl.Series, table: str, log: Log, flag: str = TIMES) -> Ve
     if "cannot be read" in doubt:
         raise InputError(f"{where} {doubt}. Correct or empty those cells.")
     if doubt:
-        log.warnings.append(f"{where} {doubt}. Check it.")
+        log.warn(Concern.ODD_VALUES, f"{where} {doubt}. Check it.", f"{table}.{column.name}")
     return seconds
 
 
@@ -160,9 +161,11 @@ def tell_times(database: RawDatabase, log: Log) -> None:
             read_times(table.frame[str(name)], title, log)
             log.used(table.name, str(name), "dates its rows")
         if holder.time is not None and (count := np.isposinf(holder.time).sum()):
-            log.warnings.append(
+            log.warn(
+                Concern.LOST_ROWS,
                 f"There is no date for {counted(count, 'row')} of {title}. Those could be of any "
-                "time, and were left out. Fill their dates in."
+                "time, and were left out. Fill their dates in.",
+                title,
             )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.column_types import comparable
@@ -46,9 +47,11 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
             changed.append(texts.filter(runs)[0])
             table = table.with_columns(("'" + texts).zip_with(runs, texts).alias(texts.name))
     return table, [
-        f"In {name}, text that a spreadsheet would run as a formula, such as {example[:40]!r}, has "
-        "a ' before it. To keep it exact, write another format, or give --no-neutralise "
-        "(neutralise=False)."
+        Concern.NEUTRALISED(
+            f"In {name}, text that a spreadsheet would run as a formula, such as "
+            f"{example[:40]!r}, has a ' before it. To keep it exact, write another format, or "
+            "give --no-neutralise (neutralise=False)."
+        )
         for example in changed[:1]
     ]
 

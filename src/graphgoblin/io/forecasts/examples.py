@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.graph.database import DAY, usual_lull
@@ -196,9 +197,11 @@ def _past_examples(history: Events, as_of: float, table: str, log: Log) -> dict[
     if as_of - end <= max(usual_lull(times), DAY * (end % DAY == 0), horizon / 50):
         end = as_of
     else:
-        log.warnings.append(
+        log.warn(
+            Concern.STALE,
             f"The last row of {table} is of {day(end)}, well before {day(as_of)}. The time since "
-            "was taken for unrecorded and was not learnt from. Check that the data is up to date."
+            "was taken for unrecorded and was not learnt from. Check that the data is up to date.",
+            table,
         )
     if end - start < 1.5 * horizon:
         raise InputError(

@@ -9,6 +9,7 @@ from itertools import islice
 
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import files, names
@@ -160,9 +161,11 @@ def _without_comments(text: str, separator: str, file: File) -> str:
         count = counted(len(skipped), "comment line")
         file.log.notes.append(f"Skipped {count} in {file.name}, such as {shown(skipped[-1])}.")
     if doubtful and len(unmarked) > len(rows) / 2:
-        file.log.warnings.append(
+        file.log.warn(
+            Concern.LAYOUT,
             f"The line {shown(doubtful[0])} of {file.name} was read as a row. "
-            "If it is a comment, put a space after its first character."
+            "If it is a comment, put a space after its first character.",
+            file.name,
         )
     return "".join([*pieces, text[last:]])
 

@@ -6,6 +6,7 @@ NetworkX's reader leaves defaults out, and refuses the namespace that Gephi 0.9 
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from graphgoblin.caveats import Concern
 from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
 from graphgoblin.io.formats.xml_values import typed
@@ -49,8 +50,10 @@ def read(file: File) -> AttributedGraph:
             file.log.used(file.name, tag, "left out: how or when the graph is drawn")
     if changing:
         title = shown(min(map(str, changing)))
-        file.log.warnings.append(
+        file.log.warn(
+            Concern.LAYOUT,
             f"The attribute {title} of {file.name} changes over time, and its last value was "
-            "read. For another time, export that time alone."
+            "read. For another time, export that time alone.",
+            file.name,
         )
     return records

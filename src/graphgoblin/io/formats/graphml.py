@@ -6,6 +6,7 @@ NetworkX's reader refuses mixed directions, and the keys that Neo4j uses without
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.io.attributed import AttributedGraph
 from graphgoblin.io.formats.file import File
@@ -51,9 +52,11 @@ def read(file: File) -> AttributedGraph:
     if root.find(".//data/*") is not None:
         file.log.used(file.name, "graphics", "left out: how the graph is drawn")
     if len(graphs) > 1:
-        file.log.warnings.append(
+        file.log.warn(
+            Concern.LAYOUT,
             f"The {len(graphs):,} graphs of {file.name}, nested or side by side, were read as one. "
-            "If that is not meant, save one alone."
+            "If that is not meant, save one alone.",
+            file.name,
         )
     return records
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number, parse_quantities, with_gaps
 from graphgoblin.encoders.styles import number_style, reads_two_ways
 from graphgoblin.errors import InputError
@@ -154,7 +155,7 @@ def known_cells(
             f"as {shown(ids[lost][0])}. "
             + (f"Spell {twins} alike." if twins else f"List lone nodes in {option('nodes')}.")
         )
-        log.warnings.append(left_out)
+        log.warn(Concern.LOST_LABELS, left_out)
     headers = tuple(columns) if len(columns) > 1 else ()
     title = columns[0] if named else ""
     cells = Cells(column.filter(given), places, nodes, table, where, headers, left_out, title)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.encoding import Encoding
@@ -25,7 +26,10 @@ def read_classes(cells: Cells, options: ReadOptions, log: Log) -> GivenLabels:
     codes = codes[chosen].astype(int)
     labels = GivenLabels(labelled, Classes(codes, len(classes)), classes, classes[codes])
     if twins := lookalikes(classes):
-        log.warnings.append(f"{twins} in {cells.where} are two classes. If not, spell them alike.")
+        log.warn(
+            Concern.LOOKALIKES,
+            f"{twins} in {cells.where} are two classes. If not, spell them alike.",
+        )
     if options.positive is not None:
         return _ranked(labels, options.positive, cells.where, log)
     if len(classes) < 2:

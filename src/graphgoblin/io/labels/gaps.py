@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS, is_number, parse_booleans
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
@@ -46,8 +47,9 @@ def unlabelled(
         return column.cast(pl.Float64).fill_nan(None).is_null().to_numpy()
     text = _as_text(column)
     if any(named) and not text.is_in(list(filter(None, named))).any():
-        log.warnings.append(
-            f"No label in {where} is {listed(named)}. Check {option('unlabelled')}."
+        log.warn(
+            Concern.LOST_LABELS,
+            f"No label in {where} is {listed(named)}. Check {option('unlabelled')}.",
         )
     gaps = text.is_in(["", *named])
     marks = _MARKS if options.unlabelled is None else _MARKS - _DOUBTFUL if any(named) else set()

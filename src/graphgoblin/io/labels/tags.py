@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import are_lists, parse_lists, parse_quantities
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Vector
@@ -113,7 +114,10 @@ def read_tags(cells: Cells, encoding: Encoding | None, log: Log) -> GivenLabels:
     if not encoding:
         Tags(has).check()
         if twins := lookalikes(tags):
-            log.warnings.append(f"{twins} in {cells.where} are two tags. If not, spell them alike.")
+            log.warn(
+                Concern.LOOKALIKES,
+                f"{twins} in {cells.where} are two tags. If not, spell them alike.",
+            )
     return GivenLabels(labelled, Tags(has), tags)
 
 

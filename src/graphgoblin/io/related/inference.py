@@ -7,6 +7,7 @@ from itertools import combinations, islice, permutations
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.graph import Vector
 from graphgoblin.io import names
 from graphgoblin.io.column_types import are_dates, are_fractions, are_gaps, are_numbers, comparable
@@ -105,8 +106,11 @@ class Evidence:
         if parents or (keylike and self.frames[table][column].count()):
             fault = f"could refer to any of {listed(parents)}" if parents else "matches no table"
             (log.warnings if parents or self._named_for(table, column) else log.notes).append(
-                f"The column {shown(column)} of {table} looks like a key, but {fault}, so it is "
-                f"an ordinary column. If it is a key, name it with {KEYS}."
+                Concern.UNUSED_KEY(
+                    f"The column {shown(column)} of {table} looks like a key, but {fault}, so it "
+                    f"is an ordinary column. If it is a key, name it with {KEYS}.",
+                    f"{table}.{column}",
+                )
             )
 
     def _parents_of(self, table: str, name: str) -> list[str]:

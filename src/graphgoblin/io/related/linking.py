@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import names
@@ -121,9 +122,11 @@ def _ids(frame: pl.DataFrame, plan: TableKeys, log: Log) -> Any:
     flawed = (values.is_null() | ~values.is_first_distinct()).arg_true()
     for row in flawed:
         ids[row] = f"{'' if ids[row] is None else ids[row]} (row {row + 1})".lstrip()
-    log.warnings.append(
+    log.warn(
+        Concern.REPEATED_IDS,
         f"The id {plan.name}.{'+'.join(plan.primary)} is missing or repeats in "
-        f"{counted(len(flawed), 'row')}, so the answers call them as in {shown(ids[flawed[0]])}."
+        f"{counted(len(flawed), 'row')}, so the answers call them as in {shown(ids[flawed[0]])}.",
+        plan.name,
     )
     return ids
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
@@ -85,7 +86,7 @@ def without_extra_rows(
     ids = key_values(frame, primary)
     if (extra := copies(frame, ids)).any():
         log.notes.append(
-            f"Left out {counted(extra.sum(), 'row')} of {table} that repeat another in full, such "
+            f"Left out {counted(extra.sum(), 'row')} of {table} that repeat another in full, "
             f"as {shown(ids.filter(extra)[0])}."
         )
     words = ids.cast(pl.Float64, strict=False).is_null() & ids.is_not_null()
@@ -135,14 +136,19 @@ def matched(key: Key, frames: Frames, catalog: Catalog, log: Log, *, later: bool
     is_listing = stem(key.columns[0]) and is_id_of(key.columns[0], key.table)
     if len(lost) > blanks:
         (log.notes if is_listing and key.parent != key.table else log.warnings).append(
-            f"The key {key} has no match in {len(lost):,} of {counted(len(values), 'row')}, such "
-            f"as {examples}. Those links were left out."
+            Concern.BROKEN_KEY(
+                f"The key {key} has no match in {len(lost):,} of {counted(len(values), 'row')}, "
+                f"such as {examples}. Those links were left out.",
+                key.title,
+            )
         )
     if empty := values.null_count() + blanks:
         log.notes.append(f"The key {key.title} is empty in {counted(empty, 'row')}.")
     if ids.n_unique() < len(ids) and len(shared := ids.filter(ids.is_duplicated()).drop_nulls()):
-        log.warnings.append(
+        log.warn(
+            Concern.REPEATED_IDS,
             f"Different rows of {key.parent} have one id, such as {shown(shared[0])}. Keys that "
-            "refer to such an id lead to the first of its rows."
+            "refer to such an id lead to the first of its rows.",
+            key.parent,
         )
     return rows

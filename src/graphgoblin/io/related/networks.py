@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Graph
@@ -29,9 +30,10 @@ def from_network(
         two_modes = has_two_kinds(network)
     has_types = two_modes or options.node_type is not None or options.edge_type is not None
     if has_types and encoding and not encoding.schema.has_types:
-        log.warnings.append(
+        log.warn(
+            Concern.UNUSED_INPUT,
             "The model was fitted without types of node or edge, so all were read as one. "
-            "Fit it again to use them."
+            "Fit it again to use them.",
         )
         two_modes, options = False, replace(options, node_type=None, edge_type=None)
     if two_modes and network.attributes and network.attributes.find("bipartite"):

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import names
@@ -84,7 +85,9 @@ def read_frames(
         except InputError as error:
             if name in named or name not in catalog.doubtful:
                 raise
-            log.warnings.append(f"Left out {name}, which was not read as a table. {error}")
+            log.warn(
+                Concern.LONE_TABLE, f"Left out {name}, which was not read as a table. {error}", name
+            )
         for column in dropped.get(name, []):
             log.used(name, column, "left out: ignored")
     if left_out:
@@ -205,8 +208,10 @@ def _linked(target: str, frames: Frames, keys: list[Key], spare: set[str], log: 
         remedy = f"Name a key with {KEYS}, or give the table to {option('ignore')}."
         if not (spare or any(key.table in reached for key in keys)):
             raise InputError(f"{fault}. {remedy}")
-        log.warnings.append(
-            f"{fault}, so {'they were' if lone[1:] else 'it was'} left out. {remedy}"
+        log.warn(
+            Concern.LONE_TABLE,
+            f"{fault}, so {'they were' if lone[1:] else 'it was'} left out. {remedy}",
+            ", ".join(lone),
         )
     return [name for name in frames if name in reached]
 
