@@ -63,6 +63,7 @@ def test_products_at_pairs_are_those_of_the_whole_product():
     exact = (left @ right.T).toarray()[pairs.nonzero()]
     assert_allclose(pruned.product_at(left, right, pairs)[:, 0], exact, rtol=1e-5)
     assert_allclose(pruned.dots_at(left.toarray(), right.toarray(), pairs)[:, 0], exact, rtol=1e-5)
+    assert_allclose(pruned.values_at(left @ right.T, pairs)[:, 0], exact, rtol=1e-5)
 
 
 def test_the_logistic_ridge_is_scikit_learns():

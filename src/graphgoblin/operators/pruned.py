@@ -42,9 +42,7 @@ def product_at(left: Sparse, right: Sparse, pairs: Sparse, values: Matrix | None
 
 def values_at(matrix: Sparse, pairs: Sparse) -> Matrix:
     """Its values at the entries of `pairs`: shape (pairs, 1)."""
-    return product_at(
-        matrix, sparse.eye_array(matrix.shape[1], format="csr", dtype=np.float32), pairs
-    )
+    return _values_at(*_arrays(matrix), *_arrays(pairs)[:2], matrix.shape[1])
 
 
 def dots_at(left: Matrix, right: Matrix, pairs: Sparse, ends: list[int] | None = None) -> Matrix:
@@ -175,6 +173,21 @@ def _product_at(
             )
         for entry in range(starts[row], starts[row + 1]):
             slots[links[entry]] = 0
+    return out
+
+
+@kernel
+def _values_at(
+    indptr: Indices, indices: Indices, values: Vector, starts: Indices, targets: Indices, width: int
+) -> Matrix:
+    out, whole_row = np.empty((len(targets), 1), np.float32), np.zeros(width, np.float32)
+    for row in range(len(starts) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            whole_row[indices[entry]] = values[entry]
+        for pair in range(starts[row], starts[row + 1]):
+            out[pair, 0] = whole_row[targets[pair]]
+        for entry in range(indptr[row], indptr[row + 1]):
+            whole_row[indices[entry]] = 0
     return out
 
 
