@@ -3,12 +3,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from graphgoblin import InputError, advice
+from graphgoblin import InputError, advice, methods
 from graphgoblin.advice import batch, validation
-from graphgoblin.benchmarks import advice as benchmark
 from graphgoblin.graph import Folds, Graph, Task
-from graphgoblin.inference import Inference
-from graphgoblin.targets import Classes
+from graphgoblin.inference import Inference, Settings
+from graphgoblin.targets import Classes, Predictions
 
 
 def task_of(size, labelled, targets, edges=(), features=None, class_count=3):
@@ -83,14 +82,25 @@ def test_each_choice_is_the_one_that_lowers_the_weighted_variance_most():
     assert batch._most_telling(points, labelled, need, 8).tolist() == chosen
 
 
-def test_the_benchmark_finds_the_labels_flipped_in_plain_communities(tmp_path):
-    edges = np.array(nx.planted_partition_graph(3, 80, 0.2, 0.005, seed=0).edges)
-    np.savez(tmp_path / "plain.npz", edges=edges, directed=False, y=np.arange(240) // 80)
-    suspects, _ = benchmark.rows("graph", benchmark.suspects, ["plain"], 1, tmp_path)
-    batches, _ = benchmark.rows("graph", benchmark.next_labels, ["plain"], 1, tmp_path)
-    assert float(suspects["% flipped"]) > 80
-    assert float(batches["% advised"]) > 95
-    assert not list(benchmark.rows("graph", benchmark.coverage, ["plain"], 1, tmp_path))
+COMMUNITIES = list(nx.planted_partition_graph(3, 80, 0.2, 0.005, seed=0).edges)
+TRUTH = np.arange(240) // 80
+
+
+def test_the_suspects_are_the_labels_flipped_in_plain_communities():
+    given, flipped = TRUTH[::2].copy(), np.arange(5, 120, 20)
+    given[flipped] = (given[flipped] + 1) % 3
+    task = task_of(240, range(0, 240, 2), given, COMMUNITIES)
+    held = Predictions.of(methods.run("auto", task, Settings()).held_out)
+    assert np.isin(flipped, task.target.suspects(held).rows[:6]).mean() > 0.8
+
+
+def test_advised_labels_solve_plain_communities():
+    labelled = np.arange(0, 240, 40)
+    for _ in range(6):
+        task = task_of(240, labelled, TRUTH[labelled], COMMUNITIES)
+        inference = methods.run("auto", task, Settings())
+        labelled = np.union1d(labelled, advice.label_next(task, inference, 10))
+    assert np.delete(inference.predictions.argmax(axis=1) == TRUTH, task.labelled).mean() > 0.95
 
 
 def test_folds_share_out_every_class_evenly():

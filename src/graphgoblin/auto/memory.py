@@ -1,7 +1,7 @@
 """What `auto` will hold at its peak, estimated before it starts.
 
 Each term counts the arrays that are alive together in one stage, by the widths that the search
-itself uses. `python -m graphgoblin.benchmarks.memory` sets the sum beside measured peaks.
+itself uses.
 """
 
 from dataclasses import replace
