@@ -206,4 +206,14 @@ def test_a_plain_run_imports_no_slow_library(tables):
     log = subprocess.run([*line, "--report", "out.html"], capture_output=True, check=True).stderr
     loaded = set(re.findall(r"^import time:.*\| +(\S+)$", log.decode(), re.MULTILINE))
     assert "polars" in loaded
-    assert not loaded & {"dask", "matplotlib", "networkx", "pandas", "sklearn", "torch"}
+    slow = "babel dask lightgbm matplotlib networkx pandas scipy.stats sklearn sqlalchemy torch"
+    assert not loaded & {*slow.split(), "xlsxwriter"}
+
+
+def test_a_second_run_imports_neither_the_compiler_nor_jinja(tables):
+    line = [sys.executable, "-X", "importtime", "-m", "graphgoblin", *PREDICT.split()]
+    for _ in range(2):
+        log = subprocess.run(line, capture_output=True, check=True).stderr.decode()
+    loaded = set(re.findall(r"^import time:.*\| +(\S+)$", log, re.MULTILINE))
+    assert "numba" in loaded
+    assert not loaded & {"jinja2", "numba.np.linalg"}

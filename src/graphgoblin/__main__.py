@@ -1,13 +1,21 @@
 """The start of the `graphgoblin` command, and of `python -m graphgoblin`."""
 
+import atexit
+import gc
 import os
 
 from graphgoblin.runtime.interrupts import ending_at_ctrl_c
 
 
 def main() -> None:
-    # Apple's Accelerate is beyond threadpoolctl's reach, and reads this as NumPy loads.
+    # All parallel work is ours. Accelerate is beyond threadpoolctl's reach, and OpenBLAS would
+    # start threads that spin while Python imports. Both read these as NumPy loads.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make half a million objects that live to the end. The collector would walk them
+    # over and over, and once more as the process exits.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with ending_at_ctrl_c():  # Before the imports, which are most of a short run.
         from graphgoblin import cli
 

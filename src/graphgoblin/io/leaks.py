@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import polars as pl
 from scipy import sparse
-from scipy.stats import rankdata
 
 from graphgoblin.caveats import Concern
 from graphgoblin.graph import Block, Features, Indices, Matrix, Task, Vector, dense
@@ -120,7 +120,7 @@ def gives_away(values: Vector, labelled: Indices, target: Target) -> bool:
     values = values[nodes]
     order = np.argsort(values, kind="stable")
     if isinstance(target, Numbers):
-        ranks = rankdata(target.values)
+        ranks = pl.Series(target.values).rank().to_numpy()
         return _sorted(np.abs(np.diff(ranks[order])).sum(), np.ptp(ranks), _mean_steps(ranks), 130)
     if isinstance(target, Tags):
         return any(_sorts(tag[order].astype(int)) for tag in target.values.T)

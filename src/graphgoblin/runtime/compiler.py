@@ -8,7 +8,9 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from graphgoblin.runtime.forks import hold_across_forks
 from graphgoblin.runtime.progress import notify
@@ -33,11 +35,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` at its first call, and keep the machine code on disk if possible."""
     # numba files machine code under this name, and watches only the function's own file.
     function.__qualname__ += f"_{_fingerprint(function):08x}"
+    compiled = numba.njit(**_OPTIONS)(function)
     try:
-        compiled, notice = numba.njit(cache=True, **_OPTIONS)(function), _KEPT
+        compiled._cache, _notices[compiled] = _QuickCache(function), _KEPT
     except RuntimeError:  # Neither the install nor the home folder is writable.
-        compiled, notice = numba.njit(**_OPTIONS)(function), _NOT_KEPT
-    _notices[compiled] = notice
+        _notices[compiled] = _NOT_KEPT
     return compiled
 
 
@@ -47,6 +49,18 @@ def _fingerprint(function: Callable[..., Any]) -> int:
     origins = {str(getattr(value, "__module__", "")) for value in function.__globals__.values()}
     ours = sorted(name for name in origins - {function.__module__} if name.startswith(package))
     return zlib.crc32("".join(inspect.getsource(sys.modules[name]) for name in ours).encode())
+
+
+class _QuickCache(FunctionCache):
+    """numba's own first imports its whole compiler, which takes longer than a small fit.
+
+    Loops over plain arrays need only its allocator. Compiling still imports the rest.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _Announcer(event.Listener):
