@@ -22,7 +22,7 @@ test: .venv/development
 test-lowest:
 	$(PYTHON) -m venv --clear .venv/lowest
 	grep -oE '"[][a-z-]+>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/lowest/bounds.txt
-	$(LOWEST)/python -m pip install --quiet -c .venv/lowest/bounds.txt --editable ".[dask,figures,postgresql]" pandas pyarrow pytest
+	$(LOWEST)/python -m pip install --quiet -c .venv/lowest/bounds.txt --editable ".[bench,dask,figures,postgresql]" networkx pandas pyarrow pytest
 	$(LOWEST)/pytest $(TESTS)
 
 .venv/product: pyproject.toml

@@ -9,6 +9,7 @@ from graphgoblin import synthetic
 from graphgoblin.graph import dense
 from graphgoblin.synthetic import graphs
 from graphgoblin.synthetic.communities import communities
+from graphgoblin.synthetic.karate import karate_club
 
 
 def degrees(graph):
@@ -35,6 +36,12 @@ def test_a_task_shows_only_the_labels_asked_for():
         task = example.task(labelled)
         assert (task.labelled.tolist(), task.target.values.tolist()) == ([0, 2, 4], [0, 2, 1])
         assert task.target.width == 4
+
+
+def test_the_karate_club_matches_networkx():
+    (links, sides), theirs = karate_club(), nx.karate_club_graph()
+    assert (links.toarray() == nx.to_numpy_array(theirs, weight=None)).all()
+    assert sides == [club for _, club in theirs.nodes(data="club")]
 
 
 def test_lattices_match_networkx():

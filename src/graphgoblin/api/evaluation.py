@@ -182,11 +182,8 @@ class Evaluation:
             self._notes.append("The boosted trees run on one machine only, and were left out.")
             return found
         report("boosted trees: deriving their columns")
-        try:
-            timeless = None if task.is_dated else BoostedTrees(task, self._job.settings.seed)
-            found["boosted_trees"] = scored("boosted trees", task, trees)
-        except InputError as error:
-            self._notes.append(str(error))
+        timeless = None if task.is_dated else BoostedTrees(task, self._job.settings.seed)
+        found["boosted_trees"] = scored("boosted trees", task, trees)
         return found
 
     def _hits_among(self, counts: Vector) -> Vector:

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphgoblin.advice import corrected, metrics
 from graphgoblin.benchmarks import datasets
+from graphgoblin.benchmarks.booster import light_gbm
 from graphgoblin.benchmarks.cost import Cost, measured
 from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
 from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
@@ -95,7 +96,7 @@ def _predict(method: str, split: ScoredTask, seed: int) -> tuple[Matrix, float |
         return gcn(task, seed), None
     if method == TREES:
         with thread_limit():
-            return BoostedTrees(task, seed)(task), None
+            return BoostedTrees(task, seed, light_gbm)(task), None
     if method in BASELINES and split.validation:
         with thread_limit():
             return tune(method, task, *split.validation, seed).probabilities, None

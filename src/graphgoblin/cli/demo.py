@@ -18,14 +18,13 @@ _TOP, _SHOWN, _REASONS, _LEAVERS = 20, 3, 2, 100
 
 def demo() -> None:
     """Show classes, a ranking with reasons, a number, a saved model, a forecast and links."""
-    import networkx as nx
-
     from graphgoblin.synthetic import hop_sign
+    from graphgoblin.synthetic.karate import karate_club
     from graphgoblin.synthetic.shop import shop
 
-    karate, far, store = nx.karate_club_graph(), hop_sign(_HOPS), shop(_CUSTOMERS, known=0.5)
+    far, store = hop_sign(_HOPS), shop(_CUSTOMERS, known=0.5)
     _heading("A class: which side did each member take when a karate club split (Zachary 1977)?")
-    _classes(nx.to_scipy_sparse_array(karate), [club for _, club in karate.nodes(data="club")])
+    _classes(*karate_club())
     _heading(f"The same call, where the class is the sign of a sum of values {_HOPS} hops away.")
     _classes(far.graph.adjacency, far.classes.tolist(), far.features)
     _heading("A ranking: who is a fraud, in a generated shop's customers, products and orders?")

@@ -1,4 +1,4 @@
-"""For dated examples: LightGBM on counts, means and sums in four windows, and on recency."""
+"""For dated examples: boosted trees on counts, means and sums in four windows, and on recency."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from graphgoblin.arrays import Matrix
 from graphgoblin.auto import Plan
 from graphgoblin.graph import Folds, Task
 from graphgoblin.inference import Settings
-from graphgoblin.peer.trees import boosted, logistic
+from graphgoblin.peer.trees import Booster, boosted, logistic, own_trees
 from graphgoblin.runtime.threads import computed_once
 from graphgoblin.targets import Tags
 from graphgoblin.views.backend import Backend
@@ -18,7 +18,7 @@ from graphgoblin.views.view import Joined
 class WindowedTrees:
     """Stopped early on the latest fifth of the labels, and then fitted on all."""
 
-    def __init__(self, task: Task, seed: int = 0) -> None:
+    def __init__(self, task: Task, seed: int = 0, booster: Booster = own_trees) -> None:
         self._plan, self._seed = Plan(task, Settings(seed=seed)), seed % 2**31
         assert self._plan.history is not None
         self._view, self._space = Joined(tuple(self._plan.history.conventional())), self._plan.space
@@ -27,7 +27,7 @@ class WindowedTrees:
             self._model = lambda table: logistic(known, target, table)
         else:
             folds: Folds = self._plan.folds[: self._plan.fitted].last(1)
-            self._model = boosted(known, target, folds, self._seed)
+            self._model = boosted(booster, known, target, folds, self._seed)
 
     def __call__(self, later: Task | None = None) -> Matrix:
         """For every row of the fitted task, or of a `later` one with the same encoding."""

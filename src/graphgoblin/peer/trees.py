@@ -1,14 +1,14 @@
-"""LightGBM in one setting: five models, each stopped early on its own fifth of the labels."""
+"""Boosted trees in one setting: five models, each stopped early on its own fifth of the labels."""
 
 from collections.abc import Callable
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
-from graphgoblin.arrays import Matrix
-from graphgoblin.errors import InputError
+from graphgoblin.arrays import Matrix, Vector
 from graphgoblin.graph import Folds, Task
+from graphgoblin.learners.links import link_for
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.learners.trees import Forest, boosted_trees, stopped_together
 from graphgoblin.peer.columns import (
     Reduction,
     aggregates,
@@ -20,26 +20,41 @@ from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.targets import Classes, Numbers, Tags, Target
 
 _FOLDS = 5
-_MOST_ROUNDS = 1000
-_PATIENCE = 30
-# Models share the pool, a thread each: OpenMP's own threads would hang a forked child.
-_SETTING = {
-    "learning_rate": 0.1,
-    "feature_fraction": 0.5,
-    "min_data_in_leaf": 10,
-    "lambda_l2": 1,
-    "max_bin": 63,
-    "force_col_wise": True,
-    "num_threads": 1,
-    "verbosity": -1,
-}
+MOST_ROUNDS = 1000
+
+Predictor = Callable[[Matrix], Matrix]
+Booster = Callable[[Matrix, Classes | Numbers, Folds, int], Predictor]
+"""From the labelled rows, their target, their folds and a seed.
+
+It gives the mean of a model for each fold or, forward in time, one on all labels as long as that.
+"""
+
+
+def own_trees(known: Matrix, target: Classes | Numbers, folds: Folds, seed: int) -> Predictor:
+    """The `Booster` that needs no extra. A gap counts as less than any value."""
+    least, most = (extreme.reduce(known, initial=0) for extreme in (np.fmin, np.fmax))
+    gap, labels = 2 * least - most - 1, Labels(target, link_for(target, bends=False))
+    known = np.where(np.isnan(known), gap, known)
+
+    def grown(fold: int) -> tuple[Forest, Vector]:
+        used = (shown := folds.shown(fold)) | (folds.numbers == fold)
+        return boosted_trees(known[used], labels[used], shown[used], seed + fold, MOST_ROUNDS)
+
+    forest = Forest.mean(stopped_together(parallel_map(grown, list(folds))))
+    if folds.kind == "time":
+        everyone = np.ones(len(known), bool)
+        forest = boosted_trees(known, labels, everyone, seed, len(forest.leaves))[0]
+    prior = 0 if labels.log_prior is None else labels.log_prior
+    return lambda table: labels.link.predictions(
+        prior + forest(np.where(np.isnan(table), gap, table))
+    )
 
 
 class BoostedTrees:
     """Holds the columns that read no label, so that one object serves any labels on its graph."""
 
-    def __init__(self, task: Task, seed: int = 0) -> None:
-        self._seed = seed % 2**31
+    def __init__(self, task: Task, seed: int = 0, booster: Booster = own_trees) -> None:
+        self._seed, self._booster = seed % 2**31, booster
         self._reduce = Reduction.fit(task.features, task.table.blocks, self._seed)
         self._links = merged_links(task)
         self._embedding = spectral_embedding(self._links[0], self._seed)[: task.graph.size]
@@ -60,7 +75,7 @@ class BoostedTrees:
     def _predictions(self, known: Matrix, target: Target, table: Matrix) -> Matrix:
         if isinstance(target, Tags):
             return logistic(known, target, table)
-        return boosted(known, target, _folds(target, self._seed), self._seed)(table)
+        return boosted(self._booster, known, target, _folds(target, self._seed), self._seed)(table)
 
     def _flattened(self, task: Task) -> Matrix:
         own = self._reduce(task.features, task.graph.size)
@@ -86,38 +101,11 @@ def _folds(target: Classes | Numbers, seed: int) -> Folds:
 
 
 def boosted(
-    known: Matrix, target: Classes | Numbers, folds: Folds, seed: int
-) -> Callable[[Matrix], Matrix]:
-    """The mean of a model for each fold or, forward in time, one on all labels as long as that."""
+    booster: Booster, known: Matrix, target: Classes | Numbers, folds: Folds, seed: int
+) -> Predictor:
     if len(np.unique(target.values)) < 2:
         return lambda table: np.tile(target.matrix[0], (len(table), 1))
-    lightgbm, values, centre, scale = _lightgbm(), target.values, 0, 1
-    setting: dict[str, Any] = {"objective": "multiclass", "num_class": target.width}
-    if isinstance(target, Numbers):  # LightGBM holds targets as float32.
-        setting, centre, scale = {"objective": "regression"}, values.mean(), values.std()
-    elif target.width == 2:
-        setting = {"objective": "binary"}
-    setting |= _SETTING | {"seed": seed}
-    binned = lightgbm.Dataset(known, (values - centre) / scale, params=setting).construct()
-
-    def fitted(fold: int) -> Any:
-        shown, hidden = (
-            binned.subset(rows) for rows in (np.flatnonzero(folds.shown(fold)), folds.hidden(fold))
-        )
-        stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
-        model = lightgbm.train(setting, shown, _MOST_ROUNDS, [hidden], callbacks=[stopping])
-        return (
-            lightgbm.train(setting, binned, model.best_iteration) if folds.kind == "time" else model
-        )
-
-    models = parallel_map(fitted, list(folds))
-
-    def predictions(table: Matrix) -> Matrix:
-        each = parallel_map(lambda model: model.predict(table, num_threads=1), models)
-        mean = centre + scale * np.mean(each, axis=0).reshape(len(table), -1)
-        return np.hstack([1 - mean, mean]) if setting["objective"] == "binary" else mean
-
-    return predictions
+    return booster(known, target, folds, seed)
 
 
 def logistic(known: Matrix, tags: Tags, table: Matrix) -> Matrix:
@@ -133,14 +121,3 @@ def logistic(known: Matrix, tags: Tags, table: Matrix) -> Matrix:
         return LogisticRegression(C=0.01).fit(known, has).predict_proba(table)[:, 1]
 
     return np.column_stack(parallel_map(probabilities, tags.values.T))
-
-
-def _lightgbm() -> ModuleType:
-    try:
-        import lightgbm
-    except OSError:
-        raise InputError(
-            "Boosted trees need LightGBM, which cannot load without OpenMP. "
-            "Install it: `brew install libomp` on macOS, or `apt install libgomp1` on Debian."
-        ) from None
-    return lightgbm

@@ -11,6 +11,7 @@ import polars as pl
 
 import graphgoblin as gg
 from graphgoblin import io
+from graphgoblin.benchmarks.booster import light_gbm
 from graphgoblin.benchmarks.cost import measured
 from graphgoblin.benchmarks.jobs.folder import JobFolder
 from graphgoblin.benchmarks.jobs.links import CLOSED_FORM, score_links
@@ -102,7 +103,7 @@ def _forecasts(
         options = (io.ReadOptions(as_of=date) for date in dates[1:])
         later = [io.load(tables, options=each, encoding=data.encoding) for each in options]
         with thread_limit():
-            trees, asked = WindowedTrees(data.task, seed), slice(data.task.labelled[0])
+            trees, asked = WindowedTrees(data.task, seed, light_gbm), slice(data.task.labelled[0])
             found = [(data.nodes[asked], trees()[asked, -1])]
             found += [(each.nodes, trees(each.task)[:, -1]) for each in later]
     elif method == "auto":
@@ -144,8 +145,8 @@ def _trees(job: JobFolder, seed: int) -> Output:
     data = io.load(graph, labels, None, options=io.ReadOptions(**keywords, **job.options))
     with thread_limit():
         if data.task.is_dated and not job.has_later:
-            return _output(job, data, WindowedTrees(data.task, seed)())
-        task, trees = data.task, BoostedTrees(data.task, seed)
+            return _output(job, data, WindowedTrees(data.task, seed, light_gbm)())
+        task, trees = data.task, BoostedTrees(data.task, seed, light_gbm)
         if job.has_later:
             graph, labels, keywords = job.inputs(later=True)
             options = io.ReadOptions(**keywords, directed=job.options.get("directed"))
