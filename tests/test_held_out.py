@@ -18,7 +18,7 @@ from graphgoblin.synthetic import graphs
 from graphgoblin.targets import Classes, Numbers, Tags
 from graphgoblin.views.features import Own
 from graphgoblin.views.labels import Propagated
-from graphgoblin.views.view import Joined
+from graphgoblin.views.view import Expert, Joined
 
 
 def community_task(size, labels, kind):
@@ -46,6 +46,14 @@ def changed(task, place):
 
 def held_out(task):
     return methods.run("auto", task, Settings()).held_out
+
+
+def test_the_wanted_nodes_are_predicted_as_among_all():
+    plan = auto.Plan(community_task(5000, 150, "classes"), Settings())
+    expert = Expert(Joined((Own("X"), Propagated(walk(1)))), np.tanh, "both")
+    space, nodes = plan.space.hiding(0), np.arange(5, 4000, 7)
+    wanted = space.backend.scatter(nodes, np.ones((len(nodes), 1)))
+    assert_allclose(expert.apply(space, wanted)[nodes], expert.apply(space)[nodes])
 
 
 @pytest.mark.parametrize("kind", ["classes", "numbers", "tags"])

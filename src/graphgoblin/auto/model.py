@@ -31,7 +31,9 @@ class Ensemble:
     ranges: tuple[float, ...]
     combiner: Combiner
 
-    def predict(self, space: Workspace, mean_log_degree: float) -> Signal:
+    def predict(
+        self, space: Workspace, mean_log_degree: float, wanted: Signal | None = None
+    ) -> Signal:
         def combined(degrees: Matrix, *scores: Matrix) -> Matrix:
             scaled = [each * scale for scale, each in zip(scales, scores, strict=True)]
             return combiner(
@@ -40,7 +42,7 @@ class Ensemble:
 
         def applied(expert: Expert) -> Signal:
             report(f"applying {expert.name} to every node")
-            return expert.apply(space)
+            return expert.apply(space, wanted)
 
         scales, combiner = [each.scale for each in self.experts], self.combiner
         signals = parallel_map(applied, self.experts, bulky=space.backend.large)
@@ -87,10 +89,13 @@ class Predictor:
         new = {each: moved(each) for each in self.ensembles.values()}  # Offers may share one.
         return replace(self, ensembles={offer: new[each] for offer, each in self.ensembles.items()})
 
-    def predict(self, space: Workspace, offer: str) -> Signal:
-        """A node with no label within reach is answered by the experts that need none."""
+    def predict(self, space: Workspace, offer: str, wanted: Signal | None = None) -> Signal:
+        """A node with no label within reach is answered by the experts that need none.
+
+        With a column of flags, only the predictions of the `wanted` nodes mean anything.
+        """
         backend, ensemble = space.backend, self.ensembles[offer]
-        predictions = ensemble.predict(space, self.mean_log_degree)
+        predictions = ensemble.predict(space, self.mean_log_degree, wanted)
         reached = ensemble.reached(space) if "features" in self.ensembles else None
         if reached is None:
             return predictions
@@ -103,8 +108,10 @@ class Predictor:
         held_out = np.array(space.backend.rows(predictions, nodes))
         if any(each.view.needs != "features" for each in self.ensembles[offer].experts):
             for fold in folds:
-                blind = self.predict(space.hiding(fold), offer)
-                held_out[folds.hidden(fold)] = space.backend.rows(blind, nodes[folds.hidden(fold)])
+                hidden = nodes[folds.hidden(fold)]
+                wanted = space.backend.scatter(hidden, np.ones((len(hidden), 1)))
+                blind = self.predict(space.hiding(fold), offer, wanted)
+                held_out[folds.hidden(fold)] = space.backend.rows(blind, hidden)
         return held_out
 
 

@@ -149,4 +149,6 @@ def _column(nodes: JoinedNodes, wanted: str | int, flag: str) -> pl.Series:
 
 def _text(column: pl.Series) -> Vector:
     cells = column.to_list()
+    if column.dtype == pl.String:
+        return objects(cells)
     return objects(None if cell is None or cell != cell else as_text(cell) for cell in cells)

@@ -7,7 +7,7 @@ formed, so a hub costs only its own edges.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -93,25 +93,41 @@ class PathFeatures(PathView):
         return rows[: space.stop]
 
     def _summary(self, space: Workspace, nodes: Indices | None) -> Matrix:
-        on_edges = self._on_edges(space)
-        matrices = _matrices(space, self.path, on_edges)
-        matrices[0] = matrices[0] if nodes is None else matrices[0][nodes]
-        *nearer, last = matrices
-        columns, narrow = self._read(space), self._narrow(space)
-        # The last hop may end in millions of rows, which are read in place.
-        ways = _totals(last)
-        sums = np.hstack([multiply(last, columns)[:, : self.width], ways], dtype=np.float32)
-        means = _follow(nearer, sums / np.maximum(sums[:, -1:], 1e-30), _mean)
-        sums = _follow(nearer, np.hstack([sums[:, :narrow], sums[:, -1:]]), multiply)
+        linear, greatest = self._gathered(space, nodes)
+        means, sums = np.hsplit(linear, [-1 - self._narrow(space)])
         if self.relative:
-            whole = _matrices(space, self.path, on_edges)[:-1]
-            sums *= 10 / max(float(_follow(whole, ways, multiply).mean()), 1e-30)
+            sums *= 10 / max(_mean_ways(space, self.path), 1e-30)
         parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
-        if narrow:
-            least, most = np.hsplit(extremes(last, columns, narrow), 2)
-            greatest = _follow(nearer, (_SHIFT + np.hstack([most, -least])) * (ways > 0), _greatest)
-            parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
+        parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
         return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
+
+    def _gathered(self, space: Workspace, nodes: Indices | None = None) -> tuple[Matrix, Matrix]:
+        """[means | 1 | sums | ways] and _SHIFT + [greatest | −least], or 0 where no way leads."""
+        first, narrow = self.path[0], self._narrow(space)
+        matrix = first.matrix(space, to_edges=len(self.path) == 1 and self._on_edges(space))
+        matrix = matrix if nodes is None else matrix[nodes]
+        ways = _totals(space, first)[slice(None) if nodes is None else nodes]
+        if len(self.path) > 1:
+            linear, greatest = self._beyond_first_hop(space)
+            linear = multiply(matrix, linear)
+            linear[:, : -1 - narrow] /= np.maximum(ways, 1e-30)
+            return linear, extremes(matrix, greatest)[:, 2 * narrow :] if narrow else linear[:, :0]
+        columns = self._read(space)  # They may have millions of rows, which are read in place.
+        sums = np.hstack([multiply(matrix, columns)[:, : self.width], ways], dtype=np.float32)
+        linear = np.hstack([sums / np.maximum(ways, 1e-30), sums[:, :narrow], ways])
+        if not narrow:
+            return linear, linear[:, :0]
+        least, most = np.hsplit(extremes(matrix, columns, narrow), 2)
+        return linear, (_SHIFT + np.hstack([most, -least])) * (ways > 0)
+
+    def _beyond_first_hop(self, space: Workspace) -> tuple[Matrix, Matrix]:
+        """Paths that end alike share this, if it takes less memory than the edges behind it."""
+        width = self._read(space)[:, : self.width].shape[1]
+        rest = PathFeatures("", self.path[1:], self.block, self.identities, width)
+        matrix, narrow = rest.path[0].matrix(space), self._narrow(space)
+        if matrix.shape[0] * (width + 3 * narrow + 2) > 2 * matrix.nnz:
+            return rest._gathered(space)
+        return space.cached((rest, "gathered"), lambda: rest._gathered(space))
 
     def _read(self, space: Workspace) -> Matrix:
         """The columns at the path's end. New nodes may stand among those that have flags."""
@@ -146,7 +162,10 @@ class PathLabels(PathView, LabelMeans):
         yield shown_labels(space, _along(space, self.path, route(space, bare), False))
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
-        return _follow(_matrices(space, self.path, False), signal, _mean)
+        for hop in reversed(self.path):
+            signal = multiply(hop.matrix(space), signal)
+            signal /= np.maximum(_totals(space, hop), 1e-30)
+        return signal
 
 
 def identities(table: Table) -> tuple[int, ...]:
@@ -224,23 +243,18 @@ def _matrices(space: Workspace, path: Path, on_edges: bool) -> list[Sparse]:
     return [*(hop.matrix(space) for hop in path[:-1]), path[-1].matrix(space, to_edges=on_edges)]
 
 
-def _follow(
-    matrices: list[Sparse], signal: Matrix, step: Callable[[Sparse, Matrix], Matrix]
-) -> Matrix:
-    for matrix in reversed(matrices):
-        signal = step(matrix, signal)
-    return signal
+def _totals(space: Workspace, hop: Hop) -> Matrix:
+    """One column: the weight of each row's edges."""
+    matrix = hop.matrix(space)
+    ones = np.broadcast_to(np.float32(1), (matrix.shape[1], 1))
+    return space.cached((hop, "totals"), lambda: multiply(matrix, ones))
 
 
-def _mean(matrix: Sparse, signal: Matrix) -> Matrix:
-    sums = multiply(matrix, signal)
-    sums /= np.maximum(_totals(matrix), 1e-30)
-    return sums
+def _mean_ways(space: Workspace, path: Path) -> float:
+    def mean() -> float:
+        ways = _totals(space, path[-1])
+        for hop in reversed(path[:-1]):
+            ways = multiply(hop.matrix(space), ways)
+        return float(ways.mean())
 
-
-def _totals(matrix: Sparse) -> Matrix:
-    return multiply(matrix, np.ones((matrix.shape[1], 1), np.float32))
-
-
-def _greatest(matrix: Sparse, signal: Matrix) -> Matrix:
-    return extremes(matrix, signal)[:, signal.shape[1] :]
+    return space.cached((path, "mean ways"), mean)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from graphgoblin.graph import Features, Indices
+from graphgoblin.graph import Features, Indices, Matrix
 from graphgoblin.learners.designs import Head
 from graphgoblin.operators import Chebyshev, Operator, Powers
 from graphgoblin.runtime.stored import stored
@@ -152,10 +153,23 @@ class Expert:
     scale: float = 1.0
     """What gives its scores a mean square of 1."""
 
-    def apply(self, space: Workspace) -> Signal:
-        """The head's scores for all nodes, not yet scaled."""
+    def apply(self, space: Workspace, wanted: Signal | None = None) -> Signal:
+        """The head's scores, not yet scaled. Those of nodes that are not `wanted` may be 0."""
+        if wanted is not None and self.view.reads == "labels":  # Any other's are at hand.
+            describe, signals = self.view.source(space)
+            return space.backend.map(partial(_where_wanted, self.head, describe), wanted, *signals)
         labels = (space.shown.key, space.shown.visible) if self.view.reads == "labels" else None
         return space.cached((self, labels), lambda: self.view.apply(space, self.head))
+
+
+def _where_wanted(
+    head: Head, describe: Callable[..., Features], flags: Matrix, *rows: Features
+) -> Matrix:
+    kept = np.union1d(np.flatnonzero(flags), np.arange(len(flags))[:1])  # One tells the width.
+    some = head(describe(*(each[kept] for each in rows)))
+    scores = np.zeros((len(flags), some.shape[1]), some.dtype)
+    scores[kept] = some
+    return scores
 
 
 def side_by_side(*rows: Any) -> Features:
