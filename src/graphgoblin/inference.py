@@ -62,6 +62,8 @@ class Inference:
     """
     model: Any = None
     """From `auto`: an `auto.Predictor`, to apply to other graphs."""
+    gains: Any = None
+    """From `auto`: those of the ensemble that answered. See `auto.model.Ensemble`."""
     without_labels: "Inference | None" = None
     """From a portable model: what it says here with only the experts that any graph can serve.
 

@@ -16,6 +16,7 @@ from scipy.special import expit
 from graphgoblin.api.calls import warn
 from graphgoblin.api.files import frame_library, write_files
 from graphgoblin.errors import InputError
+from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.links import LinkInput
@@ -136,6 +137,8 @@ class Links:
         """Recall, NDCG and MRR among all targets, and AUC on random pairs: (value, low, high)."""
         self.baseline: dict[str, float] = dict(summary["baseline_metrics"]["popularity"])
         """What a list of the most popular targets gets on the same hidden links."""
+        self.importance: tuple[Importance, ...] = importance(answers.predictor.gains)
+        """Each view of a pair that helps to find hidden links, largest first."""
         self.scores: Vector = answers.scores
         """The chance of each link, in the order of `to_frame`. NaN where an id is unknown."""
 

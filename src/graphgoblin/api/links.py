@@ -19,6 +19,7 @@ from graphgoblin.api.calls import method_takes, takes, warn
 from graphgoblin.api.link_result import LinkAnswers, Links
 from graphgoblin.api.options import checked_settings, input_paths
 from graphgoblin.errors import InputError
+from graphgoblin.explanations.importance import importance
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.links import LinkInput, load_links, read_ids
 from graphgoblin.io.times import moment, span
@@ -152,6 +153,7 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
     warn(summary["warnings"])
     summary |= {"done": done, "top": top, "metrics_of_fitted_graph": not is_new}
     summary |= {"drift": None if is_new else drifted, "no_estimate": None}
+    summary["importance"] = [each._asdict() for each in importance(fitted.predictor.gains)]
     if drifted:
         summary["no_estimate"] = f"{drift.sentence(drifted)} To measure it here, fit again."
         summary |= {"metrics": {}, "baseline_metrics": {"popularity": {}}}

@@ -12,7 +12,7 @@ from graphgoblin.api.calls import warn
 from graphgoblin.api.files import frame_library, write_files
 from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
-from graphgoblin.explanations import Explanation
+from graphgoblin.explanations import Explanation, Importance
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import ExpertSummary
 from graphgoblin.io.values import objects, places_in
@@ -148,6 +148,11 @@ class Result:
             confidence,
         )
         return list(map(Suspect, *(field.tolist() for field in fields)))
+
+    @property
+    def importance(self) -> tuple[Importance, ...]:
+        """Each column, path and use of the labels that helps on held-out labels, largest first."""
+        return self._findings.importance
 
     def cut(self, *, precision: float | None = None, recall: float | None = None) -> Cut:
         """The threshold on `scores` that gives this precision or recall, by the held-out labels.

@@ -67,6 +67,11 @@ def _encoding_describes_a_database(old: Fields) -> Record:
     return Record("encoding/2", {name: old[name] for name in kept} | new | {"relations": relations})
 
 
+@step("ensemble/1")
+def _ensemble_knows_what_helps(old: Fields) -> Record:
+    return Record("ensemble/2", old | {"gains": None})
+
+
 @step("link.warp/1")
 def _warp_may_have_a_floor(old: Fields) -> Record:
     return Record("link.warp/2", old | {"least": None})

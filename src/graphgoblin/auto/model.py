@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,13 +16,14 @@ from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.views.backend import Signal
+from graphgoblin.views.topics import Gain
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
 _BLIND_SHARE = 0.25
 
 
-@stored("ensemble/1")
+@stored("ensemble/2")
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """Some experts, and how they are combined."""
@@ -30,6 +31,8 @@ class Ensemble:
     experts: tuple[Expert, ...]
     ranges: tuple[float, ...]
     combiner: Combiner
+    gains: Iterable[Gain] | None
+    """What helps on held-out labels. Early releases kept none."""
 
     def predict(
         self, space: Workspace, mean_log_degree: float, wanted: Signal | None = None

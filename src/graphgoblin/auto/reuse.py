@@ -61,7 +61,7 @@ def inference(
     )
     if spreads is not None:
         spreads = backend.rows(spreads, slice(None))[:, 0]
-    return Inference(predictions, held_out, experts, (), (), spreads, model)
+    return Inference(predictions, held_out, experts, (), (), spreads, model, gains=ensemble.gains)
 
 
 def with_rows(backend: Backend, signal: Signal, nodes: Indices, rows: Matrix) -> Signal:

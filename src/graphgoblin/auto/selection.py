@@ -7,6 +7,7 @@ import numpy as np
 
 from graphgoblin.auto.attempts import Attempt, Split
 from graphgoblin.auto.budget import most_experts
+from graphgoblin.auto.importance import Testimony
 from graphgoblin.auto.joint import portable_trees
 from graphgoblin.auto.model import Ensemble, reach
 from graphgoblin.auto.plan import Plan
@@ -52,19 +53,21 @@ class Selection:
 
     def ensembles(self, portable: bool) -> dict[str, Ensemble]:
         """For this graph and, if `portable`, for another one with labels and without."""
-        space, ensembles = self.split.space, {"nodes": self._ensemble("nodes")}
+        space, ensembles = self.split.space, {"nodes": self._ensemble("nodes", portable)}
         needs = {each.view.needs for each in ensembles["nodes"].experts}
         if portable or ensembles["nodes"].reached(space) is not None:
             for offer in NEEDS[:2] if portable else NEEDS[:1]:
                 if needs <= set(NEEDS[: NEEDS.index(offer) + 1]):
                     ensembles[offer] = ensembles["nodes"]
                 elif self._offered(offer):
-                    ensembles[offer] = self._ensemble(offer)
+                    ensembles[offer] = self._ensemble(offer, portable)
         return ensembles
 
-    def _ensemble(self, offer: Need) -> Ensemble:
+    def _ensemble(self, offer: Need, portable: bool) -> Ensemble:
         members, ranges, combiner = self._combined(offer, np.flatnonzero(self.split.folds.tested))
-        return Ensemble(tuple(each.expert for each in members), ranges, combiner)
+        testimony = Testimony.of(members, combiner.mixture.weights, self.split)
+        gains = tuple(testimony) if portable else testimony  # A file must hold no rows.
+        return Ensemble(tuple(each.expert for each in members), ranges, combiner, gains)
 
     def _offered(self, offer: Need) -> list[tuple[Attempt, Candidate]]:
         if offer == "nodes":

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from math import floor, log10
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from graphgoblin.views.description import Kind
 from graphgoblin.wording import counted, shown
-
-Kind = Literal["own", "neighbours", "labels", "predictions", "structure", "other"]
-"""The node's own columns; those of other nodes or of edges; known labels; what an earlier round
-predicted; the edges alone; or what is too small to list or cannot be named."""
 
 _LINES = 5
 _SOURCES_A_LINE = 3

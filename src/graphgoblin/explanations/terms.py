@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from graphgoblin.explanations.records import Kind
 from graphgoblin.graph import Indices, Vector
+from graphgoblin.views.description import Kind
 from graphgoblin.wording import counted
 
 _MOST_SOURCES = 1000

@@ -13,7 +13,6 @@ import numpy as np
 
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
-from graphgoblin.explanations.records import Kind
 from graphgoblin.explanations.terms import Term, WeightedSum
 from graphgoblin.graph import Features, Indices, Vector
 from graphgoblin.learners.links import Softmax
@@ -95,11 +94,9 @@ def _measured(run: Measured, split: Attribution, subject: Subject) -> Iterator[T
     """All the figures of one column at the end of one path make one reason."""
     place, level = run.place, "high" if split.values[0] > split.usual[0] else "low"
     text = f"{run.text} {place.where}".strip() + f" is {level}"
-    text = run.phrase(subject.focus.node) if run.phrase else text
-    kind: Kind = "neighbours" if place.path and run.column else "structure" if place.path else "own"
-    kind = "labels" if run.kind == "predictions" else kind
-    topic = place.route, run.column, kind, run.phrase is None
-    yield Term(kind, text, split.total, place.route, run.column, topic=topic)
+    text = run.phrase_of(subject.focus.node) if run.phrase_of else text
+    topic = place.route, run.column, run.kind, run.phrase_of is None
+    yield Term(run.kind, text, split.total, place.route, run.column, topic=topic)
 
 
 @traced.register

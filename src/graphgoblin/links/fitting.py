@@ -29,6 +29,7 @@ from graphgoblin.links.model import (
     has,
 )
 from graphgoblin.links.question import LinkQuestion, Rehearsal
+from graphgoblin.links.reasons import pair_gains
 from graphgoblin.links.space import Batch, PairSpace, Weighting, entries, rows_of
 from graphgoblin.links.views import (
     Alike,
@@ -51,7 +52,7 @@ _RANDOM = 4
 """One more bit of a matrix of pairs, in which the hidden links are those that are `ASKED`."""
 _PARTS, _PENALTY, _TREES, _SPLIT_ROWS = 3, 30, 300, 40_000
 _KEPT_SHARE, _MISSES_A_HIT, _RANDOM_A_SOURCE, _MOST_ROWS = 0.25, 6, 6, 200_000
-_FAR_HITS = 20_000
+_FAR_HITS, _WEIGHED_PAIRS = 20_000, 8000
 _MOST_A_SOURCE = 12
 """Of its hidden links, so many are learnt from, as each list counts alike."""
 _SKETCH_WIDTH, _SKETCHED_ROWS, _MOST_PATHS, _TYPICAL = 128, 50_000, 8, 32
@@ -110,11 +111,13 @@ def fit(question: LinkQuestion, top: int, seed: int) -> tuple[LinkPredictor, Lin
     runs = reader.runs(space)
     of_source = np.repeat([each.of_source for each in runs], [each.width for each in runs])
     of_source = np.pad(of_source, (0, held.rows.shape[1] - len(of_source)))
-    near, near_scores = _near(held, of_source, folds, seed)
+    near, near_scores, chosen = _near(held, of_source, folds, seed)
     far, far_scores = _far(held, max(free / hidden, 1), folds, seed)
     scores = np.where(held.candidate, near_scores, far_scores)
     parts = held.outcomes(scores, folds.tested)
-    predictor = LinkPredictor(reader, near, far)
+    some = np.random.default_rng(seed).permutation(np.flatnonzero(chosen))[:_WEIGHED_PAIRS]
+    gains = pair_gains(runs, held.rows[some], held.linked[some], folds[some])
+    predictor = LinkPredictor(reader, near, far, gains)
     return predictor, assess(*parts, top=top)
 
 
@@ -244,9 +247,14 @@ def _parts(held: HeldPairs, *, forward: bool) -> Folds:
     return Folds(held.rehearsals % _PARTS, "group")
 
 
-def _near(held: HeldPairs, of_source: Vector, folds: Folds, seed: int) -> tuple[PairHead, Vector]:
-    """The head for candidates. Each source gives it misses in proportion to its hidden links, so
-    that it learns the order of a list. How many links a source lacks is then added as a level."""
+def _near(
+    held: HeldPairs, of_source: Vector, folds: Folds, seed: int
+) -> tuple[PairHead, Vector, Vector]:
+    """The head for candidates, its held-out scores, and a mask of the pairs that taught it.
+
+    Each source gives it misses in proportion to its hidden links, so that it learns the order of a
+    list. How many links a source lacks is then added as a level.
+    """
     usable, counts = held.candidate & np.isfinite(held.draws), np.maximum(held.counts, 1)
     shares = np.minimum(held.counts, _MOST_A_SOURCE) * usable
     hits = held.linked & (held.draws < shares / counts)
@@ -258,7 +266,7 @@ def _near(held: HeldPairs, of_source: Vector, folds: Folds, seed: int) -> tuple[
     fair = np.random.default_rng(seed).permutation(fair)[:_MOST_ROWS]
     rows, start = held.rows[fair], head(held.rows[fair]) - np.float32(np.log(_KEPT_SHARE))
     level = logistic_ridge(rows * of_source, held.linked[fair], 1, start)
-    return replace(head, level=level), scores + level(held.rows)[:, 0]
+    return replace(head, level=level), scores + level(held.rows)[:, 0], chosen
 
 
 def _far(held: HeldPairs, pairs: float, folds: Folds, seed: int) -> tuple[PairHead, Vector]:

@@ -25,6 +25,7 @@ from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
+from graphgoblin.views.topics import Gain
 
 MOST_TOP = 1000
 CANDIDATE, ASKED = 1, 2
@@ -93,6 +94,8 @@ class LinkPredictor:
     reader: PairReader
     near: PairHead
     far: PairHead
+    gains: tuple[Gain, ...]
+    """What helps to tell hidden links from the other candidates."""
 
     def best(
         self, space: PairSpace, sources: Indices, top: int

@@ -4,12 +4,42 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphgoblin.graph import Indices, Vector
+from graphgoblin.graph import Folds, Indices, Matrix, Vector
+from graphgoblin.learners import importance
+from graphgoblin.learners.designs import Scaler
+from graphgoblin.learners.importance import held_out_parts
+from graphgoblin.learners.scoring import Labels
 from graphgoblin.links.model import LinkPredictor, relative_columns
 from graphgoblin.links.space import Batch, PairSpace, entries
 from graphgoblin.links.views import Paired
+from graphgoblin.targets import Classes
+from graphgoblin.views.topics import Gain
 
 _NAMED = 3
+
+
+def pair_gains(runs: list[Paired], rows: Matrix, linked: Vector, folds: Folds) -> tuple[Gain, ...]:
+    """What helps on those pairs, when their folds are held out. The greatest first."""
+    (runs, owners), labels = _grouped(runs), Labels.of(Classes(linked.astype(int), 2))
+    if labels.target.sizes.min() < 2 or not folds.tested.any():
+        return ()
+    parts = held_out_parts(Scaler.fit(rows)(rows), owners, labels, folds, curved=True)
+    none = np.zeros(len(runs), bool)
+    found = importance.shares(parts[:, folds.tested], labels[folds.tested], none, none)
+    gains = [
+        Gain(run.topic, share, run.text, run.place.route)
+        for run, share in zip(runs, found.tolist(), strict=True)
+        if share
+    ]
+    return tuple(sorted(gains, key=lambda gain: -gain.share))
+
+
+def _grouped(runs: list[Paired]) -> tuple[list[Paired], Indices]:
+    """One run for each topic, as a view's weightings share one, and each column's among those."""
+    topics = list(dict.fromkeys(each.topic for each in runs))
+    owners = np.repeat([topics.index(each.topic) for each in runs], [each.width for each in runs])
+    firsts = [next(each for each in runs if each.topic == topic) for topic in topics]
+    return firsts, np.append(owners, owners[relative_columns(runs)])
 
 
 def shares(
@@ -22,10 +52,7 @@ def shares(
     asked = entries(np.zeros(1, int), np.array([target]), (1, space.shape[1]))
     (row,), (is_near,) = predictor.asked(Batch(space, np.array([source])), asked, top)
     head, runs = predictor.near if is_near else predictor.far, predictor.reader.runs(space)
-    texts = list(dict.fromkeys(each.text for each in runs))  # Weightings of a view are one reason.
-    owners = np.repeat([texts.index(each.text) for each in runs], [each.width for each in runs])
-    owners = np.append(owners, owners[relative_columns(runs)])
-    runs = [next(each for each in runs if each.text == text) for text in texts]
+    runs, owners = _grouped(runs)
     typical = np.tile(head.typical if len(head.typical) else row, (4, 1))
     turns = np.random.default_rng(0).random((len(typical), len(runs))).argsort(axis=1)
     scores = [

@@ -31,6 +31,7 @@ from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_pr
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks, parallel_map
 from graphgoblin.views.description import Named, Place
+from graphgoblin.views.topics import Topic
 
 _ALIKE, _RELATED, _BEAM = 1024, 100, 192
 """How many nodes a walk keeps: like sources, related targets, and at any other step."""
@@ -49,6 +50,10 @@ class Paired(Named):
     """Whether the values are also compared with those of the source's other candidates."""
     of_source: bool = False
     """Whether they are the same for every target."""
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.kind, scope=self.text)
 
 
 def run(width: int, text: str, route: str | None = None, **more: Any) -> Paired:

@@ -13,6 +13,7 @@ from graphgoblin import advice
 from graphgoblin.advice.shares import offsets_for, tilted
 from graphgoblin.advice.shift import SHARES
 from graphgoblin.explanations import Explainer, Explanation
+from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
@@ -70,7 +71,9 @@ class Findings:
         kept, inference = np.isin(self.labelled, nodes), self.inference
         spreads = None if inference.spreads is None else inference.spreads[nodes]
         held_out, experts, notes = inference.held_out[kept], inference.experts, inference.notes
-        inference = Inference(held_out[:0], held_out, experts, (), notes, spreads)
+        inference = Inference(
+            held_out[:0], held_out, experts, (), notes, spreads, gains=inference.gains
+        )
         return replace(
             self,
             nodes=self.nodes[nodes],
@@ -251,6 +254,11 @@ class Findings:
         task = self.shown.keeping(self.known[self.labelled])
         with thread_limit(self.threads):
             return advice.label_next(task, self.inference, count, self.seed)
+
+    @cached_property
+    def importance(self) -> tuple[Importance, ...]:
+        with thread_limit(self.threads):
+            return importance(self.inference.gains)
 
     @property
     def explainable(self) -> bool:

@@ -61,6 +61,7 @@ def summarise(findings: Findings) -> Summary:
             {"class": name, "labelled": labelled, "predicted": predicted}
             for name, labelled, predicted in zip(findings.class_names, *counts, strict=True)
         ],
+        "importance": [each._asdict() for each in findings.importance],
         "experts": [
             {"name": expert.name, "weight": float(expert.weight), "range": float(expert.range)}
             for expert in sorted(inference.experts, key=lambda expert: -expert.weight)

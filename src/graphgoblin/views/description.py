@@ -15,8 +15,13 @@ import numpy as np
 from graphgoblin.graph import Graph, Indices, Matrix, Vector
 from graphgoblin.operators import Operator
 from graphgoblin.views.hop import Path
+from graphgoblin.views.trails import Trail
 
-NEARBY = "among nearby nodes"
+NEARBY, NEAR = "among nearby nodes", "near it"
+
+Kind = Literal["own", "neighbours", "labels", "predictions", "structure", "other"]
+"""The node's own columns; those of other nodes or of edges; known labels; what an earlier round
+predicted; the edges alone; or what is too small to list or cannot be named."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,11 @@ class Place:
     """The weight of each row of the table or relation that is read, if that can be known."""
     path: Path = ()
     route: str | None = None
-    """The path in words, such as "author → paper → conference"."""
+    """The path by its tables, such as "author → paper → conference"."""
+    near: str = NEAR
+    """Without a path: how those rows lie to the node, in words that can follow their noun."""
+    latest: int = 0
+    """How many of the path's first hops take their latest way alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,18 +99,27 @@ class Named(Run):
     """Columns that are named together, such as a count or a position."""
 
     text: str
-    kind: Literal["structure", "predictions", "other"] = "structure"
+    kind: Kind = "structure"
     nodes: Indices | None = None
     """If each column stands for one node: its number, or −1 if it is gone."""
     table: str | None = None
     """Whose rows those are, if they are all of one table."""
+    phrase: str = ""
+    """In plain words, if `text` is not. It may hold {} for the rows at its place."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Measured(Named):
-    """One column that is a figure in its own right, such as a sum or an age."""
+    """One figure of what came before an example's date, such as a sum or an age."""
 
+    trail: Trail
+    aspect: Literal["value", "age", "count", "timing", "season", "lag"]
+    """A column's value, or its date's age; how many rows, or when; or of the date alone."""
+    statistic: Literal["mean", "sum", "latest"] = "latest"
+    span: float | None = None
+    """How far back most of its weight lies, if not all time counts alike."""
     column: str | None = None
     """The user's column that it is a figure of."""
-    phrase: Callable[[int], str] | None = None
-    """What to say of a node, where that is more than whether the figure is high."""
+    feature: int | None = None
+    """That column's place among the features, if it is read from there."""
+    phrase_of: Callable[[int], str] | None = None

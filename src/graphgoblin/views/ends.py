@@ -66,11 +66,11 @@ class EndLabels(LabelView):
     def columns(self, space: Workspace) -> Iterator[Run]:
         outputs, roles = min(space.shown.matrix.shape[1], _MOST_OUTPUTS), 1 + _ends(space)[3]
         for end in ("source", "target"):
-            yield Named(roles * (outputs + 5), Place(), f"the labels at its {end}", "other")
+            yield Named(roles * (outputs + 5), Place(), f"the known labels at its {end}", "labels")
         for end in ("source", "target"):
-            yield Named(outputs + 1, Place(), f"the labels of like edges at its {end}", "other")
-        yield Named(outputs + 1, Place(), "the labels of its reverse or its repeats", "other")
-        yield Named(1, Place(), "the labels between like sources and like targets", "other")
+            yield Named(outputs + 1, Place(), f"the labels of like edges at its {end}", "labels")
+        yield Named(outputs + 1, Place(), "the labels of its reverse or its repeats", "labels")
+        yield Named(1, Place(), "the labels between like sources and like targets", "labels")
 
     def rows(self, space: Workspace) -> Matrix:
         """An edge reads the other folds and, if folds are random, most of its own."""

@@ -1,7 +1,7 @@
 """Views of the features: as they are, and as operators spread them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -43,8 +43,8 @@ class Filtered(View):
     def columns(self, space: Workspace) -> Iterator[Run]:
         width = _leading(space, self.block, self.width)
         for operator in self.operators:
-            where = "among similar rows" if self.similar else _where(operator)
-            place = Place(where, partial(self._weights, space, operator))
+            place = Place("among similar rows", near="like it") if self.similar else _at(operator)
+            place = replace(place, weights=partial(self._weights, space, operator))
             if not isinstance(operator.basis, Powers | Chebyshev | Shells):
                 # Even one row of the user's own operator takes a product for every node.
                 place = Place(f"under {operator.name}")
@@ -186,9 +186,8 @@ class FarBands(View):
 
         for band in self.operators:
             if self.width:
-                yield Sketched(
-                    self.width, Place("among distant nodes", partial(weights, band)), "X"
-                )
+                place = Place("among distant nodes", partial(weights, band), near="far from it")
+                yield Sketched(self.width, place, "X")
             yield Named(1, Place(), "the number of distant nodes")
 
     def source(self, space: Workspace) -> Source:
@@ -217,12 +216,12 @@ def _leading(space: Workspace, block: str, width: int | None) -> int:
     return len(range(space.sketches[block].width)[:width])
 
 
-def _where(operator: Operator) -> str:
+def _at(operator: Operator) -> Place:
     hops = np.flatnonzero(operator.coefficients)
     if not isinstance(operator.basis, Shells) or not len(hops) or hops[0] < 2:
-        return NEARBY
+        return Place(NEARBY)
     span = f"{hops[0]} to {hops[-1]}" if len(hops) > 1 else hops[0]
-    return f"among nodes {span} hops away"
+    return Place(f"among nodes {span} hops away", near=f"{span} links away")
 
 
 def _with_ones(space: Workspace, block: str | None, width: int | None) -> Signal:

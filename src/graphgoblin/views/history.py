@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,10 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views import _history
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.description import Measured, Place
+from graphgoblin.views.description import Kind, Measured, Place
 from graphgoblin.views.hop import Path
 from graphgoblin.views.paths import route, sketch_name
+from graphgoblin.views.phrases import whom
 from graphgoblin.views.trails import ALWAYS, Seen, Trail, dates_of, is_key
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
@@ -39,8 +41,8 @@ class Facts:
     """The columns of a table or a relation that are worth a mean, and then those worth a sum."""
 
     values: Matrix
-    means: list[tuple[str, str | None]]
-    """For each of the former, its name and the user's column."""
+    means: list[tuple[str, str | None, int | None]]
+    """For each of the former: its name, the user's column, and its place among the features."""
     sums: list[str]
 
     @classmethod
@@ -48,7 +50,7 @@ class Facts:
         if trail.horizon is not None:
             link = space.shown.link
             values = np.ascontiguousarray(link.contrast(space.shown.matrix - link.mean), np.float32)
-            return cls(values, [("known label", None)] * values.shape[1], [])
+            return cls(values, [("known label", None, None)] * values.shape[1], [])
         holder = trail.holder(space)
         return space.cached(("facts", sketch_name(holder)), lambda: cls._of(space, holder))
 
@@ -56,7 +58,8 @@ class Facts:
     def _of(cls, space: Workspace, holder: Table | Relation) -> Facts:
         chosen, sums = narrow_columns(holder), list(holder.amounts)[:_MOST_SUMS]
         words = space.sketches.get(words_name(holder))
-        means = [*chosen.values(), *[("wording", None)] * (words.width if words else 0)]
+        means: list[Any] = [(*each, feature) for feature, each in chosen.items()]
+        means += [("wording", None, None)] * (words.width if words else 0)
         size = holder.size if isinstance(holder, Table) else len(holder.starts)
         values = np.empty((size, len(means) + len(sums)), np.float32)
         for rows in blocks(size, 1 << 16) if holder.features is not None else ():
@@ -93,15 +96,25 @@ class DatedView(View):
     def figures(self, space: Workspace, nodes: Indices) -> Matrix:
         raise NotImplementedError
 
-    def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
+    def names(self, space: Workspace, figure: Callable[..., Measured]) -> Iterator[Measured]:
         raise NotImplementedError
 
     def columns(self, space: Workspace) -> Iterator[Measured]:
         words = trail_name(space, self.trail)
         place = Place(f"along {words}", None, self.hops, words) if self.hops else Place()
-        runs = list(self.names(space, place))
-        if self.trail.horizon is not None:
-            runs = [replace(run, kind="predictions") for run in runs]
+        place = replace(place, latest=len(self.trail.lead))
+        is_own = not whom(space, place)
+
+        def figure(text: str, aspect: Any, when: str = "", **more: Any) -> Measured:
+            kind: Kind = "own" if is_own else "structure"
+            if aspect == "value" and self.reads_known_labels:
+                kind = "labels"
+            elif aspect in ("value", "age") and not is_own:
+                kind = "neighbours"
+            at = replace(place, where=place.where + when)
+            return Measured(1, at, text, kind, trail=self.trail, aspect=aspect, **more)
+
+        runs = list(self.names(space, figure))
         return iter(runs if self.kept is None else [runs[each] for each in self.kept])
 
     def signal(self, space: Workspace) -> Signal:
@@ -155,16 +168,17 @@ class Summed(DatedView):
         counts = np.column_stack([counts, np.log1p(counts), np.log(counts + 0.02)])
         return np.hstack([counts[:, kept[kept < 3]], means, sums], dtype=np.float32)
 
-    def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
+    def names(self, space: Workspace, figure: Callable[..., Measured]) -> Iterator[Measured]:
         facts = Facts.of(space, self.trail)
         when = f" ({span_name(self.span, self.window)})" if self.span else ""
-        place = replace(place, where=place.where + when)
+        # Three quarters of a fading weight lie within two half-lives.
+        figure = partial(figure, when=when, span=self.span and self.span * (2 - self.window))
         for text in ("the count", "the log count", "the log of a faint count"):
-            yield Measured(1, place, text)
-        for text, column in facts.means:
-            yield Measured(1, place, f"the mean {text}", column=column)
+            yield figure(text, "count")
+        for text, column, at in facts.means:
+            yield figure(f"the mean {text}", "value", statistic="mean", column=column, feature=at)
         for column in facts.sums:
-            yield Measured(1, place, f"the sum of {shown(column)}", column=column)
+            yield figure(f"the sum of {shown(column)}", "value", statistic="sum", column=column)
 
 
 @stored("view.rhythm/1")
@@ -192,21 +206,24 @@ class Rhythm(DatedView):
             seen.any, logs, ratios, np.log1p(count), spread / (usual + self.unit), lag
         )
 
-    def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
+    def names(self, space: Workspace, figure: Callable[..., Measured]) -> Iterator[Measured]:
         texts = ["whether there is any row", "the age of the last row", "the age of the first row"]
         texts += [f"the {each} gap" for each in ("usual", "last", "longest", "overall")]
         texts += [f"the wait over the {each} gap" for each in ("usual", "longest")]
         texts += ["the number of occasions", "the irregularity"]
-        phrase: Callable[[int], str] = partial(self._phrase, space, place)
-        yield from (Measured(1, place, text, phrase=phrase) for text in texts)
-        yield Measured(1, place, "the time since the records end", column="")
+        yield from (
+            figure(text, "timing", phrase_of=partial(self._phrase, space)) for text in texts
+        )
+        yield figure("the time since the records end", "lag")
 
-    def _phrase(self, space: Workspace, place: Place, node: int) -> str:
+    def _phrase(self, space: Workspace, node: int) -> str:
         """Such as "no row of orders for 74 days; usually one every 12 days"."""
         seen = self.trail.seen(space, np.array([node]))
         noun = "known label" if self.trail.horizon is not None else self.trail.holder(space).name
         noun += (
-            f" along {place.route}" if len(self.hops) > 2 or self.trail.horizon is not None else ""
+            f" along {trail_name(space, self.trail)}"
+            if len(self.hops) > 2 or self.trail.horizon is not None
+            else ""
         )
         if not seen.any[0]:
             return f"no {noun} yet"
@@ -253,23 +270,20 @@ class Latest(DatedView):
         angles = 2 * np.pi * (now[:, None] / [_CYCLES[each] for each in self.cycles] % 1)
         return self._kept(*parts, np.sin(angles), np.cos(angles))
 
-    def names(self, space: Workspace, place: Place) -> Iterator[Measured]:
+    def names(self, space: Workspace, figure: Callable[..., Measured]) -> Iterator[Measured]:
         facts = Facts.of(space, self.trail)
         is_latest = not all(is_key(space, hop) for hop in self.hops)
         which = "the latest" if is_latest else "the" if self.hops else "its"
-        yield Measured(1, place, "whether there is any row")
-        yield Measured(1, place, f"the age of {which} row")
-        for text, column in (*facts.means, *((shown(each), each) for each in facts.sums)):
-            yield Measured(1, place, f"{which} {text}", column=column)
+        yield figure("whether there is any row", "timing")
+        yield figure(f"the age of {which} row", "timing")
+        for text, column, at in (*facts.means, *((shown(each), each, None) for each in facts.sums)):
+            yield figure(f"{which} {text}", "value", column=column, feature=at)
         for name in self.dates:
             for text in ("the lack of", "the time since", "the log time since"):
-                yield Measured(1, place, f"{text} {shown(name)}", column=name)
+                yield figure(f"{text} {shown(name)}", "age", column=name)
         for wave in ("sine", "cosine"):
             for cycle in self.cycles:
-                phrase = partial(lambda text, _: text, f"the time of {cycle}")
-                yield Measured(
-                    1, place, f"{wave} of the time of {cycle}", column=cycle, phrase=phrase
-                )
+                yield figure(f"{wave} of the time of {cycle}", "season", column=cycle)
 
 
 def narrow_columns(holder: Table | Relation) -> dict[int, tuple[str, str]]:

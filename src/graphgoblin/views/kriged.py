@@ -8,7 +8,7 @@ from graphgoblin.learners.designs import Lifted
 from graphgoblin.operators import Operator
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.description import Residuals, Run
-from graphgoblin.views.labels import nearby
+from graphgoblin.views.labels import Propagated, nearby
 from graphgoblin.views.structure import renumbered
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
@@ -38,6 +38,10 @@ class Kriged(View):
     @property
     def reach(self) -> int:
         return self.operator.terms - 1
+
+    @property
+    def grounds(self) -> tuple[View, ...]:
+        return (*self.features.grounds, Propagated(self.operator))
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         yield from self.features.columns(space)

@@ -86,7 +86,8 @@ class Merged(View):
     def columns(self, space: Workspace) -> Iterator[Run]:
         merged = MergedWorkspace.of(space)
         for run in self.view.columns(merged):
-            place = replace(run.place, where=f"{run.place.where} {_OVER_ALL}".strip())
+            where = f"{run.place.where} {_OVER_ALL}".strip()
+            place = replace(run.place, where=where, near="most closely linked to it")
             if isinstance(run, Sketched):
                 place = replace(place, weights=partial(_within_table, merged, run))
             if isinstance(run, Named) and run.nodes is not None:

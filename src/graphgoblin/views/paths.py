@@ -77,13 +77,13 @@ class PathFeatures(PathView):
             rows, flags = np.nonzero(read)
             nodes = np.full(read.shape[1], -1)
             nodes[flags] = rows + space.database.offsets(space.table)[end]
-            yield Named(len(nodes), place, "which nodes lie", nodes=nodes, table=end)
+            yield Named(len(nodes), place, "which nodes lie", nodes=nodes, table=end, phrase="{}")
         if self.block:
             yield Sketched(read.shape[1], place, self.block)
             yield Sketched(narrow, place, self.block, "greatest")
             yield Sketched(narrow, place, self.block, "least", sign=-1)
             yield Sketched(narrow, place, self.block, "compressed sum")
-        yield Named(1, place, "the number of ways")
+        yield Named(1, place, "the number of ways", phrase="the number of {}")
 
     def signal(self, space: Workspace) -> Signal:
         return self._summary(space, None)

@@ -12,7 +12,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import NEARBY, Named, Place, Run
 from graphgoblin.views.labels import LabelView
-from graphgoblin.views.view import Expert, Source, side_by_side
+from graphgoblin.views.view import Expert, Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
 _MOST_PRODUCTS = 16
@@ -47,6 +47,10 @@ class EarlierRound(LabelView):
     @property
     def needs_whole_graph(self) -> bool:
         return self.expert.view.needs_whole_graph
+
+    @property
+    def grounds(self) -> tuple[View, ...]:
+        return self.expert.view.grounds
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         width, near, far, *products = (signal.shape[1] for signal in self.source(space)[1])

@@ -60,7 +60,7 @@ class Role(View):
 
     degrees: Degrees
     direction: Direction = "both"
-    meaning = "its role in the graph: its own degree and those around it"
+    meaning = "how many links it has, and its neighbours have"
     reads = "structure"
     operators = (walk(2),)
 
@@ -102,7 +102,7 @@ class AdjacencyRows(View):
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         nodes = renumbered(space, self.size)
-        yield Named(self.size, Place(), "the nodes that it is linked with", nodes=nodes)
+        yield Named(self.size, Place(), "what it is linked with", nodes=nodes)
 
     def source(self, space: Workspace) -> Source:
         graph, origin = space.graph, space.origin
@@ -126,7 +126,7 @@ class Position(View):
     operators: tuple[Operator, ...]
     coordinates: Matrix
     name = "spectral position"
-    meaning = "its position in the graph"
+    meaning = "its place in the network"
     needs = "nodes"
     reads = "structure"
     needs_whole_graph = True

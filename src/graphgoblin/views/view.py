@@ -50,6 +50,11 @@ class View:
         return (self,)
 
     @property
+    def grounds(self) -> tuple[View, ...]:
+        """The leaves that it rests on, none of which holds anything that was fitted to labels."""
+        return (self,)
+
+    @property
     def hops(self) -> Path:
         """The path of relations that it follows, if any."""
         return ()
@@ -122,6 +127,10 @@ class Joined(View):
     @property
     def leaves(self) -> tuple[View, ...]:
         return tuple(leaf for part in self.parts for leaf in part.leaves)
+
+    @property
+    def grounds(self) -> tuple[View, ...]:
+        return tuple(dict.fromkeys(each for part in self.parts for each in part.grounds))
 
     @property
     def needs_whole_graph(self) -> bool:

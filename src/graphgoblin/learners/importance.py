@@ -1,0 +1,142 @@
+"""Which groups of columns help on held-out labels, and the share of the gain that each has.
+
+A head that has seen a label finds some use in every column. So a stand-in is fitted without some
+folds, and its scores s on those are written as a sum of *parts* φ, one for each group. With L the
+held-out log-likelihood, a part's share of L(s) − L(0) is its Aumann–Shapley value,
+
+    ∫₀¹ φ · ∇L(α s) dα.
+
+An idle part raises L by c nats with a chance of about e^−c, which gives a test of each.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from graphgoblin.graph import Folds, Indices, Matrix, Vector
+from graphgoblin.learners.links import log_softmax
+from graphgoblin.learners.ridge import ridge
+from graphgoblin.learners.scoring import Labels
+from graphgoblin.learners.trees import Forest, boosted_trees
+
+_TREES, _MOST_TREE_OUTPUTS = 50, 24
+_ENOUGH_TO_HALVE = 600
+_SURE, _PLAUSIBLE = 2.5, 2.0
+"""In nats. A part must gain the first, and the log of the number of parts besides."""
+_LEAST_SHARE = 0.01
+
+
+def held_out_parts(
+    rows: Matrix, groups: Indices, labels: Labels, folds: Folds, *, curved: bool
+) -> Matrix:
+    """The parts of a ridge and, if `curved`, of trees that mend it.
+
+    Shape (groups, labels, outputs), where `groups` has each column's, numbered from 0.
+    """
+    parts = np.zeros((groups.max() + 1, *labels.contrast.shape), np.float32)
+    numbers, penalty = list(folds), None
+    is_halved = len(labels) >= _ENOUGH_TO_HALVE and folds.kind != "time" and len(numbers) > 3
+    for hidden in (numbers[::2], numbers[1::2]) if is_halved else zip(numbers):
+        shown, tested = folds.shown(*hidden), np.isin(folds.numbers, hidden)
+        if shown.sum() < 2:
+            continue
+        fit = ridge(rows[shown], labels[shown], penalty or 0.5, tune=penalty is None)
+        penalty, weights = fit.penalty, fit.head.weights
+        factor = labels[shown].score(fit.held_out).factor if curved else 1.0
+        centred = np.float32(factor) * (rows[tested] - rows[shown].mean(axis=0))
+        for group, part in enumerate(parts):
+            part[tested] = centred[:, groups == group] @ weights[groups == group]
+        if curved and parts.shape[2] <= _MOST_TREE_OUTPUTS:
+            start, used = fit.head(rows), shown | tested
+            start[shown] = fit.held_out
+            start = factor * start[used] + (0 if labels.log_prior is None else labels.log_prior)
+            forest, losses = boosted_trees(
+                rows[used], labels[used], shown[used], 0, _TREES, start=start.astype(np.float32)
+            )
+            forest = forest.first(int(losses.argmin()))
+            parts[:, tested] += tree_parts(forest, rows[tested], groups)
+    return parts
+
+
+def tree_parts(forest: Forest, rows: Matrix, groups: Indices) -> Matrix:
+    """Saabas's paths: a test is credited with the change in the mean leaf of the rows that pass."""
+    (trees, inner), count, outputs = forest.columns.shape, len(rows), forest.leaves.shape[2]
+    roots, places, size = np.arange(trees)[:, None], np.arange(count), 2 * inner + 1
+    nodes, cells, passed = np.zeros((trees, count), int), [], []
+    for _ in range(inner.bit_length()):
+        columns = forest.columns[roots, nodes]
+        nodes = 2 * nodes + 1 + (rows[places, columns] > forest.thresholds[roots, nodes])
+        cells.append(groups[columns] * count + places)
+        passed.append(roots * size + nodes)
+    counts = np.bincount(np.ravel(passed), minlength=trees * size).reshape(trees, size, 1)
+    counts[:, 0] = count
+    sums = np.zeros((trees, size, outputs), np.float32)
+    sums[:, inner:] = forest.leaves * counts[:, inner:]
+    for node in reversed(range(inner)):
+        sums[:, node] = sums[:, 2 * node + 1] + sums[:, 2 * node + 2]
+    means = sums / np.maximum(counts, 1)
+    changes = (means - means[:, (np.arange(size) - 1) // 2]).reshape(-1, outputs)
+    steps = np.ones(np.size(cells), np.float32), (np.ravel(cells), np.ravel(passed))
+    shape = (groups.max() + 1) * count, trees * size
+    return (sparse.coo_array(steps, shape) @ changes).reshape(-1, count, outputs)
+
+
+def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Vector:
+    """Each part's share of the gain, or 0 if it does not help. They sum to 1, if any does.
+
+    A part helps if it gains by itself, or if the others lose without it. Those flagged as `proxies`
+    must also add to the `firsts` and to the greater proxies: the ages of a customer's fellow buyers
+    can tell a ring of frauds from other customers, but only by telling who those buyers are.
+    """
+    total = parts.sum(axis=0)
+    if not (factor := np.float32(labels.score(total).factor)):
+        return np.zeros(len(parts))
+    parts, total = factor * parts, factor * total
+    slopes = np.mean([_likelihood(each * total, labels)[1] for each in (1 / 6, 1 / 2, 5 / 6)], 0)
+    gains = np.einsum("tuc,uc->t", parts, slopes)
+    whole, bar = _likelihood(total, labels)[0], _SURE + np.log(len(parts))
+    gain = whole - _likelihood(0 * total, labels)[0]
+
+    def helps(part: Matrix) -> bool:
+        return whole - _likelihood(total - part, labels)[0] > bar or labels.score(part).gain > bar
+
+    order = [each for each in np.argsort(-gains) if gains[each] > _LEAST_SHARE * abs(gain)]
+    kept = [each for each in order if helps(parts[each])]
+    kept = kept or order[: int(gain > _PLAUSIBLE)]  # Few labels can tell no more than the greatest.
+    rivals = [parts[each] for each in kept if firsts[each]]
+    for each in [each for each in kept if proxies[each]]:
+        if not rivals or _best([*rivals, parts[each]], labels) > _best(rivals, labels) + _SURE:
+            rivals.append(parts[each])
+        else:
+            kept.remove(each)
+    gains *= np.isin(np.arange(len(parts)), kept)
+    return gains / (gains.sum() or 1)
+
+
+def _likelihood(scores: Matrix, labels: Labels) -> tuple[float, Matrix]:
+    """L, and its slope in each score. For numbers and tags, the errors are taken to be normal."""
+    if labels.log_prior is None:
+        errors = labels.deviations - scores
+        variance = float(np.square(errors).mean()) + 1e-4
+        return -errors.size / 2 * np.log(variance), errors / variance
+    logs, truth = log_softmax(scores + labels.log_prior), labels.target.matrix
+    return float(np.vdot(logs, truth)), truth - np.exp(logs)
+
+
+def _best(parts: Sequence[Matrix], labels: Labels) -> float:
+    """The greatest L of a sum of those parts, with any positive weights and any bias."""
+    design = np.stack([each / (each.std() + 1e-9) for each in parts])
+    count, size, outputs = design.shape
+
+    def loss(weights: Vector) -> tuple[float, Vector]:
+        scores = np.tensordot(weights[:count], design, 1) + weights[count:]
+        value, slopes = _likelihood(scores, labels)
+        slope = np.append(np.tensordot(design, slopes), slopes.sum(axis=0))
+        return -value / size, -slope / size
+
+    start = np.append(np.full(count, 0.5 / count), np.zeros(outputs))
+    bounds = [(0, None)] * count + [(None, None)] * outputs
+    options = {"maxiter": 40, "ftol": 0.01 / size}
+    return -size * minimize(loss, start, jac=True, bounds=bounds, options=options).fun
