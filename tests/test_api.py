@@ -39,7 +39,7 @@ def test_the_result_has_the_promised_parts(result):
     assert 0.8 < result.accuracy_interval[0] <= result.estimated_accuracy
     assert result.estimated_accuracy <= result.accuracy_interval[1] <= 1
     assert sum(expert.weight for expert in result.experts) == pytest.approx(1)
-    assert all(expert.name in repr(result) and expert.range >= 0 for expert in result.experts)
+    assert all(expert.name and expert.range >= 0 for expert in result.experts)
 
 
 def test_a_wrong_label_is_kept_and_is_the_first_suspect(result):

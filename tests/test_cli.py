@@ -77,7 +77,8 @@ def test_ids_and_classes_come_back_as_given(command, tables):
     assert {row[0]: row[1] for row in rows} == {node: CLASSES[i % 2] for i, node in enumerate(IDS)}
     assert {row[0] for row in rows if row[3] == "true"} == set(IDS[:8])
     assert "Estimated accuracy" in err
-    assert "range in hops" in err
+    assert "range in hops" not in err
+    assert "range in hops" in command(f"{PREDICT} --verbose")[2]
 
 
 def test_the_order_of_rows_and_columns_changes_nothing(command, tables):

@@ -59,7 +59,9 @@ def test_a_result_without_an_estimate_says_why_and_shows_no_figure(kind, request
     assert_array_equal(result.labels, usual.labels)
     for text in (repr(result), result._repr_html_()):
         assert "Label more." in text
-        assert not re.search("95% interval|blind guess|that cut has", text)
+        assert not re.search(
+            "95% interval|for a blind guess|guess gets|should be (right|true)", text
+        )
 
 
 def test_numbers_come_back_in_the_users_units_with_intervals(numbers):
@@ -146,7 +148,7 @@ def test_every_task_has_every_output(name, leading, request, tmp_path):
     summary = result.summary()
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
     assert summary["task"] == result.task
-    assert re.match(f"[^.]*. Estimated {leading}", str(result))
+    assert re.match(f"Predicted .*\n.*\nEstimated {leading}", str(result))
     assert not result.known[result.label_next(5)].any()
     for ending in ("csv", "xlsx", "parquet", "jsonl"):
         paths = [tmp_path / f"{name}.{ending}" for name in ("all", "check", "next")]

@@ -93,8 +93,8 @@ def test_a_grown_graph_has_only_the_labels_given_as_known(path):
     assert result.labels[[0, 399]].tolist() == ["toys", "books"]
     assert accuracy(result, CUSTOMERS) > 0.93
     assert result.summary()["drift"] == []
-    assert "On the fitted graph, accuracy" in str(result)
-    assert "accuracy on the fitted graph" in result._repr_html_()
+    assert "When the model was fitted, accuracy" in str(result)
+    assert "when the model was made" in result._repr_html_()
     assert any("with 70 new nodes" in note for note in result.summary()["notes"])
 
 
@@ -107,7 +107,7 @@ def test_another_graph_with_the_same_ids_gets_none_of_the_labels(path):
     assert "no estimate" in str(result)
     assert accuracy(result, OTHERS) > 0.85
     assert len(result.label_next(3)) == 3
-    assert "0 known labels" in str(result)
+    assert "by a saved model" in str(result)
     assert "0 known labels" in result._repr_html_()
     labelled = model.predict(OTHER_EDGES, nodes=asking(OTHERS, "segment", 100))
     assert labelled.known.sum() == 100

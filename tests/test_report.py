@@ -16,7 +16,9 @@ from shop_support import asking, shop
 
 import graphgoblin as gg
 from graphgoblin import tasks
+from graphgoblin.caveats import Concern
 from graphgoblin.report import breakdowns, charts, diagram, picture
+from graphgoblin.report.figures import rough
 from graphgoblin.report.layout import positions, sample_nodes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -26,20 +28,24 @@ HOSTILE = ["<script>document.title='ran'</script>", '"><img src=x>&amp;', "Très
 EDGES, CUSTOMERS = shop(200)
 CUSTOMERS = CUSTOMERS.with_columns(caught=pl.when(pl.col("fraud") == "yes").then("fraud"))
 GRAPH, SEARCH, TYPES = "The graph", "Score against range", "How the data is linked"
-CURVES = ["Precision against recall", "Down the list"]
-# kind: (the leading figure, the drawings in order, whether the top findings have reasons)
+LIST, CURVE, SCATTER = "Down the list", "Precision against recall", "Predicted against true"
+# kind: (the metric of the headline, the drawings in order, whether the top findings have reasons)
 KINDS = {
-    "classes": ("estimated accuracy", [GRAPH, "Reliability", SEARCH], True),
-    "ranking": ("estimated average precision", [GRAPH, *CURVES], True),
-    "positives": ("estimated AUC against unlabelled nodes", [GRAPH, CURVES[1]], True),
-    "numbers": ("estimated R²", [GRAPH, "Predicted against true", SEARCH], True),
-    "tags": ("estimated macro average precision", [GRAPH, "Reliability", SEARCH], True),
-    "table": ("estimated R²", ["Predicted against true"], True),
-    "related": ("estimated average precision", [*CURVES, TYPES], True),
-    "saved": ("estimated accuracy on the fitted graph", [GRAPH, "Reliability"], True),
-    "paper": ("estimated accuracy", [GRAPH, "Reliability", SEARCH], False),
+    "classes": ("accuracy", [GRAPH, "Reliability", SEARCH], True),
+    "ranking": ("precision_at", [LIST, GRAPH, CURVE], True),
+    "positives": ("recall_at", [LIST, GRAPH], True),
+    "numbers": ("mae", [SCATTER, GRAPH, SEARCH], True),
+    "tags": ("macro_average_precision", [GRAPH, "Reliability", SEARCH], True),
+    "table": ("mae", [SCATTER], True),
+    "related": ("precision_at", [LIST, CURVE, TYPES], True),
+    "saved": ("accuracy", [GRAPH, "Reliability"], True),
+    "paper": ("accuracy", [GRAPH, "Reliability", SEARCH], False),
+    "forecast": ("precision_at", ["Period by period", LIST, CURVE, TYPES], True),
+    "links": ("recall_at", [], True),
+    "edges": ("mae", [SCATTER, SEARCH, TYPES], True),
 }
-WIDTHS = 420, 1100
+JARGON = r"--[a-z]|=[ )].*Python|(?i:log.odds|logit|expert|held.out|precision|recall|AUC)"
+WIDTHS = 360, 1100
 # A page of the test's own, which looks into the reports once the browser has laid them out.
 PROBE = """<script>onload = () => document.body.textContent = JSON.stringify(Object.fromEntries(
   [...document.querySelectorAll('iframe')].map(frame => {
@@ -59,11 +65,10 @@ PROBE = """<script>onload = () => document.body.textContent = JSON.stringify(Obj
       cut_off: all('text').filter(outside).map(each => each.textContent),
       leading: texts('.tiles div:first-child *'),
       ink: getComputedStyle(all('.tiles div')[0]).color,
-      warnings: all('.warning').map(each => [each.innerText, box(each).top]),
-      first_card: box(all('section')[0]).top,
+      warnings: texts('.warning'),
+      last: texts('.details')[0],
       top: all('.top tr').map(row => [...row.cells].map(cell => cell.innerText)),
       circles: all('.graph circle').length,
-      confused: texts('.confusion td').reduce((sum, cell) => sum + Number(cell), 0),
     }];
   })))</script>"""
 
@@ -81,8 +86,12 @@ def results():
     nx.set_node_attributes(graph := nx.relabel_nodes(graph, "<b>{}".format), labels, "<i>kind")
     model = gg.fit(EDGES, nodes=asking(CUSTOMERS, "segment", 100), effort="fast")
     other_edges, others = shop(150, seed=1)
-    tables = tasks.shop(300, known=0.6).tables
-    tables = {name.replace("products", "<s>items"): table for name, table in tables.items()}
+    store = tasks.shop(300, known=0.6).tables
+    tables = {name.replace("products", "<s>items"): table for name, table in store.items()}
+    orders = store["orders"].select(
+        "customer_id", "product_id", size=(pl.col("product_id") * pl.col("quantity")).sqrt()
+    )
+    orders = orders[:600].with_columns(pl.when(pl.int_range(600) % 5 > 0).then("size"))
     return {
         "classes": gg.predict(graph, "<i>kind", ignore=["block"], effort="fast"),
         "ranking": ask("fraud", positive="yes"),
@@ -101,6 +110,17 @@ def results():
         "saved": model.predict(EDGES, nodes=asking(CUSTOMERS)),
         "unchecked": model.predict(other_edges, nodes=asking(others)),
         "paper": gg.predict(EDGES, nodes=asking(CUSTOMERS, "segment", 100), method="goblin"),
+        "forecast": gg.forecast(
+            gg.Tables(store),
+            each="customers",
+            outcome="COUNT(orders.*) = 0",
+            horizon="60d",
+            as_of="2025-03-01",
+            ignore=["fraud", "value"],
+            effort="fast",
+        ),
+        "links": gg.predict_links(orders.drop("size"), bipartite=True, top=5),
+        "edges": gg.predict(orders, label="size", on="edges", bipartite=True, effort="fast"),
     }
 
 
@@ -132,43 +152,113 @@ def test_a_browser_shows_each_kind_of_report(kind, width, results, seen):
     assert (page["active"], page["overflow"], page["cut_off"]) == (0, 0, [])
     assert not re.search(r"\b(nan|inf|None)\b", page["text"])
 
-    value = next(iter(result.metrics.values())).value
-    assert page["leading"][:2] == [f"{value:.3f}" if "R²" in leading else f"{value:.1%}", leading]
+    name = next(name for name in result.metrics if name.startswith(leading))
+    assert page["leading"][0] == rough(name, result.metrics[name].value)
     assert page["ink"] == "rgb(255, 255, 255)"
-    assert [text for text, _ in page["warnings"]] == [f"Warning. {w}" for w in summary["warnings"]]
-    assert all(top < page["first_card"] for _, top in page["warnings"])
+    assert bool(page["warnings"]) >= bool(summary["warnings"])
+    assert all(warning in page["last"] for warning in summary["warnings"])
 
     for (title, height), start in zip(page["drawings"], drawings, strict=True):
         assert title.startswith(start)
-        assert height > 100
+        assert height > min(width / 4, 100)
     header, *rows = page["top"]
     assert len(rows) == 10
     assert (header[-1] == "Why") == explained
     assert all(row[-1] for row in rows)
 
 
+@pytest.mark.parametrize("kind", [*KINDS, "unchecked"])
+def test_only_the_last_section_has_flags_log_odds_or_experts(kind, results, seen):
+    first, last = seen[f"{kind} 1100"]["text"].split("For the analyst")
+    assert not re.findall(JARGON, first)
+    assert ("Experts" in last) == (kind != "links")
+    assert ("node" in first.split("\n")[0]) == (results[kind].summary()["noun"] == "nodes")
+
+
+def test_no_kind_of_warning_is_told_to_the_reader_in_jargon():
+    assert not re.findall(JARGON, " ".join(each.meaning for each in Concern))
+
+
+def cells(page, table):
+    """The text of each cell of the table with that class, but for its header."""
+    rows = re.search(f'<table class="{table}">(.*?)</table>', page, re.DOTALL)[1].split("<tr")[2:]
+    found = [re.findall("<td.*?>(.*?)</td>", row, re.DOTALL) for row in rows]
+    return [[unescape(re.sub("<.*?>", "", cell)).strip() for cell in row] for row in found]
+
+
+def amount(cell):
+    return float(re.sub("[<>%,]", "", cell) or 0)
+
+
+def headline(page):
+    return unescape(re.search('class="tiles">.*?<b>(.*?)</b>', page, re.DOTALL)[1])
+
+
+def with_estimates(result, **values):
+    """As where the rows to predict are much harder than the labelled ones."""
+    assessment = result._findings.assessment
+    estimates = {
+        name: next(((v, v, v) for start, v in values.items() if name.startswith(start)), each)
+        for name, each in assessment.estimates.items()
+    }
+    return gg.Result(
+        replace(result._findings, assessment=replace(assessment, estimates=estimates)), []
+    )
+
+
+@pytest.mark.parametrize("accuracy", [None, 0.73])
+@pytest.mark.parametrize("kind", ["classes", "saved", "paper"])
+def test_the_classes_tables_add_up_to_the_headline(kind, accuracy, results):
+    result = with_estimates(results[kind], accuracy=accuracy) if accuracy else results[kind]
+    page = result._repr_html_()
+    *classes, total = cells(page, "classes")
+    assert total[-1] == headline(page)
+    for rows in (classes, cells(page, "confidence")):
+        counts, right = np.array([list(map(amount, row[-2:])) for row in rows]).T
+        assert counts.sum() == np.count_nonzero(~result.known)
+        assert counts @ right / counts.sum() == pytest.approx(
+            100 * result.estimated_accuracy, abs=1
+        )
+
+
+@pytest.mark.parametrize("harder", [{}, {"precision_at": 0.3, "recall_at": 0.2}])
+@pytest.mark.parametrize("kind", ["ranking", "positives", "related", "forecast"])
+def test_the_rankings_table_passes_through_the_headline(kind, harder, results):
+    result = with_estimates(results[kind], **harder)
+    page, names = result._repr_html_(), [name for name in result.metrics if "_at_" in name]
+    rows = {int(amount(row[0].split()[2])): row[1:] for row in cells(page, "stops")}
+    at_top = rows[int(names[0].split("_")[-1])]
+    assert at_top == [rough(name, result.metrics[name].value) for name in names]
+    assert at_top[0] == headline(page)
+    assert result.summary()["ranking"]["flagged"] in rows
+    recalls = [amount(row[-1]) for row in rows.values()]
+    assert recalls == sorted(recalls)
+
+
+@pytest.mark.parametrize("harder", [{}, {"mae": 500.0}])
+@pytest.mark.parametrize("kind", ["numbers", "table", "edges"])
+def test_the_bands_errors_add_up_to_the_headline(kind, harder, results):
+    page = with_estimates(results[kind], **harder)._repr_html_()
+    shares, *_, errors = np.array([list(map(amount, row)) for row in cells(page, "bands")]).T
+    assert np.average(errors, weights=shares) == pytest.approx(amount(headline(page)), rel=0.02)
+
+
 def test_users_text_stays_text(seen):
     page = seen["classes 1100"]
     assert all(text in page["text"] for text in (*HOSTILE[:2], "<b>0"))
-    assert (page["title"], page["circles"], page["confused"]) == (
-        "Predictions of “<i>kind”",
-        90,
-        45,
-    )
-    assert "customers → <s>items" in seen["related 1100"]["text"]
+    assert (page["title"], page["circles"]) == ("The “<i>kind” of each node", 90)
+    assert "<s>items" in seen["related 1100"]["text"]
 
 
-def test_the_top_of_a_ranking_is_listed_under_the_column_of_names(results, seen):
+def test_the_top_of_a_ranking_is_listed_by_name(results, seen):
     table = results["ranking"].to_frame(library="polars").filter(~pl.col("known")).head(10)
     header, *rows = seen["ranking 1100"]["top"]
-    assert header == ["<i>who", "Score", "Why"]
+    assert header == ["Node", "Chance", "Why"]
     assert [row[0] for row in rows] == [f"<u>Person {node} ({node})" for node in table["node"]]
-    assert_allclose([float(row[1]) for row in rows], table["score"], rtol=6e-3)
+    assert [row[1] for row in rows] == [rough("", score) for score in table["score"]]
     for node, row in zip(table["node"], rows, strict=True):
         reason = next(r for r in results["ranking"].explain(node).reasons if r.kind != "other")
-        size, text = row[2].splitlines()[:2]
-        assert float(size.replace("−", "-")) == pytest.approx(reason.size, abs=0.006)
-        assert text.startswith(reason.text)
+        assert row[2].splitlines()[:2] == ["▲" if reason.size > 0 else "▼", reason.text]
 
 
 def test_each_class_and_both_ends_of_a_number_are_among_the_top(results, seen):
@@ -181,7 +271,7 @@ def test_each_class_and_both_ends_of_a_number_are_among_the_top(results, seen):
 
 @pytest.mark.parametrize("kind", ["positives", "unchecked"])
 def test_doubtful_figures_come_with_a_warning(kind, seen):
-    assert re.search("not probabilities|too few labels", str(seen[f"{kind} 1100"]["warnings"]))
+    assert re.search("not probabilities|too few known", str(seen[f"{kind} 1100"]["warnings"]))
 
 
 def test_the_notebook_view_is_an_escaped_fragment(results):
@@ -193,7 +283,7 @@ def test_the_notebook_view_is_an_escaped_fragment(results):
 def test_a_class_that_is_a_number_does_not_run_into_its_probability():
     labels = {node: node // 10 for node in range(20) if node % 5} | {1: 1}
     view = gg.predict(nx.ring_of_cliques(2, 10), labels, effort="fast")._repr_html_()
-    cells = re.findall("<td>(.*?)</td>", view.split("Suspect labels")[1], re.DOTALL)
+    cells = re.findall("<td>(.*?)</td>", view.split("Known answers to check")[1], re.DOTALL)
     node, known, _ = ("".join(unescape(re.sub("<.*?>", "", cell)).split()) for cell in cells[:3])
     assert node == "1"
     assert re.fullmatch(r"1\(<?\d+%\)", known)
@@ -243,16 +333,10 @@ def test_ticks_enclose_the_values_and_read_back(values):
     assert_allclose([float(label.replace(",", "")) for label in axis.labels], axis.values)
 
 
-def test_the_schema_carries_the_weight_of_the_paths(results):
-    findings = results["related"]._findings
-    weights = {path.name: path.weight for path in diagram.paths(findings.inference)}
-    alone = [each for each in findings.inference.experts if each.name in weights]
-    assert alone
-    assert all(weights[each.name] >= each.weight for each in alone)
-    boxes, (line,), _ = diagram.of(findings)
+def test_the_schema_marks_the_relations_that_were_read(results):
+    boxes, (line,), _ = diagram.of(results["related"]._findings)
     assert [(box.name, box.size) for box in boxes] == [("customers", 300), ("<s>items", 60)]
-    assert line.relations == ["orders"]
-    assert 0.5 < line.weight == pytest.approx(sum(weights.values()))
+    assert (line.relations, line.is_used) == (["orders"], True)
 
 
 def test_the_answers_colour_the_picture_but_do_not_move_it(results):

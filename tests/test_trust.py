@@ -137,7 +137,7 @@ def test_fifty_labels_of_each_class_are_corrected_to_the_shares_of_the_rest(tmp_
     # Most positives are now less likely than not, which is no reason to suspect them.
     unlikely = result.held_out[result.labels[result.known] == 1, 1] < 0.5
     assert sum(each.label for each in result.suspects) < unlikely.sum() / 2
-    assert "not in proportion" in repr(result)
+    assert "not in proportion" in str(result.summary()["notes"])
 
     node = int(np.flatnonzero(new)[0])
     why = result.explain(node)

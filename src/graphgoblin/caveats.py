@@ -1,5 +1,6 @@
 """Warnings that know their kind, so that they can be ranked and merged."""
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import Literal, Self
 
@@ -54,3 +55,9 @@ class Caveat(str):
         caveat = super().__new__(cls, text)
         caveat.concern, caveat.subject = concern, subject
         return caveat
+
+
+def worst_first(warnings: Iterable[str]) -> list[Caveat]:
+    """Each once. Plain text is a warning of no known kind."""
+    caveats = (each if isinstance(each, Caveat) else Caveat(each) for each in warnings)
+    return sorted(dict.fromkeys(caveats), key=lambda each: list(Concern).index(each.concern))

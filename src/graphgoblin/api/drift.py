@@ -16,7 +16,7 @@ from graphgoblin.encoders.numbers import Measure, another_unit
 from graphgoblin.graph import Database, Indices, Matrix, Relation, Table, Vector, dense
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.io import Encoding
-from graphgoblin.report.summary import number
+from graphgoblin.report.figures import number
 from graphgoblin.runtime.stored import stored
 from graphgoblin.wording import shown
 

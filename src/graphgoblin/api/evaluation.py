@@ -21,8 +21,8 @@ from graphgoblin.report.summary import (
     describe_input,
     describe_metrics,
     describe_regions,
-    evaluation_text,
 )
+from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.threads import thread_limit
@@ -126,7 +126,7 @@ class Evaluation:
         return summary
 
     def __repr__(self) -> str:
-        return evaluation_text(self.summary())
+        return summary_text(self.summary())
 
     def _run(self, task: Task, hidden: Indices) -> tuple[Matrix, Vector, Matrix]:
         """The hidden nodes' predictions, answers and regions, as `predict` would give them."""

@@ -116,7 +116,6 @@ class Job:
             names=dataset.names,
             classes=dataset.classes,
             positive=dataset.positive,
-            label_column=dataset.encoding.label if dataset.encoding else None,
             labelled=task.labelled,
             labels=task.target,
             known=known,

@@ -11,8 +11,8 @@ from graphgoblin.errors import InputError
 from graphgoblin.links import fitting
 from graphgoblin.links.estimate import assess
 from graphgoblin.options import EvaluateCall, LinksCall, part
-from graphgoblin.report.links import describe_links, links_text
-from graphgoblin.report.summary import Summary
+from graphgoblin.report.summary import Summary, describe_links
+from graphgoblin.report.text import summary_text
 from graphgoblin.targets import Estimate
 from graphgoblin.wording import counted, option
 
@@ -50,4 +50,4 @@ class LinkEvaluation:
         return dict(self._summary)
 
     def __repr__(self) -> str:
-        return links_text(self._summary)
+        return summary_text(self._summary)

@@ -25,9 +25,9 @@ from graphgoblin.io.writing import column
 from graphgoblin.links.model import LinkPredictor
 from graphgoblin.links.reasons import shares
 from graphgoblin.links.space import PairSpace
-from graphgoblin.report.links import links_text, size_sentence
 from graphgoblin.report.page import rendered
 from graphgoblin.report.summary import Summary
+from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Estimate
@@ -191,7 +191,7 @@ class Links:
         self.save(report=path)
 
     def __repr__(self) -> str:
-        return links_text(self._summary)
+        return summary_text(self._summary)
 
     @uses_polars
     def _repr_html_(self) -> str:
@@ -224,10 +224,7 @@ class Links:
             examples = [
                 answers.explain(int(answers.starts[row]), int(answers.ends[row])) for row in rows
             ]
-        size = size_sentence(self._summary)
-        return rendered(
-            "links.html", summary=self._summary, size=size, examples=examples, whole=whole
-        )
+        return rendered("links.html", self._summary, examples=examples, whole=whole)
 
 
 def _spelt(node: Any, name: str | None) -> str:

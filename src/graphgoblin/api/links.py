@@ -28,7 +28,7 @@ from graphgoblin.links.estimate import LinkAssessment
 from graphgoblin.links.model import MOST_TOP, LinkPredictor
 from graphgoblin.links.question import LinkQuestion
 from graphgoblin.options import LinkModelCall, LinksCall, part
-from graphgoblin.report.links import describe_links
+from graphgoblin.report.summary import describe_links
 from graphgoblin.report.terminal import showing_progress
 from graphgoblin.runtime.drafts import check_outputs
 from graphgoblin.runtime.forks import uses_polars
@@ -36,7 +36,7 @@ from graphgoblin.runtime.progress import report
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Estimate
-from graphgoblin.wording import counted, option, shown
+from graphgoblin.wording import count_of, counted, option, plural, shown
 
 TOP = 20
 _REMEMBERED = "source", "target", "weight", "directed", "id", "names", "time", "relation"
@@ -145,10 +145,10 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
         if pairs is None:
             starts, ends, ranks, odds = fitted.predictor.best(space, sources, top)
             answers = replace(answers, starts=starts, ends=ends, ranks=ranks, scores=expit(odds))
-            done = f"Listed up to {counted(top, 'target')} for {counted(len(sources), 'source')}."
+            done = _listed(found, top, len(sources))
         else:
             answers = answers.scoring(*pairs)
-            done = f"Scored {counted(len(answers.scores), 'pair')}."
+            done = f"Predicted the chance of a link for {counted(len(answers.scores), 'pair')}."
     summary = describe_links(found, fitted.assessment, call.seed)
     warn(summary["warnings"])
     summary |= {"done": done, "top": top, "metrics_of_fitted_graph": not is_new}
@@ -178,6 +178,12 @@ def _asked(
         places = found.places(0, named, "the sources")
         sources = np.array(list(dict.fromkeys(places[places >= 0].tolist())))
     return sources, None
+
+
+def _listed(found: LinkInput, top: int, sources: int) -> str:
+    first, second = (plural(found.table(side).name) for side in (0, 1))
+    targets = count_of(top, "links" if first == second else second)
+    return f"Predicted up to {targets} each for {count_of(sources, first)}."
 
 
 def _layout(question: LinkQuestion) -> tuple[Any, ...]:

@@ -23,7 +23,8 @@ from graphgoblin.graph import Vector
 from graphgoblin.io.values import as_text
 from graphgoblin.options import FitCall, ModelCall, SearchOptions, WholeCall, part
 from graphgoblin.report.findings import Findings
-from graphgoblin.report.summary import Summary, prediction_text
+from graphgoblin.report.summary import Summary, caveats, warned
+from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.drafts import check_outputs
 from graphgoblin.targets import Estimate
 
@@ -80,7 +81,7 @@ class Model:
         return json.loads(self._summary)
 
     def __repr__(self) -> str:
-        return prediction_text(self.summary())
+        return summary_text(self.summary())
 
     def _completed(self, call: ModelCall) -> WholeCall:
         """The fit's keywords fill in for those left out, where the input can have such columns."""
@@ -138,10 +139,8 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
     if summary["ranking"]:
         summary["ranking"]["top"] = []
     quoting = {*job.dataset.notes, *job.dataset.warnings}
-    kept = {
-        name: [each for each in summary[name] if each not in quoting]
-        for name in ("notes", "warnings")
-    }
+    kept = warned(summary, (each for each in caveats(summary) if each not in quoting))
+    kept["notes"] = [each for each in summary["notes"] if each not in quoting]
     fitted = Fitted(
         inference.model,
         job.dataset.encoding,
@@ -150,7 +149,7 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         labelled := task.labelled[:0] if task.is_dated else task.labelled,
         np.isin(labelled, job.dataset.task.labelled),
         findings.assessment,
-        json.dumps(summary | kept),
+        json.dumps(kept),
         alone,
         profiles,
         remembered,

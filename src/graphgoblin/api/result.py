@@ -18,7 +18,8 @@ from graphgoblin.inference import ExpertSummary
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import view
-from graphgoblin.report.summary import Summary, prediction_text, summarise
+from graphgoblin.report.summary import Summary, summarise
+from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.targets import Cut, Estimate, Ranking
 from graphgoblin.targets.base import UnavailableError
@@ -250,7 +251,7 @@ class Result:
         self.save(report=path)
 
     def __repr__(self) -> str:
-        return prediction_text(self.summary())
+        return summary_text(self.summary())
 
     @uses_polars
     def _repr_html_(self) -> str | None:

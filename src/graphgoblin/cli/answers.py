@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,21 +40,31 @@ def to_print(table: "DataFrame", summary: dict[str, Any], neutralise: bool) -> "
 def print_answers(
     table: "DataFrame | None",
     summary: dict[str, Any],
-    worded: Callable[[dict[str, Any]], str],
     explanations: Sequence[Any],
     warnings: list[str],
     as_json: bool,
+    verbose: bool,
 ) -> None:
     """The table, unless it went to a file, and the summary."""
-    summary["warnings"] = list(dict.fromkeys(summary["warnings"] + warnings))
+    from graphgoblin.report.summary import caveats, warned
+
+    summary = warned(summary, [*caveats(summary), *warnings])
     if table is not None:
         _print_csv(table)
+    text = worded(summary, as_json, verbose, explanations)
+    print(text, file=sys.stdout if as_json and table is None else sys.stderr, flush=True)
+
+
+def worded(
+    summary: dict[str, Any], as_json: bool, verbose: bool, explanations: Sequence[Any] = ()
+) -> str:
+    from graphgoblin.report.text import summary_text
+
     if as_json:
         extra = {"explanations": [each.to_dict() for each in explanations]} if explanations else {}
-        text = json.dumps(summary | extra, indent=2, default=str)
-    else:
-        text = "\n\n".join([worded(summary), *(printable(str(one)) for one in explanations)])
-    print(text, file=sys.stdout if as_json and table is None else sys.stderr, flush=True)
+        return json.dumps(summary | extra, indent=2, default=str)
+    reasons = (printable(str(each)) for each in explanations)
+    return "\n\n".join([summary_text(summary, verbose), *reasons])
 
 
 def _print_csv(table: "DataFrame") -> None:

@@ -1,11 +1,18 @@
 """`graphgoblin fit`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import graphgoblin as gg
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
+from graphgoblin.cli.answers import worded
+from graphgoblin.cli.inputs import (
+    JsonFlag,
+    VerboseFlag,
+    check_outputs,
+    file_option,
+    running,
+    with_flags,
+)
 from graphgoblin.options import FitCall
 
 
@@ -14,6 +21,7 @@ def fit(
     *,
     output: Annotated[Path, file_option("The model, such as shop.goblin.", "--output", "-o")],
     as_json: JsonFlag = False,
+    verbose: VerboseFlag = False,
     **inputs: Any,
 ) -> None:
     """Fit a model and save it, for 'predict --model' to use on new nodes."""
@@ -21,4 +29,4 @@ def fit(
         check_outputs([(output, (output.suffix.lower(),))], inputs)
         model = gg.fit(**inputs)
         model.save(output)
-    print(json.dumps(model.summary(), indent=2) if as_json else model, flush=True)
+    print(worded(model.summary(), as_json, verbose), flush=True)

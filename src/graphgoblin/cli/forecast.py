@@ -14,7 +14,14 @@ from graphgoblin.cli.answers import (
     print_answers,
     to_print,
 )
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
+from graphgoblin.cli.inputs import (
+    JsonFlag,
+    VerboseFlag,
+    check_outputs,
+    file_option,
+    running,
+    with_flags,
+)
 from graphgoblin.cli.predict import with_model
 from graphgoblin.errors import InputError
 from graphgoblin.options import ForecastCall
@@ -33,6 +40,7 @@ def forecast(
     ] = None,
     neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
+    verbose: VerboseFlag = False,
     **inputs: Any,
 ) -> None:
     """Forecast an outcome for each row of a table, from the history in a database.
@@ -43,7 +51,6 @@ def forecast(
     with running(logged=not as_json) as warnings:
         from graphgoblin.io.writing import TABLE_ENDINGS
         from graphgoblin.report.page import PAGE_ENDINGS
-        from graphgoblin.report.summary import prediction_text
 
         if inputs["graph"] is None or {"labels", "features"} & inputs.keys():
             raise InputError("A forecast reads the tables, or the one table of events, in GRAPH.")
@@ -61,4 +68,4 @@ def forecast(
             result.save(output, report=report, neutralise=neutralise)
         if fitted and save_model:
             fitted.model.save(save_model)
-    print_answers(table, summary, prediction_text, explanations, warnings, as_json)
+    print_answers(table, summary, explanations, warnings, as_json, verbose)

@@ -114,7 +114,8 @@ def running(logged: bool = True) -> Iterator[list[str]]:
     with showing_progress(logged), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield sentences
-    sentences += [str(each.message) for each in caught if each.category is UserWarning]
+    # The text itself is kept, as it knows its kind.
+    sentences += [each.message.args[0] for each in caught if type(each.message) is UserWarning]
 
 
 def check_outputs(
@@ -157,3 +158,6 @@ def _client(address: str) -> Any:
 
 
 JsonFlag = Annotated[bool, Option("--json", help="Give the summary as JSON.")]
+VerboseFlag = Annotated[
+    bool, Option("--verbose", "-v", help="Print the whole summary, not one screen of it.")
+]

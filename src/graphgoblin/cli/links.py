@@ -16,7 +16,14 @@ from graphgoblin.cli.answers import (
     print_answers,
     to_print,
 )
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
+from graphgoblin.cli.inputs import (
+    JsonFlag,
+    VerboseFlag,
+    check_outputs,
+    file_option,
+    running,
+    with_flags,
+)
 from graphgoblin.errors import InputError
 from graphgoblin.options import LinkModelCall, LinksCall
 
@@ -34,6 +41,7 @@ def links(
     ] = None,
     neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
+    verbose: VerboseFlag = False,
     **inputs: Any,
 ) -> None:
     """List each source's best new targets, or score given pairs.
@@ -43,7 +51,6 @@ def links(
     """
     with running(logged=not as_json) as warnings:
         from graphgoblin.io.writing import TABLE_ENDINGS
-        from graphgoblin.report.links import links_text
         from graphgoblin.report.page import PAGE_ENDINGS
 
         inputs = {
@@ -71,7 +78,7 @@ def links(
             result.save(output, report=report, neutralise=neutralise)
         if save_model:
             result.model.save(save_model)
-    print_answers(table, summary, links_text, explanations, warnings, as_json)
+    print_answers(table, summary, explanations, warnings, as_json, verbose)
 
 
 def _loaded(path: Path) -> "gg.LinkModel":

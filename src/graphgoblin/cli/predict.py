@@ -8,7 +8,14 @@ from typer import Option
 
 import graphgoblin as gg
 from graphgoblin.cli.answers import NeutraliseFlag, ReportFlag, print_answers, to_print
-from graphgoblin.cli.inputs import JsonFlag, check_outputs, file_option, running, with_flags
+from graphgoblin.cli.inputs import (
+    JsonFlag,
+    VerboseFlag,
+    check_outputs,
+    file_option,
+    running,
+    with_flags,
+)
 from graphgoblin.errors import InputError
 from graphgoblin.options import AsOfOptions, FitCall, ModelCall
 from graphgoblin.runtime import progress
@@ -40,6 +47,7 @@ def predict(
     ] = None,
     neutralise: NeutraliseFlag = True,
     as_json: JsonFlag = False,
+    verbose: VerboseFlag = False,
     **inputs: Any,
 ) -> None:
     """Label every node, and say how far to trust the labels.
@@ -51,7 +59,6 @@ def predict(
         from graphgoblin.advice import check_batch
         from graphgoblin.io.writing import TABLE_ENDINGS
         from graphgoblin.report.page import PAGE_ENDINGS
-        from graphgoblin.report.summary import prediction_text
 
         file = output
         if output and inputs["client"] and (output.is_dir() or not output.suffix):
@@ -86,9 +93,7 @@ def predict(
                 report=report,
                 neutralise=neutralise,
             )
-    print_answers(
-        None if output else table, summary, prediction_text, explanations, warnings, as_json
-    )
+    print_answers(None if output else table, summary, explanations, warnings, as_json, verbose)
 
 
 def with_model(path: Path, inputs: dict[str, Any]) -> "gg.Result":

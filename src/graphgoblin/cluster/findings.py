@@ -81,6 +81,12 @@ def _finish(
 def _total(parts: list[Summary], counts: list[int]) -> Summary:
     """The tally of all nodes, from that of each part, which has so many unlabelled ones."""
     total = parts[0] | {"predicted": np.sum([part["predicted"] for part in parts], 0).tolist()}
+    if means := [
+        (part["mean_predicted"], count)
+        for part, count in zip(parts, counts, strict=True)
+        if part["mean_predicted"] is not None
+    ]:
+        total["mean_predicted"] = sum(mean * count for mean, count in means) / sum(counts)
     for key, mean in (("label_sets", "mean_size"), ("intervals", "mean_width")):
         if having := [part[key] for part in parts if part[key]]:
             values, weights = [each[mean] for each in having], list(filter(None, counts))

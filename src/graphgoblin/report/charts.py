@@ -7,8 +7,8 @@ import numpy as np
 
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.graph.database import DAY
+from graphgoblin.report.figures import figure, metric_title, number
 from graphgoblin.report.findings import Findings
-from graphgoblin.report.summary import figure, metric_title, number
 from graphgoblin.targets import Ranking
 from graphgoblin.wording import day
 
@@ -105,20 +105,16 @@ def precision_against_recall(findings: Findings) -> Plot:
     return Plot(_shares("Recall"), _shares("Precision"), [line], dots, ((0, rate), (1, rate)))
 
 
-def down_the_list(findings: Findings) -> Plot:
-    """Recall and, if it can be known, precision, against the share of the list that is read."""
-    curve = cast(Ranking, findings.target).curve(findings.assessment.held)
-    hits, flagged = curve.hits, curve.flagged
-    sampled = "precision" in findings.target.lacks
-    read = flagged - hits if sampled else flagged  # Those nodes alone stand for the list.
-    kept = np.union1d(_evenly(hits), _evenly(read))
-    xs = read[kept] / read[-1]
-    lines = [(COLOURS[0], np.append(0, xs), np.append(0, hits[kept] / hits[-1]))]
-    if not sampled:
-        lines.append((COLOURS[1], xs, hits[kept] / flagged[kept]))
-    x = _shares("Share of the list, from the top")
-    legend = dict(zip(("Recall", "Precision")[: len(lines)], COLOURS, strict=False))
-    return Plot(x, _shares(" and ".join(legend).capitalize()), lines, [], _diagonal(x), legend)
+def down_the_list(precision: Vector | None, recall: Vector) -> Plot:
+    """Against the share of the list that is read."""
+    read = np.arange(1, len(recall) + 1) / len(recall)
+    kept = np.union1d(_evenly(recall), _evenly(read)).clip(max=len(read) - 1)
+    lines = [(COLOURS[0], np.append(0, read[kept]), np.append(0, recall[kept]))]
+    if precision is not None:
+        lines.append((COLOURS[1], read[kept], precision[kept]))
+    x, titles = _shares("Share of the list, from the top"), ("Cases found", "True among those read")
+    legend = dict(zip(titles[: len(lines)], COLOURS, strict=False))
+    return Plot(x, _shares("Share"), lines, [], _diagonal(x), legend)
 
 
 def predicted_against_true(findings: Findings) -> Plot:
@@ -138,7 +134,7 @@ def backtest(findings: Findings, name: str) -> Plot:
     """One metric, period by period."""
     record = findings.assessment.backtest
     assert record is not None
-    series = {"Predicted": record.values, "The same as last period": record.unchanged}
+    series = {"These predictions": record.values, "The same as last period": record.unchanged}
     series = {title: each for title, each in series.items() if each}
     days, lines, dots = np.array(record.starts), [], []
     for (title, each), colour in zip(series.items(), COLOURS, strict=False):
@@ -147,7 +143,8 @@ def backtest(findings: Findings, name: str) -> Plot:
             dots.append(Dot(date, value, f"{title}, {day(date)}: {figure(name, value)}", colour))
     ticks = np.linspace(days[0] - DAY * (len(days) == 1), days[-1], 3)
     x = Axis("Start of the period", ticks, [day(each)[:10] for each in ticks])
-    y = Axis.around(metric_title(name), [dot.y for dot in dots], shares=name != "r2")
+    title = metric_title(name).replace("precision in", "true cases in")
+    y = Axis.around(title.capitalize(), [dot.y for dot in dots], shares=name != "mae")
     return Plot(x, y, lines, dots, legend=dict(zip(series, COLOURS, strict=False)))
 
 

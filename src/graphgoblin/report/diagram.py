@@ -1,4 +1,4 @@
-"""The types of node and the relations between them, weighted by the paths that the experts read."""
+"""The types of node and the relations between them, and which of those the answers read."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,12 +10,6 @@ from graphgoblin.inference import Inference
 from graphgoblin.report.findings import Findings
 
 _MOST_TYPES = 10
-
-
-class WeightedPath(NamedTuple):
-    name: str
-    weight: float
-    relations: frozenset[str]
 
 
 class Box(NamedTuple):
@@ -33,8 +27,7 @@ class Line(NamedTuple):
     start: Box
     end: Box
     relations: list[str]
-    weight: float
-    """That of the paths which cross it."""
+    is_used: bool
 
 
 class Diagram(NamedTuple):
@@ -44,18 +37,13 @@ class Diagram(NamedTuple):
     left_out: int
 
 
-def paths(inference: Inference) -> list[WeightedPath]:
-    """The heaviest first. An expert that reads several views shares its weight equally."""
+def _crossed(inference: Inference) -> set[str]:
+    """The relations along which the experts read."""
     names = [expert.name for expert in inference.experts]
     ensembles = inference.model.ensembles.values() if inference.model else ()
     used = [each.experts for each in ensembles if [one.name for one in each.experts] == names]
-    weights: dict[tuple[str, frozenset[str]], float] = defaultdict(float)
-    for expert, share in zip(used[0] if used else (), inference.experts, strict=False):
-        for view in expert.view.leaves:
-            if crossed := frozenset(hop.relation for hop in view.hops):
-                weights[view.name, crossed] += share.weight / len(expert.view.leaves)
-    found = [WeightedPath(name, weight, crossed) for (name, crossed), weight in weights.items()]
-    return sorted(found, key=lambda path: -path.weight)
+    views = [view for experts in used[:1] for each in experts for view in each.view.leaves]
+    return {hop.relation for view in views for hop in view.hops}
 
 
 def of(findings: Findings) -> Diagram | None:
@@ -65,11 +53,8 @@ def of(findings: Findings) -> Diagram | None:
     database, own = findings.task.database, findings.task.table
     if len(database.tables) < 2 and len(database.relations) < 2:
         return None
-    groups, used = _relations_by_ends(database), paths(findings.inference)
-    crossing = {
-        ends: sum(path.weight for path in used if not path.relations.isdisjoint(names))
-        for ends, names in groups.items()
-    }
+    groups, used = _relations_by_ends(database), _crossed(findings.inference)
+    crossing = {ends: not used.isdisjoint(names) for ends, names in groups.items()}
     others = sorted(
         (each for each in database.tables if each is not own),
         key=lambda each: -sum(crossing[ends] for ends in groups if each.name in ends),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,19 +13,23 @@ import polars as pl
 from graphgoblin import advice
 from graphgoblin.advice.shares import offsets_for, tilted
 from graphgoblin.advice.shift import SHARES
+from graphgoblin.caveats import Concern, worst_first
 from graphgoblin.explanations import Explainer, Explanation
 from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
+from graphgoblin.io.names import words
+from graphgoblin.io.schema import UNTYPED
 from graphgoblin.io.writing import column
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
 from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
-from graphgoblin.wording import day, duration, listed, shown
+from graphgoblin.wording import count_of, day, duration, listed, plural, shown
 
 BATCH = 10
+_NO_NOUNS = re.compile("(?i)node|label|class|target|feat|attr|value|data|tags|answers|ids|edges")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,7 +42,6 @@ class Findings:
     names: Vector | None
     classes: Vector
     positive: int | None
-    label_column: str | None
     labelled: Indices
     """The nodes whose labels the method was shown: the `known` ones and, if those are all
     positive, a sample of the others. A saved model adds those of its fit."""
@@ -197,7 +201,7 @@ class Findings:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What the estimate allows for."""
-        assessment, target, notes = self.assessment, self.target, []
+        assessment, target, nouns, notes = self.assessment, self.target, self.facts["noun"], []
         if assessment.withheld:
             return ()
         if assessment.differences == (SHARES,):
@@ -209,14 +213,14 @@ class Findings:
             notes.append(
                 f"The labels are not in proportion: {shown(self.class_names[int(place)])} has "
                 f"{target.baseline[place]:.0%} of them, and about {theirs[place]:.0%} of the other "
-                f"nodes. The {'probabilities, the thresholds' if is_fitted else 'thresholds'} and "
-                "the estimate were corrected for that."
+                f"{nouns}. The {'probabilities, the thresholds' if is_fitted else 'thresholds'} "
+                "and the estimate were corrected for that."
             )
         elif assessment.differences:
             notes.append(
-                "The labelled nodes are not a random sample: they differ from the others in "
+                f"The labelled {nouns} are not a random sample: they differ from the others in "
                 f"{' and '.join(assessment.differences)}. They were weighed to resemble the "
-                "others, and the interval was widened for the nodes that none resembles."
+                "others, and the interval was widened for those that none resembles."
             )
         if isinstance(target, Ranking) and target.outlook and target.sizes[target.positive] == 1:
             notes.append(
@@ -227,25 +231,29 @@ class Findings:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        warnings = list(self.facts["warnings"])
+        """The worst first."""
+        warnings, nouns = list(self.facts["warnings"]), self.facts["noun"]
         if "probabilities" in self.target.lacks and "score" in self.columns:
-            warnings.append(
-                "Only positives are known, so random unlabelled nodes stood in for negatives. The "
-                "scores are a ranking and not probabilities."
+            sentences = (
+                f"Only positives are known, so random unlabelled {nouns} stood in for negatives. "
+                "The scores are a ranking and not probabilities."
             )
+            warnings.append(Concern.NOT_PROBABILITIES(sentences))
         if self.coverage is not None:
-            warnings += self._too_few_labels(self.coverage)
+            warnings += map(Concern.UNREACHABLE, self._too_few_labels(self.coverage))
         if self.cut and self.cut.threshold == np.inf:
-            warnings.append(
-                "No cut gave the precision asked for on the held-out labels, so no node is "
-                "flagged. Ask for less, or take the top of the ranking."
+            sentences = (
+                "No cut gave the precision asked for on the held-out labels, so none is flagged. "
+                "Ask for less, or take the top of the ranking."
             )
+            warnings.append(Concern.UNREACHABLE(sentences))
         if count := self.facts["uninformed"]:
-            warnings.append(
-                f"Nothing is known about {count:,} of the nodes: no features, and no path to a "
+            sentences = (
+                f"Nothing is known about {count:,} of the {nouns}: no features, and no path to a "
                 "label. The column 'uninformed' marks where the label is only a guess."
             )
-        return tuple(warnings)
+            warnings.append(Concern.UNINFORMED(sentences, count_of(count, nouns)))
+        return tuple(worst_first(warnings))
 
     def label_next(self, count: int = BATCH) -> Indices:
         advice.check_batch(count)
@@ -358,7 +366,7 @@ class Findings:
     def _too_few_labels(self, coverage: float) -> list[str]:
         needed, labels = labels_needed(coverage), len(self.target)
         start = f"Too few labels for a coverage of {coverage:g}: that takes {needed:,}"
-        remedy = "Label more nodes, or ask for less coverage."
+        remedy = f"Label more {self.facts['noun']}, or ask for less coverage."
         if labels < needed:
             return [f"{start} and there are {labels:,}, so nothing is ruled out. {remedy}"]
         rare = self.classes[self.target.sizes < needed]
@@ -370,11 +378,14 @@ class Findings:
 def input_facts(dataset: Dataset, method: str, seed: int) -> dict[str, Any]:
     """What a summary says of the input, as plain values."""
     task, graph = dataset.task, dataset.task.graph
+    by_key = dataset.encoding.schema.label_key
     typed_edges = sum(len(relation.starts) for relation in task.database.relations)
     return {
         "task": task.target.task,
         "method": method,
         "seed": int(seed),
+        "noun": _noun(dataset),
+        "label": by_key.key.parent if by_key and by_key.names else dataset.encoding.label,
         "nodes": graph.size,
         "edges": typed_edges if len(task.database.tables) > 1 else graph.edge_count,
         "directed": graph.directed,
@@ -385,6 +396,20 @@ def input_facts(dataset: Dataset, method: str, seed: int) -> dict[str, Any]:
         "notes": list(dataset.notes),
         "warnings": list(dataset.warnings),
     }
+
+
+def _noun(dataset: Dataset) -> str:
+    """Its table's name. A plain graph has none, but a column of ids or its file may tell it."""
+    schema = dataset.encoding.schema
+    if schema.question or schema.target != UNTYPED:
+        return plural(schema.question.each if schema.question else schema.target)
+    for each in (each for each in dataset.columns if each.use == "id"):
+        *stem, last = words(each.name) or [""]
+        file = each.table.partition(".")[0]
+        for name in [" ".join(stem)] * (last == "id") + [file] * (plural(file) == file.lower()):
+            if name and not _NO_NOUNS.search(name):
+                return plural(name)
+    return plural(UNTYPED)
 
 
 def _distinct(masks: Matrix) -> tuple[Matrix, Indices]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgoblin.explanations.records import Reason
+from graphgoblin.explanations.records import Explanation, Reason
 from graphgoblin.graph import Indices
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Numbers, Ranking, Tags
@@ -23,7 +23,6 @@ class Row(NamedTuple):
     score: float | None = None
     interval: tuple[float, float] | None = None
     reasons: Sequence[Reason] = ()
-    note: str = ""
 
 
 def rows(findings: Findings, nodes: Indices) -> list[Row]:
@@ -42,7 +41,7 @@ def rows(findings: Findings, nodes: Indices) -> list[Row]:
 
 
 def top(findings: Findings) -> list[Row]:
-    """The new answers that matter most, each with its largest reasons where those can be had."""
+    """The predictions that matter most, each with its largest reasons where those can be had."""
     found = []
     for node, column in _top_nodes(findings).items():
         nodes = np.array([node])
@@ -52,10 +51,14 @@ def top(findings: Findings) -> list[Row]:
             row = row._replace(answer=findings.class_names[column], confidence=confidence)
         if findings.explainable:
             (why,) = findings.explain(nodes, column)
-            reasons = sorted(why.reasons, key=lambda reason: reason.kind == "other")[:_REASONS]
-            row = row._replace(reasons=reasons, note=why.note)
+            row = row._replace(reasons=chief(why))
         found.append(row)
     return found
+
+
+def chief(why: Explanation) -> list[Reason]:
+    """The largest reasons that can be named."""
+    return [each for each in why.reasons if each.kind != "other"][:_REASONS]
 
 
 def _top_nodes(findings: Findings) -> dict[int, int | None]:

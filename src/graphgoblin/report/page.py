@@ -1,14 +1,15 @@
 """The report: one page that needs no script, no other file and no network.
 
-Each kind of target has a template, which extends `page.html`. The other modules here give them
-plain data, so that all markup is in the templates and all text is escaped.
+`page.html` shows a `Brief`, and each kind of answer has a template that extends it. The other
+modules here give them plain data, so that all markup is in the templates and all text is escaped.
 """
 
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from graphgoblin import wording
-from graphgoblin.report import breakdowns, charts, diagram, listings, picture, summary
+from graphgoblin.report import breakdowns, charts, diagram, figures, listings, picture, summary
+from graphgoblin.report.brief import Brief, some
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.terminal import printable
 
@@ -20,12 +21,13 @@ PAGE_ENDINGS = (".html", ".htm")
 
 def view(findings: Findings, whole: bool = False) -> str:
     """The `whole` page or, for a notebook, its content, whose styles reach nothing else."""
-    template = f"{type(findings.target).__name__.lower()}.html"
-    return rendered(template, findings=findings, summary=summary.summarise(findings), whole=whole)
+    kind = "ranking" if findings.positive is not None else type(findings.target).__name__.lower()
+    template = f"{kind}.html"
+    return rendered(template, summary.summarise(findings), findings=findings, whole=whole)
 
 
-def rendered(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+def rendered(template: str, found: summary.Summary, **values: Any) -> str:
+    return _environment().get_template(template).render(values, summary=found, brief=Brief(found))
 
 
 @cache
@@ -43,10 +45,13 @@ def _environment() -> "Environment":
     environment.filters |= {
         "count": "{:,}".format,
         "counted": wording.counted,
-        "number": summary.number,
-        "percent": summary.percent,
+        "number": figures.number,
+        "percent": figures.percent,
         "share": "{:.0%}".format,
         "short": _short,
+        "some": some,
+        "count_of": wording.count_of,
+        "singular": wording.singular,
     }
     environment.globals |= {
         "breakdowns": breakdowns,
@@ -54,7 +59,7 @@ def _environment() -> "Environment":
         "diagram": diagram,
         "listings": listings,
         "picture": picture,
-        "words": summary,
+        "words": figures,
     }
     return environment
 

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from graphgoblin.graph import Indices, Matrix
 from graphgoblin.report.charts import COLOURS, GREY, Dot
+from graphgoblin.report.figures import number
 from graphgoblin.report.findings import Findings
 from graphgoblin.report.layout import positions, sample_nodes
-from graphgoblin.report.summary import number
 from graphgoblin.targets import Numbers, Ranking, Tags
 
 _MOST_NODES, _MOST_EDGES = 700, 2500

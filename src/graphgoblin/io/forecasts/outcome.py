@@ -20,7 +20,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.features import typed
 from graphgoblin.io.related.catalog import find, require
-from graphgoblin.wording import listed, option, shown
+from graphgoblin.wording import listed, option, plural, shown
 
 _TESTS: dict[str, Callable[[Any, Any], Any]] = {
     **dict.fromkeys(("=", "=="), operator.eq),
@@ -43,6 +43,13 @@ _EXAMPLES = (
     "COUNT(orders.*) FILTER (WHERE amount > 100) >= 2."
 )
 _LONGEST = 2000
+_WORDS = {"SUM": "total", "AVG": "mean", "MIN": "lowest", "MAX": "highest", "!=": "not "} | {
+    "<>": "not ",
+    "<": "under ",
+    "<=": "at most ",
+    ">": "over ",
+    ">=": "at least ",
+}
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,36 @@ class Outcome:
     def columns(self) -> list[str]:
         parts = (each for each in (self.value, self.filter) if each is not None)
         return list(dict.fromkeys(name for each in parts for name in each.meta.root_names()))
+
+    @property
+    def may_lack(self) -> bool:
+        """Whether there is no outcome where there are no rows."""
+        return self.function not in ("COUNT", "SUM")
+
+    @property
+    def rows(self) -> str:
+        """What to call the rows that it is of."""
+        return plural(self.tables[0] if self.tables else "event")
+
+    @property
+    def in_words(self) -> str:
+        """Such as "the total amount of their orders is over 100"."""
+        form = _FORM.fullmatch(self.text)
+        assert form is not None
+        value, condition = (
+            _QUALIFIER.sub(lambda match: "" if match[1] or match[2] else match[0], part or "")
+            for part in (form["value"], form["filter"])
+        )
+        rows = self.rows + f" where {condition.strip()}" * bool(condition)
+        if self.function != "COUNT":
+            amount = f"the {_WORDS[self.function]} {value.strip()} of their {rows}"
+        elif self.distinct:
+            amount = f"the number of different {value.strip()} in their {rows}"
+        elif (self.test, self.constant) in (("=", 0), ("==", 0), (">", 0), (">=", 1)):
+            return f"they have {'any' if '>' in str(self.test) else 'no'} {rows}"
+        else:
+            amount = f"the number of their {rows}"
+        return f"{amount} is {_WORDS.get(self.test, '')}{form['constant']}" if self.test else amount
 
     def table(self, frames: dict[str, Sequence[str]], dated: Sequence[str]) -> str:
         """The one that it names, or else the only `dated` one that has its columns."""
