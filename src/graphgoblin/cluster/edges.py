@@ -17,10 +17,9 @@ from graphgoblin.graph import Indices, Sparse, Vector
 from graphgoblin.graph.graph import are_equal, scaled
 from graphgoblin.io import ReadOptions
 from graphgoblin.io.edge_tables import from_edge_table
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network, read_weights
+from graphgoblin.io.network import NO_EDGES, Edges, Network, read_weights
 from graphgoblin.io.table import InputTable
 from graphgoblin.wording import counted, listed
 

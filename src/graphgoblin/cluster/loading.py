@@ -16,8 +16,7 @@ from graphgoblin.cluster.features import with_features
 from graphgoblin.cluster.layout import Layout
 from graphgoblin.cluster.sources import FeatureFile, source_of
 from graphgoblin.cluster.workers import Workers
-from graphgoblin.io import files
-from graphgoblin.io.loading import warned_of_unused, within_memory
+from graphgoblin.io.loading import labels_or_column, warned_of_unused, within_memory
 from graphgoblin.io.log import Log
 from graphgoblin.io.roles import Labelled
 from graphgoblin.io.schema import Schema
@@ -41,8 +40,7 @@ def load(
 ) -> io.Dataset:
     """As `io.load`. The driver reads what the workers cannot, and a graph that is to stay whole."""
     workers, log = Workers(client), Log()
-    if isinstance(labels, str) and options.label is None and not files.names_file(labels):
-        labels, options = None, replace(options, label=labels)
+    labels, options = labels_or_column(labels, options)
     edges, sources, given = None, {}, {"node": options.nodes, "feature": features}
     if _is_plain(graph, options, encoding):
         if not whole_graph and (surveyed := survey(graph, workers, options, log)):
@@ -97,13 +95,13 @@ def _encoded_here(
     encoding: io.Encoding | None,
 ) -> io.Dataset:
     """All but the columns that the workers are to read."""
-    target, *others = labelled.database.tables
+    target = labelled.database.tables[0]
     for source in sources.values():
         target = source.taken_from(target)
         if encoding:
             ours = (each for each in encoding.columns if not source.serves(each))
             encoding = encoding.with_columns(tuple(ours))
-    labelled = replace(labelled, database=replace(labelled.database, tables=[target, *others]))
+    labelled = replace(labelled, database=labelled.database.with_table(target))
     return io.encode(labelled, options.text_model, log, encoding)
 
 

@@ -13,12 +13,12 @@ from graphgoblin.graph.database import checked_features
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.io import leaks, weightings
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.encoding import Encoding, RelationEncoding, TableEncoding, packed
 from graphgoblin.io.features import FeatureSet, as_read, encode_rows
 from graphgoblin.io.lacking import without_lacking
 from graphgoblin.io.log import Log
 from graphgoblin.io.names import words
+from graphgoblin.io.network import NO_EDGES
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.roles import Labelled
 from graphgoblin.io.table import InputTable
@@ -34,7 +34,10 @@ _Encoded = tuple[RelationEncoding, RawRelation, FeatureSet]
 def encode(
     found: Labelled, text_model: str | None, log: Log, encoding: Encoding | None = None
 ) -> Dataset:
-    """With an `encoding`, the tables, relations and features are those of the fit that made it."""
+    """Turn every column into features, and gather the task.
+
+    With an `encoding`, the tables, relations and features are those of the fit that made it.
+    """
     labels = found.labels
     raw = found.database
     raw = raw if encoding or raw.schema.question else without_lacking(raw, labels, log)
@@ -101,6 +104,7 @@ def encoded_tables(
     log: Log,
     last: float | None = None,
 ) -> Iterator[tuple[RawTable, FeatureSet]]:
+    """Each table with its features. With a date `last`, encoders are fitted on no later row."""
     found = {table.name: table for table in raw.tables}
     plans = {plan.name: plan.encoders for plan in encoding.tables} if encoding else {}
     _warn_of_new("types", [name for name in found if plans and name not in plans], log)
@@ -113,7 +117,7 @@ def encoded_tables(
 
 
 def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log: Log) -> FeatureSet:
-    """All the rows, under encoders that are fitted on a sample of those before that date."""
+    """The features of all rows, by encoders that are fitted on a sample from before `date`."""
     rows = np.arange(table.size) if table.time is None else np.flatnonzero(table.time < date)
     # Unless the encoders are fitted on all the rows, those have to be read a second time.
     if len(rows) > _EARLY_ROWS * (1 if table.time is not None else 4):
@@ -123,7 +127,7 @@ def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log:
     if len(rows) == table.size:
         return encode_rows(table, log, None, embedder, sampled=False)
     encoders = encode_rows(table.keeping(rows), log, None, embedder, sampled=False).encoders
-    if table.name == FORECASTS:  # These are not the user's numbers, and come in no other unit.
+    if table.name == FORECASTS:  # We made these columns, so later data cannot change their unit.
         encoders = tuple(replace(each, use="past outcome") for each in encoders)
     return encode_rows(table, Log(), encoders, embedder, sampled=True)
 
@@ -131,7 +135,7 @@ def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log:
 def _with_amounts(
     database: Database, tables: list[tuple[RawTable, FeatureSet]], relations: list[_Encoded]
 ) -> Database:
-    """With what views of the history read beside the features: numbers as they are, and dates."""
+    """Add the dates and the unscaled numbers, which views of the history read beside features."""
 
     def amounts(columns: Sequence[InputTable], rows: FeatureSet) -> dict[str, Vector]:
         return {
@@ -156,7 +160,10 @@ def _with_amounts(
 def _relations(
     raw: RawDatabase, embedder: Embedder | None, log: Log, last: float | None
 ) -> Iterator[_Encoded]:
-    """The only relation within the target is a plain graph if it has no columns but a weight."""
+    """Each relation with its encoding and features.
+
+    A lone relation within the target is a plain graph if it has no columns but a weight.
+    """
     relations, target = [each for each in raw.relations if not each.derived], raw.schema.target
     kinds = Counter(each.kind for each in relations)
     alone = sum(each.within(target) for each in relations) == 1 and raw.schema.edge_type is None
@@ -181,14 +188,17 @@ def _relations(
 def _later_relations(
     raw: RawDatabase, encoding: Encoding, embedder: Embedder | None, log: Log
 ) -> Iterator[_Encoded]:
-    """Those of the fit. Without types of edge, any edge within the target is in its graph."""
+    """The relations of the fit, as new data has them.
+
+    If the fit had no types of edge, every edge within the target belongs to its graph.
+    """
     target, plans = raw.schema.target, list(encoding.relations)
-    found = {(one.kind, one.source, one.target): one for one in raw.relations if not one.derived}
+    found = {(one.kind, *one.ends): one for one in raw.relations if not one.derived}
     taken = {
         plan.name: found.pop((plan.kind or "", plan.source, plan.target), None) for plan in plans
     }
     rest = [each for each in found.values() if not each.is_empty]
-    rest = [one for one in rest if (one.kind, one.source, one.target) not in encoding.schema.lacked]
+    rest = [one for one in rest if (one.kind, *one.ends) not in encoding.schema.lacked]
     any_kind = encoding.schema.near_is_graph or not encoding.schema.edge_type
     plain = [each for each in rest if each.within(target) and any_kind]
     if plain and all(plan.kind for plan in plans):
@@ -247,7 +257,7 @@ def _checked(rows: FeatureSet, size: int) -> Features | None:
 
 
 def bare_relation(name: str, raw: RawRelation) -> Relation:
-    """Without its columns."""
+    """The relation's edges, without features or weightings."""
     edges = raw.listed
     starts, ends = (end.astype(np.int32, copy=False) for end in (edges.sources, edges.targets))
     relation = Relation(name, raw.source, raw.target, starts, ends, edges.directed)
@@ -257,7 +267,7 @@ def bare_relation(name: str, raw: RawRelation) -> Relation:
 def _encoded_relation(
     plan: RelationEncoding, raw: RawRelation, rows: FeatureSet, size: int
 ) -> Relation:
-    """`size` is that of the target."""
+    """The relation with its features and weightings. `size` is the target's number of rows."""
     if plan.kind is None:
         graph = raw.edges if isinstance(raw.edges, Graph) else raw.edges.graph(size)
         return Relation.of_graph(plan.name, plan.source, graph)

@@ -1,6 +1,5 @@
 """Graphs that list their nodes and edges, each with its attributes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,15 +14,13 @@ from graphgoblin.io import names
 from graphgoblin.io.edge_tables import read_edges
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
+from graphgoblin.io.mentions import Mentions
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.spelling import respelled
 from graphgoblin.io.table import InputTable, from_records
 from graphgoblin.io.values import as_column, as_text, as_values, objects
 from graphgoblin.wording import counted, listed, option, shown
-
-Mentions = Callable[[Vector], int]
-"""Counts how many of some ids the user's other tables have."""
 
 
 @dataclass
@@ -34,9 +31,9 @@ class AttributedGraph:
     """The ends, the attributes, and whether the edge has a direction, if that is declared."""
     from_file: bool = True
     listed: bool = True
-    """Whether the format lists every node, so that an end that is not listed is worth a note."""
+    """Whether the format lists every node, so that an end missing from the list gets a warning."""
     named: bool = False
-    """Whether the ids are only a numbering, to which the attribute "name" is preferred."""
+    """Whether the ids are only a numbering, so that the attribute "name" makes a better id."""
     weights: tuple[str, ...] = ("weight",)
     """What the format calls a weight."""
     first_mode: int | None = None
@@ -75,7 +72,7 @@ def node_table(graph: AttributedGraph, log: Log) -> InputTable:
 
 
 def _nodes(graph: AttributedGraph, log: Log) -> tuple[dict[Any, dict[Any, Any]], Indices]:
-    """Each node's attributes by its id, and the places of the edges' ends, shape (2, edges)."""
+    """Each node's attributes by its id, and the edges' ends as node numbers, shape (2, edges)."""
     spelled = as_text if graph.from_file else lambda node: node
     nodes: dict[Any, dict[Any, Any]] = {}
     for node, values in graph.nodes:
@@ -101,7 +98,7 @@ def _nodes(graph: AttributedGraph, log: Log) -> tuple[dict[Any, dict[Any, Any]],
 
 
 def _table(name: str, rows: list[dict[Any, Any]], log: Log) -> InputTable:
-    """A column for each attribute, but for those that are structures, such as GML's `graphics`."""
+    """A column for each attribute. Nested ones, such as GML's `graphics`, are left out."""
     frame = from_records(name, rows).frame
     for column in frame:
         if column.dtype == pl.Object and any(isinstance(value, dict) for value in column):
@@ -135,6 +132,7 @@ def _weight(table: InputTable, declared: tuple[str, ...], options: ReadOptions) 
 
 
 def _weighs(column: pl.Series) -> bool:
+    """Whether every cell is a positive number."""
     return all(is_number(text) and float(text) > 0 for text in map(as_text, column))
 
 
@@ -160,9 +158,9 @@ def _key(
     keys = [key for key in keys if _distinct(attributes.frame[key])]
     if not keys:
         return None
-    counts = {key: mentions(objects(map(as_text, attributes.frame[key]))) for key in keys}
+    counts = {key: mentions(list(map(as_text, attributes.frame[key]))) for key in keys}
     best = max(keys, key=counts.__getitem__)
-    return best if counts[best] + graph.named > mentions(objects(map(as_text, ids))) else None
+    return best if counts[best] + graph.named > mentions(list(map(as_text, ids))) else None
 
 
 def _distinct(column: pl.Series) -> bool:

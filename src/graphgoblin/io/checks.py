@@ -7,8 +7,8 @@ from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.log import Log
+from graphgoblin.io.mentions import Mentions
 from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.values import as_text, objects, places_in
@@ -16,7 +16,7 @@ from graphgoblin.wording import listed, option, shown
 
 
 def check(network: Network, mentions: Mentions, options: ReadOptions, log: Log) -> None:
-    """Refuse what is likelier another layout, and tell of lesser doubts, each with its remedy."""
+    """Refuse a table that is more likely laid out in another way, and warn of lesser doubts."""
     if not isinstance(edges := network.edges, Edges) or len(edges.sources) == 0:
         return
     if not network.ordered and network.modes is None and options.format != "edges":
@@ -29,7 +29,7 @@ def check(network: Network, mentions: Mentions, options: ReadOptions, log: Log) 
 
 
 def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None:
-    """Without a header, a first row of numbers that nothing else has may be no edge."""
+    """A warning if the first row of a file without a header has numbers found nowhere else."""
     places = [edges.sources[0], edges.targets[0]]
     first = network.ids[places].tolist()
     if edges.end_names != ("1", "2") or len(edges.sources) <= 10 or not isinstance(first[0], str):
@@ -37,7 +37,7 @@ def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None
     unknown = [
         is_number(node)
         and not (place in edges.sources[1:] or place in edges.targets[1:])
-        and not mentions(objects([node]))
+        and not mentions([node])
         for place, node in zip(places, map(str, first), strict=True)
     ]
     if not all(unknown) and not (unknown[0] and first == ["0", "1"]):
@@ -50,6 +50,7 @@ def _first_row(network: Network, edges: Edges, mentions: Mentions) -> str | None
 
 
 def _all_pairs(network: Network, edges: Edges, options: ReadOptions) -> str | None:
+    """A warning if every pair of nodes is linked, and an error if a flag may say which are."""
     if edges.weights is not None or (network.ordered and not edges.attributes.width):
         return None
     size, count = len(network.ids), len(edges.sources)
@@ -86,6 +87,7 @@ def _is_flag(column: pl.Series) -> bool:
 
 
 def _refuse_zeros_and_ones(network: Network, edges: Edges) -> None:
+    """Ends that are only 0 and 1 suggest that the table is an adjacency matrix."""
     if len(edges.sources) < 5 or not edges.attributes.width:
         return
     if len(network.ids) == 2 and set(map(as_text, network.ids)) == {"0", "1"}:
@@ -108,7 +110,7 @@ def _refuse_zeros_and_ones(network: Network, edges: Edges) -> None:
 
 
 def _refuse_adjacency_list(network: Network, edges: Edges) -> None:
-    """Each node begins one row, and the columns after the second hold nodes too."""
+    """In an adjacency list each node begins one row, and the third column holds nodes too."""
     size, count = len(network.ids), len(edges.sources)
     third = edges.attributes.get_columns()[:1] if edges.weights is None else [edges.weights]
     if edges.end_names != ("1", "2") or not third or not 5 < count <= size < 1.2 * count:

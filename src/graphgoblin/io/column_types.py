@@ -24,7 +24,7 @@ def allow_any_offset() -> None:
 
 
 def settled(frame: pl.DataFrame) -> pl.DataFrame:
-    """`frame` in the few types that later steps know. Text stays text."""
+    """`frame` with rare types, such as Arrow's extensions, converted to the usual ones."""
     odd = [name for name, dtype in frame.schema.items() if _is_odd(dtype)]
     return frame.with_columns(_settled(frame[name]) for name in odd) if odd else frame
 
@@ -46,7 +46,7 @@ def _settled(column: pl.Series) -> pl.Series:
 
 
 def _period_starts(periods: pl.Series, frequency: str) -> pl.Series:
-    """pandas counts periods from 1970. Those that are no months or days stay a count."""
+    """The first day of each of pandas' periods, which count from 1970. Shorter ones stay counts."""
     unit = frequency.partition("-")[0]
     if months := {"Y": 12, "A": 12, "Q": 3, "M": 1}.get(unit):
         count = pl.lit(periods) * months
@@ -55,7 +55,7 @@ def _period_starts(periods: pl.Series, frequency: str) -> pl.Series:
 
 
 def spelled_bytes(value: bytes) -> str:
-    """As a database exports them: a UUID, or else hexadecimal digits."""
+    """Bytes as a database exports them: as a UUID, or else as hexadecimal digits."""
     return str(UUID(bytes=value)) if len(value) == 16 else f"\\x{value.hex()}"
 
 
@@ -64,7 +64,7 @@ def are_gaps(text: pl.Series) -> pl.Series:
 
 
 def comparable(column: pl.Series) -> pl.Series:
-    """As Int64 or as text, in one spelling whatever the format that stored the values.
+    """A key's values as Int64 or text, spelled the same whatever format stored them.
 
     A word such as NA is a gap among numbers and dates. Among other words it may be Namibia.
     """
@@ -107,7 +107,7 @@ def _from_text(text: pl.Series) -> pl.Series:
 
 
 def from_dates(text: pl.Series) -> pl.Series | None:
-    """As `comparable` spells dates, if all of `text` are dates that read one way."""
+    """`text` as `comparable` spells dates, or None unless all are unambiguous dates."""
     if (dates := parse_dates(text)) is None or dates.doubt:
         return None
     moments = (1e6 * dates.values).round().cast(pl.Int64).cast(pl.Datetime("us"))
@@ -125,12 +125,12 @@ def _spelled(value: object) -> str | None:
 
 
 def are_numbers(values: pl.Series) -> bool:
-    """Whether most are, since one stray word changes nothing about the others."""
+    """Whether at least half are numbers. One stray word says nothing about the others."""
     return 2 * values.cast(pl.Float64, strict=False).count() >= values.count()
 
 
 def are_fractions(values: pl.Series) -> bool:
-    """Whether `comparable` values are measures, which name no rows."""
+    """Whether `comparable` values have decimals, and so are measures and not ids."""
     first = values.drop_nulls().head(_GLANCE).cast(pl.String)
     return bool(first.str.contains(r"^\W?[\d.,]+$").all() and first.str.contains(r"[.,]").any())
 

@@ -28,7 +28,11 @@ _LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "lä
 def with_near_links(
     database: RawDatabase, columns: list[pl.Series], log: Log, fitted: Schema | None
 ) -> RawDatabase:
-    """They are the target's graph where the fit has no edges there, and else stay beside it."""
+    """Link each row to its nearest.
+
+    Where the fit has no edges within the target, these links are its graph. Otherwise they are a
+    further relation.
+    """
     target, relations = database.schema.target, database.relations
     edges = Edges(*_near_pairs(columns, log, later=fitted is not None), None, directed=False)
     has_edges = any(each.within(target) and not each.is_empty for each in relations)
@@ -76,7 +80,7 @@ def _near_pairs(columns: list[pl.Series], log: Log, *, later: bool) -> tuple[Ind
 
 
 def _numbers(column: pl.Series, *, angles: bool) -> Vector:
-    """An angle has no thousands, so a comma in it is a decimal one."""
+    """One coordinate of each row. An angle has no thousands, so its comma is a decimal mark."""
     column = typed(column)
     commas = angles and column.dtype == pl.String and column.str.contains(",").any()
     parsed = Reading("number", "decimal comma" if commas else "").read(column)

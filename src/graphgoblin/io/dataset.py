@@ -15,7 +15,7 @@ class Dataset:
     nodes: Vector
     """Each node's id, as given: integers, or an array of Python objects. A file's ids are str."""
     classes: Vector
-    """Each class or tag, as given, likewise. For numbers there are none."""
+    """Each class or tag, in the same form. It is empty where the labels are numbers."""
     encoding: Encoding
     """What `load` needs to read later input alike."""
     columns: tuple[Column, ...] = ()

@@ -1,4 +1,4 @@
-"""Whether examples are answered as of their dates and, if so, their columns as that needs them."""
+"""Dated examples: deciding whether each row sees only its past, and turning dates into ages."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from graphgoblin.graph import Indices, Vector
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
+from graphgoblin.io.raw import RawDatabase, RawRelation
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.roles import Labelled
 from graphgoblin.io.schema import Schema
@@ -20,7 +20,7 @@ from graphgoblin.io.times import (
     REWRITTEN,
     holds_dates,
     holds_years,
-    parents,
+    parent_keys,
     seconds_in,
     span,
     tell_times,
@@ -31,10 +31,11 @@ from graphgoblin.wording import duration, option
 _STRAYS = 0.02
 """The share of rows that may lie on the wrong side of a date."""
 _BOTH_SIDES = 0.1
+"""With this share of linked rows on each side of a date, the date's meaning is in doubt."""
 
 
 def dated(found: Labelled, options: ReadOptions, fitted: Schema | None, log: Log) -> Labelled:
-    """With a `horizon` in its schema, if each example is to see only what came before it."""
+    """If each example is to see only what came before it, date the rows and set a `horizon`."""
     if options.time is False or (fitted and fitted.horizon is None):
         if options.horizon is not None:
             raise InputError(f"{option('horizon')} is for dated examples. Give {option('time')}.")
@@ -60,7 +61,7 @@ def dated(found: Labelled, options: ReadOptions, fitted: Schema | None, log: Log
 
 
 def with_ages(database: RawDatabase, horizon: float | None, log: Log) -> RawDatabase:
-    """With the columns of dates taken out of the features, for views to read as ages."""
+    """Move the columns of dates out of the features and into `dates`, to be read as ages."""
     dating, tables = database.schema.times or {}, []
     for table in database.tables:
         columns, dates = _without_dates(table.columns, dating.get(table.name), log)
@@ -76,7 +77,10 @@ def with_ages(database: RawDatabase, horizon: float | None, log: Log) -> RawData
 def _without_dates(
     tables: Sequence[InputTable], dating: str | None, log: Log
 ) -> tuple[list[InputTable], dict[str, Vector]]:
-    """A date that is overwritten, such as the last visit's, would leak, and is dropped."""
+    """The tables without their dates, and those dates in seconds.
+
+    A date that is overwritten, such as that of the last visit, would leak, and is dropped.
+    """
     rest, dates = [], {}
     for table in tables:
         found = [one for one in table.frame if holds_dates(one) or holds_years(one)]
@@ -95,13 +99,13 @@ def _without_dates(
 def _with_own_times(
     found: Labelled, options: ReadOptions, fitted: Schema | None, log: Log
 ) -> RawDatabase:
-    """`Tables` have their dates already, unless `time` names another column."""
+    """Date the target's rows. `Tables` are dated already, unless `time` names another column."""
     database = found.database
-    own, *others = database.tables
+    own = database.tables[0]
     given = dict((fitted or database.schema).times or {})
     if found.time is not None:
         cells = pl.DataFrame([found.time]) if own.cells is None else own.cells
-        database = replace(database, tables=[replace(own, cells=cells), *others])
+        database = database.with_target(cells=cells)
         given[own.name] = found.time.name
     elif options.time is not None:
         table, column = split(options.time, (each.name for each in database.schema.tables))
@@ -114,7 +118,11 @@ def _with_own_times(
 
 
 def _is_about_later_rows(database: RawDatabase, labelled: Indices, log: Log) -> bool:
-    """Whether the rows to predict come after the labelled ones. Without any, it may be in doubt."""
+    """Whether the rows to predict come after the labelled ones.
+
+    If every row has a label and linked rows lie on both sides of its date, that cannot be told, and
+    is an error.
+    """
     own = database.tables[0]
     assert own.time is not None
     is_labelled = np.zeros(own.size, bool)
@@ -148,16 +156,16 @@ def _is_about_later_rows(database: RawDatabase, labelled: Indices, log: Log) -> 
 
 
 def _linked_rows(database: RawDatabase) -> list[tuple[str, Vector, Vector]]:
-    """For each table that refers to the examples or to their parents, and has dates of its own.
+    """For each dated table that refers to the examples or their parents: its name, and two counts.
 
-    How many of an example's rows there came before its date, and how many after it.
+    The counts are, for each example, its rows there from before its date and from after it.
     """
     own, found = database.tables[0], []
     assert own.time is not None
-    anchors: list[tuple[str, Indices, Indices]] = [
-        (own.name, np.arange(own.size), np.arange(own.size))
-    ]
-    anchors += [(k.target, k.listed.sources, k.listed.targets) for k in parents(database, own.name)]
+    everyone: Indices = np.arange(own.size)
+    anchors = [(own.name, everyone, everyone)]
+    for key in parent_keys(database, own.name):
+        anchors.append((key.target, key.listed.sources, key.listed.targets))
     for table, examples, rows in anchors:
         for each in database.relations:
             if (dated := _dated_ends(database, each, table)) is None:
@@ -178,15 +186,12 @@ def _linked_rows(database: RawDatabase) -> list[tuple[str, Vector, Vector]]:
 def _dated_ends(
     database: RawDatabase, relation: RawRelation, table: str
 ) -> tuple[str, Indices, Vector] | None:
-    """Whose rows the edges into `table` stand for, the row of it that each has, and their times."""
+    """For dated rows that refer to `table`: their table's name, their rows there, their times."""
     edges = relation.listed
-    if relation.time is not None and table in (relation.source, relation.target):
-        return (
-            relation.kind,
-            edges.sources if relation.source == table else edges.targets,
-            relation.time,
-        )
-    child: RawTable = database.table(relation.source)
+    if relation.time is not None and table in relation.ends:
+        owners = edges.sources if relation.source == table else edges.targets
+        return relation.kind, owners, relation.time
+    child = database.table(relation.source)
     has_own = (database.schema.times or {}).get(child.name)
     if relation.target != table or child is database.tables[0] or child.time is None or not has_own:
         return None

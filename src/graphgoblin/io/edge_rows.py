@@ -12,12 +12,11 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.graph.database import EDGE_KEYS
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.network import NO_EDGES, Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
-from graphgoblin.io.roles import unlabelled_columns
+from graphgoblin.io.roles import unlabelled
 from graphgoblin.io.schema import Schema
 from graphgoblin.io.sources import Given
 from graphgoblin.io.table import InputTable
@@ -27,7 +26,7 @@ _EDGES, _PAIRS = "edge", "pair"
 
 
 def for_the_ends(options: ReadOptions) -> ReadOptions:
-    """How to read the graph itself, with each edge as it was given and in its place."""
+    """Options that read the graph with no labels, and keep each edge's direction and place."""
     if options.node_type is not None or options.edge_type is not None:
         raise InputError(
             f"With {option('on')} edges, a column of types is a feature like any other. Leave out "
@@ -37,10 +36,9 @@ def for_the_ends(options: ReadOptions) -> ReadOptions:
 
 
 def as_rows(graph: Input, labels: Given, options: ReadOptions, log: Log) -> Input:
-    """`graph` was read `for_the_ends`. The edges are numbered from 0, in their order."""
-    first, *others = graph.database.tables
-    first = replace(first, columns=unlabelled_columns(graph, log), array=graph.nodes.array)
-    (whole,), tables = graph.database.relations, [first, *others]
+    """Make each edge a row, numbered from 0 in its order. `graph` was read `for_the_ends`."""
+    database = unlabelled(graph, log)
+    (whole,) = database.relations
     edges, rows = whole.listed, np.arange(len(whole.listed.sources), dtype=np.int32)
 
     def key(name: str, table: str, parents: Indices) -> RawRelation:
@@ -62,6 +60,6 @@ def as_rows(graph: Input, labels: Given, options: ReadOptions, log: Log) -> Inpu
     network = Network(whole.origin, rows.astype(np.int64), NO_EDGES, columns or None)
     tables = [
         replace(each, columns=each.columns or [InputTable(each.name, pl.DataFrame())])
-        for each in (*tables, RawTable(_PAIRS, len(pairs)))
+        for each in (*database.tables, RawTable(_PAIRS, len(pairs)))
     ]
     return joined_input(network, labels, options, log, schema, tables, keys)

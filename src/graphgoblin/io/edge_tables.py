@@ -45,19 +45,13 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
         refuse_narrow_floats(frame[end], table.name)
     ends = [as_ids(frame[source]), as_ids(frame[target])]
     # A CSV reader makes integers of one column, and text of the other if it has a word in it.
-    if {end.dtype.is_integer() for end in ends} == {True, False} and pl.String in [
-        end.dtype for end in ends
-    ]:
+    if any(end.dtype.is_integer() for end in ends) and any(end.dtype == pl.String for end in ends):
         ends = [end.cast(pl.String) for end in ends]
     _refuse_rows(table, ends[0].is_null() | ends[1].is_null(), "an end is missing")
     rest = [name for name in frame.columns if name not in (source, target, names.INDEX)]
     weight = None if options.on == "edges" else _weight(table, rest, options)
-    if (
-        table.form == "unnamed"
-        and rest
-        and options.source is options.weight is None
-        and options.on != "edges"
-    ):
+    is_guessed = options.source is None and options.weight is None and options.on != "edges"
+    if table.form == "unnamed" and rest and is_guessed:
         last = frame[rest[-1]]
         _refuse_rows(table, last.is_not_null() & last.has_nulls(), "there are too many fields")
     ids, codes = numbered(*ends, *([] if lone is None else [lone.cast(ends[0].dtype)]))
@@ -109,9 +103,8 @@ def read_edges(
 def _with_attributes(table: InputTable) -> InputTable:
     """A last column of dictionaries, as NetworkX gives edges, becomes a column for each key."""
     *others, last = table.frame.get_columns()
-    if last.dtype == pl.String and last.head(100).str.contains(r"^\{('.*)?\}$").all(
-        ignore_nulls=False
-    ):
+    top, pattern = last.head(100), r"^\{('.*)?\}$"
+    if last.dtype == pl.String and top.str.contains(pattern).all(ignore_nulls=False):
         parsed = {text: _dictionary(text, table.name) for text in last.unique()}
         rows = list(map(parsed.__getitem__, last))
     elif last.dtype == pl.Object and all(isinstance(cell, dict) for cell in last):
@@ -138,7 +131,7 @@ def _dictionary(text: str | None, name: str) -> dict[str, object]:
 
 
 def refuse_node_table(table: InputTable, options: ReadOptions) -> None:
-    """With no other input, a table that has the labels and does not name its ends is of nodes."""
+    """Refuse a table of nodes given as the graph: it has labels, and no usual names of ends."""
     labelled = table.find(options.label) or table.called({"label", "class"})
     if labelled and options.source is None and not names.usual_ends(table.frame.columns):
         keys = (column for column in table.frame[:, :3] if not column.dtype.is_nested())
@@ -175,7 +168,7 @@ def _direction(
 def _with_one_neighbour(
     table: InputTable, source: str, target: str, log: Log
 ) -> tuple[InputTable, pl.Series | None]:
-    """A row for each neighbour, and all the first nodes, if a cell lists a node's neighbours."""
+    """If the cells of `target` list neighbours: a row for each neighbour, and all the sources."""
     nodes, cells = table.frame[source], table.frame[target]
     if cells.dtype == pl.Object and any(isinstance(cell, list | set) for cell in cells.head(100)):
         cells = pl.Series([[] if cell is None else list(cell) for cell in cells])
@@ -189,7 +182,7 @@ def _with_one_neighbour(
 
 
 def _as_lists(cells: pl.Series, nodes: pl.Series) -> pl.Series:
-    """`cells` split, if their parts are among `nodes` and they themselves are not."""
+    """Split `cells` into lists if their parts are among `nodes` and the whole cells are not."""
     top = cells.head(1000).drop_nulls()
     for mark in ";|, ":
         joined = top.filter(top.str.contains(mark, literal=True))
@@ -216,7 +209,7 @@ def _refuse_rows(table: InputTable, faulty: pl.Series, fault: str) -> None:
 
 
 def _other_layouts(table: InputTable) -> str:
-    """What else the table may be, to judge by its shape."""
+    """Sentences for an error, on what else the table may be to judge by its shape."""
     frame, remedies = table.frame, [""]
     first = frame.to_series().head(1000)
     one_row_each = len(set(map(as_text, first))) == len(first)
@@ -233,6 +226,7 @@ def _other_layouts(table: InputTable) -> str:
 
 
 def _ends(table: InputTable, options: ReadOptions) -> tuple[str, str]:
+    """The columns of sources and targets: as given, else by their names, else by their values."""
     source = None if options.source is None else table.require(options.source, "source")
     target = None if options.target is None else table.require(options.target, "target")
     ignored = [table.find(name) for name in options.ignore if not is_number(str(name))]
@@ -265,7 +259,7 @@ def _ends(table: InputTable, options: ReadOptions) -> tuple[str, str]:
 
 
 def _first_of(frame: pl.DataFrame, count: int) -> list[str]:
-    """Without a header the ends come first, unless the values speak against it."""
+    """Without a header, the first `count` columns are the ends, unless the values say otherwise."""
     first = frame.columns[:count]
     if frame.width > 5:
         return []
@@ -286,6 +280,7 @@ def _sharing_most(frame: pl.DataFrame) -> list[str]:
 
 
 def _weight(table: InputTable, rest: list[str], options: ReadOptions) -> str | None:
+    """The column of weights: as given, else by name or, without a header, the third and last."""
     if options.weight is not None:
         return table.require(options.weight, "weight")
     if table.form == "unnamed":

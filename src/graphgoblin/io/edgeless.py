@@ -10,20 +10,21 @@ from graphgoblin.io import names
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.network import NO_EDGES, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable, Role
 from graphgoblin.io.values import as_ids, as_text, numbered
 from graphgoblin.wording import option
 
-NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
-
 
 def without_edges(
     given: Given, options: ReadOptions, log: Log, encoding: Encoding | None
 ) -> tuple[Network, ReadOptions]:
-    """The nodes of the node table or the features, which gains a column of ids if it lacks one."""
+    """A network of the rows of the node table or the features.
+
+    A table that lacks a column of ids gets one, in `given`.
+    """
     role: Role = "node" if "node" in given else "feature"
     if (rows := given.get(role)) is None:
         raise InputError(f"There is no graph. Give one, or a table of nodes to {option('nodes')}.")
@@ -39,7 +40,7 @@ def without_edges(
 def _with_ids(
     table: InputTable, options: ReadOptions, encoding: Encoding | None
 ) -> tuple[InputTable, str]:
-    """`table` and its column of ids, which numbers the rows from 0 if it had none."""
+    """`table` and the name of its column of ids. If it had none, its rows are numbered from 0."""
     frame = table.frame
     if options.id is not None:
         return table, table.require(options.id, "id")

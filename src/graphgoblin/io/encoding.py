@@ -74,14 +74,14 @@ class Encoding:
 
     @property
     def columns(self) -> tuple[ColumnEncoder, ...]:
-        """Those of the target."""
+        """The encoders of the target's columns."""
         return self.tables[0].encoders
 
     def with_columns(self, encoders: tuple[ColumnEncoder, ...]) -> "Encoding":
         return replace(self, tables=(replace(self.tables[0], encoders=encoders), *self.tables[1:]))
 
     def veiled(self) -> "Encoding":
-        """As a file holds it: with digests for the categories and words."""
+        """With digests in place of categories and words, as a model file holds them."""
 
         def veiled(part: Any) -> Any:
             return replace(part, encoders=tuple(each.veiled() for each in part.encoders))
@@ -98,13 +98,17 @@ class Encoding:
 
     @property
     def class_values(self) -> Vector:
-        """As `Dataset.classes`. A value of the user's own type has become text."""
+        """The classes as in `Dataset.classes`.
+
+        A value of a type of the user's own comes back as text.
+        """
         values = objects(map(unpacked, self.classes))
         whole = all(type(value) is int and abs(value) < 2**63 for value in values)
         return values.astype(np.int64) if whole else values
 
 
 def packed(value: Any) -> Packed:
+    """`value` in a form that JSON can hold, from which `unpacked` restores it with its type."""
     value = value.item() if isinstance(value, np.generic) else value
     if (kind := type(value)) not in _SPELLINGS:  # A named tuple, an enum, a pandas Timestamp.
         kind = next((base for base in kind.__mro__ if base in _SPELLINGS), str)

@@ -72,7 +72,11 @@ def encode_rows(
     *,
     sampled: bool,
 ) -> FeatureSet:
-    """The columns and the array of a table or a relation, whose encoders may be `sampled`."""
+    """The features of a table or a relation, from its columns and its array.
+
+    The encoders are those `fitted` before, or else new ones. If `sampled`, a long table's are
+    fitted on a sample of its rows.
+    """
     by_name = None if fitted is None else [each for each in fitted if each.sources]
     for_array = next((each for each in fitted or () if not each.sources), None)
     tables, array = rows.columns, rows.array
@@ -100,7 +104,7 @@ def encode_rows(
 def _encode_long(
     table: InputTable, log: Log, fitted: Sequence[ColumnEncoder] | None, embedder: Embedder | None
 ) -> FeatureSet:
-    """Encoders are fitted on a sample, and a column of few values is encoded once for each."""
+    """Fit encoders on a sample, and encode a column of few values once for each value."""
     log.notes.append(f"What is said of the columns of {table.name} is of {_SAMPLE:,} rows.")
     sample = replace(table, frame=table.frame.sample(_SAMPLE, seed=0))
     found = encode_tables([sample], log, fitted, embedder)
@@ -118,7 +122,7 @@ def _encode_long(
 
 
 def _few(column: pl.Series) -> tuple[pl.Series, Indices | slice]:
-    """Cells that stand for a long column of few values, and the place of each row among them."""
+    """For a long column of few values: a short column of those, and each row's place in it."""
     plain = column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Date)
     if len(column) <= _SAMPLE or not plain:
         return column, slice(None)
@@ -170,11 +174,9 @@ def _fitted(table: InputTable, embedder: Embedder | None, log: Log) -> list[Enco
     for column in table.frame:
         if column.name not in wide:
             key, where = _is_key(column.name), f"the column {shown(column.name)} of {table.name}"
-            found.append(
-                fit_column(
-                    typed(column), where, key=key, style=style, order=days, embedder=embedder
-                )
-            )
+            cells = typed(column)
+            encoded = fit_column(cells, where, key=key, style=style, order=days, embedder=embedder)
+            found.append(encoded)
             _tell(table.name, column.name, found[-1], log)
     # Sorted by content, so that neither the order nor the names of the columns matter.
     used = [column for column in found if column.encoder]
@@ -210,7 +212,7 @@ def _applied(
 
 
 def _matched(wanted: list[str], columns: list[str]) -> list[int | None]:
-    """The place of a different one of `columns` for each name: as spelled, or else loosely."""
+    """For each wanted name, the place of a column: spelled the same, or else only similarly."""
     places: list[int | None] = [None] * len(wanted)
     for spell in (str, str.casefold, names.plain):
         free: dict[str, list[int]] = {}
@@ -280,6 +282,7 @@ def _finite(numbers: pl.Series) -> Vector:
 
 
 def _later_block(columns: Sequence[pl.Series], table: str, log: Log) -> Matrix:
+    """The columns that were a wide block in the fit, as a matrix."""
     block = []
     for column in columns:
         if (numbers := _as_numbers(column)) is None:
@@ -301,7 +304,7 @@ def _checksum(block: Features) -> int:
 def encode_array(
     array: Any, name: str, places: Indices, size: int, log: Log, fitted: ColumnEncoder | None
 ) -> FeatureSet:
-    """`places` is the node of each row of `array`. Other nodes get zeros."""
+    """An array as features. `places` has the node of each of its rows; other nodes get zeros."""
     array = array.reshape(-1, 1) if array.ndim == 1 else array
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError(
@@ -338,7 +341,7 @@ def _side_by_side(blocks: list[Features]) -> Features | None:
 
 
 def _compressed(block: Features) -> Features:
-    """With indices as narrow as they can be."""
+    """The block as a CSR matrix, with the narrowest type of index."""
     if isinstance(block, np.ndarray):
         places = np.unravel_index(np.flatnonzero(block != 0), block.shape)
         block = sparse.csr_array((block[places].astype(np.float32), places), block.shape)

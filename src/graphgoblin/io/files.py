@@ -62,7 +62,7 @@ def read_bytes(path: Path, unit: str = "bytes of text") -> bytes:
 
 
 def start(path: Path, encoding: str) -> str:
-    """The first of the file's text, where a format declares itself."""
+    """The beginning of the file's text, where a format declares itself."""
     with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
         first = file.read(2048)
     with suppress(LookupError):  # `read_text` tells of an unknown encoding.

@@ -30,7 +30,10 @@ def settle(
     *,
     edges: bool,
 ) -> InputTable:
-    """`table` with its columns named. `is_node` tells the ids that other inputs have."""
+    """Find the table's header, and drop the rows that are no data.
+
+    `is_node` tells whether the other inputs have an id. `edges` says that the rows are edges.
+    """
     if table.form == "named" and not edges:
         return without_units(without_totals(table, is_node, log), log)
     if table.form != "cells":
@@ -70,7 +73,7 @@ def settle(
 def _above_footer(
     cells: pl.DataFrame, is_node: Callable[[str], bool], name: str, log: Log
 ) -> pl.DataFrame:
-    """Without the last rows, if they are totals or remarks, or follow a fence of Markdown."""
+    """The cells without last rows that are totals or remarks, or follow a Markdown fence."""
     for place in range(max(cells.height - 5, 2), cells.height):
         if cells[place, 0] in ("```", "~~~") and _filled(cells.row(place)) == 1:
             log.notes.append(
@@ -105,7 +108,7 @@ def _are_units(cells: pl.DataFrame) -> bool:
 
 
 def _not_an_edge(cells: pl.DataFrame, is_node: Callable[[str], bool]) -> str | None:
-    """What a first row of whole numbers is, if the rest of the file shows it to be no edge."""
+    """What a first row of whole numbers is, such as "a count", if it cannot be an edge."""
     row = [cell for cell in cells.row(0) if cell is not None]
     if cells.height < 3 or cells.width < 2 or not all(map(str.isdecimal, row)):
         return None
@@ -126,7 +129,7 @@ def _not_an_edge(cells: pl.DataFrame, is_node: Callable[[str], bool]) -> str | N
 
 
 def trimmed(cells: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Without empty rows, and without empty columns at either side."""
+    """The cells without empty rows, and without empty columns at either side."""
     places = range(cells.width)
     first, last = (
         next((place for place in order if cells.to_series(place).count()), None)
@@ -176,7 +179,7 @@ class _Grid:
         self.known = names.known(options)
 
     def header_place(self) -> int:
-        """The first row of usual names, or else the first wide one above plain data."""
+        """The first row with usual names of columns, or else the first wide one above data."""
         named = (place for place, row in enumerate(self.rows) if self.name_count(row) > 1)
         if (place := next(named, None)) is not None:
             return place
@@ -186,7 +189,7 @@ class _Grid:
         return next(place for place, row in enumerate(top) if _filled(row) > half or not half)
 
     def is_header(self, place: int) -> bool | None:
-        """None where nothing speaks against it, and nothing for it."""
+        """Whether that row is a header. None if there is no evidence either way."""
         row = self.rows[place]
         below = [column[place + 1 :].head(1000) for column in self.columns]
         # pandas gives its index no name, and numbers the columns that have none.

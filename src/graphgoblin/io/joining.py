@@ -90,17 +90,23 @@ class JoinedNodes:
     tables: dict[str, Keyed]
     """Those given as "node" and "feature", and the graph's "own" attributes, if any."""
     label_table: Keyed | None
-    """It alone may have ids that are no nodes."""
+    """The labels that were given apart. Only this table may have ids that are no nodes."""
     array: Array | None
     features_name: str | None
-    """That of the features, if any were given. They take the place of the graph's own."""
+    """The name of the features, if any were given. They replace the graph's own attributes."""
     mask: Vector | None
     """The ids whose labels may be used, if not all."""
     from_arrays: bool = False
     """Whether the graph's own attributes were arrays."""
 
+    @property
+    def feature_tables(self) -> list[Keyed]:
+        is_replaced = self.features_name is not None
+        return [rows for role, rows in self.tables.items() if not (role == "own" and is_replaced)]
+
 
 def join(network: Network, given: Given, options: ReadOptions, log: Log) -> JoinedNodes:
+    """Find the node of each row of each input, and add the nodes that only those inputs have."""
     refuse_rounded(network.ids, network.name)
     mask = masked_ids(network, options, log, labels=given.get("label"))
     tables = keyed_tables(given, network, options, log)
@@ -130,6 +136,8 @@ def join(network: Network, given: Given, options: ReadOptions, log: Log) -> Join
 def keyed_tables(
     given: Given, network: Network, options: ReadOptions, log: Log
 ) -> dict[str, Keyed]:
+    """Each given table with its rows' ids, by role. An array of labels becomes such a table."""
+
     @cache
     def is_node(cell: str) -> bool:
         return bool(places_in(network.ids, objects([cell]))[0] >= 0)
@@ -167,12 +175,10 @@ def _check_numbering(network: Network, tables: list[Keyed]) -> None:
 
 
 def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) -> None:
-    """A name that no input has is a slip, and would otherwise pass unnoticed."""
-    # A position never means a column of the edge table, as it could not mean one table alone.
-    elsewhere = {
-        "weight",
-        *(names.plain(name) for name in network.other_columns if not is_number(name)),
-    }
+    """Refuse a column in `id` or `ignore` that no input has. The slip would pass unnoticed."""
+    # A position counts among the nodes' columns only, or it would name two columns at once.
+    elsewhere = [names.plain(name) for name in network.other_columns if not is_number(name)]
+    elsewhere.append("weight")
     for flag, name in [("id", options.id), *(("ignore", name) for name in options.ignore)]:
         found = any(rows.table.find(name) for rows in tables) or names.plain(name) in elsewhere
         if name is not None and not found:
@@ -183,15 +189,13 @@ def _check_names(options: ReadOptions, network: Network, tables: list[Keyed]) ->
 
 
 def keyed(table: InputTable, network: Network, options: ReadOptions, log: Log) -> Keyed:
+    """Find the table's column of ids, and spell them as the graph does."""
     if table.frame.is_empty():
         raise InputError(
             f"There are no rows in {table.name}. Give a row for each node that you know about."
         )
-    key = (
-        "id"
-        if table.form == "mapping"
-        else table.find(options.id) or _id_column(table, network, options, log)
-    )
+    key = "id" if table.form == "mapping" else table.find(options.id)
+    key = key or _id_column(table, network, options)
     if key is None:
         return Keyed(table, _in_row_order(table, network, options, log))
     table = _without_gaps(table, key, network.ids, log)
@@ -237,7 +241,7 @@ def _in_row_order(table: InputTable, network: Network, options: ReadOptions, log
 
 
 def _without_gaps(table: InputTable, key: str, ids: Vector, log: Log) -> InputTable:
-    """Without the rows whose id is a mark such as NA, if it repeats and is no node."""
+    """Drop the rows whose id is a mark such as NA, if that mark repeats and is no node."""
     if (column := table.frame[key]).dtype != pl.String:
         return table
     marks = column.filter(are_gaps(column)).drop_nulls()
@@ -251,7 +255,7 @@ def _without_gaps(table: InputTable, key: str, ids: Vector, log: Log) -> InputTa
     return replace(table, frame=table.frame.filter(~gaps))
 
 
-def _id_column(table: InputTable, network: Network, options: ReadOptions, log: Log) -> str | None:
+def _id_column(table: InputTable, network: Network, options: ReadOptions) -> str | None:
     """The column that holds the most of the graph's ids, or None if the rows are nodes 0..N-1."""
     frame, ids = table.frame, network.ids
     taken = {table.find(name) for name in (options.label, *options.ignore)}
@@ -268,9 +272,8 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
     for other in good[1:]:
         best = good[0]
         tied = counts[other] == counts[best] and (other in called or best not in called)
-        if (tied or (other in called and best not in called)) and not frame[best].equals(
-            frame[other]
-        ):
+        is_rival = tied or (other in called and best not in called)
+        if is_rival and not frame[best].equals(frame[other]):
             raise InputError(
                 f"Both {shown(best)} and {shown(other)} could be the node ids in {table.name}. "
                 f"Name one with {option('id')}."
@@ -286,8 +289,8 @@ def _id_column(table: InputTable, network: Network, options: ReadOptions, log: L
     titles = all(names.plain(name) == "name" and not counts[name] for name in called)
     if not good and in_turn and (table.form == "unnamed" or titles):
         return None
-    for name in good + [name for name in ranked if name in (called or free[:1]) and counts[name]]:
-        return name
+    if found := good or [name for name in ranked if name in (called or free[:1]) and counts[name]]:
+        return found[0]
     raise InputError(
         f"No column of {table.name} matches the ids in {network.name}: the first of its "
         f"{counted(frame.height, 'row')} is {listed(frame.row(0), 4)}, and the "
@@ -302,9 +305,8 @@ def _filled(column: pl.Series) -> int:
 
 
 def _counts_up(column: pl.Series) -> bool:
-    return bool(
-        (as_ids(column).cast(pl.Int64, strict=False).diff()[1:] == 1).all(ignore_nulls=False)
-    )
+    steps = as_ids(column).cast(pl.Int64, strict=False).diff()[1:]
+    return bool((steps == 1).all(ignore_nulls=False))
 
 
 def _are_row_numbers(ids: Vector, height: int) -> bool:
@@ -324,7 +326,7 @@ def _first_number(ids: Vector, height: int) -> int | None:
 
 
 def _spelled_as(ids: Vector, column: pl.Series) -> pl.Series:
-    """`column` with "ann" for "Ann ", 7 for 7.0 and 100000 for 1e+05, if `ids` are spelled so."""
+    """Respell `column` as `ids` are spelled: "ann" for "Ann ", 7 for 7.0, 100000 for 1e+05."""
     if column.dtype != pl.String:
         return column
     if (whole := as_whole_numbers(column)) is not None:
@@ -336,7 +338,7 @@ def _spelled_as(ids: Vector, column: pl.Series) -> pl.Series:
 
 
 def _numbers_rows_otherwise(column: pl.Series) -> bool:
-    """Whether it numbers the rows, as "u7" or "007" do, and in another order than theirs."""
+    """Whether the column numbers the rows, as "u7" or "007" do, but not in the rows' order."""
     if column.dtype != pl.String and not column.dtype.is_numeric():
         return False
     digits = column.cast(pl.String).str.extract(r"^\D*(\d{1,18})(?:\.0*|[^\d.]*)$")
@@ -346,7 +348,7 @@ def _numbers_rows_otherwise(column: pl.Series) -> bool:
 
 
 def _keylike(frame: pl.DataFrame, columns: list[str], ids: Vector) -> list[str]:
-    """The columns in a sample of which some value is one of `ids`, and values hardly repeat."""
+    """The columns that could be ids: in a sample, values hardly repeat and some are among `ids`."""
     samples = {}
     for name in columns:
         sample = frame[name].gather_every(1 + frame.height // 1000).drop_nulls()
@@ -378,7 +380,10 @@ def _found(column: pl.Series, ids: Vector) -> int:
 
 
 def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> Vector:
-    """The graph's nodes, and those only in the named `lists`. Only objects keep their order."""
+    """The graph's nodes, and those that only the named `lists` of ids have.
+
+    A matrix and a graph object keep their order of nodes. Other nodes are sorted by id.
+    """
     nodes = network.ids
     for name, ids in lists:
         if ids is network.ids:
@@ -414,7 +419,7 @@ def _all_nodes(network: Network, lists: list[tuple[str, Vector]], log: Log) -> V
 
 
 def _like(nodes: Vector, extra: Vector) -> Vector:
-    """`extra` as text or as integers, if that is what `nodes` are and nothing is lost."""
+    """`extra` in the type of `nodes`, text or integers, if that loses nothing."""
     if nodes.dtype == extra.dtype:
         return extra
     if nodes.dtype == object:
@@ -429,7 +434,10 @@ def _absent(places: Indices, size: int) -> Vector:
 
 
 def _strangers(name: str, ids: Vector, places: Indices, network: Network, log: Log) -> Vector:
-    """The distinct `ids` that the graph lacks. `places` are theirs among its nodes."""
+    """The distinct `ids` that the graph lacks. `places` has each id's node, or -1.
+
+    It is an error if that suggests that the two inputs number or spell their ids differently.
+    """
     outside = ids[places < 0]
     if len(outside) == 0:
         return outside
@@ -476,7 +484,12 @@ def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log
             )
         first = _first_number(ids, height)
         if first is not None and not np.array_equal(places_in(numbers + first, ids), numbers):
-            raise _order_error(name, network)
+            raise InputError(  # Users make such rows in both ways.
+                f"The nodes of {network.name} are numbers, but in the order {listed(ids, 3)}, so "
+                f"the rows of {name} may follow either. Give the rows their ids: in Python, "
+                "dict(zip(sorted(graph), rows)) by number, or dict(zip(graph, rows)) in the "
+                "graph's order."
+            )
         return ids
     if listing is not None and len(listing.ids) == height == len(set(listing.ids.tolist())):
         if not numbered_from_0 or np.array_equal(places_in(listing.ids, numbers), numbers):
@@ -488,13 +501,4 @@ def row_ids(name: str, height: int, network: Network, listing: Keyed | None, log
         f"Cannot tell which node each of the {counted(height, 'row')} of {name} belongs to, since "
         f"{network.name} has {counted(len(ids), 'node')} in no order. Give a table with a column "
         "of ids, or number the nodes from 0 in the order of the rows."
-    )
-
-
-def _order_error(name: str, network: Network) -> InputError:
-    """Rows are made both ways: by number, and by a loop over the graph."""
-    return InputError(
-        f"The nodes of {network.name} are numbers, but in the order {listed(network.ids, 3)}, so "
-        f"the rows of {name} may follow either. Give the rows their ids: in Python, "
-        "dict(zip(sorted(graph), rows)) by number, or dict(zip(graph, rows)) in the graph's order."
     )

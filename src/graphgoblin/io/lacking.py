@@ -28,7 +28,7 @@ from graphgoblin.wording import listed
 _SAMPLE = 2000
 _FALSE_ALARMS = 1e-4
 _ABSENT, _THINNER = 0.1, 0.8
-"""Ratios of the other rows' share to the labelled rows'."""
+"""Under these ratios of the two groups' shares, a column is dropped, or else thinned."""
 _PLACEHOLDER = re.compile(
     r"\W?(0|-1|-9+|999+)([.,]0+)?\W?|0?0:00(:00)?|tb[ad]|pending|unknown|scheduled"
     r"|(0000-00-00|0001-01-01|1899-12-3[01]|1900-01-01|1970-01-01|9999-12-31)([ t][\d:.+z]*)?"
@@ -52,14 +52,15 @@ class _Walks:
 
     @property
     def are_strays(self) -> bool:
-        """A few nodes with no label, and no features or edges, are faults and not the question."""
+        """Whether the unlabelled rows are so few that they are flaws, not the question."""
         return bool(self.counts[0] <= self.counts[1:].sum() / 100)
 
     def kept(self, found: Vector) -> float:
-        """How much of what the labelled walks find at those rows the others do: 0 or up to 1.
+        """How often the rows to predict have something, relative to the labelled rows: 0 to 1.
 
-        It is 0 if next to none of them do, as a share and in number. Labels may favour a class,
-        so a share that is merely smaller counts only if it is below that of every class.
+        `found` marks the rows that have it. The answer is 0 if next to none of the rows to predict
+        do, both as a share and in number. Labels may favour a class, so a share that is merely
+        smaller counts only if it is below that of every class.
         """
         arrived, hits = self.masses.sum(axis=0), found @ self.masses
         if not (arrived[0] and hits[1:].any()):
@@ -75,7 +76,10 @@ class _Walks:
         return float(shares[0] / least) if shares[0] < _THINNER * least else 1
 
     def along(self, starts: Indices, size: int) -> tuple[Vector, "_Walks"]:
-        """Which rows, of `size`, are among the `starts` of some edges, and the walks on those."""
+        """Move the walks onto some edges, whose `starts` are rows of a table of that `size`.
+
+        Also returns which of the walks' rows have any such edge.
+        """
         places = np.full(size, -1, np.int32)
         places[self.rows] = np.arange(len(self.rows))
         edges = np.flatnonzero(places[starts] >= 0)
@@ -85,7 +89,7 @@ class _Walks:
         return degrees > 0, replace(self, rows=edges, masses=masses, labelled=None)
 
     def at(self, rows: Indices) -> "_Walks":
-        """Each walk moves to its row among `rows`."""
+        """Move the walks from their edges to those edges' ends, `rows`."""
         distinct, places = np.unique(rows, return_inverse=True)
         shape = len(distinct), len(rows)
         sums = sparse.coo_array((np.ones(len(rows)), (places, np.arange(len(rows)))), shape)
@@ -93,33 +97,29 @@ class _Walks:
 
 
 def without_lacking(database: RawDatabase, labels: GivenLabels, log: Log) -> RawDatabase:
-    """A relation that they lack is left out, and named in the schema."""
+    """Drop what only the labelled rows have. A relation that is dropped is named in the schema."""
     own, tables = database.tables[0], {table.name: table for table in database.tables}
     if not 0 < len(labels.labelled) < own.size:
         return database
-    reached, relations = (
-        [(own.name, _started(own.size, labels))],
-        dict(enumerate(database.relations)),
-    )
+    reached = [(own.name, _started(own.size, labels))]
+    relations = dict(enumerate(database.relations))
     pending = {place for place, relation in relations.items() if not relation.derived}
     lacked = []
     for name, walks in reached:
         tables[name] = _table(tables[name], walks, log)
         for place in sorted(pending):
-            if name not in ((relation := relations[place]).source, relation.target):
+            if name not in (relation := relations[place]).ends:
                 continue
             pending.remove(place)
             kept, further = _followed(relation, name, tables[name].size, walks, log)
             if kept is None:
                 del relations[place]
-                lacked.append((relation.kind, relation.source, relation.target))
+                lacked.append((relation.kind, *relation.ends))
             else:
                 relations[place] = kept
             reached += [step for step in further if step[0] not in dict(reached)]
     schema = replace(database.schema, lacked=tuple(lacked))
-    return replace(
-        database, schema=schema, tables=[*tables.values()], relations=[*relations.values()]
-    )
+    return RawDatabase(schema, [*tables.values()], [*relations.values()])
 
 
 def _started(size: int, labels: GivenLabels) -> _Walks:
@@ -143,7 +143,7 @@ def _started(size: int, labels: GivenLabels) -> _Walks:
 def _followed(
     relation: RawRelation, table: str, size: int, walks: _Walks, log: Log
 ) -> tuple[RawRelation | None, list[tuple[str, _Walks]]]:
-    """The relation as it may be learnt from, if at all, and where it takes the walks."""
+    """The relation without its lacking columns (None if it is lacking), and where the walks go."""
     edges, far = relation.edges, relation.target if relation.source == table else relation.source
     if isinstance(edges, Graph):
         links = edges.links().indptr
@@ -164,13 +164,14 @@ def _followed(
 
 
 def without_lacking_columns(table: InputTable, labels: GivenLabels, log: Log) -> InputTable:
-    """For a sample of the labels' own table, in which it would be no use to make gaps."""
+    """The same for a sample of the labels' own table. Columns are dropped, but never thinned."""
     if not 0 < len(labels.labelled) < table.frame.height:
         return table
     return _columns(table, replace(_started(table.frame.height, labels), labelled=None), log)
 
 
 def _table(table: RawTable, walks: _Walks, log: Log) -> RawTable:
+    """The table without the columns that are lacking, in its frames and in its array."""
     table = replace(table, columns=[_columns(each, walks, log) for each in table.columns])
     if (array := table.array) is None or array.values.ndim != 2:
         return table
@@ -192,7 +193,10 @@ def _table(table: RawTable, walks: _Walks, log: Log) -> RawTable:
 
 
 def _columns(table: InputTable, walks: _Walks, log: Log, spared: str | None = None) -> InputTable:
-    """A column that the other rows have less often gets as many gaps in the labelled rows."""
+    """Drop the columns that the rows to predict lack.
+
+    If they only have more gaps in a column, as many values are hidden in the labelled rows.
+    """
     frame, absent, thinned = table.frame, [], []
     some = frame[walks.rows] if frame.width else frame
     for name, filled in _filled(some.drop(spared or [], strict=False), walks.masses[:, 0] > 0):
@@ -233,7 +237,7 @@ def _filled(frame: pl.DataFrame, is_asked: Vector) -> Iterator[tuple[str, Vector
 
 
 def _is_placeholder(value: object, column: pl.Series, is_asked: Vector) -> bool:
-    """Whether the one value of the rows to predict stands for none. In a flag, 0 does not."""
+    """Whether `value`, which all rows to predict have, means "none". In a flag, 0 does not."""
     text = str(value).lower()
     if _PLACEHOLDER.fullmatch(text):
         return text.isalpha() or column.n_unique() > 5
@@ -242,7 +246,7 @@ def _is_placeholder(value: object, column: pl.Series, is_asked: Vector) -> bool:
 
 
 def _chance(hits: float, walks: float, other_hits: float, other_walks: float) -> float:
-    """That so few of the hits would fall among the first walks, were both kinds alike."""
+    """The probability that the first walks would have so few hits, were both kinds alike."""
     misses, all_misses = walks - hits, walks - hits + other_walks - other_hits
     share = walks / (walks + other_walks)
     # Of the hits and the misses, the rarer give the sharper test.

@@ -25,7 +25,7 @@ _WIDEST = 50
 
 
 def warn_of_leaks(encoded: FeatureSet, labelled: Indices, target: Target, log: Log) -> None:
-    """Among the examples' own columns."""
+    """Warn of each of the examples' own columns that gives the label away."""
     for table, column in encoded.columns if len(labelled) else ():
         found = (
             name
@@ -40,9 +40,9 @@ def warn_of_leaks(encoded: FeatureSet, labelled: Indices, target: Target, log: L
 def warn_of_linked_leaks(
     task: Task, tables: Linked, edges: Linked, log: Log, *, keys: bool
 ) -> None:
-    """Each column is judged by its mean over a node's rows, among the nodes that have any.
+    """The same for linked rows and edges, whose columns are judged by their mean for each node.
 
-    With `keys`, the links were columns too, and are judged as well.
+    With `keys`, the links came from the user's columns, so they are judged as well.
     """
     random = np.random.default_rng(0)
     known = np.sort(random.permutation(len(task.labelled))[:_SAMPLE])
@@ -83,9 +83,10 @@ def warn_of_linked_leaks(
 def _one_step(
     task: Task, tables: Linked, edges: Linked
 ) -> Iterator[tuple[InputTable, FeatureSet, Indices, Indices | None]]:
-    """The examples' `edges`, then the rows that those lead to, as pairs of node and row.
+    """The examples' edges, and then the rows at their other ends.
 
-    None stands for each row in turn.
+    Each comes as its columns, its features, the node of each edge, and the row that the edge leads
+    to. For the edges themselves that row is None.
     """
     for relation in map(task.database.relation, edges):
         ends = [(relation.source, relation.starts), (relation.target, relation.ends)]
@@ -106,7 +107,7 @@ def _warn(cause: str, ignored: str, subject: str, log: Log) -> None:
 
 
 def _varies(target: Target) -> bool:
-    """Labels that do not are taken for the known positives."""
+    """Whether the labels differ. If they do not, they are the known positives."""
     return bool((target.values != target.values[0]).any())
 
 
@@ -137,7 +138,10 @@ def _sorts(classes: Indices) -> bool:
 
 
 def _sorted(changes: float, fewest: float, by_chance: float, evidence: float) -> bool:
-    """With less room than `evidence` between the two, chance alone could sort them."""
+    """Whether `changes` is near the `fewest` possible, and far from the number `by_chance`.
+
+    If those two are less than `evidence` apart, chance alone could sort the labels.
+    """
     return bool(by_chance - fewest >= evidence and changes - fewest <= 0.1 * (by_chance - fewest))
 
 
@@ -148,7 +152,7 @@ def _mean_steps(ranks: Vector) -> float:
 
 
 def _sample(size: int, labelled: Indices, target: Target) -> tuple[Indices, Target]:
-    """Shuffled, so that ties do not keep an order of nodes that follows the labels."""
+    """Some labelled nodes and their labels, shuffled so that ties are in no telling order."""
     random = np.random.default_rng(0)
     if isinstance(target, Classes) and np.count_nonzero(target.sizes) == 1:
         # Only positives are known, so a column that singles out the known ones is the leak.
@@ -180,7 +184,7 @@ def _keys(
 def _mean_keys(
     blocks: tuple[Block, ...], features: Features, mean: Features
 ) -> Iterator[tuple[str, Vector]]:
-    """Likewise from linked rows: their mean, or their commonest category and their having each."""
+    """`_keys` for linked rows: a measure's mean, the commonest category, and having each one."""
     start = 0
     for block in blocks:
         if block.kind in ("measure", "flag", "category"):

@@ -23,7 +23,7 @@ from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.related.catalog import KEYS, require
 from graphgoblin.io.related.hetero import is_hetero
 from graphgoblin.io.related.tables import Tables, as_tables
-from graphgoblin.io.roles import unlabelled_columns
+from graphgoblin.io.roles import unlabelled
 from graphgoblin.io.sources import read_frame
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import TIMES, tell_times, with_times
@@ -45,7 +45,7 @@ class LinkInput:
     log: Log
 
     def table(self, side: int) -> Table:
-        """That of the sources (0) or of the targets (1)."""
+        """The table of the sources (side 0) or of the targets (1)."""
         relation = self.database.relation(self.relation)
         return self.database.table((relation.source, relation.target)[side])
 
@@ -55,7 +55,10 @@ class LinkInput:
         return self.database.table(table).id(node), None if name is None else str(name)
 
     def places(self, side: int, ids: Vector, where: str) -> Indices:
-        """The numbers of some sources or targets. One that is unknown is −1, and is told of."""
+        """The numbers of some sources (side 0) or targets (1).
+
+        An unknown id gets −1 and a warning.
+        """
         table, noun = self.table(side), ("source", "target")[side]
         places = places_in(table.ids, ids)
         unknown = list(dict.fromkeys(ids[places < 0].tolist()))
@@ -83,7 +86,10 @@ def load_links(
     dated: bool,
     encoding: Encoding | None = None,
 ) -> LinkInput:
-    """If it is `dated`, or has an `as_of`, the database has only the rows from before that."""
+    """Read the database and find the relation to predict.
+
+    If the question is `dated` or has an `as_of`, only the rows from before that date are kept.
+    """
     log, dated = Log(), dated or as_of is not None
     graph = as_tables(graph, label=options.source)
     if graph is None:
@@ -100,7 +106,7 @@ def load_links(
         tell_times(raw, log)
         as_of = asked.time[np.isfinite(asked.time)].max() + 1 if as_of is None else as_of
         raw = raw.before(as_of)
-    ends = {asked.source, asked.target}
+    ends = set(asked.ends)
     shown_names, tables = _with_names([*raw.tables], ends, options, raw.schema.times or {}, log)
 
     model = options.text_model or (encoding and encoding.text_model)
@@ -116,10 +122,7 @@ def load_links(
             Table(each.name, each.size, rows.features, rows.blocks, _ids(each), each.time)
             for each, rows in encoded
         ),
-        tuple(
-            replace(bare_relation(title, each), time=each.time)
-            for title, each in zip(titles, raw.relations, strict=True)
-        ),
+        tuple(map(bare_relation, titles, raw.relations)),
     )
     plans = tuple(TableEncoding(each.name, rows.encoders) for each, rows in encoded)
     encoding = encoding or Encoding("links", (), None, False, False, None, raw.schema, plans, ())
@@ -132,8 +135,10 @@ def load_links(
 def _of_tables(
     tables: Tables, options: ReadOptions, log: Log, encoding: Encoding | None
 ) -> tuple[RawDatabase, RawRelation]:
-    """The table that holds both keys becomes a relation. What refers to its rows is left out, as it
-    would tell of the links that are hidden."""
+    """Turn the table that holds both keys into the relation to predict.
+
+    Tables that refer to its rows are left out, as they would tell of the hidden links.
+    """
     paths = [str(path or "").rpartition(".") for path in (options.source, options.target)]
     if not paths[0][0] or paths[0][0] != paths[1][0] or paths[0] == paths[1]:
         raise InputError(
@@ -153,9 +158,7 @@ def _of_tables(
                 f"{rows.name}.{column} is no key to another table. Name its table with {KEYS}, or "
                 f"give {rows.name} alone, as a table of edges."
             )
-        parents = np.full(rows.size, -1)
-        parents[key.listed.sources] = key.listed.targets
-        ends.append((column, key.target, parents))
+        ends.append((column, key.target, key.parents(rows.size)))
     (first, source, starts), (second, target, stops) = ends
     weights = None
     if options.weight is not None:
@@ -165,7 +168,7 @@ def _of_tables(
     edges = Edges(starts, stops, weights, directed, end_names=(first, second))
     asked = RawRelation(rows.name, source, target, edges, rows.name, time=rows.time)
     asked = asked.keeping(np.flatnonzero((starts >= 0) & (stops >= 0)))
-    rest = [each for each in raw.relations if rows.name not in (each.source, each.target)]
+    rest = [each for each in raw.relations if rows.name not in each.ends]
     log.notes[:] = [each for each in log.notes if f"of {rows.name} are numbered" not in each]
     return RawDatabase(raw.schema, others, [asked, *rest]), asked
 
@@ -173,16 +176,13 @@ def _of_tables(
 def _of_graph(
     graph: Any, features: Any, options: ReadOptions, wanted: str | None, dated: bool, log: Log
 ) -> tuple[RawDatabase, RawRelation]:
-    """The relation is the only one, or the one whose type is `wanted`."""
+    """Read one graph. The relation to predict is its only one, or that of the type `wanted`."""
     reading = replace(options, time=None, directed=options.bipartite or options.directed)
     if options.nodes is None and options.bipartite and hasattr(features, "columns"):
         features, reading = None, replace(reading, nodes=features)
     if is_hetero(graph):
         reading = replace(reading, id=graph.node_types[0])
-    found = read(graph, None, features, reading, log)
-    raw = found.database
-    first = replace(raw.tables[0], columns=unlabelled_columns(found, log), array=found.nodes.array)
-    raw = replace(raw, tables=[first, *raw.tables[1:]])
+    raw = unlabelled(read(graph, None, features, reading, log), log)
     kinds = [each.kind for each in raw.relations]
     kinds = [
         f"{each.source}-{each.target}" if kinds.count(each.kind) > 1 else each.kind
@@ -203,8 +203,11 @@ def _of_graph(
 def _with_names(
     tables: list[RawTable], ends: set[str], options: ReadOptions, dates: Any, log: Log
 ) -> tuple[dict[str, list[Any]], list[RawTable]]:
-    """The names, and the tables without them. Only the ends' columns are features, and not their
-    dates, which would be later for the real links than for any that were learnt from."""
+    """The names to show, by table, and the tables with only the columns that become features.
+
+    Those are the columns of the two ends' tables, except for their dates, which would be later for
+    the real links than for any that were learnt from.
+    """
     owner, _, wanted = str(options.names).rpartition(".")
     found = {}
     for place, table in enumerate(tables):
@@ -238,8 +241,7 @@ def read_ids(given: Any, titles: tuple[str, ...], flag: str, options: ReadOption
     """A column of ids for each of one or two `titles`, from a file, a table or a list."""
     is_file = isinstance(given, PathLike) or (isinstance(given, str) and files.names_file(given))
     if is_file or hasattr(given, "columns"):
-        plain = ReadOptions(encoding=options.encoding, separator=options.separator, header=True)
-        table = read_frame(given, plain, Log())
+        table = read_frame(given, options.for_other_files(), Log())
         others = [name for name in table.frame.columns if name != names.INDEX]
         usual = [("source", "target")[: len(titles)], *names.usual_ends(others)]
         choices = ([table.find(name) for name in each[: len(titles)]] for each in [titles, *usual])

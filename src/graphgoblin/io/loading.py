@@ -70,7 +70,7 @@ def load(
 
 
 def warned_of_unused(dataset: Dataset, found: Input, encoding: Encoding | None) -> Dataset:
-    """With a warning if features or a text model were given, and served no column."""
+    """Add a warning if features or a text model were given, and nothing came of them."""
     unused = []
     if (name := found.nodes.features_name) and not encoding and not dataset.encoding.columns:
         unused.append(Concern.IDLE_INPUT(f"Nothing in {name} could be used as a feature.", name))
@@ -89,8 +89,7 @@ def read(
     encoding: Encoding | None = None,
 ) -> Input:
     """Any input as tables and relations, with the other inputs joined to the target by id."""
-    if isinstance(labels, str) and options.label is None and not files.names_file(labels):
-        labels, options = None, replace(options, label=labels)
+    labels, options = labels_or_column(labels, options)
     others: dict[Role, Any] = {"node": options.nodes, "label": labels, "feature": features}
     given = {
         role: read_rows(rows, role, options, log)
@@ -115,6 +114,13 @@ def read(
         ends = _one_graph(graph, given, for_the_ends(options), log, None)
         return as_rows(ends, labelled, options, log)
     return _one_graph(graph, given, options, log, encoding)
+
+
+def labels_or_column(labels: Any, options: ReadOptions) -> tuple[Any, ReadOptions]:
+    """Text that names no file is the name of a column, so it moves to the option `label`."""
+    if isinstance(labels, str) and options.label is None and not files.names_file(labels):
+        return None, replace(options, label=labels)
+    return labels, options
 
 
 def _one_graph(

@@ -42,7 +42,7 @@ def _are_chosen(labels: InputTable | Array | None, size: int) -> bool:
 
 
 def _implied(network: Network, log: Log) -> Vector | None:
-    """The nodes in the first split of the mask for training or, without one, outside the test's."""
+    """The nodes of the training mask's first split or, without that mask, all but the test's."""
     for stem in ("train", "test"):
         if key := next((key for key in network.masks if stem in names.words(key)), None):
             name = f"{key}:1" if network.masks[key].ndim > 1 else key
@@ -56,7 +56,7 @@ def _implied(network: Network, log: Log) -> Vector | None:
 
 
 def _inside(network: Network, name: str) -> Vector:
-    """A mask may have a column for each split: "train_mask:1" is the first."""
+    """The mask of that name. One with a column for each split is named as in "train_mask:1"."""
     key, _, split = name.partition(":")
     if key not in network.masks:
         remedy = f"Give it one of: {listed(list(network.masks))}" if network.masks else "Omit it"

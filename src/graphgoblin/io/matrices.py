@@ -67,7 +67,7 @@ def only_array(arrays: Arrays, role: str) -> Any:
 
 
 def as_table(arrays: Arrays, options: ReadOptions) -> InputTable | None:
-    """A lone array with a row for each edge: its two ends, and perhaps a weight."""
+    """A lone array as a table of edges, if each row has two ends and perhaps a weight."""
     key = _only(list(arrays.named))
     if key is None or names.plain(key) in _EDGES or sparse.issparse(array := arrays.named[key]):
         return None
@@ -158,7 +158,7 @@ def _network(graph: Graph, rest: Arrays, options: ReadOptions, log: Log) -> Netw
 
 
 def _as_mask(key: str, array: Any, size: int, first: int) -> Any:
-    """With a row for each node. A split may also list its nodes, as `idx_train` does."""
+    """The array as a mask with a row for each node, if it is a mask or a list like `idx_train`."""
     words = set(names.words(key))
     if words & {"mask", "masks"} and size in array.shape:
         return array if len(array) == size else array.T
@@ -168,7 +168,7 @@ def _as_mask(key: str, array: Any, size: int, first: int) -> Any:
 
 
 def _per_node(arrays: dict[str, Any], size: int, name: str, log: Log) -> tuple[InputTable, Any]:
-    """The arrays with a row for each node, as columns, but for the features if there are any."""
+    """Of the arrays with a row for each node: the others as columns, and the features, if any."""
     rest = {key: array for key, array in arrays.items() if array.shape[:1] == (size,)}
     rest = {key: array for key, array in rest.items() if array.ndim <= 2}
     for key in sorted(arrays.keys() - rest.keys() - {"num_nodes"}):
@@ -244,7 +244,7 @@ def entry_edges(
 
 
 def _node_numbers(ends: Any, name: str) -> Indices:
-    """MATLAB keeps whole numbers as doubles."""
+    """`ends` as integers, shape (2, edges). MATLAB keeps whole numbers as doubles."""
     whole = ends.dtype.kind in "iu" or (ends.dtype.kind == "f" and (ends % 1 == 0).all())
     if ends.ndim != 2 or len(ends) != 2 or not whole or ends.min(initial=0) < 0:
         raise InputError(f"The edges of {name} must be pairs of node numbers, counted from 0.")
@@ -254,7 +254,10 @@ def _node_numbers(ends: Any, name: str) -> Indices:
 def _from_pairs(
     pairs: Any, arrays: Arrays, directed: bool | None, options: ReadOptions, log: Log
 ) -> Network:
-    """`pairs` has two rows or two columns, or a third column of weights. `arrays` are the rest."""
+    """A network from `pairs`, which has two rows or two columns, and perhaps one of weights.
+
+    `arrays` are the file's other arrays.
+    """
     name, rest = arrays.name, dict(arrays.named)
     pairs = np.atleast_2d(pairs)
     if pairs.shape[1:] == (3,) and len(pairs) != 2:

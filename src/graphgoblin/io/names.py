@@ -14,25 +14,15 @@ IDS = {"id", "node", "nodeid", "nodes", "vertex", "name", "key"}
 LABELS = {"label", "labels", "class", "classes", "nodelabel", "nodelabels", "target", "y"}
 TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|average)\W*$")
 KNOWN = {name for pair in ENDS for name in pair} | WEIGHTS | IDS | LABELS
-_ROLES = {name for pair in ENDS for name in pair} | {"start", "end", "left", "right", "first"}
-_ROLES |= {"second", "buyer", "seller", "payer", "payee", "caller", "callee", "winner", "loser"}
-_ROLES |= {
-    "home",
-    "away",
-    "lender",
-    "borrower",
-    "rater",
-    "ratee",
-    "importer",
-    "exporter",
-    "row",
-    "col",
-}
-"""Parts that things of one kind play."""
+ROLES = {name for pair in ENDS for name in pair} | {"buyer", "seller", "payer", "payee"}
+ROLES |= {"caller", "callee", "winner", "loser", "home", "away"}
+"""Parts that two things of one kind play towards each other."""
+_ROLES = ROLES | {"start", "end", "left", "right", "first", "second", "row", "col"}
+_ROLES |= {"lender", "borrower", "rater", "ratee", "importer", "exporter"}
 _RELATIVES = {"friend", "follower", "followee", "followed", "following", "neighbor", "neighbour"}
 _RELATIVES |= {"manager", "boss", "supervisor", "parent", "child", "other", "related", "contact"}
 _RELATIVES |= {"referrer", "coauthor", "partner", "peer", "next", "previous", "reference", "cites"}
-"""Things of the same kind as whatever stands beside them."""
+"""Words for another thing of the same kind, as in the columns "user" and "friend"."""
 
 INDEX = "(index)"
 """The name given to a first column that has none, as a data frame's index has none."""
@@ -78,13 +68,16 @@ def usual_ends(columns: list[str]) -> list[tuple[str, str]]:
 
 
 def are_twins(first: str, second: str) -> bool:
-    """As "user_1" and "user_2" are."""
+    """Whether the names are a pair such as "user_1" and "user_2"."""
     (*stem, one), (*other, two) = (words(name) or [""] for name in (first, second))
     return stem == other != [] and one + two in ("12", "ab")
 
 
 def name_two_kinds(first: str, second: str) -> bool:
-    """As "user_id" and "movie_id" do, and "buyer_id" and "seller_id" do not."""
+    """Whether the names suggest two kinds of thing, as "user_id" and "movie_id" do.
+
+    "buyer_id" and "seller_id" do not: they are roles of one kind.
+    """
     one, two = (
         {word for word in words(name) if len(word) > 1 and word.isalpha()} - IDS - {"idx", "index"}
         for name in (first, second)

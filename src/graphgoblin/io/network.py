@@ -15,7 +15,7 @@ from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_text
+from graphgoblin.io.values import as_texts
 from graphgoblin.wording import counted, option, shown
 
 
@@ -31,7 +31,7 @@ class Edges:
     weight_name: str | None = None
 
     def directed_where(self, directed: Vector, name: str, log: Log) -> "Edges":
-        """Beside directed edges, one without a direction goes both ways."""
+        """Give a direction to the edges in that mask. If any has one, the others go both ways."""
         if directed.all() or not directed.any():
             return replace(self, directed=bool(directed.any()))
         back = np.flatnonzero(~directed & (self.sources != self.targets))
@@ -51,10 +51,21 @@ class Edges:
             attributes=self.attributes[rows] if self.attributes.width else self.attributes,
         )
 
+    def renumbered(self, sources: Indices | None, targets: Indices | None) -> "Edges":
+        """With source u called `sources[u]`, and target v `targets[v]`. None changes nothing."""
+        return replace(
+            self,
+            sources=self.sources if sources is None else sources[self.sources],
+            targets=self.targets if targets is None else targets[self.targets],
+        )
+
     def graph(self, size: int) -> Graph:
         return Graph.from_edges(
             self.sources, self.targets, size, weights=self.weights, directed=self.directed
         )
+
+
+NO_EDGES = Edges(np.empty(0, int), np.empty(0, int), None, directed=False)
 
 
 def edge_list(edges: Edges | Graph) -> Edges:
@@ -71,14 +82,14 @@ class Network:
     """A row for each of `ids`."""
     features: Any = None
     other_columns: Sequence[str] = ()
-    """Those of its columns or attributes that options can name and `attributes` lacks."""
+    """The graph's other columns or attributes, which options can name, such as the edges'."""
     ordered: bool = True
     """Whether `ids` is in an order that the user knows, and may have put an array in."""
     from_file: bool = False
     renumbered: bool = False
     """Whether the file counts its nodes from 1, where `ids` counts them from 0."""
     counts_from_1: bool = False
-    """Whether `ids` keep such a file's numbers instead."""
+    """Whether `ids` keep that file's own numbers, 1 to N."""
     modes: tuple[Indices, Indices] | None = None
     """Where a file declares two modes, the places in `ids` of the nodes of each.
 
@@ -90,7 +101,7 @@ class Network:
 
 
 def is_unweighted(options: ReadOptions, weight: str) -> bool:
-    """Whether the weights in the column `weight` are to be ignored. Positions are for nodes."""
+    """Whether `ignore` names the weights. A position there never does: it is a node's column."""
     ignored = {names.plain(name) for name in options.ignore if not is_number(str(name))}
     return bool(ignored & {"weight", names.plain(weight)})
 
@@ -98,10 +109,13 @@ def is_unweighted(options: ReadOptions, weight: str) -> bool:
 def read_weights(
     column: pl.Series, ids: Vector, ends: list[Indices], name: str, log: Log, style: str = ""
 ) -> Vector:
-    """The weights in `column`, for the edges between `ends`. `style` is their table's."""
+    """The weights in `column`, checked.
+
+    `ids` and `ends` name a faulty edge in the error. `style` is how the table writes numbers.
+    """
     values = column
     if column.dtype == pl.Object:
-        column = pl.Series(column.name, [as_text(value) for value in column])
+        column = as_texts(column)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         text = with_gaps(column.cast(pl.String, strict=False))
         parsed = parse_numbers(text, style if reads_two_ways(text) else "") or parse_booleans(text)

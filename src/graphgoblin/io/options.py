@@ -40,3 +40,7 @@ class ReadOptions(
         if self.on not in ("nodes", "edges", None):
             raise InputError(f"{option('on')} is nodes or edges, not {shown(self.on)}.")
         object.__setattr__(self, "encoding", self.encoding or "utf-8")
+
+    def for_other_files(self) -> "ReadOptions":
+        """For a table with a header, which the options that name columns do not speak of."""
+        return ReadOptions(encoding=self.encoding, separator=self.separator, header=True)

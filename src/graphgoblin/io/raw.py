@@ -28,13 +28,13 @@ class RawTable:
     """What may become features, from one input or several. Each has the rows in order."""
     array: Array | None = None
     cells: pl.DataFrame | None = None
-    """Of one of `Tables`: all its columns, with the ids and keys, and the rows in order."""
+    """For one of `Tables`: all its columns, with the ids and keys, and the rows in order."""
     time: Vector | None = None
     dates: Mapping[str, Vector] = field(default_factory=dict)
-    """Both as for a `Table`."""
+    """`time` and `dates` are as in `graph.Table`."""
 
     def keeping(self, rows: Indices) -> "RawTable":
-        """With only those rows."""
+        """The table with only those rows."""
         columns = [replace(each, frame=each.frame[rows]) if each else each for each in self.columns]
         parts = {name: getattr(self, name) for name in ("ids", "cells", "time")}
         parts = {name: each[rows] for name, each in parts.items() if each is not None}
@@ -56,12 +56,16 @@ class RawRelation:
     """What messages call the input that it came from."""
     derived: bool = False
     time: Vector | None = None
-    """As for a `Relation`."""
+    """As in `graph.Relation`."""
 
     @property
     def columns(self) -> InputTable:
         frame = self.edges.attributes if isinstance(self.edges, Edges) else pl.DataFrame()
         return InputTable(self.origin, frame)
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        return self.source, self.target
 
     @property
     def listed(self) -> Edges:
@@ -76,16 +80,20 @@ class RawRelation:
         return self.source == self.target == table
 
     def keeping(self, rows: Indices) -> "RawRelation":
-        """With only those edges."""
+        """The relation with only those edges."""
         time = None if self.time is None else self.time[rows]
         return replace(self, edges=self.listed.rows(rows), time=time)
 
     def renumbered(self, table: str, places: Indices) -> "RawRelation":
-        """With row u of `table` as its row `places[u]`."""
-        edges, places = self.listed, places.astype(np.int32)
-        sources = places[edges.sources] if self.source == table else edges.sources
-        targets = places[edges.targets] if self.target == table else edges.targets
-        return replace(self, edges=replace(edges, sources=sources, targets=targets))
+        """The relation after row u of `table` has become its row `places[u]`."""
+        ends = (places.astype(np.int32) if end == table else None for end in self.ends)
+        return replace(self, edges=self.listed.renumbered(*ends))
+
+    def parents(self, size: int) -> Indices:
+        """For a key of a table with `size` rows: the row that each refers to, or −1."""
+        parents = np.full(size, -1)
+        parents[self.listed.sources] = self.listed.targets
+        return parents
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +106,24 @@ class RawDatabase:
     def table(self, name: str) -> RawTable:
         return next(each for each in self.tables if each.name == name)
 
+    def with_table(self, table: RawTable) -> "RawDatabase":
+        """With `table` in place of the one of that name."""
+        tables = [table if each.name == table.name else each for each in self.tables]
+        return replace(self, tables=tables)
+
+    def with_target(self, **changes: Any) -> "RawDatabase":
+        """With those fields of the target table replaced."""
+        return self.with_table(replace(self.tables[0], **changes))
+
     def before(self, date: float) -> "RawDatabase":
-        """As it was just before that date: without later rows, and the edges to them."""
+        """The database as it was just before that date, without later rows and their edges."""
         tables, relations = list(self.tables), list(self.relations)
         for place, table in enumerate(tables):
             if table.time is not None and not (kept := table.time < date).all():
                 tables[place] = table.keeping(np.flatnonzero(kept))
                 places = np.where(kept, np.cumsum(kept) - 1, -1)
                 relations = [
-                    each.renumbered(table.name, places)
-                    if table.name in (each.source, each.target)
-                    else each
+                    each.renumbered(table.name, places) if table.name in each.ends else each
                     for each in relations
                 ]
         for place, each in enumerate(relations):
@@ -120,7 +135,7 @@ class RawDatabase:
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A database whose target has no columns yet, since they may be labels, names or features."""
+    """What `read` gives. The target's columns are kept apart until their roles are assigned."""
 
     database: RawDatabase
     nodes: JoinedNodes
@@ -138,7 +153,10 @@ def joined_input(
     others: Sequence[RawTable],
     relations: Sequence[RawRelation],
 ) -> Input:
-    """`network` has the rows of the target, in the order by which `relations` number them."""
+    """Join the `given` inputs to the target, whose rows are the nodes of `network`.
+
+    The join may add nodes and reorder them, so `relations` are renumbered to match.
+    """
     relations = [
         _weighed(each, network, log) if each.within(schema.target) else each for each in relations
     ]
@@ -151,7 +169,7 @@ def joined_input(
 
 
 def _weighed(relation: RawRelation, network: Network, log: Log) -> RawRelation:
-    """With the weights that a graph needs, if their column has been named and not yet read."""
+    """Read the relation's weights, if their column has been named but not yet read."""
     edges = relation.edges
     if isinstance(edges, Graph) or edges.weight_name is None or edges.weights is not None:
         return relation

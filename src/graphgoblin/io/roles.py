@@ -19,7 +19,7 @@ from graphgoblin.io.raw import Input, RawDatabase
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import read_times
-from graphgoblin.io.values import as_text, objects
+from graphgoblin.io.values import as_texts
 from graphgoblin.wording import option, shown
 
 
@@ -39,7 +39,10 @@ class Labelled:
 
 
 def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> Labelled:
-    """With an `encoding`, the classes and the coordinates are those of the fit that made it."""
+    """Set the labels, names, times and groups apart from the columns that become features.
+
+    With an `encoding`, the classes and the coordinates are those of the fit that made it.
+    """
     nodes, options, database = found.nodes, found.options, found.database
     holder, label = label_columns(nodes, options, encoding) or (None, [])
     labels = read_labels(holder, label, nodes, options, log, encoding)
@@ -48,47 +51,44 @@ def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> La
         _features(rows, nodes.ids, label, None, options, log)
         if rows is holder
         else _features(rows, nodes.ids, [], None if encoding else labels, options, log)
-        for role, rows in nodes.tables.items()
-        if role != "own" or nodes.features_name is None
+        for rows in nodes.feature_tables
     ]
     if rows := nodes.label_table:
         uses = _aside(rows.table, options) | {rows.table.find(options.time): "time"}
         other = "left out: in the label table, not the node table"
         for name in (name for name in rows.others if name not in label):
             log.used(rows.table.name, name, uses.get(name, other))
-    target = replace(database.tables[0], columns=columns, array=nodes.array)
-    database = replace(database, tables=[target, *database.tables[1:]])
+    database = database.with_target(columns=columns, array=nodes.array)
 
     fitted = encoding.schema if encoding else None
     if wanted := fitted.coordinates if fitted else options.coordinates:
         titles = [wanted] if isinstance(wanted, str | int) else wanted
         coordinates = [_column(nodes, title, "coordinates") for title in titles]
         database = with_near_links(database, coordinates, log, fitted)
-    time = None
-    if (
-        options.time
-        and split(options.time, (each.name for each in database.schema.tables))[0] is None
-    ):
+    time, tables = None, [each.name for each in database.schema.tables]
+    if options.time and split(options.time, tables)[0] is None:  # Not another table's column.
         time = _column(nodes, options.time, "time")
+    target = database.schema.target
+
+    def text(wanted: str | int | None, flag: str) -> Vector | None:
+        return None if wanted is None else as_texts(_column(nodes, wanted, flag)).to_numpy()
+
     return Labelled(
         database,
         labels,
         label[0] if holder and len(label) == 1 and holder.table.form != "mapping" else None,
-        names=None if options.names is None else _text(_column(nodes, options.names, "names")),
-        times=None if time is None else read_times(time, target.name, log, option("time")),
+        names=text(options.names, "names"),
+        times=None if time is None else read_times(time, target, log, option("time")),
         time=time,
-        groups=None if options.group is None else _text(_column(nodes, options.group, "group")),
+        groups=text(options.group, "group"),
     )
 
 
-def unlabelled_columns(found: Input, log: Log) -> list[InputTable]:
-    """The target's columns, for a question without labels. Any names are still among them."""
+def unlabelled(found: Input, log: Log) -> RawDatabase:
+    """`assign_roles` for a question without labels. A column of names stays among the others."""
     nodes, options = found.nodes, replace(found.options, names=None)
-    return [
-        _features(rows, nodes.ids, [], None, options, log)
-        for role, rows in nodes.tables.items()
-        if role != "own" or nodes.features_name is None
-    ]
+    columns = [_features(rows, nodes.ids, [], None, options, log) for rows in nodes.feature_tables]
+    return found.database.with_target(columns=columns, array=nodes.array)
 
 
 def _features(
@@ -99,7 +99,11 @@ def _features(
     options: ReadOptions,
     log: Log,
 ) -> InputTable:
-    """The columns but `label` that may be features, in node order, and are not `labels`."""
+    """The table's columns that may be features, in node order.
+
+    The columns `label` are left out. Given `labels`, so is any that is named like them or is a
+    copy.
+    """
     table = rows.table
     uses = {table.find(name): "left out: ignored" for name in options.ignore}
     if labels:
@@ -145,10 +149,3 @@ def _column(nodes: JoinedNodes, wanted: str | int, flag: str) -> pl.Series:
     remedy = f"Give a table that has it to {option('nodes')}."
     remedy = tables[0].table.ask(flag) if tables else remedy
     raise InputError(f"There is no column {shown(wanted)} among the nodes' columns. {remedy}")
-
-
-def _text(column: pl.Series) -> Vector:
-    cells = column.to_list()
-    if column.dtype == pl.String:
-        return objects(cells)
-    return objects(None if cell is None or cell != cell else as_text(cell) for cell in cells)

@@ -39,7 +39,7 @@ class LabelKey:
 @stored("layout.table/1")
 @dataclass(frozen=True)
 class TableKeys:
-    """Those of one of the user's tables."""
+    """The keys of one of the user's tables."""
 
     name: str
     primary: tuple[str, ...]
@@ -51,7 +51,7 @@ class TableKeys:
 @stored("question/1")
 @dataclass(frozen=True)
 class Question:
-    """What a forecast asks, but for its horizon."""
+    """What a forecast asks. Its horizon is kept in the `Schema`."""
 
     each: str
     outcome: str
@@ -65,7 +65,7 @@ class Schema:
     target: str = UNTYPED
     """The table whose rows are predicted."""
     tables: tuple[TableKeys, ...] = ()
-    """If the input was `Tables`."""
+    """The keys of each table, if the input was `Tables`."""
     label_key: LabelKey | None = None
     side: int | None = None
     """If the input was bipartite, the end of an edge at which the target is: 0 or 1."""
@@ -81,7 +81,7 @@ class Schema:
     horizon: float | None = None
     """If the examples are dated: how long after its date a label is known, in seconds."""
     question: Question | None = None
-    """If the examples are drawn from the history."""
+    """Set for a forecast, whose examples are drawn from the history."""
     on_edges: bool = False
     """Whether the target's rows are the edges of a graph."""
     counts_from_1: bool = False
@@ -92,7 +92,7 @@ class Schema:
         return bool(self.target != UNTYPED or self.tables or self.node_type or self.edge_type)
 
     def key_columns(self, table: TableKeys) -> dict[str, str]:
-        """The use of each column of `table` that names rows."""
+        """The columns of `table` that are ids or keys, each with its use as the summary says it."""
         keys = [key for each in self.tables for key in each.keys]
         ids = [name for key in keys if key.parent == table.name for name in key.parent_columns]
         uses = dict.fromkeys([*table.primary, *ids], "id")

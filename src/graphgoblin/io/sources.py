@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from io import IOBase
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from graphgoblin.encoders.parsing import is_number
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io import files, matrices
-from graphgoblin.io.attributed import AttributedGraph, Mentions, from_attributed, node_table
+from graphgoblin.io.attributed import AttributedGraph, from_attributed, node_table
 from graphgoblin.io.checks import check
 from graphgoblin.io.edge_tables import from_edge_table, refuse_node_table
 from graphgoblin.io.formats import Content, File, frames, read_file
@@ -21,15 +19,16 @@ from graphgoblin.io.formats import objects as graphs
 from graphgoblin.io.header import settle
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays
-from graphgoblin.io.mending import with_one_spelling, without_missing_ends
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.mending import mended
+from graphgoblin.io.mentions import Mentions
+from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.square_tables import from_square_table
 from graphgoblin.io.table import InputTable, Role, from_mapping
-from graphgoblin.io.values import as_whole_numbers, numbered, objects
+from graphgoblin.io.values import objects
 from graphgoblin.io.zarr_arrays import whole_zarr, zarr_path
 from graphgoblin.runtime.forks import uses_polars
-from graphgoblin.wording import option, shown
+from graphgoblin.wording import option
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Array:
     name: str
     values: Any
     ids: Vector | None = None
-    """The node of each row, once that is settled, unless they are all nodes in order."""
+    """The node of each row, once that is known. None if the rows are all the nodes in order."""
 
 
 Given = dict[Role, InputTable | Array]
@@ -53,13 +52,14 @@ def read_graph(
     log: Log,
     counted_from_1: bool | None = None,
 ) -> Network:
-    """`others` are the user's other tables, which tell ids from names of columns.
+    """Read a graph from any file or object.
 
-    After a fit, `counted_from_1` says how it numbered the rows of a matrix in a file.
+    `others` are the user's other tables, which tell ids from names of columns. After a fit,
+    `counted_from_1` says how it numbered the rows of a matrix in a file.
     """
     if isinstance(source, Network):  # Its edges were read by a cluster's workers.
         return source
-    mentions, content = _mentions(others), _graph_content(source, options, log)
+    mentions, content = Mentions(others), _graph_content(source, options, log)
     if isinstance(content, Arrays):
         content = matrices.as_table(content, options) or matrices.from_arrays(content, options, log)
     if isinstance(content, AttributedGraph):
@@ -70,15 +70,11 @@ def read_graph(
     if isinstance(content, InputTable):
         content = from_square_table(content, mentions, options, log) or content
     if isinstance(content, InputTable):
-        table = settle(
-            content, lambda cell: mentions(objects([cell])) > 0, options, log, edges=True
-        )
+        table = settle(content, lambda cell: mentions([cell]) > 0, options, log, edges=True)
         if not others and options.on != "edges":
             refuse_node_table(table, options)
         content = from_edge_table(table, options, log)
-    network = _numbered_alike(content, mentions, counted_from_1, log)
-    network = _with_whole_numbers(network, mentions, log)
-    network = with_one_spelling(without_missing_ends(network, mentions, log), mentions, log)
+    network = mended(content, mentions, counted_from_1, log)
     check(network, mentions, options, log)
     return network
 
@@ -115,63 +111,6 @@ def _graph_content(source: Any, options: ReadOptions, log: Log) -> Content:
         f"Cannot read edges from a {type(source).__name__}. Give a path, a data frame, a list of "
         "pairs, a matrix, or a graph of NetworkX, igraph, rustworkx or PyG."
     )
-
-
-def _mentions(tables: list[InputTable]) -> Mentions:
-    @cache
-    def keys() -> list[pl.Series]:
-        """The columns that could be ids, without a first cell that could be a header."""
-        found = []
-        for table in tables:
-            top = table.frame.row(0)[:2] if table.form == "cells" and table.frame.height else None
-            headed = top is not None and (top == ("0", "1") or not is_number(top[0] or ""))
-            for column in table.frame[int(headed) :, :20]:
-                if column.dtype in (pl.String, pl.Categorical) or column.dtype.is_integer():
-                    text = column.cast(pl.String)
-                    if 2 * text.head(1000).n_unique() > text.head(1000).count():
-                        found.append(text)
-        return found
-
-    def mentions(ids: Vector) -> int:
-        wanted = pl.Series(ids, dtype=pl.String).implode()
-        return max((key.filter(key.is_in(wanted)).n_unique() for key in keys()), default=0)
-
-    return mentions
-
-
-def _numbered_alike(network: Network, mentions: Mentions, fitted: bool | None, log: Log) -> Network:
-    """A file that counts its rows from 1 has the nodes 1 to N, if other inputs hold N and not 0."""
-    if not network.renumbered:
-        return network
-    ids, found = network.ids, mentions(network.ids + 1)
-    sides = [ids[side] for side in network.modes] if network.modes else [ids]
-    shown_to = any(found == mentions(side + 1) > mentions(side) for side in sides)
-    first = int(found >= mentions(ids) and (shown_to or bool(fitted)))
-    log.notes.append(f"The nodes of {network.name} are numbered from {first}.")
-    in_doubt = not first and fitted is None
-    return replace(network, ids=ids + first, renumbered=in_doubt, counts_from_1=bool(first))
-
-
-def _with_whole_numbers(network: Network, mentions: Mentions, log: Log) -> Network:
-    """R writes 100000 as 1e+05, and NumPy 7 as 7.000000e+00. Other inputs may not."""
-    ids, edges = network.ids, network.edges
-    if not isinstance(edges, Edges) or not len(ids) or not isinstance(ids[0], str):
-        return network
-    if not is_number(ids[0]) or network.modes or set(map(type, ids)) != {str}:
-        return network
-    given = pl.Series(ids, dtype=pl.String)
-    if (whole := as_whole_numbers(given)) is None:
-        return network
-    merged, (places,) = numbered(whole)
-    changed = given.filter(given != whole)
-    if len(changed) == len(given) and mentions(merged) < mentions(ids):
-        return network
-    if network.ordered:
-        unclear = len(merged) < len(ids) or mentions(merged) <= mentions(ids)
-        return network if unclear else replace(network, ids=whole.to_numpy())
-    log.notes.append(f"Read ids such as {shown(changed[0])} in {network.name} as whole numbers.")
-    edges = replace(edges, sources=places[edges.sources], targets=places[edges.targets])
-    return replace(network, ids=merged, edges=edges)
 
 
 def read_frame(source: Any, options: ReadOptions, log: Log, sheet: str | None = None) -> InputTable:

@@ -8,7 +8,7 @@ from graphgoblin.io.values import rows_named
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    """Without the differences that do not show in print."""
+    """`text` without stray spaces, and with one encoding of each accent."""
     return text.str.normalize("NFC").str.replace_all(r"[\s\u200b\ufeff]+", " ").str.strip_chars()
 
 
@@ -33,9 +33,9 @@ def case_matters(ids: pl.Series) -> bool:
 
 
 def respelled(column: pl.Series, ids: pl.Series) -> pl.Series:
-    """`column`, in which a value that `ids` lack is spelled as its only twin among them.
+    """Respell each value that `ids` lack, if just one id differs from it only in case or spaces.
 
-    A twin in another letter case is another thing if `column` has it too.
+    Where `column` has that id as well, a difference in case is taken to be meant.
     """
     for spell in (tidied, folded):
         strays = column.filter(~column.is_in(ids.implode())).drop_nulls().unique()

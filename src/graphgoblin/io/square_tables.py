@@ -9,17 +9,17 @@ import polars as pl
 from graphgoblin.caveats import Concern
 from graphgoblin.encoders.parsing import GAPS, parse_numbers
 from graphgoblin.errors import InputError
-from graphgoblin.graph import Matrix, Vector
+from graphgoblin.graph import Matrix
 from graphgoblin.io import names
-from graphgoblin.io.attributed import Mentions
 from graphgoblin.io.header import trimmed
 from graphgoblin.io.log import Log
 from graphgoblin.io.matrices import Arrays, entry_edges, from_arrays
+from graphgoblin.io.mentions import Mentions
 from graphgoblin.io.network import Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.spelling import respelled
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_column, as_ids, as_text, numbered, objects
+from graphgoblin.io.values import as_column, as_ids, as_text, numbered
 from graphgoblin.wording import listed, option, shown
 
 _Layout = tuple[list[str] | None, pl.Series | None, pl.DataFrame]
@@ -114,7 +114,7 @@ def _numbers(body: pl.DataFrame) -> Matrix | None:
 
 
 def _is_plain(columns: list[str] | None, rows: pl.Series | None, values: Matrix) -> bool:
-    """Whether a table of edges could hardly look so."""
+    """Whether the table is plainly a matrix, since a table of edges could hardly look so."""
     height, width = values.shape
     if columns and rows is not None:
         texts = list(map(as_text, rows))
@@ -145,7 +145,7 @@ def _network(
     square = values.shape[0] == values.shape[1]
     numbers = list(map(str, range(len(values) + 1)))
     if rows is None and columns in (None, numbers[:-1]):
-        if mentions(objects(numbers[1:])) <= mentions(objects(numbers[:-1])):
+        if mentions(numbers[1:]) <= mentions(numbers[:-1]):
             log.notes.append(f"Read {name} as an adjacency matrix, with nodes numbered from 0.")
             network = from_arrays(Arrays(name, {"A": values}), options, log)
             return replace(network, renumbered=columns is None and from_file)
@@ -186,9 +186,9 @@ def _network(
     return Network(name, ids, edges, from_file=from_file)
 
 
-def _ids(columns: list[str], mentions: Mentions) -> Vector:
+def _ids(columns: list[str], mentions: Mentions) -> list[str]:
     """The names of the columns or, if the other inputs use those, their numbers: 7 for "V7"."""
     counts = [[str(place + first) for place in range(len(columns))] for first in (1, 0)]
     digits = [re.sub(r"^\D+", "", column) or column for column in columns]
-    readings = [objects(ids) for ids in (columns, digits, *counts) if len(set(ids)) == len(ids)]
+    readings = [ids for ids in (columns, digits, *counts) if len(set(ids)) == len(ids)]
     return max(readings, key=mentions)

@@ -10,7 +10,7 @@ from graphgoblin.encoders.parsing import GAPS, is_number
 from graphgoblin.io import names
 from graphgoblin.io.log import Log
 from graphgoblin.io.table import InputTable
-from graphgoblin.io.values import as_column, as_text
+from graphgoblin.io.values import as_column, as_text, as_texts
 from graphgoblin.wording import listed
 
 _SUMMARIES = {"all", "mean", "overall"}
@@ -18,7 +18,7 @@ _NO_UNIT = {"-", "text", "string", "id", "category", "date", "unit", "units"}
 
 
 def without_totals(table: InputTable, is_node: Callable[[str], bool], log: Log) -> InputTable:
-    """Without last rows that sum up those above, as their name or their numbers show."""
+    """Drop last rows that sum up those above, as their name or their numbers show."""
     for _ in range(3):
         if table.frame.height < 5 or not _ends_in_totals(table.frame, is_node):
             break
@@ -29,7 +29,7 @@ def without_totals(table: InputTable, is_node: Callable[[str], bool], log: Log) 
 
 
 def without_units(table: InputTable, log: Log) -> InputTable:
-    """Without a first row of words above numbers, such as "kg" and "cm"."""
+    """Drop a first row of words above numbers, such as "kg" and "cm"."""
     frame = table.frame
     if frame.height < 5:
         return table
@@ -42,7 +42,7 @@ def without_units(table: InputTable, log: Log) -> InputTable:
 
 
 def _keeping(table: InputTable, rows: slice) -> InputTable:
-    """The stray row may be all that made a column one of mixed objects."""
+    """Keep those rows, and find types again: the stray row may have made a column mixed."""
     columns = [as_column(one) if one.dtype == pl.Object else one for one in table.frame[rows]]
     return replace(table, frame=pl.DataFrame(columns))
 
@@ -84,7 +84,7 @@ def _is_unlike(frame: pl.DataFrame) -> bool:
 
 
 def _is_title(cell: object) -> bool:
-    """As "Mean" and "Grand total (EUR)" are, and "Total Recall" is not."""
+    """Whether it names a total, like "Mean" or "Grand total (EUR)" and unlike "Total Recall"."""
     if not isinstance(cell, str):
         return False
     title = cell.partition("(")[0].strip()
@@ -94,7 +94,7 @@ def _is_title(cell: object) -> bool:
 def _sums_up(column: pl.Series, *, named: bool) -> bool:
     """Whether the last value is the sum of the others or, in a row `named` so, their mean."""
     if column.dtype == pl.Object:
-        column = pl.Series(list(map(as_text, column)))
+        column = as_texts(column)
     values = column.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
     if len(values) < 3 or values[-1] == 0 or not np.abs(values).max() < 1e100:
         return False

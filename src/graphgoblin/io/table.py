@@ -21,11 +21,11 @@ class InputTable:
     name: str
     frame: pl.DataFrame
     form: Literal["cells", "named", "unnamed", "mapping"] = "named"
-    """Cells still hold their header, if any. A mapping has the columns "id" and "values"."""
+    """With "cells", any header is still among the rows. A "mapping" has columns id and values."""
     directed: bool | None = None
     """Whether its edges have a direction, where the file says."""
     separator: str = ""
-    """That of the cells, if it was delimited text."""
+    """The separator of the cells, if it was delimited text."""
 
     def __post_init__(self) -> None:
         # Polars takes these names for patterns, in every operation on such a column.
@@ -40,7 +40,7 @@ class InputTable:
     def of(
         cls, name: str, columns: Iterable[tuple[Any, pl.Series]], form: Any = "named"
     ) -> "InputTable":
-        """Columns that share a name are numbered."""
+        """A table of those named columns. A name that repeats gets a number, as in "age (2)"."""
         seen: Counter[str] = Counter()
         renamed = []
         for title, column in columns:
@@ -94,7 +94,7 @@ def from_mapping(name: str, keys: Iterable[Any], values: Iterable[Any]) -> Input
 def from_records(
     name: str, rows: list[dict[Any, Any]], defaults: Mapping[Any, Any] | None = None
 ) -> InputTable:
-    """`defaults` fill the columns that some rows have and others lack."""
+    """A table with a row for each dict. `defaults` fill in the keys that some rows lack."""
     keys = {key: (defaults or {}).get(key) for key in {key: None for row in rows for key in row}}
     columns = ((key, as_column(row.get(key, gap) for row in rows)) for key, gap in keys.items())
     return InputTable.of(name, columns)

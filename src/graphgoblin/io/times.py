@@ -20,6 +20,7 @@ from graphgoblin.io.log import Log
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.related.catalog import require
 from graphgoblin.io.table import InputTable
+from graphgoblin.io.values import as_texts
 from graphgoblin.wording import counted, option, shown
 
 TIMES = "--times TABLE=COLUMN (times= of Tables in Python)"
@@ -30,6 +31,7 @@ REWRITTEN = {"last", "latest", "updated", "update", "modified", "edited", "chang
 """Words for a date that is overwritten as time goes on."""
 _NO_START = PLANNED | REWRITTEN | {"birth", "birthday", "birthdate", "born", "dob", "death", "died"}
 _NO_START |= {"end", "ended", "ends", "closed", "cancelled", "canceled", "deleted", "churned"}
+"""Words for a date that does not say when its row came to be."""
 _CLOCKS = {"time", "timestamp", "date", "datetime", "ts", "at", "epoch", "unix", "utc", "created"}
 _YEARS = {"year", "yr", "yob", "season", "born", "built", "founded", "since"}
 _USUAL = ("asof", "asofdate", "snapshot", "snapshotdate", "timestamp", "datetime", "time", "date")
@@ -71,7 +73,7 @@ def moment(value: Any, flag: str) -> float:
 
 
 def read_times(column: pl.Series, table: str, log: Log, flag: str = TIMES) -> Vector:
-    """With NaN for a gap. A cell that is neither a gap nor a date is an error."""
+    """The column in seconds, with NaN for a gap. Any other cell that is no date is an error."""
     where = f"The column {shown(column.name)} of {table}"
     if (found := seconds_in(column)) is None:
         raise InputError(
@@ -87,7 +89,7 @@ def read_times(column: pl.Series, table: str, log: Log, flag: str = TIMES) -> Ve
 
 
 def holds_dates(column: pl.Series) -> bool:
-    """By its first values. Numbers count only under a name such as "timestamp" or "created_at"."""
+    """Whether its first values are dates. Numbers count only under a name such as "timestamp"."""
     if column.dtype in (pl.Date, pl.Datetime):
         return True
     is_named = bool(_CLOCKS & {*names.words(column.name)})
@@ -116,9 +118,9 @@ def holds_years(column: pl.Series) -> bool:
 
 
 def with_times(database: RawDatabase, given: Mapping[str, Any], log: Log) -> RawDatabase:
-    """With the date of each row: by the column that is `given` or plain, or else its parent's.
+    """Date each row: by the column that is `given` or inferred, or else by the row's parents.
 
-    A table that is given None has no such column. The schema keeps the choice.
+    A table for which None is given has no such column. The schema keeps the choices.
     """
     edges = [each for each in database.relations if each.columns]
     holders: list[RawTable | RawRelation] = [*database.tables, *edges]
@@ -144,7 +146,7 @@ def with_times(database: RawDatabase, given: Mapping[str, Any], log: Log) -> Raw
 
 
 def tell_times(database: RawDatabase, log: Log) -> None:
-    """Once the dates are known to matter: say which they are, and refuse any unreadable one."""
+    """Note which columns date the rows, and refuse unreadable dates. Call it once dates matter."""
     columns = database.schema.times or {}
     said = [f"{table}.{column}" for table, column in columns.items() if column]
     heirs = [each.name for each in database.tables if each.time is not None]
@@ -169,7 +171,7 @@ def tell_times(database: RawDatabase, log: Log) -> None:
             )
 
 
-def parents(database: RawDatabase, table: str) -> Iterator[RawRelation]:
+def parent_keys(database: RawDatabase, table: str) -> Iterator[RawRelation]:
     """The relations by which a row of `table` refers to at most one row of another."""
     for each in database.relations:
         leads_out = each.source == table != each.target
@@ -178,13 +180,17 @@ def parents(database: RawDatabase, table: str) -> Iterator[RawRelation]:
 
 
 def _inherited(database: RawDatabase) -> RawDatabase:
-    """A table without dates takes the latest of its parents', and a gap is filled if it can be."""
+    """Fill in missing dates from related rows.
+
+    A table without dates takes the latest of each row's parents. A gap that remains takes the date
+    of the first row that refers to it.
+    """
     times = {each.name: each.time for each in database.tables}
     sizes = {each.name: each.size for each in database.tables}
     own = {name for name in times if times[name] is not None}
     if not own and all(each.time is None for each in database.relations):
         return database
-    keys = {name: list(parents(database, name)) for name in times}
+    keys = {name: list(parent_keys(database, name)) for name in times}
     done: set[str] = set()
 
     def inherit(name: str) -> None:
@@ -228,7 +234,7 @@ def _inherited(database: RawDatabase) -> RawDatabase:
 
 
 def _dating(columns: Sequence[pl.Series]) -> pl.Series | None:
-    """Of several dates, one with a usual name or else the earliest, when the row was made."""
+    """The column that dates the rows: one with a usual name, or else the one of earliest dates."""
     found = [
         column
         for column in columns
@@ -243,11 +249,9 @@ def _dating(columns: Sequence[pl.Series]) -> pl.Series | None:
 
 
 def seconds_in(column: pl.Series) -> tuple[Vector, str] | None:
-    """And what the user should check. Text is parsed once for each distinct value."""
+    """The column in seconds, and any doubt to warn of. None if it holds no dates or numbers."""
     if column.dtype == pl.Object:
-        column = pl.Series(
-            [None if cell is None else str(cell) for cell in column], dtype=pl.String
-        )
+        column = as_texts(column)
     if column.count() == 0:
         return np.full(len(column), np.nan), ""
     is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
@@ -264,7 +268,7 @@ def seconds_in(column: pl.Series) -> tuple[Vector, str] | None:
 
 
 def _from_numbers(numbers: Vector) -> Vector:
-    """Unix times in any unit, days as in 20240131, or years. Other numbers count days."""
+    """Seconds from Unix times in any unit, days as in 20240131, years, or else counts of days."""
     present = numbers[np.isfinite(numbers)]
     if (size := np.median(np.abs(present))) >= _UNIX:
         return numbers / 1000.0 ** np.floor(np.log10(size / _UNIX) / 3)

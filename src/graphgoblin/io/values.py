@@ -19,7 +19,7 @@ from graphgoblin.graph import Indices, Vector
 from graphgoblin.wording import shown
 
 _COUNT = r"^(0|[1-9][0-9]{0,17})$"
-"""Text that survives being made an integer, which is much quicker to number."""
+"""Text that becomes an integer without loss. Integers are much quicker to number."""
 _NOT_SINGLE = "An id or a label is a list. Give a single value for each."
 
 
@@ -57,6 +57,7 @@ def as_column(values: Any) -> pl.Series:
 
 
 def _plain(item: Any) -> Any:
+    """A NumPy scalar as Python's own, and NaN, NA or NaT as None."""
     if isinstance(item, np.generic) or getattr(item, "ndim", None) == 0:
         item = item.item()
     gap = type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
@@ -80,7 +81,11 @@ def as_values(column: pl.Series) -> Vector:
 
 
 def as_ids(column: pl.Series) -> pl.Series:
-    """A gap turns a pandas column of integers into floats: turn it back. Likewise decimals."""
+    """A column of ids in its plain type.
+
+    Floats and decimals that are all whole become integers, since one gap makes pandas turn integers
+    into floats. Categories become text.
+    """
     if column.dtype == pl.Decimal and (column == column.floor()).all():
         whole = column.cast(pl.Int64, strict=False)
         return whole if whole.count() == column.count() else column
@@ -92,7 +97,7 @@ def as_ids(column: pl.Series) -> pl.Series:
 
 
 def as_whole_numbers(text: pl.Series) -> pl.Series | None:
-    """`text` respelled, if it is all whole numbers and some are spelled as floats: 7.0, 1e+05."""
+    """`text` with "7" for "7.0" and "100000" for "1e+05". None unless all are whole numbers."""
     floats = text.str.contains(r"^(0|[1-9]\d*)[.,]0+$|^\d(\.\d+)?[eE]\+\d\d$")
     floats &= ~text.str.contains(r"^\d\.\d{4}[1-9][eE]\+(0[6-9]|[1-9])")  # Rounded to six digits.
     if not floats.any() or not (floats | text.str.contains(_COUNT)).all():
@@ -104,6 +109,15 @@ def as_whole_numbers(text: pl.Series) -> pl.Series | None:
 def as_text(value: Any) -> str:
     """How a file would spell `value`."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_texts(column: pl.Series) -> pl.Series:
+    """`as_text` of each cell. Gaps stay gaps."""
+    if column.dtype == pl.String:
+        return column
+    cells = (column.fill_nan(None) if column.dtype.is_float() else column).to_list()
+    texts = [None if cell is None else as_text(cell) for cell in cells]
+    return pl.Series(column.name, texts, pl.String)
 
 
 def as_strings(values: Vector) -> pl.Series | None:
@@ -167,7 +181,7 @@ def _numbered_by_lookup(columns: list[Indices], high: int) -> tuple[Vector, list
 def places_in(values: Vector, wanted: Vector) -> Indices:
     """Where each of `wanted` is in `values`, which are distinct, or -1.
 
-    Failing an equal, 7 finds "7", but never "007".
+    Where no value is equal, the text is compared: 7 finds "7", but never "007".
     """
     if values is wanted:
         return np.arange(len(values))
@@ -189,7 +203,7 @@ def places_in(values: Vector, wanted: Vector) -> Indices:
 
 
 def rows_named(ids: pl.Series, wanted: pl.Series) -> Indices:
-    """The place of each of `wanted` among `ids`, which are distinct, or -1."""
+    """`places_in` for columns: the place of each of `wanted` among the distinct `ids`, or -1."""
     if {ids.dtype, wanted.dtype} <= {pl.Int32, pl.Int64} and ids.count() == len(ids) > 0:
         ids, wanted = ids.cast(pl.Int64), wanted.cast(pl.Int64)
         numbers = ids.to_numpy()
@@ -211,7 +225,7 @@ def _looked_up(values: Iterable[Any], wanted: Iterable[Any]) -> Indices:
 
 
 def lookalikes(values: Vector) -> str:
-    """Two values that differ only in what a typist or a spreadsheet may change, if any do."""
+    """A phrase that names two values which differ only in case, spaces or zeros, or else ""."""
     if values.dtype != object:
         return ""
     text = pl.Series(list(map(str, values)), dtype=pl.String)

@@ -16,7 +16,7 @@ from graphgoblin.runtime.stored import stored
 
 MOST = 6
 _VALUES = 3
-"""A category lends this many of its commonest values."""
+"""A category gives a weighting for this many of its commonest values."""
 _TIMES = {"time", "timestamp", "date", "datetime", "ts", "year", "at"}
 
 
@@ -63,7 +63,7 @@ def _of_values(blocks: list[tuple[Block, int]]) -> Iterator[Weighting]:
     for block, start in blocks:
         if block.kind == "flag" and not block.parts:
             yield Weighting(block.name, block.name, "indicator", place=start)
-        # The codes of a quantity, such as a rating from -10 to 10, say less than its size does.
+        # A quantity of many values, such as a rating from -10 to 10, is better read as a number.
         is_quantity = block.width > 6 and any(other.kind == "measure" for other, _ in blocks)
         if block.kind == "category" and not is_quantity:
             for place, value in enumerate(block.parts[:_VALUES], start):

@@ -34,7 +34,7 @@ def open_zarr(path: Path) -> Any:
 
 
 def whole_zarr(path: Path) -> Matrix:
-    """For a run without a cluster."""
+    """Read the whole array into memory, for a run without a cluster."""
     array = open_zarr(path)
     check_memory(path.name, array.nbytes, "Spread it over a Dask cluster")
     check_size(path.name, array.size, "feature values")

@@ -3,8 +3,7 @@
 At a past date the outcome is known, and is the label. From there on a forecast is a dated task.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,12 +32,15 @@ from graphgoblin.io.roles import Labelled
 from graphgoblin.io.schema import Question, Schema
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import TIMES, moment, span, tell_times
-from graphgoblin.io.values import as_text, objects
+from graphgoblin.io.values import as_texts
 from graphgoblin.targets import Classes, Numbers
 from graphgoblin.wording import counted, day, duration, option, shown
 
 _PERIODS, _WANTED, _MOST = 12, 40_000, 60_000
-"""With fewer examples than are wanted, past dates reach further back and lie closer together."""
+"""Periods to look back, and examples wanted and allowed.
+
+With fewer examples than are wanted, past dates reach further back and lie closer together.
+"""
 _RARE = 0.08
 """With a rarer class, four times as many examples are drawn."""
 _RECALLED = 6
@@ -57,13 +59,10 @@ class Events:
     values: Vector
     horizon: float
     active: float | None
-
-    @cached_property
-    def _aggregates(self) -> dict[float, Vector]:
-        return {}
+    _aggregates: dict[float, Vector] = field(default_factory=dict)
 
     def aggregates(self, start: float) -> Vector:
-        """For every entity, over one horizon from that date."""
+        """Every entity's aggregate over one horizon from that date."""
         if start not in self._aggregates:
             rows = slice(*self.times.searchsorted([start, start + self.horizon]))
             counts = np.isfinite(self.values[rows])
@@ -81,7 +80,7 @@ class Events:
         return np.flatnonzero(exists)
 
     def answered(self, date: float) -> Indices:
-        """Those of them that have an outcome."""
+        """The entities asked about at that date for which the outcome has a value."""
         rows = self.asked(date)
         return rows[~np.isnan(self.aggregates(date)[rows])]
 
@@ -93,9 +92,8 @@ class Events:
         counts = np.isfinite(answers).sum(axis=0)
         columns = {PREVIOUS: answers[0], "aggregate two periods ago": past[1]}
         columns["aggregate three periods ago"] = past[2]
-        columns["mean outcome in six periods"] = np.nansum(answers, 0) / np.where(
-            counts, counts, np.nan
-        )
+        divisors = np.where(counts, counts, np.nan)
+        columns["mean outcome in six periods"] = np.nansum(answers, 0) / divisors
         is_recorded = self.horizon < _YEAR / 2 and date - _YEAR >= self.times[:1].min(initial=date)
         columns["aggregate a year ago"] = (
             self.aggregates(date - _YEAR)[rows] if is_recorded else np.full(len(rows), np.nan)
@@ -110,7 +108,10 @@ class Events:
 
 
 def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) -> Labelled:
-    """Those asked about come first. For a model that was `fitted` there are no others."""
+    """The history with a table of examples, in which those to forecast come first.
+
+    For a model that was `fitted` before, there are no past examples.
+    """
     question, horizon = _question(options, fitted)
     outcome = Outcome.parse(question.outcome)
     database = read_history(source, question, outcome, options, fitted, log)
@@ -121,11 +122,8 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
             f"Nothing dates the rows of {table}. Name its column of dates with {TIMES}."
         )
     tell_times(database, log)
-    as_of = (
-        just_after_the_last_fact(database)
-        if options.as_of is None
-        else moment(options.as_of, "as_of")
-    )
+    as_of = None if options.as_of is None else moment(options.as_of, "as_of")
+    as_of = just_after_the_last_fact(database) if as_of is None else as_of
     database = database.before(as_of)
     database, history = _history(database, table, outcome, question, horizon)
     if not len(asked := history.asked(as_of)):
@@ -165,7 +163,11 @@ def _question(options: ReadOptions, fitted: Schema | None) -> tuple[Question, fl
 def _history(
     database: RawDatabase, name: str, outcome: Outcome, question: Question, horizon: float
 ) -> tuple[RawDatabase, Events]:
-    """The outcome's table gains a column of what each row brings, if no column says that."""
+    """The database and the outcome's events.
+
+    The outcome's table gains a column of what each row adds to it, unless a column says that
+    already.
+    """
     table = database.table(name)
     assert table.cells is not None
     assert table.time is not None
@@ -180,13 +182,8 @@ def _history(
         brought = np.isfinite(values) if outcome.distinct else brought
         brought = np.nan_to_num(brought) if outcome.function in ("COUNT", "SUM") else brought
         column = pl.Series("part in the outcome", brought.astype(float), nan_to_null=True)
-        frame = (
-            table.columns[0].frame.with_columns(column) if table.columns[0] else column.to_frame()
-        )
-        richer = replace(table, columns=[InputTable(name, frame)])
-        database = replace(
-            database, tables=[richer if one is table else one for one in database.tables]
-        )
+        frame = pl.DataFrame([*table.columns[0].frame, column])
+        database = database.with_table(replace(table, columns=[InputTable(name, frame)]))
     return database, Events(outcome, database.tables[0], *parts)
 
 
@@ -212,9 +209,8 @@ def _past_examples(history: Events, as_of: float, table: str, log: Log) -> dict[
     whole = int((end - start) / horizon - 0.5)
     each = max(len(history.answered(end - horizon)), 1)
     periods = min(whole, int(np.clip(_WANTED // each, _PERIODS, 3 * _PERIODS)))
-    parts = (
-        1 if periods * each >= _WANTED or periods < 2 else 2 if periods * each * 2 >= _WANTED else 3
-    )
+    # Dates in each period.
+    parts = min(-(-_WANTED // (periods * each)), 3) if periods > 1 else 1
     offsets = np.arange(parts) * horizon / parts
     offsets = offsets // DAY * DAY if horizon >= parts * DAY else offsets
     dates = (end - horizon * np.arange(1, periods + 1)[:, None] - offsets).ravel()
@@ -253,10 +249,9 @@ def _without_names(
 ) -> tuple[RawDatabase, Vector | None]:
     if options.names is None:
         return database, None
-    entities, *others = database.tables
+    entities = database.tables[0]
     table = entities.columns[0]
     name = table.require(str(options.names).removeprefix(f"{entities.name}."), "names")
     log.used(table.name, name, "names")
-    entities = replace(entities, columns=[replace(table, frame=table.frame.drop(name))])
-    names = objects(None if cell is None else as_text(cell) for cell in table.frame[name])
-    return replace(database, tables=[entities, *others]), names
+    database = database.with_target(columns=[replace(table, frame=table.frame.drop(name))])
+    return database, as_texts(table.frame[name]).to_numpy()

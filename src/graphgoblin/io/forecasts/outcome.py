@@ -58,7 +58,7 @@ class Outcome:
     function: str
     distinct: bool
     tables: tuple[str, ...]
-    """Those that it names."""
+    """The tables that its text names."""
     value: pl.Expr | None
     """None for *."""
     filter: pl.Expr | None
@@ -135,7 +135,7 @@ class Outcome:
         return f"{amount} is {_WORDS.get(self.test, '')}{form['constant']}" if self.test else amount
 
     def table(self, frames: dict[str, Sequence[str]], dated: Sequence[str]) -> str:
-        """The one that it names, or else the only `dated` one that has its columns."""
+        """The outcome's table: the one it names, or else the only `dated` one with its columns."""
         found = {require(name, frames, "table", "those linked to `each`") for name in self.tables}
         fitting = [name for name in dated if all(find(one, frames[name]) for one in self.columns)]
         if len(found := found or set(fitting)) != 1:
@@ -167,7 +167,7 @@ class Outcome:
         )
 
     def aggregate(self, owners: Indices, values: Vector, size: int) -> Vector:
-        """For each of `size` owners. A mean or an extreme of no rows is NaN."""
+        """The aggregate of each of `size` owners. A mean or an extreme of no rows is NaN."""
         if self.distinct:
             owners = np.unique(owners + size * values.astype(np.int64)) % size
         counts = np.bincount(owners, minlength=size).astype(float)
@@ -196,6 +196,7 @@ def _is_one_row_at_a_time(sql: str) -> bool:
 
 
 def _as_held(column: pl.Series) -> pl.Series:
+    """A column of text as the numbers, flags or dates that it holds."""
     if column.dtype.is_float():
         return column.fill_nan(None)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):

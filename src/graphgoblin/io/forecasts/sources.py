@@ -37,27 +37,25 @@ def read_history(
     fitted: Schema | None,
     log: Log,
 ) -> RawDatabase:
-    """Its first table is the one to answer for, with its columns. No table is read as links."""
+    """Read the tables. The first is the one to answer for, and none is read as a link table."""
     tables, each, ids = _with_each(source, question.each, outcome, options, log)
     fitted = fitted and replace(fitted, target=each)
     reading = replace(options, label=f"{each}.", each=each, time=None, names=None)
     found = from_tables(tables, {}, reading, fitted, log)
-    first, *others = found.database.tables
-    rows = found.nodes.tables.get("own")
+    first, rows = found.database.tables[0], found.nodes.tables.get("own")
     columns = InputTable(each, pl.DataFrame(rows.in_order(first.ids, rows.others) if rows else []))
-    database = replace(found.database, tables=[replace(first, columns=[columns]), *others])
+    database = found.database.with_target(columns=[columns])
     if options.time:
         table, column = split(options.time, (one.name for one in database.tables))
         table = table or (ids[0] if ids else outcome_table(database, outcome))
         database = with_times(database, {**(database.schema.times or {}), table: column}, log)
     if ids is None or (events := database.table(ids[0])).time is None:
         return database
-    # What is known only by its rows exists from the first of them.
-    key = next(one for one in database.relations if (one.source, one.target) == (ids[0], each))
+    # An id that has no table of its own exists from its first event.
+    key = next(one for one in database.relations if one.ends == (ids[0], each))
     firsts = np.full(first.size, np.inf)
     np.minimum.at(firsts, key.listed.targets, events.time[key.listed.sources])
-    first, *others = database.tables
-    return replace(database, tables=[replace(first, time=firsts), *others])
+    return database.with_target(time=firsts)
 
 
 def outcome_table(database: RawDatabase, outcome: Outcome) -> str:
@@ -78,11 +76,9 @@ def just_after_the_last_fact(database: RawDatabase) -> float:
 
 def owners(database: RawDatabase, table: str, via: str | None) -> Indices:
     """For each row of `table`, the row of the first table that its keys lead to, or −1."""
-    rows = np.arange(database.table(table).size)
+    rows: Indices = np.arange(database.table(table).size)
     for key in shortest_way(database, table, via):
-        parents = np.full(database.table(key.source).size + 1, -1)
-        parents[key.listed.sources] = key.listed.targets
-        rows = parents[rows]
+        rows = key.parents(database.table(key.source).size + 1)[rows]  # The last one keeps −1.
     return rows
 
 
@@ -117,13 +113,17 @@ def shortest_way(database: RawDatabase, table: str, via: str | None) -> list[Raw
 def _with_each(
     source: Any, each: str, outcome: Outcome, options: ReadOptions, log: Log
 ) -> tuple[Tables, str, tuple[str, str] | None]:
-    """The tables, and the one to answer for. If `each` is a column of ids, that is made for it."""
+    """The tables, and the name of the one to answer for.
+
+    If `each` names a column of ids, a table is made of them, and the third value is the table and
+    the column that they came from.
+    """
     tables = as_tables(source, label=f"{each}.")
     if not isinstance(tables, Tables):
         is_path = isinstance(source, str | PathLike)
         name = Path(source).name.partition(".")[0] if is_path else "events"
-        plain = ReadOptions(encoding=options.encoding, separator=options.separator, header=True)
-        tables = Tables({(*outcome.tables, name)[0]: read_frame(source, plain, log).frame})
+        frame = read_frame(source, options.for_other_files(), log).frame
+        tables = Tables({outcome.tables[0] if outcome.tables else name: frame})
 
     def found(catalog: Catalog) -> tuple[Tables, str, tuple[str, str] | None]:
         if name := find(each, catalog.readers):

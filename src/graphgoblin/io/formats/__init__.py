@@ -1,6 +1,6 @@
 """A small reader for each format. It parses, and believes what the file declares.
 
-A reader gives a `InputTable`, `Arrays`, `AttributedGraph` or, where it is more direct, a `Network`.
+A reader gives an `InputTable`, `Arrays`, `AttributedGraph` or, if that is more direct, a `Network`.
 """
 
 from graphgoblin.io.formats.choice import FORMATS, Content, read_file

@@ -40,7 +40,7 @@ def scan_parquet(path: Path) -> pl.LazyFrame:
 
 
 def scan_parts(path: Path) -> list[pl.LazyFrame]:
-    """Those of each file."""
+    """The rows of each file."""
     if not path.is_dir():
         return [_part(path)]
     if not is_parquet(path):
@@ -64,7 +64,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def with_partitions(rows: pl.LazyFrame, part: Path) -> pl.LazyFrame:
-    """A folder called "year=2024" holds a column."""
+    """Add the columns that folders stand for, as one called "year=2024" does."""
     pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
     return rows.with_columns(**{key: _key(value) for key, value in pairs})
 

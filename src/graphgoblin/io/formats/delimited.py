@@ -24,7 +24,7 @@ _SEPARATORS = "\t;|,"
 """Where two fit, the first is the separator: the others are commoner inside values."""
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _COMMENT = re.compile(r"[#%]([ #%]|$)|// ")
-"""Surely not a row, unlike "#python,#data"."""
+"""The start of a line that is surely a comment, unlike the row "#python,#data"."""
 _QUOTED = re.compile(r'(?<![^\t;|, \n])"[^"]*(?:""[^"]*)*"(?![^\t;|, \n])')
 _ROW = re.compile(f'[#%] .*|(?:[^\\n"]+|{_QUOTED.pattern}|")+')
 _DICTIONARY = re.compile(r"(?<=[\t;|, ])\{('.*)?\}(?=[\t;|, ]*$)", re.MULTILINE)
@@ -53,7 +53,7 @@ def parse(text: str, file: File) -> InputTable:
 
 
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:
-    """Without the spaces around each cell, and with gaps for empty cells."""
+    """The cells without the spaces around them, and with gaps for empty ones."""
     return cells.select(pl.all().str.strip_chars().replace("", None))
 
 
@@ -68,7 +68,7 @@ def _single_spaced(text: str) -> str:
 
 
 def _first_lines(text: str, file: File) -> list[str]:
-    """Of a quoted value, which may hold separators and line ends, only the letters are kept."""
+    """A sample of the rows. A quoted value may hold separators, so only its letters are kept."""
     lines = (found[0] for found in _ROW.finditer(text, 0, 2**22))
     rows = [
         _QUOTED.sub(lambda found: re.sub(r"\W", "", found[0][:50]) or "_", line)
@@ -84,7 +84,7 @@ def _is_row(line: str) -> bool:
 
 
 def _with_separator(text: str, file: File) -> tuple[str, str]:
-    """The separator that is given, if this file has it, else the one declared or found."""
+    """The text and its separator: the given one if the file has it, else one declared or found."""
     given = _SPELLED.get(file.options.separator or "", file.options.separator)
     if hint := re.match(r'"?sep=(.)"?.*\n', text):  # For Excel.
         text, given = text[hint.end() :], given or hint[1]
@@ -126,7 +126,7 @@ def _marked_lines(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _without_comments(text: str, separator: str, file: File) -> str:
-    """A marked line is the header if it names the columns, and a row if it could be one."""
+    """Drop comment lines. A marked line stays if it names the columns or could be a row."""
     if not (marked := list(_marked_lines(text))):
         return text
     rows = [line.split(separator) for line in _first_lines(text, file)]
@@ -177,7 +177,7 @@ def _names_columns(cells: list[str], file: File) -> bool:
 
 
 def _from_first_row(text: str, separator: str, file: File) -> str:
-    """Deal with first rows whose width no other row has."""
+    """Mend first rows whose width no other row has: R's short header, or a title."""
     rows = [line.split(separator) for line in _first_lines(text, file)]
     widths = Counter(map(len, rows))
     start = next((place for place, row in enumerate(rows) if widths[len(row)] > 1), 0)
@@ -232,12 +232,11 @@ def _cells(text: str, separator: str, file: File) -> pl.DataFrame:
     except pl.exceptions.ComputeError as error:
         lines = text.split("\n")
         bad = (line for line in lines if line.count('"') % 2 or line.count(separator) > width)
+        hint = " If it is an adjacency list, say --format adjlist." if file.role == "edge" else ""
         raise InputError(
             f"In {file.name}, the line {shown(next(bad, ''))} has a stray quote or too many "
             f"fields. Put values that hold {separator!r} in quotes, and double any quote in them, "
-            f"or name another separator with {option('separator')}."
-            + " If it is an adjacency list, say --format adjlist."
-            * (file.role == "edge")
+            f"or name another separator with {option('separator')}.{hint}"
         ) from error
     cells = cells if cells[:, -1].count() else cells[:, :-1]
     padded = any(mark != separator and mark in text for mark in ' \t\xa0"')

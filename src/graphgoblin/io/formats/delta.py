@@ -41,7 +41,7 @@ def delta_parts(folder: Path) -> list[Path]:
 
 
 def _actions(folder: Path) -> Iterator[dict[str, Any]]:
-    """Those of the last checkpoint, and of each commit after it."""
+    """The log's actions: those of the last checkpoint, and of each commit after it."""
     checkpoints = sorted((folder / _LOG).glob("*.checkpoint.*parquet"))
     version = int(checkpoints[-1].name[:20]) if checkpoints else -1
     for path in checkpoints:

@@ -35,12 +35,12 @@ def _rows(section: str) -> list[dict[str, Any]]:
     columns = [re.findall(f"^{declared}$", cell, re.IGNORECASE)[0] for cell in header.split(",")]
     quote = '"' if re.search(r'(?m)(^|,) *"', section) else "'"
     rows = csv.reader(lines, quotechar=quote, skipinitialspace=True)
-    return [
-        {
+
+    def record(row: list[str]) -> dict[str, Any]:
+        cells = row + [""] * (len(columns) - len(row))
+        return {
             name: typed(cell.strip() or default.strip("'\""), kind)
-            for (name, kind, default), cell in zip(
-                columns, row + [""] * (len(columns) - len(row)), strict=True
-            )
+            for (name, kind, default), cell in zip(columns, cells, strict=True)
         }
-        for row in rows
-    ]
+
+    return list(map(record, rows))

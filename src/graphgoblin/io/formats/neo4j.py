@@ -26,5 +26,5 @@ def read(file: File) -> AttributedGraph:
 
 
 def _rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    """Without the columns of the other kind of row."""
+    """The rows as dicts, without the columns that are empty in all of them."""
     return pl.DataFrame([column for column in frame if column.count()]).to_dicts()

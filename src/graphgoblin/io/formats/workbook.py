@@ -54,6 +54,6 @@ def _opened(path: Path) -> Any:
 
 
 def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """As text, a number in a sheet comes with nine decimals at most, which can make it 0."""
+    """Restore the digits of small numbers: read as text, a cell has nine decimals at most."""
     error = (text.cast(pl.Float64, strict=False) / numbers - 1).abs().fill_nan(0).fill_null(0)
     return text.zip_with(error < 1e-8, numbers.cast(pl.String))

@@ -29,9 +29,10 @@ def read_labels(
     log: Log,
     encoding: Encoding | None = None,
 ) -> GivenLabels:
-    """Several `columns` are a 0/1 matrix, and none a list of the positive nodes.
+    """Read the labels in those `columns` of `rows`.
 
-    After a fit, there may be no `rows`.
+    Several columns are a 0/1 matrix of tags. With no column, `rows` lists the positive nodes. After
+    a fit, there may be no `rows`.
     """
     if rows is None:
         assert encoding

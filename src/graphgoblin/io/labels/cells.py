@@ -46,7 +46,7 @@ class GivenLabels:
         return bool(0 < self.target.sizes[self.positive] == len(self.target))
 
     def among(self, nodes: Indices) -> "GivenLabels":
-        """Those of `nodes`, which are in ascending order, by their places there."""
+        """The labels of `nodes`, which are in ascending order, numbered by their places there."""
         kept = np.isin(self.labelled, nodes)
         places = nodes.searchsorted(self.labelled[kept])
         spelled = None if self.spelled is None else self.spelled[kept]
@@ -69,7 +69,7 @@ class GivenLabels:
 @dataclass(frozen=True, eq=False)
 class Cells:
     column: pl.Series
-    """Without gaps."""
+    """The labels, without gaps."""
     places: Indices
     """The node of each cell. One may have several."""
     nodes: Vector
@@ -89,7 +89,10 @@ class Cells:
         return replace(self, column=self.column.filter(kept), places=self.places[kept])
 
     def one_each(self, values: Vector, remedy: str = "") -> tuple[Indices, Indices]:
-        """The labelled nodes and a cell of each, whose `values` agree with its other cells'."""
+        """The labelled nodes, and one cell for each.
+
+        A node's cells must agree in their `values`.
+        """
         cell = np.full(len(self.nodes), -1)
         cell[self.places] = np.arange(len(self.places))
         if len(clashes := np.flatnonzero(values[cell[self.places]] != values)):
@@ -163,7 +166,7 @@ def known_cells(
 
 
 def _style(cells: Cells, table: InputTable, log: Log) -> str:
-    """Labels such as 49.670 or 49,670 follow the other columns of their table."""
+    """How ambiguous labels such as 49.670 write numbers, to judge by the table's other columns."""
     if cells.column.dtype != pl.String or not reads_two_ways(cells.column):
         return ""
     example = shown(cells.column.filter(cells.column.str.contains("[.,]"))[0])
@@ -193,7 +196,7 @@ def _flags(column: pl.Series, table: str) -> Vector:
 def matches(classes: Vector, wanted: Vector) -> Indices:
     """Where each of `wanted` is in `classes`, or -1.
 
-    Failing an equal, it is the only class that differs in letter case, or as 1, "1.0" and "yes" do.
+    Where none is equal, one that differs only in case will do, and 1, "1.0" and "yes" are alike.
     """
 
     def loose(value: Any) -> str:

@@ -57,6 +57,7 @@ def later_classes(cells: Cells, encoding: Encoding) -> GivenLabels:
 
 
 def _ranked(labels: GivenLabels, positive: Any, where: str, log: Log) -> GivenLabels:
+    """The labels as the class `positive` against all the others."""
     classes = labels.classes
     place = int(matches(classes, objects([positive]))[0])
     if place < 0:
@@ -78,7 +79,7 @@ def _ranked(labels: GivenLabels, positive: Any, where: str, log: Log) -> GivenLa
 
 
 def _refuse_names(classes: Vector, count: int, cells: Cells) -> None:
-    """A few labels may each have a class of their own. Those of most nodes may not."""
+    """Refuse labels that hardly repeat, as names do, unless only few nodes have a label."""
     if len(classes) > max(count / 2, 10) and count > len(cells.nodes) / 2:
         raise InputError(
             f"The labels look like names, not classes: in {cells.where} there are "

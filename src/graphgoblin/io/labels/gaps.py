@@ -13,7 +13,7 @@ from graphgoblin.graph import Vector
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
-from graphgoblin.io.values import as_text
+from graphgoblin.io.values import as_text, as_texts
 from graphgoblin.targets import Numbers
 from graphgoblin.wording import counted, listed, option, shown
 
@@ -37,8 +37,8 @@ def unlabelled(
 ) -> Vector:
     """Which cells have no label.
 
-    The column is `partial` if many nodes have no cell in it. One that came `from_arrays` of a
-    graph has no way to be blank.
+    `partial` says that many nodes have no cell in the column. `from_arrays` says that it came from
+    a graph's arrays, where a cell cannot be blank.
     """
     if column.dtype.is_nested():
         return column.is_null().to_numpy()
@@ -64,7 +64,7 @@ def unlabelled(
     task, blanks = encoding.task if encoding else options.task, bool(gaps.any())
 
     def is_label(mark: str) -> bool | None:
-        """None where it may as well be either."""
+        """Whether the mark is a class or a value. None if that cannot be told."""
         if mark.lower() in kept or mark.lower() not in _DOUBTFUL or settled:
             return mark.lower() in kept
         if mark not in _NUMBERS:
@@ -99,13 +99,11 @@ def unlabelled(
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    """With "" for a blank, and -1 for -1.0."""
+    """The cells as text, with "" for a blank and "-1" for -1.0."""
     if column.dtype.is_float():
         column = column.fill_nan(None)
     elif column.dtype != pl.String and not column.dtype.is_numeric():
-        column = pl.Series(
-            [cell if cell is None else as_text(cell) for cell in column], dtype=pl.String
-        )
+        column = as_texts(column)
     text = column.cast(pl.String).fill_null("").str.strip_chars()
     return text.str.replace(r"^(-?\d+)\.0+$", "$1").alias("text")
 
@@ -119,7 +117,11 @@ def _named(options: ReadOptions) -> list[str]:
 
 
 def _is_class(mark: str, others: list[str], *, blanks: bool, partial: bool) -> bool | None:
-    """A word is a class if it is written like the `others`, and "no label" is said another way."""
+    """Whether a word such as "none" is a class. None if that cannot be told.
+
+    It is one if it is written like the `others`, and if missing labels are shown in another way: by
+    `blanks`, or by a `partial` column.
+    """
     if mark.startswith("-"):
         return "+" in others or "++" in others
     if mark == ".":  # As among parts of speech.
@@ -145,7 +147,10 @@ def _are_codes(others: list[str]) -> bool:
 
 
 def _is_value(mark: str, count: int, others: Counter[str], *, quantity: bool) -> bool:
-    """A negative number is a mark if it is the only one, beside two or more other labels."""
+    """Whether a number such as -1 is a true label.
+
+    It is a mark for "no label" if it is the only negative one, beside two or more others.
+    """
     values = pl.Series(list(others), dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
     if len(others) < 2:
         return mark == "-1"

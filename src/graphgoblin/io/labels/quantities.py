@@ -55,7 +55,10 @@ def _have_units(text: pl.Series) -> bool:
 
 
 def _by_name(title: str, count: int) -> bool | None:
-    """The last telling word decides: a "price class" is a class, and a "class size" is not."""
+    """Whether the column's name suggests a quantity. None if it suggests nothing.
+
+    The last telling word decides: a "price class" is a class, and a "class size" is not.
+    """
     for word in reversed(names.words(title)):
         if word in _CODES:
             return False
@@ -65,8 +68,9 @@ def _by_name(title: str, count: int) -> bool | None:
 
 
 def _by_spread(distinct: Vector, sizes: Vector) -> bool | None:
-    """Neighbouring values of a quantity are about as common as each other. Codes' are not.
+    """Whether the values are spread like a quantity. None if that cannot be told.
 
+    Neighbouring values of a quantity are about as common as each other, and codes are not.
     `distinct` are whole numbers in ascending order, and `sizes` say how often each occurs.
     """
     if len(distinct) <= min(20, sizes.sum() / 2):
@@ -85,7 +89,7 @@ def _by_spread(distinct: Vector, sizes: Vector) -> bool | None:
 
 
 def _recur(distinct: Vector, sizes: Vector, step: int) -> bool:
-    """Whether values recur far more than they lie side by side, and not for being round."""
+    """Whether values repeat far more often than close values occur, and not for being round."""
     sizes = np.where(sizes > 10, 1, sizes)  # A zero, a cap or the head of a long tail.
     ties = sizes * (sizes - 1) / 2
     below = np.cumsum(sizes)

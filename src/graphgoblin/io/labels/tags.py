@@ -68,9 +68,10 @@ def _noted(example: str, cells: Cells, log: Log) -> bool:
 
 
 def _rare_mark(text: pl.Series) -> str | None:
-    """What joins tags in distinct cells, if it is a mark that names and paths have too.
+    """The mark that joins tags, if it is one that names and paths have too, such as a space.
 
-    Then the tags are far fewer than the cells, and most both lead a cell and follow in another.
+    `text` has distinct cells. Tags are far fewer than the cells, and most come first in one cell
+    and later in another.
     """
     if text.str.contains(r"[;|,\[]").any():
         return None
@@ -86,7 +87,10 @@ def _rare_mark(text: pl.Series) -> str | None:
 
 
 def are_one_hot(cells: Cells, log: Log) -> bool:
-    """Whether lists or rows hold one class each. None is "no label" if nothing else says that."""
+    """Whether lists or rows hold one class each.
+
+    An empty one counts as "no label" only if missing labels are shown in no other way.
+    """
     cells, tags, rows, _ = _pairs(cells, Log())
     places = cells.places[rows]
     if len(tags) < 2 or len(np.unique(places)) < len(places):
@@ -133,7 +137,7 @@ def only_tags(cells: Cells) -> Cells:
 
 
 def _pairs(cells: Cells, log: Log) -> tuple[Cells, Vector, Indices, Indices]:
-    """The cells but rows of gaps, the tags, and for each use of a tag its cell and its number."""
+    """The cells but for rows of gaps, the tags, and each use of a tag as a cell and a number."""
     column = cells.column
     if column.dtype == pl.String:
         # Where each row has one tag, a comma is part of its name.

@@ -1,1 +1,1 @@
-"""Readers of related tables, of typed or bipartite graphs, and of the columns of edges."""
+"""Readers of related tables, and of typed or bipartite graphs."""

@@ -23,11 +23,11 @@ KEYS = "--key TABLE.COLUMN=TABLE.COLUMN (keys= in Python)"
 class Reader:
     columns: Callable[[], list[str]]
     without: Callable[[Collection[str]], pl.DataFrame]
-    """The table but for some of its columns, which a database is then not asked for."""
+    """Reads the table without those columns, which a database is then not asked for."""
 
 
 def whole_reader(read: Callable[[], pl.DataFrame]) -> Reader:
-    """For a file or a data frame, which is read once."""
+    """A reader of a file or a data frame, which is read once and whole."""
     once = cache(read)
     return Reader(lambda: once().columns, lambda columns: once().drop(columns))
 
@@ -43,9 +43,9 @@ class Catalog:
     left_out: Mapping[str, str] = field(default_factory=dict)
     """What else the source holds, and why it is left out. One with a reader is read if named."""
     doubtful: Collection[str] = ()
-    """Those that may be no tables at all, and are left out if they cannot be read."""
+    """Files that may be no tables at all, and are left out if they cannot be read."""
     equals: Callable[[Key, int], dict[str, str] | None] = lambda *_: None
-    """For a declared key's column, by place: the id that the database takes each spelling for."""
+    """For a column of a declared key: each value that the database matches to another spelling."""
 
 
 def find(wanted: Any, among: Iterable[str]) -> str | None:

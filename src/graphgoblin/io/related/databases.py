@@ -126,10 +126,8 @@ def _catalog(connection: Any, name: str) -> Catalog:
     from sqlalchemy import inspect
 
     inspector = inspect(connection)
-    tables, left_out = (
-        inspector.get_table_names(),
-        dict.fromkeys(inspector.get_view_names(), "view"),
-    )
+    tables = inspector.get_table_names()
+    left_out = dict.fromkeys(inspector.get_view_names(), "view")
     roots: dict[str, str] = {}
     out_of_reach: dict[str, str] = {}
     with suppress(NotImplementedError):
@@ -170,7 +168,7 @@ def _quiet_reflection() -> Any:
 
 
 def _named(table: str, *columns: str) -> Any:
-    """The columns are untyped, since SQLite lets one hold other values than it declares."""
+    """A table for a query. Its columns are untyped, since in SQLite they may hold any type."""
     import sqlalchemy as sql
 
     quoted = partial(sql.quoted_name, quote=True)
@@ -209,7 +207,7 @@ def _reader(connection: Any, inspector: Any, table: str) -> Reader:
 
 
 def _undone_on_error(connection: Any) -> Any:
-    """After an error, PostgreSQL would refuse all else in the snapshot."""
+    """A savepoint in PostgreSQL, which would otherwise refuse every query after an error."""
     return connection.begin_nested() if connection.dialect.name == "postgresql" else nullcontext()
 
 
@@ -269,7 +267,10 @@ def _joined(parts: Sequence[pl.Series]) -> pl.Series:
 
 
 def _equals(connection: Any, declared: list[Key], key: Key, place: int) -> dict[str, str] | None:
-    """Asked of the database, which alone knows the collation of each column."""
+    """The key's values that match an id of another spelling, with that id.
+
+    The database is asked, since it alone knows the collation of each column.
+    """
     from sqlalchemy import exc, select
 
     def gist(each: Key) -> list[str]:  # SQLite lets a key be declared in any letter case.

@@ -32,12 +32,8 @@ _PROSE = {"readme", "license", "licence", "copying", "changelog"}
 def is_one_table(folder: Path) -> bool:
     """Whether `folder` holds the parts of one table, as Spark, Dask and Arrow write them."""
     entries = list(filter(_may_be_table, _entries(folder)))
-    if (
-        len(entries) < 2
-        or files.ending(folder) in _TABLES
-        or _are_parts(entries)
-        or is_delta(folder)
-    ):
+    is_marked = files.ending(folder) in _TABLES or is_delta(folder) or _are_parts(entries)
+    if is_marked or len(entries) < 2:
         return True
     with files.reading(folder):
         if not all(map(is_parquet, entries)):
@@ -46,12 +42,12 @@ def is_one_table(folder: Path) -> bool:
 
 
 def _are_parts(entries: list[Path]) -> bool:
-    """Called "part-0001" or "year=2024"."""
+    """Whether all are called like "part-0001" or "year=2024"."""
     return all("=" in each.name or names.words(each.name)[:1] == ["part"] for each in entries)
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Without hidden files, a spreadsheet's lock files and the marks of a writer."""
+    """The folder's entries, without hidden files, lock files and marks such as _SUCCESS."""
     return sorted(entry for entry in folder.iterdir() if entry.name[0] not in "._~")
 
 
@@ -96,13 +92,13 @@ def folder_catalog(folder: Path, read: Read) -> Catalog:
 
 
 def _holds_one_table(folder: Path, tables: dict[str, Path]) -> bool:
-    """Not if it is empty, or has an old copy of one of the `tables`."""
+    """Whether a subfolder is a table. It is not if it holds an old copy of one of `tables`."""
     entries = list(filter(_may_be_table, _entries(folder)))
     return bool(entries) and tables.keys().isdisjoint(map(_name, entries)) and is_one_table(folder)
 
 
 def _tables_in(entry: Path, read: Read) -> dict[str, Callable[[], pl.DataFrame]]:
-    """A workbook of several sheets has a table for each."""
+    """A reader for each table of a file, by name. A workbook has a table for each sheet."""
     if entry.is_dir() or files.ending(entry) not in WORKBOOKS:
         return {_name(entry): partial(read_path, entry, read)}
     with suppress(InputError), files.reading(entry):  # Its reader will tell, unless it is ignored.
@@ -112,7 +108,7 @@ def _tables_in(entry: Path, read: Read) -> dict[str, Callable[[], pl.DataFrame]]
 
 
 def read_path(path: Path, read: Read) -> pl.DataFrame:
-    """Also the forms that stand for a table only among tables: parts in text, and JSON columns."""
+    """Read one of several tables, which may also be a folder of text parts or JSON columns."""
     with files.reading(path):
         if path.is_dir() and not is_parquet(path):
             parts = [with_partitions(read(path / part).lazy(), part) for part in parts_of(path)]

@@ -9,11 +9,10 @@ import polars as pl
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import matrices, names
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.formats.objects import from_pyg
 from graphgoblin.io.labels import called_label
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.network import NO_EDGES, Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
@@ -139,7 +138,7 @@ def _links(
 
 
 def _are_mirrored(one: RawRelation, other: RawRelation) -> bool:
-    """As `ToUndirected` makes them. Every relation is followed both ways as it is."""
+    """Whether one reverses the other, as after `ToUndirected`. Paths go both ways anyway."""
     there, back = one.listed, other.listed
     return (one.source, one.target) == (other.target, other.source) and (
         there.directed and _are_equal((there.sources, there.targets), (back.targets, back.sources))

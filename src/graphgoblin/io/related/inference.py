@@ -25,7 +25,7 @@ _NEARLY_ALL = 0.95
 
 
 def primary_key(table: str, frame: pl.DataFrame) -> tuple[str, ...]:
-    """A column that is called an id, else the first. One that is called so may have a few flaws."""
+    """A column that is called an id, even with a few flaws, or else a distinct first one."""
     named = [name for name in frame.columns if naming.is_id_of(name, table)]
     named.sort(key=lambda name: (bool(naming.stem(name)), not naming.like_key(name)))
     for name in filter(naming.like_key, named):
@@ -54,7 +54,7 @@ def _sample(column: pl.Series) -> pl.Series:
 
 
 def _share_among(values: pl.Series, ids: pl.Series) -> float:
-    """Of distinct `values`. Many programs write 0 or -1 for "none", so those are no strays."""
+    """The share of distinct `values` that are `ids`, leaving out 0 and -1, which mean "none"."""
     if values.dtype == ids.dtype == pl.Int64:
         values = values.filter(~values.is_in([each for each in (0, -1) if each not in ids]))
     if values.dtype != ids.dtype:
@@ -63,7 +63,7 @@ def _share_among(values: pl.Series, ids: pl.Series) -> float:
 
 
 class Evidence:
-    """What speaks for a key between any two of some tables. Only its name does for a label."""
+    """The evidence for a key between any two tables. A label is a key only by its name."""
 
     def __init__(self, frames: Frames, primary: Primary, labels: set[tuple[str, str]]) -> None:
         self.frames, self.primary, self.labels = frames, primary, labels
@@ -72,7 +72,9 @@ class Evidence:
         self.sample = cache(lambda table, column: _sample(frames[table][column]))
 
     def foreign_keys(self, known: Collection[Key], log: Log) -> list[Key]:
-        """Those to a primary key, then those that join two tables by columns of the same names."""
+        """Infer keys: first to primary keys, then by columns that have the same names in two
+        tables.
+        """
         taken = {(key.table, column) for key in known for column in key.columns}
         found = {
             (table, column.name): self._parents_of(table, column.name)
@@ -105,7 +107,7 @@ class Evidence:
         keylike = naming.like_key(column) and naming.stem(column) and not own
         if parents or (keylike and self.frames[table][column].count()):
             fault = f"could refer to any of {listed(parents)}" if parents else "matches no table"
-            (log.warnings if parents or self._named_for(table, column) else log.notes).append(
+            (log.warnings if parents or self._named_for(column) else log.notes).append(
                 Concern.UNUSED_KEY(
                     f"The column {shown(column)} of {table} looks like a key, but {fault}, so it "
                     f"is an ordinary column. If it is a key, name it with {KEYS}.",
@@ -118,7 +120,7 @@ class Evidence:
         is_own = self.parents.get(table) == name
         if are_fractions(values) or (naming.like_row_numbers(name) and are_numbers(values)):
             return []
-        named = self._named_for(table, name)
+        named = self._named_for(name)
         if (table, name) in self.labels and not named:
             return []
         if naming.is_superior(name) and not is_own and self._is_tree(table, name, values):
@@ -143,7 +145,7 @@ class Evidence:
     def _size(self, table: str) -> tuple[int, str]:
         return self.frames[table].height, table
 
-    def _named_for(self, table: str, column: str) -> list[str]:
+    def _named_for(self, column: str) -> list[str]:
         """The tables that `column` is best named for: by their name, or else by their key's."""
         scores = {
             parent: (naming.names_row_of(column, parent), naming.ends_in(column, key))
@@ -152,7 +154,7 @@ class Evidence:
         return [one for one in scores if (0, False) < scores[one] == max(scores.values())]
 
     def _refer(self, values: pl.Series, parent: str, *, named: bool, is_own: bool) -> bool:
-        """Whether `values` are ids of `parent`. More is asked of a column not `named` for it."""
+        """Whether `values` are ids of `parent`. A column not `named` for it needs more evidence."""
         name, key = values.name, self.parents[parent]
         is_plain = named and (naming.like_key(name) or names.plain(name) == names.plain(key))
         is_role = naming.is_role(name)
@@ -181,7 +183,7 @@ class Evidence:
 
     def _is_tree(self, table: str, column: str, values: pl.Series) -> bool:
         """Whether `column` leads from row to row of its table, and every chain has an end."""
-        named = self._named_for(table, column)
+        named = self._named_for(column)
         if table not in self.parents or named not in ([], [table]):
             return False
         ids = self._ids(table)
@@ -221,9 +223,10 @@ class Evidence:
         )
 
     def _shared(self, table: str, parent: str, taken: set[tuple[str, str]]) -> Iterator[Key]:
-        """Up to three columns of the same names in both, which tell the rows of `parent` apart.
+        """Keys of up to three columns with the same names in both, which are distinct in `parent`.
 
-        One must be named for `parent`, as in team_id and year. Alone, text will do, as a sku.
+        Of several columns, one must be named for `parent`, as in team_id and year. A single one
+        must be text, such as a sku.
         """
         own, other = self.frames[table], self.frames[parent]
         spelled = {names.plain(name): name for name in own.columns}
@@ -255,7 +258,7 @@ class Evidence:
 
 
 def _agree(one: pl.Series, other: pl.Series) -> bool:
-    """In nine of ten rows that have a value in `one`."""
+    """Whether they are equal in over nine of ten rows that have a value in `one`."""
     return (one.cast(pl.String) == other.cast(pl.String)).sum() > 0.9 * one.count()
 
 

@@ -58,7 +58,7 @@ def find_keys(
 
 
 def _declared(catalog: Catalog, frames: Frames, primary: Primary) -> list[Key]:
-    """Those whose tables and columns were read. SQLite lets them be spelled in any letter case."""
+    """The declared keys whose tables and columns were read. SQLite allows any letter case."""
     keys = []
     for key in catalog.keys:
         parent = find(key.parent, frames)

@@ -8,36 +8,17 @@ from graphgoblin.io.network import Edges, Network
 from graphgoblin.io.values import as_text
 from graphgoblin.wording import shown
 
-_ACTORS = {
-    "user",
-    "customer",
-    "client",
-    "member",
-    "person",
-    "student",
-    "author",
-    "actor",
-    "patient",
-}
+_ACTORS = {"user", "customer", "client", "member", "person", "student", "author", "actor"}
 _ACTORS |= {"reviewer", "player", "employee", "visitor", "buyer", "reader", "listener", "viewer"}
+_ACTORS |= {"patient"}
 _THINGS = {"item", "product", "movie", "film", "book", "song", "track", "album", "artist", "game"}
-_THINGS |= {
-    "video",
-    "article",
-    "paper",
-    "post",
-    "page",
-    "course",
-    "project",
-    "group",
-    "club",
-    "tag",
-}
+_THINGS |= {"video", "article", "paper", "post", "page", "course", "project", "group", "club"}
 _THINGS |= {"business", "store", "shop", "merchant", "venue", "event", "recipe", "anime", "team"}
+_THINGS |= {"tag"}
 
 
 def has_two_kinds(network: Network) -> bool:
-    """Numbers repeat from one kind of thing to another. Names hardly do."""
+    """Whether the ends are two kinds of thing, such as users and films, that share numbers."""
     edges = network.edges
     if network.ordered or not isinstance(edges, Edges):
         return False

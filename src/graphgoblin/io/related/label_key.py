@@ -19,7 +19,10 @@ _NAMES = {"name", "title", "label"}
 
 
 def label_key(frames: Frames, key: Key) -> LabelKey:
-    """The names are text that tells all rows apart. Ids that are words need none but a "name"."""
+    """Find the parent's column that names the classes: text that tells all its rows apart.
+
+    Where the ids are words already, only a column that is called a name is taken.
+    """
     parent, (own,) = frames[key.parent], key.parent_columns
     numbered = are_numbers(comparable(parent[own]))
     texts = [column for column in parent if column.dtype in (pl.String, pl.Categorical, pl.Enum)]

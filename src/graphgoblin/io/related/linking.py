@@ -11,10 +11,9 @@ from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices
 from graphgoblin.io import names
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network
+from graphgoblin.io.network import NO_EDGES, Edges, Network
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
@@ -53,15 +52,13 @@ def from_tables(
     ids = _ids(frame, plans[target], log)
     types, links = [], []
     for plan in schema.tables:
-        check_size(plan.name, frames[plan.name].height, "rows")
-        table = _columns(
-            labelled if plan.name == target else frames[plan.name], plan, schema, options, log
-        )
+        cells = labelled if plan.name == target else frames[plan.name]
+        check_size(plan.name, cells.height, "rows")
+        table = _columns(cells, plan, schema, options, log)
         if plan.name == target:
             attributes = table
         elif not plan.is_link:
-            own = frames[plan.name][plan.primary[0]] if len(plan.primary) == 1 else None
-            cells = frames[plan.name]
+            own = cells[plan.primary[0]] if len(plan.primary) == 1 else None
             types.append(RawTable(plan.name, cells.height, own, [table], cells=cells))
         if plan.is_link:
             starts, ends = (rows[key] for key in plan.keys)
@@ -77,10 +74,9 @@ def from_tables(
     unsorted = bool((np.diff(canonical_order(ids).astype(np.int64)) != 1).any())
     network = Network(target, ids, NO_EDGES, attributes, from_file=unsorted)
     found = joined_input(network, given, own_options, log, schema, types, links)
-    first, *others = found.database.tables
-    if first.ids is not ids:
-        frame = frame[pl.Series(places_in(ids, first.ids)).replace(-1, None)]
-    database = replace(found.database, tables=[replace(first, cells=frame), *others])
+    if (ordered := found.nodes.ids) is not ids:
+        frame = frame[pl.Series(places_in(ids, ordered)).replace(-1, None)]
+    database = found.database.with_target(cells=frame)
     left_out = {*frames, *options.ignore} - {*plans}
     times = {name: each for name, each in (tables.times or {}).items() if name not in left_out}
     times = (fitted.times or {}) | times if fitted else times
@@ -107,6 +103,7 @@ def _for_target(options: ReadOptions, schema: Schema) -> ReadOptions:
 
 
 def _ids(frame: pl.DataFrame, plan: TableKeys, log: Log) -> Any:
+    """The ids of the target's rows. One that is missing or repeated is marked with its row."""
     if not plan.primary:
         log.notes.append(
             f"The rows of {plan.name} are numbered from 0. If a column holds their ids, name it "
@@ -135,15 +132,13 @@ def _columns(
     frame: pl.DataFrame, plan: TableKeys, schema: Schema, options: ReadOptions, log: Log
 ) -> InputTable:
     """The table without its ids and keys, which are no features."""
-    uses = schema.key_columns(plan)
+    uses, kept = schema.key_columns(plan), set()
     for name, use in uses.items():
         log.used(plan.name, name, use)
-    # The rows may still be shown by their id, or be split into folds by a key.
-    tables = [each.name for each in schema.tables]
-    roles = [column_of(path, tables) for path in (options.names, options.time, options.group)]
-    kept = (
-        set(map(InputTable(plan.name, frame).find, roles)) if plan.name == schema.target else set()
-    )
+    if plan.name == schema.target:  # An id may also name the rows, and a key may group them.
+        tables = [each.name for each in schema.tables]
+        roles = [column_of(path, tables) for path in (options.names, options.time, options.group)]
+        kept = set(map(InputTable(plan.name, frame).find, roles))
     return InputTable(plan.name, frame.drop({*uses, names.INDEX} - kept, strict=False))
 
 

@@ -43,7 +43,7 @@ def rows_of(ids: pl.Series, values: pl.Series) -> Indices:
 def _aligned(
     values: pl.Series, ids: pl.Series, equals: Callable[[], dict[str, str] | None], log: Log
 ) -> pl.Series:
-    """Text that is none of `ids` as a gap, or as the id that it means. Both are `comparable`."""
+    """Replace each value that is no id by a gap, or by the id it means. Both are `comparable`."""
     if values.dtype != pl.String:
         return values
     ids = ids.cast(pl.String).drop_nulls().unique()
@@ -82,7 +82,7 @@ def copies(frame: pl.DataFrame, ids: pl.Series) -> Vector:
 def without_extra_rows(
     frame: pl.DataFrame, table: str, primary: tuple[str, ...], log: Log
 ) -> pl.DataFrame:
-    """Without copies of rows, and without a total or a second header among numbered rows."""
+    """Drop copies of rows and, among numbered rows, a total or a second header."""
     ids = key_values(frame, primary)
     if (extra := copies(frame, ids)).any():
         log.notes.append(
@@ -98,7 +98,7 @@ def without_extra_rows(
 
 
 def check_ids(frame: pl.DataFrame, table: str, columns: tuple[str, ...], *, whole: bool) -> None:
-    """Of columns that the user said name the rows. Every row has a value if they are `whole`."""
+    """Refuse repeats in columns that the user gave as ids. If `whole`, refuse gaps too."""
     values, title = key_values(frame, columns), f"{table}.{'+'.join(columns)}"
     if whole and values.has_nulls():
         raise InputError(

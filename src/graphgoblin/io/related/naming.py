@@ -9,9 +9,8 @@ _CODE_WORDS = _ID_WORDS | {"code", "no", "nr", "num", "number", "ref"}
 _COUNT_WORDS = {"n", "nb", "no", "nr", "num", "number", "count", "total", "sum", "avg", "mean"}
 _SUPERIORS = {"manager", "mgr", "boss", "supervisor", "superior", "mentor", "reports", "parent"}
 _SUPERIORS |= {"father", "mother", "referrer", "referred", "invited", "reply", "previous", "next"}
-_ROLES = {word for pair in names.ENDS for word in pair} | _SUPERIORS | {"by", "related", "friend"}
-_ROLES |= {"buyer", "seller", "payer", "payee", "caller", "callee", "winner", "loser", "home"}
-_ROLES |= {"away", "owner", "author", "creator", "assignee", "follower", "followee"}
+_ROLES = names.ROLES | _SUPERIORS | {"by", "related", "friend", "follower", "followee"}
+_ROLES |= {"owner", "author", "creator", "assignee"}
 """Parts that a row of any table may play."""
 _ROW_NUMBERS = re.compile(r"(unnamed|level|indexlevel)?\d*|index|idx|x|row(id|names?|no|num\w*)?")
 
@@ -22,7 +21,7 @@ def short_name(column: str) -> str:
 
 
 def words(column: str) -> list[str]:
-    """Without numbers, and with "customerid" as two words."""
+    """The words of a name, without numbers, and with "customerid" as two words."""
     found = [word for word in names.words(column) if not word.isdecimal()]
     for ending in ("id", "key"):
         if found and found[-1].endswith(ending) and len(found[-1]) >= len(ending) + 4:
@@ -40,12 +39,12 @@ def like_key(column: str) -> bool:
 
 
 def like_count(column: str) -> bool:
-    """As "num_orders" and "no_of_orders" are, and "order_no" is not."""
+    """Whether it names a count, as "num_orders" and "no_of_orders" do, and "order_no" does not."""
     return bool(_COUNT_WORDS & {*words(column)[:-1]}) and not like_key(column)
 
 
 def like_row_numbers(column: str) -> bool:
-    """What pandas, R and spreadsheets call the numbers that they put before each row."""
+    """Whether it is what pandas, R or a spreadsheet calls the numbers before each row."""
     return _ROW_NUMBERS.fullmatch(names.plain(column)) is not None and not column.isdecimal()
 
 
@@ -54,11 +53,10 @@ def is_role(column: str) -> bool:
 
 
 def is_superior(column: str) -> bool:
-    """As "manager_id" and "ReportsTo" are: a row of the column's own table."""
+    """Whether it names another row of its own table, as "manager_id" and "ReportsTo" do."""
     found = [word for word in stem(column) if word not in ("to", "by")]
-    return bool(_SUPERIORS & {*(found if like_key(column) else found[-1:])}) and not like_count(
-        column
-    )
+    telling = found if like_key(column) else found[-1:]
+    return bool(_SUPERIORS & {*telling}) and not like_count(column)
 
 
 def _spellings(table: str) -> set[str]:
@@ -71,7 +69,7 @@ def _spellings(table: str) -> set[str]:
 
 
 def is_id_of(column: str, table: str) -> bool:
-    """As "id" and "order_no" are for the table of orders."""
+    """Whether it names the ids of `table`, as "id" and "order_no" do for orders."""
     return names.plain(column) in ("id", "uuid", "guid", "pk") or (
         "".join(stem(column)) in _spellings(table) and not like_count(column)
     )
@@ -85,13 +83,19 @@ def names_row_of(column: str, table: str) -> int:
 
 
 def ends_in(column: str, key: str) -> bool:
-    """As "old_sku" and "sku2" end in "sku". B3 does not end in B1, and "id" is in every table."""
+    """Whether it ends in the name `key`, as "old_sku" and "sku2" end in "sku".
+
+    B3 does not end in B1. Nothing counts as ending in "id", which is in every table.
+    """
     spell = names.words if any(map(str.isdecimal, key)) else words
     wanted = spell(key)
     return bool(stem(key)) and not like_row_numbers(key) and spell(column)[-len(wanted) :] == wanted
 
 
 def are_sisters(table: str, other: str) -> bool:
-    """As "phone_orders" and "orders_2023" are of "orders", and "order_details" is not."""
+    """Whether `table` holds more rows of the same kind as `other`.
+
+    "phone_orders" and "orders_2023" are sisters of "orders", and "order_details" is not.
+    """
     found = [word for word in words(table) if word not in ("old", "archive", "archived", "backup")]
     return bool(names_row_of(" ".join(found), other))

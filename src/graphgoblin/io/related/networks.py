@@ -54,7 +54,7 @@ def from_network(
 def _relations(
     whole: RawRelation, network: Network, options: ReadOptions, log: Log
 ) -> tuple[list[RawRelation], str | None]:
-    """One for each type of edge, with the columns that are used, and the column of types."""
+    """A relation for each type of edge, without ignored columns, and the column of the types."""
     name, table, edges = network.name, whole.columns, whole.listed
     ignored = (table.find(each) for each in options.ignore if not is_number(str(each)))
     uses = dict.fromkeys(filter(None, ignored), "left out: ignored")

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Vector
+from graphgoblin.io.column_types import comparable
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels import called_label, label_columns
@@ -18,7 +19,6 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawDatabase, RawRelation, RawTable
-from graphgoblin.io.related.matching import key_values
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import places_in
@@ -26,7 +26,7 @@ from graphgoblin.wording import option, shown
 
 
 def type_names(column: pl.Series) -> pl.Series:
-    return key_values(column.to_frame("type"), ("type",)).cast(pl.String).fill_null("(no type)")
+    return comparable(column).cast(pl.String).fill_null("(no type)")
 
 
 def grouped(kinds: pl.Series, origin: str) -> Iterator[tuple[Any, Indices]]:
@@ -37,6 +37,7 @@ def grouped(kinds: pl.Series, origin: str) -> Iterator[tuple[Any, Indices]]:
 
 
 def by_column(graph: Input, log: Log, encoding: Encoding | None) -> Input:
+    """Divide the nodes into types by the column that `node_type` names."""
     nodes, wanted = graph.nodes, graph.options.node_type
     if not (tables := list(nodes.tables.values())) or wanted is None:
         raise InputError(
@@ -60,7 +61,7 @@ def by_column(graph: Input, log: Log, encoding: Encoding | None) -> Input:
 
 
 def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
-    """`codes` has each node's place in `titles`, or -1 where that is not known."""
+    """The type whose nodes have labels. `codes` has each node's place in `titles`, or -1."""
     if not graph.options.has_labels:
         return titles[0]
     rows, columns = label_columns(graph.nodes, graph.options, None)  # type: ignore[misc]
@@ -76,7 +77,10 @@ def labelled_type(graph: Input, titles: list[str], codes: Indices) -> str:
 
 
 def divided(graph: Input, titles: list[str], codes: Indices, target: str, **how: Any) -> Input:
-    """`codes` has each node's place in `titles`. `how` is what the schema keeps of that."""
+    """A table for each type.
+
+    `codes` has each node's place in `titles`; `how` goes in the schema.
+    """
     if titles.index(target) not in codes:
         raise InputError(f"The graph has no nodes of the type {target}, which the model predicts.")
     schema = replace(graph.database.schema, target=target, **how)
@@ -128,7 +132,7 @@ def _table(
 
 
 def _array(nodes: JoinedNodes, members: Vector) -> Array | None:
-    """Nodes without a row get zeros."""
+    """The array's rows for the nodes in the mask `members`. Nodes without a row get zeros."""
     if (array := nodes.array) is None or array.ids is None:
         return array
     places = places_in(array.ids, nodes.ids[members])
@@ -148,9 +152,8 @@ def _parts(
         turned = codes[starts] > codes[ends]
         starts, ends = np.where(turned, ends, starts), np.where(turned, starts, ends)
     edges = replace(edges, sources=numbers[starts], targets=numbers[ends])
-    for pair, rows in grouped(
-        pl.Series(codes[starts] * len(titles) + codes[ends]), relation.origin
-    ):
+    pairs = pl.Series(codes[starts] * len(titles) + codes[ends])
+    for pair, rows in grouped(pairs, relation.origin):
         source, target = (titles[code] for code in divmod(pair, len(titles)))
         part = replace(edges.rows(rows), directed=edges.directed or source != target)
         yield replace(relation, source=source, target=target, edges=part)

@@ -34,11 +34,8 @@ def read_tables(
         frames = _read_again(catalog, fitted, options)
         frames = _cleaned(frames, {plan.name: plan.primary for plan in fitted.tables}, log)
         found = [key for plan in fitted.tables for key in plan.keys]
-        return (
-            frames,
-            fitted,
-            {key: matched(key, frames, catalog, log, later=True) for key in found},
-        )
+        rows = {key: matched(key, frames, catalog, log, later=True) for key in found}
+        return frames, fitted, rows
     target = _target(catalog, options)
     named = {split(path, catalog.readers)[0] for pair in keys.items() for path in pair} | {target}
     named |= {find(path, catalog.readers) for path in keys.values()}
@@ -52,13 +49,10 @@ def read_tables(
     primary, found = find_keys(frames, catalog, keys, ids, (target, labels), log)
     # The label is never a link, or the answers would be edges.
     classes = [key for key in found if key.table == target and {*key.columns} & {*labels}]
-    found = [key for key in found if key not in classes]
-    found = [
-        key for key in found if not (key.parent == target and {*key.parent_columns} & {*labels})
-    ]
-    classes = [
-        key for key in classes if not key.columns[1:] and options.task in (None, Classes.task)
-    ]
+    back = [key for key in found if key.parent == target and {*key.parent_columns} & {*labels}]
+    found = [key for key in found if key not in classes + back]
+    may_be_class = options.task in (None, Classes.task)
+    classes = [key for key in classes if may_be_class and len(key.columns) == 1]
     linked = _linked(target, frames, found, {key.parent for key in classes}, log)
     found = [key for key in found if key.table in linked]
     primary = {name: _used(name, primary.get(name, ()), found, target) for name in linked}
@@ -74,7 +68,7 @@ def read_tables(
 def read_frames(
     catalog: Catalog, named: set[Any], skipped: set[str], dropped: dict[str, list[str]], log: Log
 ) -> Frames:
-    """Every table that is not `skipped` is read, or is named as left out."""
+    """Read every table that is not `skipped`, and note those that are left out."""
     frames, left_out = {}, dict[str, list[str]]()
     for name in sorted({*catalog.readers, *catalog.left_out} - skipped):
         if name in catalog.left_out and name not in named:
@@ -198,7 +192,10 @@ def _ignored(
 
 
 def _linked(target: str, frames: Frames, keys: list[Key], spare: set[str], log: Log) -> list[str]:
-    """The tables that some chain of keys joins to `target`. Those that are `spare` need none."""
+    """The tables that a chain of keys joins to `target`.
+
+    The others get a warning, unless `spare`.
+    """
     reached = {target}
     for _ in frames:
         pairs = [{key.table, key.parent} for key in keys]
@@ -217,7 +214,7 @@ def _linked(target: str, frames: Frames, keys: list[Key], spare: set[str], log: 
 
 
 def _used(name: str, primary: tuple[str, ...], keys: list[Key], target: str) -> tuple[str, ...]:
-    """A column that was only guessed to be an id stays a column, or a key, if nothing uses it."""
+    """The primary key, unless it was only guessed and nothing refers to it."""
     if name == target or any(key.parent == name for key in keys):
         return primary
     is_key = any(key.table == name and key.columns == primary for key in keys)

@@ -9,11 +9,10 @@ import polars as pl
 
 from graphgoblin.errors import InputError
 from graphgoblin.io import names
-from graphgoblin.io.edgeless import NO_EDGES
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.joining import keyed_tables
 from graphgoblin.io.log import Log
-from graphgoblin.io.network import Edges, Network, edge_list
+from graphgoblin.io.network import NO_EDGES, Edges, Network, edge_list
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.naming import short_name
@@ -34,7 +33,10 @@ def by_side(
     relations: list[RawRelation],
     encoding: Encoding | None,
 ) -> Input:
-    """Where the two sides share ids, the other tables can describe only one side each."""
+    """Divide the nodes into sources and targets.
+
+    Where the two sides share ids, each other table can describe only one side.
+    """
     edges = edge_list(network.edges)
     sides = network.modes or [
         np.flatnonzero(np.bincount(e)) for e in (edges.sources, edges.targets)
@@ -92,7 +94,7 @@ def by_side(
 
 
 def _across(relation: RawRelation, titles: list[str], sides: Any) -> RawRelation:
-    """With either end numbered within its side."""
+    """The relation with each end numbered within its own side."""
     edges = relation.listed
     starts, ends = places_in(sides[0], edges.sources), places_in(sides[1], edges.targets)
     edges = replace(edges, sources=starts, targets=ends, directed=True)
@@ -102,7 +104,7 @@ def _across(relation: RawRelation, titles: list[str], sides: Any) -> RawRelation
 def _other_side(
     half: Network, side: int, edges: Edges, titles: list[str], given: Given, keep_unlinked: bool
 ) -> tuple[Given, RawTable]:
-    """The unlabelled side. It takes the features if their column of ids is named for it."""
+    """The table of the unlabelled side. It takes the features if their ids are named for it."""
     rows, table = None, InputTable(titles[side], pl.DataFrame())
     if isinstance(features := given.get("feature"), InputTable):
         with suppress(InputError):

@@ -97,13 +97,11 @@ def with_catalog(
     source = tables.source
     if is_url(source):
         return read_database(source, use)
-    # The other options speak of the edge table, or of the target's.
-    plain = ReadOptions(encoding=options.encoding, separator=options.separator, header=True)
 
     def read(one: Any, sheet: str | None = None) -> pl.DataFrame:
         if isinstance(one, Mapping | list):
             raise InputError(f"A table is a {type(one).__name__}. Give a data frame or a path.")
-        return read_frame(one, plain, log, sheet).frame
+        return read_frame(one, options.for_other_files(), log, sheet).frame
 
     def read_any(one: Any) -> pl.DataFrame:
         return read_path(path, read) if (path := files.as_path(one)) else read(one)
