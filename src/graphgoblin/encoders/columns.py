@@ -10,7 +10,7 @@ import polars as pl
 
 from graphgoblin.encoders.embedding import Embedder, Embedding
 from graphgoblin.encoders.numbers import Flag, Gaps, Measure, Vectors, another_unit, has_gaps
-from graphgoblin.encoders.reading import Reading, recognise
+from graphgoblin.encoders.reading import Reading, is_readable, recognise
 from graphgoblin.encoders.tokens import Categories, Tokens, Veiled, Words, words
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Block, Features, Matrix, Vector
@@ -59,7 +59,7 @@ class ColumnEncoder:
         """Encode a later column, or matrix. `where` names it in an error."""
         values, doubt = column, ""
         if self.reading:
-            parsed = self.reading.read(column) if recognise(column.head(0)) else None
+            parsed = self.reading.read(column) if is_readable(column) else None
             if parsed is None:
                 raise InputError(
                     f"In the fit, {shown(self.name)} was read as: {self.use}. That does not fit "

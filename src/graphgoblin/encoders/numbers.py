@@ -15,6 +15,8 @@ from graphgoblin.runtime.stored import stored
 _LONG_TAIL = 10
 """A normal sample stays within this many median deviations."""
 _OTHER_UNIT = 5
+_ENOUGH = 20_000
+"""This many values show their unit."""
 _FARTHEST = 1e4
 """A later value counts as at most this many standard deviations from the mean."""
 _MOSTLY_EMPTY = 4096
@@ -52,6 +54,8 @@ class Measure:
         Both their size and their spread must be five times off, and more where they are few.
         """
         values = values[~np.isnan(values)]
+        if len(values) > _ENOUGH:
+            values = np.random.default_rng(0).choice(values, _ENOUGH)
         if not len(values) or (count := np.count_nonzero(values != np.median(values))) < 4:
             return None
         later = Measure.fit(values)
@@ -71,7 +75,7 @@ class Measure:
 
     def apply(self, values: Vector) -> Matrix:
         with np.errstate(over="ignore"):
-            scaled = np.nan_to_num(values[:, None] - self.median) / self.deviation
+            scaled = np.where(np.isnan(values), 0, values - self.median)[:, None] / self.deviation
             scaled = np.arcsinh(scaled) if self.long_tails else scaled
             standard = (scaled - self.mean) / self.spread
         return np.asarray(standard.clip(-_FARTHEST, _FARTHEST), np.float32)

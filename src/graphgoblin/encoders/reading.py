@@ -14,6 +14,8 @@ from graphgoblin.runtime.stored import stored
 Content = Literal["number", "flag", "date", "time", "code", "text", "list"]
 
 _NUMBERS = rf"^[\[(]?\s*(?:{NUMBER}(?:[,;|\s]+{NUMBER})*)?[,\s]*[\])]?$"
+_FIGURE = r"(?i)\d|inf|na[nt]"
+"""What every number, date or time has in it."""
 _FEW = 20
 _GLANCE = 2000
 """What does not fit this many cells, spread over a column, is not tried on the rest."""
@@ -61,7 +63,7 @@ def recognise(
     The whole numbers of a `key` are codes. Numbers that read two ways follow the table's `style`.
     """
     declared, column = column.dtype in (pl.Categorical, pl.Enum), _plain(column)
-    if column.dtype == pl.Object or column.dtype == pl.Binary or _is_deep(column.dtype):
+    if not is_readable(column):
         return None
     content = _stored_as(column.dtype)
     if key and content in ("number", "text") and column.dtype != pl.Boolean:
@@ -88,6 +90,8 @@ def _recognise_text(text: pl.Series) -> tuple[Reading, Parsed]:
     }
     present = text.drop_nulls()
     glance = present.sample(_GLANCE, seed=0) if len(present) > 10 * _GLANCE else None
+    if present.str.contains(_FIGURE).sum() < len(present) / 2:  # Most text has none.
+        parsers = {"flag": parsing.parse_booleans}
     for content, parse in parsers.items():
         if (glance is None or parse(glance)) and (parsed := parse(text)):
             if parsed.unit and parsed.values.count() < len(present) and text.n_unique() <= _FEW:
@@ -109,8 +113,11 @@ def _plain(column: pl.Series) -> pl.Series:
     return column.arr.to_list() if column.dtype == pl.Array else column
 
 
-def _is_deep(dtype: pl.DataType) -> bool:
-    return dtype.inner.is_nested() if isinstance(dtype, pl.List) else dtype.is_nested()
+def is_readable(column: pl.Series) -> bool:
+    """Whether its type is one of numbers, text, times, or lists of them."""
+    if isinstance(dtype := column.dtype, pl.List | pl.Array):
+        return not dtype.inner.is_nested()
+    return not (dtype.is_nested() or dtype in (pl.Object, pl.Binary))
 
 
 def _stored_as(dtype: pl.DataType) -> Content:

@@ -43,6 +43,6 @@ def number_style(frame: pl.DataFrame) -> str:
         style
         for column in columns
         for style, pattern in _SHOWING.items()
-        if column.str.contains(pattern).sum() > with_gaps(column).count() / 4
+        if (count := column.str.contains(pattern).sum()) and count > with_gaps(column).count() / 4
     }
     return found.pop() if len(found) == 1 else ""

@@ -137,6 +137,8 @@ class Veiled:
 def words(text: pl.Series) -> pl.Series:
     """Each text's words and emoji in lower case, and its n-grams in scripts without spaces."""
     text, unspaced = text.str.to_lowercase(), "".join(_UNSPACED)
+    if (text.str.len_bytes() == text.str.len_chars()).all():  # Unicode's classes are slow.
+        return text.str.extract_all("[a-z0-9_]+")
     found = [text.str.extract_all(rf"[\w&&[^{unspaced}]]+|\p{{Emoji_Presentation}}")]
     for script, lengths in _UNSPACED.items():
         letter = rf"[\w&&[{script}]]"

@@ -126,7 +126,8 @@ def _by_early_rows(table: RawTable, date: float, embedder: Embedder | None, log:
         return FeatureSet()
     if len(rows) == table.size:
         return encode_rows(table, log, None, embedder, sampled=False)
-    encoders = encode_rows(table.keeping(rows), log, None, embedder, sampled=False).encoders
+    early = replace(table, cells=None).keeping(rows)
+    encoders = encode_rows(early, log, None, embedder, sampled=False).encoders
     if table.name == FORECASTS:  # We made these columns, so later data cannot change their unit.
         encoders = tuple(replace(each, use="past outcome") for each in encoders)
     return encode_rows(table, Log(), encoders, embedder, sampled=True)

@@ -131,8 +131,10 @@ def are_numbers(values: pl.Series) -> bool:
 
 def are_fractions(values: pl.Series) -> bool:
     """Whether `comparable` values have decimals, and so are measures and not ids."""
+    if values.dtype == pl.Int64:
+        return False
     first = values.drop_nulls().head(_GLANCE).cast(pl.String)
-    return bool(first.str.contains(r"^\W?[\d.,]+$").all() and first.str.contains(r"[.,]").any())
+    return bool(first.str.contains(r"[.,]").any() and first.str.contains(r"^\W?[\d.,]+$").all())
 
 
 def are_dates(values: pl.Series) -> bool:

@@ -25,6 +25,7 @@ from graphgoblin.io.raw import RawTable
 from graphgoblin.io.sources import Array
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import as_text, places_in, rows_named
+from graphgoblin.operators import compressed
 from graphgoblin.wording import counted, listed, option, shown
 
 _SAMPLE = 200_000
@@ -343,7 +344,6 @@ def _side_by_side(blocks: list[Features]) -> Features | None:
 def _compressed(block: Features) -> Features:
     """The block as a CSR matrix, with the narrowest type of index."""
     if isinstance(block, np.ndarray):
-        places = np.unravel_index(np.flatnonzero(block != 0), block.shape)
-        block = sparse.csr_array((block[places].astype(np.float32), places), block.shape)
+        return compressed(np.require(block, np.float32, ["C_CONTIGUOUS", "WRITEABLE"]))
     matrix = sparse.csr_array(block)
     return sparse.csr_array((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)

@@ -1,6 +1,7 @@
 """What people call the columns that have a role, spelled as `plain` spells them."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from graphgoblin.io.options import ReadOptions
@@ -30,6 +31,7 @@ VALUES = "values"
 """The name given to the values of a mapping."""
 
 
+@lru_cache(4096, typed=True)  # Each column is compared with each table.
 def words(name: Any) -> list[str]:
     """The words of "FromNode_ID2": from, node, id, 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))

@@ -57,6 +57,8 @@ def _share_among(values: pl.Series, ids: pl.Series) -> float:
     """The share of distinct `values` that are `ids`, leaving out 0 and -1, which mean "none"."""
     if values.dtype == ids.dtype == pl.Int64:
         values = values.filter(~values.is_in([each for each in (0, -1) if each not in ids]))
+    if ids.dtype == pl.Int64 and not values.cast(pl.Int64, strict=False).count():
+        return 0.0
     if values.dtype != ids.dtype:
         values, ids = values.cast(pl.String), ids.cast(pl.String)
     return ids.filter(ids.is_in(values.implode())).n_unique() / max(len(values), 1)
@@ -116,11 +118,13 @@ class Evidence:
             )
 
     def _parents_of(self, table: str, name: str) -> list[str]:
+        named, is_own = self._named_for(name), self.parents.get(table) == name
+        hinted = named or naming.is_role(name) or naming.like_key(name) or naming.is_superior(name)
+        if self.frames[table][name].dtype.is_numeric() and not hinted:
+            return []  # Most columns are such quantities, and need not be read.
         values = self.sample(table, name)
-        is_own = self.parents.get(table) == name
         if are_fractions(values) or (naming.like_row_numbers(name) and are_numbers(values)):
             return []
-        named = self._named_for(name)
         if (table, name) in self.labels and not named:
             return []
         if naming.is_superior(name) and not is_own and self._is_tree(table, name, values):
@@ -231,14 +235,18 @@ class Evidence:
         own, other = self.frames[table], self.frames[parent]
         spelled = {names.plain(name): name for name in own.columns}
         twins = {name: spelled.get(names.plain(name), "") for name in other.columns}
-        samples = {
-            name: self.sample(table, twin)
+        twins = {
+            name: twin
             for name, twin in twins.items()
             if not {(table, twin), (parent, name)} & self.labels
             if twin and not own[twin].dtype.is_nested() and not naming.like_row_numbers(name)
         }
+        anchors = [name for name in twins if naming.stem(name) and naming.is_id_of(name, parent)]
+        if not anchors and all(own[twin].dtype.is_numeric() for twin in twins.values()):
+            return
+        samples = {name: self.sample(table, twin) for name, twin in twins.items()}
         shared = [name for name, values in samples.items() if not are_fractions(values)][:8]
-        anchors = [name for name in shared if naming.stem(name) and naming.is_id_of(name, parent)]
+        anchors = [name for name in anchors if name in shared]
         free = [name for name in shared if not {(table, twins[name]), (parent, name)} & taken]
         codes = [name for name in free if len(samples[name]) > 2 and _are_words(samples[name])]
         several = (each for size in (2, 3) for each in combinations(shared, size))

@@ -67,6 +67,8 @@ def _aligned(
 
 def copies(frame: pl.DataFrame, ids: pl.Series) -> Vector:
     """Which rows repeat an earlier one, in their id and in all else."""
+    if ids.n_unique() == len(ids):
+        return np.zeros(len(ids), bool)
     found = (ids.is_duplicated() & ids.is_not_null()).to_numpy().copy()
     if found.any():
         columns = (
