@@ -1,8 +1,9 @@
 """The estimate for dated examples: how each later period was predicted from the earlier ones.
 
-Metrics drift, so their mean m has weights w that halve in each quarter of the periods. If they have
-the variance s², the next period's lies within m ± t s √(1 + Σ w²). Few periods say little of s², so
-it is drawn towards what sampling alone gives.
+Metrics drift, so the estimate m is a weighted mean over the periods, whose weights w halve with
+each quarter of the periods back. If the periods' metrics have the variance s², the next period's
+lies within m ± t s √(1 + Σ w²). A few periods say little of s², so it is shrunk towards the
+variance that sampling alone would give.
 """
 
 from collections.abc import Sequence
@@ -18,8 +19,10 @@ from graphgoblin.targets import Estimate, Predictions, Target
 
 _FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS = 150, 3, 18
 _PRIOR_PERIODS, _PRIOR_RATIO = 3, 0.35
-"""As if so many further periods had that share of the variance of sampling alone. It is under 1
-because the same customers recur from one period to the next."""
+"""The prior on s²: this many periods, with this share of the variance of sampling alone.
+
+The share is under 1 because the same customers recur from one period to the next.
+"""
 _ERRORS = ("mae", "rmse")
 
 
@@ -38,7 +41,7 @@ class Backtest:
 def backtest(
     task: Task, held: Predictions, new: Predictions | None
 ) -> tuple[Backtest, dict[str, Estimate]]:
-    """`task` has only the examples that were held out."""
+    """The metrics of each period, and the estimate. `task` has only the held-out examples."""
     target, dates = task.target, np.asarray(task.examples.dates)
     answers, periods = target.decide(held, held).values, _periods(dates, target)
 
@@ -64,7 +67,7 @@ def backtest(
 
 
 def recent_mean(values: Sequence[float] | Vector) -> float:
-    """Of a metric over the periods, in order."""
+    """The mean of a metric over consecutive periods, with more weight on the later ones."""
     return float(_weights(len(values)) @ values)
 
 
@@ -74,7 +77,7 @@ def _weights(count: int) -> Vector:
 
 
 def _periods(dates: Vector, target: Target) -> list[Indices]:
-    """Of like size, with no date split. One whose labels are all alike joins the one before."""
+    """Periods of similar size, which split no date. One whose labels are all alike is merged."""
     count = np.clip(len(dates) // _FEWEST_LABELS, _FEWEST_PERIODS, _MOST_PERIODS)
     distinct, numbers = np.unique(dates, return_inverse=True)
     if len(distinct) > count:
@@ -90,7 +93,7 @@ def _periods(dates: Vector, target: Target) -> list[Indices]:
 
 
 def _next_period(name: str, periods: Matrix, apart: float) -> Estimate:
-    """Periods whose horizons overlap count as only so many that are `apart`."""
+    """The estimate for the next period. `apart` counts the periods whose horizons don't overlap."""
     values, sampling = periods[:, 0], np.square(np.diff(periods[:, 1:]) / (2 * 1.96)).mean()
     seen = values.var() * apart + _PRIOR_PERIODS * _PRIOR_RATIO * sampling
     freedom, mean = apart - 1 + _PRIOR_PERIODS, recent_mean(values)

@@ -51,7 +51,7 @@ def label_next(task: Task, inference: Inference, count: int, seed: int = 0) -> I
 
 
 def _weighed(parts: list[Matrix], predictions: Matrix) -> Matrix:
-    """The parts side by side, each the longer the more its kernel is like the prediction's."""
+    """The parts side by side, each scaled by how well its kernel aligns with the predictions'."""
     centred = predictions - predictions.mean(axis=0, dtype=float)
     centred /= np.abs(centred).max() or 1
     alignments = np.array(

@@ -20,20 +20,20 @@ from graphgoblin.views.backend import Backend
 _CORRELATION = 1.25
 _MOST_UNMATCHED = 0.5
 _CAUTION = 0.5
-"""A cut is planned for shares that lie this many standard errors further from the labels' own."""
+"""A cut assumes class shares that are this many standard errors further from the labels'."""
 _FEWEST_COMPARED, _COMPARED, _FETCHED = 100, 5000, 100_000
 
 
 @stored("assessment/2")
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """Labels and their held-out predictions, which set every threshold, and what they promise."""
+    """The labels and their held-out predictions, which set all thresholds, and the estimates."""
 
     target: Target
     held: Predictions
     estimates: dict[str, tuple[float, float, float]]
     differences: tuple[str, ...]
-    """In what the labelled nodes are no random sample."""
+    """The ways in which the labelled nodes differ from a random sample."""
     withheld: str | None = None
     """If there are no estimates: why, and the remedy, as sentences for the user."""
     backtest: Backtest | None = None
@@ -54,7 +54,7 @@ class Assessment:
 
 
 def corrected(task: Task, inference: Inference, seed: int = 0) -> Inference:
-    """For the classes' shares among the unlabelled nodes, where the labels plainly have others.
+    """Adjust the probabilities to the classes' shares among the unlabelled nodes, if those differ.
 
     The model is corrected too, so explanations and later answers agree. A published method, which
     has no model, is left as it was published.
@@ -86,9 +86,11 @@ def assess(
     *,
     keep_shares: bool = False,
 ) -> Assessment:
-    """`known` are the labelled nodes whose labels are no mere assumption: by default, all.
+    """Estimate the metrics on the unlabelled nodes.
 
-    With `keep_shares`, the nodes to be predicted are taken to have the labels' shares of classes.
+    `known` are the nodes whose labels were given and not assumed, as sampled negatives are. By
+    default they are all the labelled ones. With `keep_shares`, the classes are taken to be as
+    common among the other nodes as among the labels.
     """
     known = task.labelled if known is None else known
     everyone = Predictions.of(inference.predictions, inference.spreads)
@@ -118,7 +120,7 @@ def assess(
         return faced.metrics(weighed, answers, new, inflation)
 
     estimates = estimated(shift.shares, 0)
-    if shares:  # They are an estimate too.
+    if shares:  # The shares are an estimate too, so the interval allows for their error.
         ends = [estimated(shares, deviation) for deviation in (-2, 2)]
         estimates = {
             name: each.allowing([end[name].value for end in ends])
@@ -142,7 +144,10 @@ def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
 
 
 def _shares(task: Task, inference: Inference, seed: int) -> Shares | None:
-    """Sampled negatives say nothing of the shares, and dated examples are no sample at all."""
+    """The classes' shares among the unlabelled nodes, if they may differ from the labels'.
+
+    Sampled negatives say nothing of the shares, and dated examples are no random sample.
+    """
     target = task.target
     if not isinstance(target, Classes) or isinstance(target, Positives) or task.is_dated:
         return None
@@ -160,7 +165,7 @@ def _facing(
     shares: Shares | None,
     deviation: float,
 ) -> Target:
-    """A ranking, with what the `new` nodes' scores add to its labels."""
+    """The target or, if it is a ranking, one that also knows the scores of the `new` nodes."""
     if not isinstance(target, Ranking) or new is None:
         return target
     scores, chances = new.matrix[:, target.positive], None
@@ -171,7 +176,7 @@ def _facing(
 
 
 def _allowing_for(assessment: Assessment, unmatched: float) -> Assessment:
-    """No weights can speak for that share of the nodes, so allow that they fare very badly."""
+    """Widen the intervals, as a share `unmatched` of the nodes is like no label and may fail."""
     if unmatched > _MOST_UNMATCHED:
         return assessment.withholding(
             f"The labelled nodes are not a random sample: they differ from the others in "
@@ -193,12 +198,12 @@ def _sample(nodes: Indices, most: int, seed: int) -> Indices:
 
 
 def _unlabelled(task: Task, everyone: Predictions, others: Indices, seed: int) -> Predictions:
-    """Their predictions or, from a cluster, as little of them as the metrics need."""
+    """The predictions of `others`. From a cluster, only as much is fetched as the metrics need."""
     backend, target = Backend.of(task), task.target
     if backend.is_local:
         return everyone[others]
     if isinstance(target, Ranking):
-        # No sample has the top of a ranking. It is measured on the scores alone.
+        # A sample would miss the top of a ranking, so fetch every node, but only its score.
         scores = backend.map(partial(np.take, indices=[target.positive], axis=1), everyone.matrix)
         return Predictions.of(np.broadcast_to(scores[:][others], (len(others), target.width)))
     return everyone[_sample(others, _FETCHED, seed)]

@@ -18,7 +18,7 @@ def uninformed(task: Task) -> Vector:
 
 
 def degrees(task: Task) -> Vector:
-    """With links to nodes of every type."""
+    """Each node's number of links, to nodes of every type."""
     degrees = np.diff(task.graph.links().indptr)
     for each in () if task.database.is_plain else task.database.relations:
         for table, ends in ((each.source, each.starts), (each.target, each.ends)):

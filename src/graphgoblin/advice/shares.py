@@ -6,8 +6,6 @@ f_c(z) ∝ exp(a z_c + b_c) f(z) for a free f, the shares π and the calibration
 together by maximum empirical likelihood (Qin 1999).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,11 +19,14 @@ from graphgoblin.targets import Classes, Ranking, Target
 _MOST_CLASSES = 100
 _FALSE_ALARMS, _FALSE_ALARMS_IF_EVEN = 0.001, 0.02
 _LEAST_LEAD = 0.25
-"""Of the mean recall, from chance to 1. Weaker predictions say too little about the shares."""
+"""The least mean recall, on a scale from chance (0) to 1, from which shares are estimated."""
 _LEAST_DIVERGENCE = 0.03
-"""Between the two sets of shares, over the labels' entropy: 50% against 40%, or 2% against 1%."""
+"""The least KL divergence of the shares, over the labels' entropy, that is corrected.
+
+It is reached by 50% against 40%, or by 2% against 1%.
+"""
 _LEAST_DIVERGENCE_OF_SEVERAL = 0.2
-"""Among more classes, a mild correction buys its accuracy with the F1 of the smaller ones."""
+"""With more classes, a mild correction gains accuracy but costs the small classes their F1."""
 _SLOPE_SPREAD, _OFFSET_SPREAD = 0.3, 0.5
 """Standard deviations of the priors on log a and b."""
 _TINY = 1e-6
@@ -33,36 +34,37 @@ _TINY = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Each method takes a `deviation`: standard errors away from the labels' own shares."""
+    """The fitted shares. A `deviation` moves them that many standard errors from the labels'."""
 
     offsets: Vector
     """Added to the method's log probabilities, they give z."""
     parameters: Vector
     """log a, b and log π."""
     error: Vector
-    """One standard error of those, in that direction."""
+    """One standard error of the parameters, in the direction away from the labels' shares."""
     differ: bool
-    """Whether they are plainly not the labels' own."""
+    """Whether the shares plainly differ from the labels' own."""
 
     def values(self, deviation: float = 0) -> Vector:
         return _unpacked(self.parameters + deviation * self.error)[2]
 
     def weights(self, target: Target, deviation: float = 0) -> Vector:
-        """For each label, so that together they have these shares. Their mean is 1."""
+        """A weight for each label, with mean 1, that gives the labels these shares."""
         return self.values(deviation)[target.values] / target.baseline[target.values]
 
     def chances(self, probabilities: Matrix, deviation: float = 0) -> Matrix:
-        """Those of unlabelled nodes, calibrated."""
+        """The unlabelled nodes' probabilities, calibrated."""
         slope, offsets, shares = _unpacked(self.parameters + deviation * self.error)
         logs = _logs(tilted(probabilities, self.offsets))
         return softmax(slope * logs + offsets + np.log(shares), axis=1)
 
 
 def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
-    """From held-out and unlabelled nodes' probabilities. None if nothing casts a doubt on them.
+    """Estimate the shares from the probabilities of held-out and unlabelled nodes.
 
-    A ranking with as many positives as negatives does, as chance seldom gives that. The answer is
-    the same for probabilities that were corrected already.
+    None if nothing suggests that they differ from the labels' shares. A ranking with exactly as
+    many positives as negatives does suggest it, as chance seldom gives that. The answer is the same
+    for probabilities that were corrected already.
     """
     if target.width > _MOST_CLASSES or target.sizes.min() < 2:
         return None
@@ -89,13 +91,13 @@ def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
 
 
 def tilted(probabilities: Matrix, offsets: Vector) -> Matrix:
-    """With `offsets` added to the logits: Bayes' rule for another prior."""
+    """The probabilities with `offsets` added to their logits: Bayes' rule for another prior."""
     odds = probabilities * np.exp(offsets - offsets.max())
     return odds / odds.sum(axis=1, keepdims=True)
 
 
 def offsets_for(probabilities: Matrix, shares: Vector) -> Vector:
-    """Those that tilt the probabilities so that their mean is `shares`, by iterative scaling."""
+    """The offsets that tilt the probabilities to the mean `shares`, by iterative scaling."""
     offsets = np.zeros(len(shares))
     for _ in range(200):
         offsets += (step := _logs(shares) - _logs(tilted(probabilities, offsets).mean(axis=0)))
@@ -110,7 +112,7 @@ def _lead(target: Classes, scores: Matrix) -> float:
 
 
 def _chance_of_means(held: Matrix, new: Matrix) -> float:
-    """Hotelling's test: that of so large a difference, if the labels were a random sample."""
+    """The p-value of Hotelling's test that the two groups have the same mean probabilities."""
     difference = (held.mean(axis=0) - new.mean(axis=0))[1:]
     spread = np.mean([np.atleast_2d(np.cov(each.T[1:])) for each in (held, new)], axis=0)
     spread = spread * (1 / len(held) + 1 / len(new)) + _TINY * np.eye(len(difference))
@@ -122,7 +124,7 @@ def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Ve
     slope, offsets, shares = _unpacked(parameters)
     labelled, others = np.arange(len(classes)), len(logs) - len(classes)
     densities = softmax(slope * logs + offsets, axis=1) + 1e-300
-    # By each row's z alone: the chance of each class, given that it is unlabelled, and not given.
+    # Each class's chance given a row's z: among the unlabelled rows, and among all rows.
     mixed = densities[len(classes) :] * shares
     counts = np.bincount(classes) + others * shares
     pooled = densities * counts

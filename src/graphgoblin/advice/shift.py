@@ -40,11 +40,11 @@ class Shift:
     unmatched: float = 0
     """The share of the other nodes that are unlike nearly every labelled one."""
     shares: Shares | None = None
-    """If those are all that differs."""
+    """The classes' shares, if they explain the whole difference."""
 
 
 def find_shift(task: Task, seed: int, shares: Shares | None = None) -> Shift:
-    """`shares` are those of the classes, if they seem to differ."""
+    """Compare the labelled nodes with the others. `shares` are the classes', if they may differ."""
     random, labelled = np.random.default_rng(seed), task.labelled
     others = np.delete(np.arange(task.graph.size), labelled)
     if not len(others):
@@ -70,7 +70,7 @@ def find_shift(task: Task, seed: int, shares: Shares | None = None) -> Shift:
             # Labels that are drawn class by class still lie all over the graph.
             of_graph = {name: ranks for name, ranks in differing.items() if name != _FEATURES}
             is_spread = _by_odds(of_graph, is_other).unmatched < _UNMATCHED_BY_SHARES
-            # As many labels of each class speak for that design, so it takes more to reject it.
+            # Equal counts suggest labels drawn by class, so it takes more evidence to reject that.
             leniency = 1 if np.ptp(task.target.sizes) else 2
             ranked = {name: (ranks, leniency * factor) for name, (ranks, factor) in ranked.items()}
             weights = shares.weights(task.target)
@@ -91,7 +91,7 @@ def _by_odds(differing: dict[str, Matrix], is_other: Vector) -> Shift:
 
 
 def _remoteness(task: Task, nodes: Indices, random: np.random.Generator) -> Matrix:
-    """Hops to the nearest label outside a node's own fold, less the chance to walk to one."""
+    """Hops to the nearest label outside a node's own fold. Ties go by the chance to walk there."""
     backend, labelled = Backend.of(task), task.labelled
     folds = random.integers(_FOLDS, size=len(nodes))
     if task.examples.groups is not None:  # A group was held out together.
@@ -148,7 +148,7 @@ def _differing(traits: dict[str, tuple[Matrix, int]], weights: Vector) -> dict[s
 
 
 def _odds(ranks: Matrix, is_other: Vector) -> Vector:
-    """By Newton's method, with a small ridge."""
+    """The odds that each node is unlabelled: a logistic ridge on the ranks and their squares."""
     design = np.column_stack([np.ones(len(ranks)), 4 * ranks, 8 * ranks**2]).astype(float)
     ridge = np.diag([1e-6, *np.ones(2 * ranks.shape[1])])
     weights = np.zeros(len(ridge))

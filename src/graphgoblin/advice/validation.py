@@ -19,7 +19,7 @@ _Outcome = TypeVar("_Outcome")
 
 
 def folds_for(task: Task, count: int, seed: int) -> Folds:
-    """As `Folds.of`, with each class spread evenly, if each fold leaves something to learn."""
+    """`Folds.of`, with each class spread evenly. Refuses folds that leave nothing to learn from."""
     examples, target = task.examples, task.target
     if examples.groups is None:
         _check_count(count, len(examples), "labels")
@@ -51,9 +51,9 @@ def each_fold(
 
 
 def as_it_was(task: Task, hidden: Indices) -> Task:
-    """For a method that cannot heed dates: without the edges from the first `hidden` one's date on.
+    """The task without the edges from the first `hidden` row's date on, for undated methods.
 
-    Those stay that the hidden rows and their contemporaries were made with, such as their keys.
+    An edge stays if it was made together with its row, as a key is, up to the last hidden row.
     """
     if not task.is_dated or (time := task.table.time) is None:
         return task

@@ -31,9 +31,9 @@ class Measurement:
 
 
 class Results:
-    """A run is any description that JSON can hold. Only an equal one finds its result again.
+    """Results by the description of their run, which is anything that JSON can hold.
 
-    With `any_code`, descriptions may differ in their "code": hours of runs then outlast an edit.
+    With `any_code`, a result is found even if its "code" differs, so hours of runs outlast an edit.
     """
 
     def __init__(self, path: Path, *, any_code: bool = False) -> None:

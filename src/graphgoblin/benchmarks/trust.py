@@ -27,7 +27,7 @@ _JOBS = ["county-votes", "anaheim-traffic", "county-friends", "human-proteins", 
 _COVERAGE = 0.9
 
 Chooser = Callable[[Task, int, np.random.Generator], Indices]
-"""It picks so many positions among a task's labels."""
+"""Picks a number of a task's labels, and returns their positions."""
 
 
 class Case(NamedTuple):
@@ -47,7 +47,7 @@ def at_random(whole: Task, count: int, random: np.random.Generator) -> Indices:
 
 
 def on_hubs(whole: Task, count: int, random: np.random.Generator) -> Indices:
-    """Among twice as many nodes with the most links."""
+    """Drawn from the nodes with the most links, of which there are twice as many."""
     degrees = np.diff(whole.graph.links().indptr)[whole.labelled]
     return random.choice(np.argsort(-degrees)[: 2 * count], count, replace=False)
 
@@ -59,12 +59,12 @@ def by_degree(whole: Task, count: int, random: np.random.Generator) -> Indices:
 
 
 def of_each_class(whole: Task, count: int, random: np.random.Generator) -> Indices:
-    """So many of each."""
+    """`count` labels of each class."""
     return _by_class(whole, [count] * whole.target.width, random)
 
 
 def with_positives(whole: Task, count: int, random: np.random.Generator) -> Indices:
-    """So many positives, and negatives in proportion."""
+    """`count` positives, and negatives in proportion."""
     negatives, positives = whole.target.sizes
     return _by_class(whole, [round(count * negatives / positives), count], random)
 
@@ -77,7 +77,7 @@ def _by_class(whole: Task, counts: list[int], random: np.random.Generator) -> In
 
 
 def in_one_region(whole: Task, count: int, random: np.random.Generator) -> Indices:
-    """Among twice as many nodes nearest to the end of a random edge."""
+    """Drawn from the nodes nearest to a random place, of which there are twice as many."""
     links, nearest = whole.graph.links(), np.zeros(0, int)
     while len(nearest) < 2 * count:
         order = breadth_first_order(links, random.choice(links.indices), return_predecessors=False)
@@ -139,7 +139,7 @@ def graphs(folder: Path, names: list[str] = _GRAPHS) -> list[Task]:
 
 
 def job(folder: Path, name: str) -> Task:
-    """With its answers among its labels."""
+    """The job's task, with its hidden answers among its labels."""
     found = jobs.JobFolder.read(folder / name)
     graph, _, keywords = found.inputs()
     nodes = pl.read_parquet(keywords["nodes"])
@@ -187,7 +187,7 @@ def _rankings(share: float, distances: Iterable[float]) -> Iterator[Task]:
         yield Task.on_graph(graph, features, np.arange(size), Ranking(classes, 2, 1))
 
 
-def rare(folder: Path) -> Iterator[tuple[str, Iterable[Case]]]:
+def rare(_: Path) -> Iterator[tuple[str, Iterable[Case]]]:
     wholes = list(_rankings(0.04, [0, 0.5, 1, 2]))
     for count in (1, 2, 3, 8, 15):
         yield f"{count} positives", cases(wholes, with_positives, count, 5)
@@ -209,7 +209,7 @@ def _part(
 
 
 def full(folder: Path) -> Iterator[Row]:
-    """No node is left to tell the truth."""
+    """The estimate where every node is labelled, and none is left to check it."""
     (whole,) = graphs(folder, ["cora"])
     estimate = advice.metrics(whole, methods.run("auto", whole, Settings()))["accuracy"]
     yield {"labels": "all of cora"} | {

@@ -24,7 +24,7 @@ _FEWEST_COLUMNS = 8
 
 
 class PartitionedBackend(Backend):
-    """Its signals are `Rows`."""
+    """For a graph that the workers hold. Its signals are `Rows`."""
 
     is_local = False
 
@@ -95,7 +95,7 @@ class PartitionedBackend(Backend):
     def _exchanged(
         self, signal: Signal, work: Callable[[list[Future]], list[Future]]
     ) -> list[list[Future]]:
-        """`work` on a few columns after another. It takes and gives a value a partition."""
+        """Run `work` on a few columns at a time. It takes and gives a future for each partition."""
         layout, signal = self._layout, self._layout.send(signal)
         owned = [layout.owned(signal.futures, each) for each in range(len(layout.partitions))]
         width = max(_EXCHANGED_VALUES // self.size // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
@@ -107,7 +107,9 @@ class PartitionedBackend(Backend):
         return outcomes
 
     def _joined(self, outcomes: list[list[Future]], halves: bool = False) -> Rows:
-        """The signal whose columns are those of `outcomes`, which have a block a partition."""
+        """Join `outcomes`, each of which has a block for each partition, side by side as one
+        signal.
+        """
         layout = self._layout
         owners = list(map(layout.owner, range(len(layout.chunks))))
         parts = [[outcome[owner] for outcome in outcomes] for owner in owners]
@@ -118,7 +120,7 @@ class PartitionedBackend(Backend):
 class DriverBackend(Backend):
     """For a graph that the driver holds anyway. Only the features are on the workers.
 
-    What is made of them is narrow, and is fetched, so that every view can be used.
+    What is computed from them has few columns and is fetched, so that every view can be used.
     """
 
     is_local = False

@@ -32,7 +32,7 @@ class ClusterDatabase(Database):
         return replace(self, tables=bare.tables, relations=(), edges=edges)
 
     def on_driver(self) -> Database:
-        """Without the edges and the features that only the workers have."""
+        """The database without the edges and the features that only the workers have."""
         tables = tuple(
             replace(each, features=None, blocks=()) if isinstance(each.features, Rows) else each
             for each in self.tables

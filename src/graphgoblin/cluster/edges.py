@@ -65,7 +65,7 @@ class EdgeTable:
         )
 
     def _for(self, index: int) -> "EdgeTable":
-        """With one part only, which is all that a task need be sent."""
+        """The table with only that part, which is all that a task needs to be sent."""
         return replace(self, parts=[self.parts[index]])
 
     def _read(self) -> _Edges:
@@ -90,9 +90,10 @@ class EdgeTable:
 def survey(
     graph: Any, workers: Workers, options: ReadOptions, log: Log
 ) -> tuple[EdgeTable, Network] | None:
-    """The edges for the workers and the nodes for the driver, from Parquet with whole-number ids.
+    """Read the ids of an edge table in Parquet, and leave its edges to the workers.
 
-    The first rows tell which columns are which.
+    None if it is not Parquet with whole numbers for ids. The first rows tell which columns are
+    which.
     """
     if not (table := Parquet.named_by(graph)):
         return None

@@ -32,7 +32,10 @@ _Chunks = dict[FeatureFile, list[Future]]
 
 @dataclass(frozen=True, eq=False)
 class _Recipe:
-    """How a chunk's rows of the named sources become features, after any of the driver's."""
+    """How to encode a chunk's rows.
+
+    Their features follow the driver's, and then take this order.
+    """
 
     names: list[str]
     encoders: tuple[ColumnEncoder, ...]
@@ -43,7 +46,7 @@ class _Recipe:
 def with_features(
     dataset: Dataset, layout: Layout, chunks: _Chunks, labels: GivenLabels, model: Encoding | None
 ) -> Dataset:
-    """The features that the workers read join any that the driver has read."""
+    """Encode the features that the workers read, and join them to those that the driver read."""
     task, log, names = dataset.task, Log(), [source.name for source in chunks]
     sample = _encoded_sample(layout, chunks, labels, model, log)
     used = [replace(each, use=f"{each.use}, read by the workers") for each in log.columns]
@@ -80,7 +83,7 @@ def with_features(
 def _encoded_sample(
     layout: Layout, chunks: _Chunks, labels: GivenLabels, model: Encoding | None, log: Log
 ) -> FeatureSet:
-    """Of random nodes, and enough labelled ones to notice a column that gives the label away."""
+    """Encode random nodes, with enough labelled ones to notice a column that gives labels away."""
     random, width = np.random.default_rng(0), sum(each.empty.shape[1] for each in chunks)
     count = min(layout.size, max(_SAMPLED_VALUES // width, _FEWEST_SAMPLED))
     labelled = random.permutation(labels.labelled)[: _FEWEST_SAMPLED // 2]

@@ -17,7 +17,7 @@ from graphgoblin.runtime.progress import report
 
 
 def gathered(findings: Findings) -> Findings:
-    """With every prediction on the driver, and with the input as far as the driver has it."""
+    """The findings with every prediction on the driver, and as much input as the driver has."""
     task, dataset, database = findings.shown, findings.dataset, _database(findings)
     findings = _with_predictions(findings, findings.inference.predictions[:])
     findings = replace(findings, batch=_batch(findings), task=None, dataset=None)
@@ -79,7 +79,7 @@ def _finish(
 
 
 def _total(parts: list[Summary], counts: list[int]) -> Summary:
-    """The tally of all nodes, from that of each part, which has so many unlabelled ones."""
+    """The tally of all nodes, from those of the parts. `counts` are their unlabelled nodes."""
     total = parts[0] | {"predicted": np.sum([part["predicted"] for part in parts], 0).tolist()}
     if means := [
         (part["mean_predicted"], count)

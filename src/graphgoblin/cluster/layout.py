@@ -34,7 +34,7 @@ class Layout:
         return chunk // self._each
 
     def owned(self, chunks: list[Any], partition: int) -> list[Any]:
-        """Of something for each chunk, what belongs to that partition."""
+        """Of a list with an item for each chunk, the items of that partition."""
         return chunks[partition * self._each : (partition + 1) * self._each]
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
@@ -56,7 +56,10 @@ class Layout:
         return self.workers.fetch(self.each(function, *arguments))
 
     def signal(self, chunks: list[Future]) -> "Rows":
-        """Waiting keeps the driver from running ahead, and piling up arrays on the workers."""
+        """The chunks as `Rows`, once computed.
+
+        Running ahead would pile up arrays on the workers.
+        """
         self.workers.wait(chunks)
         return Rows(self, self.chunks, chunks)
 

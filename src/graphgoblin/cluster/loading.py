@@ -78,7 +78,10 @@ def load(
 
 
 def _is_plain(graph: Any, options: io.ReadOptions, encoding: io.Encoding | None) -> bool:
-    """Types, coordinates and sentence embeddings need all rows in one place."""
+    """Whether workers can read the input.
+
+    Types, coordinates and embeddings need it in one place.
+    """
     special = [options.bipartite, options.node_type, options.edge_type, options.coordinates]
     special += [options.text_model, options.format]
     special += [encoding.schema != Schema(), encoding.text_model] if encoding else []
@@ -94,7 +97,7 @@ def _encoded_here(
     log: Log,
     encoding: io.Encoding | None,
 ) -> io.Dataset:
-    """All but the columns that the workers are to read."""
+    """Encode all columns but those that the workers are to read."""
     target = labelled.database.tables[0]
     for source in sources.values():
         target = source.taken_from(target)

@@ -54,7 +54,7 @@ class SparseRows(Rows):
 
 
 class PartitionedGraph:
-    """It has the facts of a `Graph`, and its rows on request."""
+    """It has the size and other facts of a `Graph`, and fetches rows on request."""
 
     def __init__(self, layout: Layout, partitions: list[Future]) -> None:
         self.layout, self.size, self._partitions = layout, layout.size, partitions

@@ -74,7 +74,10 @@ class Parquet:
         return self.head[columns].estimated_size() / max(self.head.height, 1)
 
     def parts(self, columns: list[str]) -> list[Part]:
-        """A file may lack a column, or have a narrower type for it."""
+        """Cut the table into parts.
+
+        Each has all `columns` in full type, even if its file does not.
+        """
         empty, parts, start = self._whole.clear(), [], 0
         most = int(layout.CHUNK_BYTES / max(self.row_bytes(columns), 4 * len(columns)))
         for scan, height in zip(self._scans, self._heights, strict=True):
@@ -87,7 +90,7 @@ class Parquet:
 
 
 def tiles(path: Path) -> list[Tile]:
-    """Whole chunks of the array each, since a chunk is read whole or not at all."""
+    """Cut the array into tiles of whole Zarr chunks, since a chunk is always read whole."""
     array = open_zarr(path)
     (height, width), (tall, wide) = array.shape, array.chunks
     count = max(layout.CHUNK_BYTES // (4 * min(tall, height) * min(wide, width)), 1)

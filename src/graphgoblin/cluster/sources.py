@@ -68,7 +68,7 @@ class FeatureFile:
         return replace(table, columns=columns)
 
     def shuffle(self, layout: Layout, nodes: Vector, ids: Vector) -> list[Future]:
-        """Each chunk's `NodeRows`, if the rows have these `ids`. Other nodes get gaps, or zeros."""
+        """Send each row to its node's chunk. The rows have these `ids`; other nodes get gaps."""
         places, workers = places_in(nodes, ids), layout.workers
         if (repeats := np.bincount(places) > 1).any():
             raise InputError(
@@ -93,7 +93,7 @@ class FeatureFile:
 
 
 def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> FeatureFile | None:
-    """None unless it names a Zarr array, or a Parquet table with features."""
+    """The file for the workers to read, if `given` is a Zarr array or Parquet with features."""
     if path := zarr_arrays.zarr_path(given):
         array = zarr_arrays.open_zarr(path)
         if 0 in array.shape:
@@ -124,7 +124,7 @@ def source_of(given: Any, options: ReadOptions, encoding: Encoding | None) -> Fe
 def _for_the_driver(head: InputTable, options: ReadOptions, encoding: Encoding | None) -> list[str]:
     """The columns that may be ids or labels, or have another role than that of a feature.
 
-    Row numbers are among them, as only one who sees them all can tell them from a measure.
+    Columns that may be row numbers are among them, since it takes all rows to tell.
     """
     labels = [options.label, encoding.label if encoding else None]
     named = [*labels, options.id, options.names, options.time, options.group]

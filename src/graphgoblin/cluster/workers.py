@@ -22,7 +22,7 @@ _NO_ADVICE_TO_SCATTER = {"distributed.admin.large-graph-warning-threshold": "1 P
 _configuring = threading.Lock()
 _LOOK_SECONDS = 0.5
 _PATIENCE = 10
-"""For so many timeouts, a silent scheduler may be just busy, and a paused worker just spilling."""
+"""A silent scheduler or a paused worker gets this many timeouts, as it may only be busy."""
 
 _NO_SCHEDULER = "Lost the Dask scheduler, or it dropped the job. Check it, and run the job again."
 _NO_WORKERS = "The cluster has no workers. Start some, and wait until they join."
@@ -62,7 +62,7 @@ class Workers:
         return self.submit(worker, _same, value)
 
     def wait(self, futures: Sequence[Future]) -> None:
-        """Until all are computed. They stay where they are."""
+        """Wait until all are computed. Their values stay on the workers."""
 
         async def finish() -> None:
             for future in futures:
@@ -91,7 +91,7 @@ class Workers:
             raise InputError(_NO_SCHEDULER) from error
 
     async def _watched(self, work: Awaitable[Any]) -> Any:
-        """Dask itself waits without end for a worker to join, or to resume."""
+        """Await `work`, but give up if workers are lost or paused. Dask would wait for ever."""
         task, alive = asyncio.ensure_future(work), time.monotonic()
         running = alive
         try:

@@ -3,8 +3,6 @@
 They alone can speak for a target or a source that has no links yet.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -10,10 +10,13 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.targets.statistics import Estimate, Statistic
 
 _INFLATION = 3.0
-"""Of the variance: lists share their graph and heads, and a link may count at both its ends."""
+"""A factor on the variance: lists share a graph and heads, and a link may count at both ends."""
 _OPTIMISM = 3.0
-"""In standard errors. The folds of one graph share its chance patterns, such as a few triangles too
-many, which the heads can learn. So the low end of an interval is lowered by this much."""
+"""The low end of an interval is lowered by this many standard errors.
+
+The folds of one graph share its chance patterns, such as a few triangles too many, and the heads
+can learn those.
+"""
 
 
 @stored("links.assessment/1")
@@ -40,9 +43,10 @@ def assess(
     *,
     top: int,
 ) -> LinkAssessment:
-    """Each argument has an entry for each pair. `lists` rise, and tell whose list it belongs to.
+    """The metrics of held-out pairs. Each array has an entry for each pair.
 
-    A hidden link that is no candidate was not found, as it would not be in a real list.
+    `lists` says which list a pair belongs to, in ascending order. A hidden link that is no
+    candidate counts as missed, as it would be in a real list.
     """
     places, ranks = np.flatnonzero(candidate), np.zeros(len(lists))
     order, sorted_ranks = ranked(lists[places], scores[places])

@@ -49,12 +49,12 @@ from graphgoblin.views.hop import Path
 from graphgoblin.views.paths import every_hop
 
 _RANDOM = 4
-"""One more bit of a matrix of pairs, in which the hidden links are those that are `ASKED`."""
+"""The bit that marks random pairs in a matrix of pairs. Hidden links are marked `ASKED`."""
 _PARTS, _PENALTY, _TREES, _SPLIT_ROWS = 3, 30, 300, 40_000
 _KEPT_SHARE, _MISSES_A_HIT, _RANDOM_A_SOURCE, _MOST_ROWS = 0.25, 6, 6, 200_000
 _FAR_HITS, _WEIGHED_PAIRS = 20_000, 8000
 _MOST_A_SOURCE = 12
-"""Of its hidden links, so many are learnt from, as each list counts alike."""
+"""At most this many of a source's hidden links are learnt from, since all lists count alike."""
 _SKETCH_WIDTH, _SKETCHED_ROWS, _MOST_PATHS, _TYPICAL = 128, 50_000, 8, 32
 _RARELY_RETURNED = 0.05
 _REPEATS = 1.25
@@ -68,14 +68,14 @@ class HeldPairs(NamedTuple):
     rehearsals: Indices
     sources: Indices
     counts: Indices
-    """Of its source's hidden links."""
+    """How many hidden links the pair's source has."""
     fair: Vector
-    """Whether its source was drawn without a look at those."""
+    """Whether its source was drawn at random, and not for having a hidden link."""
     linked: Vector
     candidate: Vector
     random: Vector
     draws: Vector
-    """Uniform, to thin the candidates by. Infinite for a pair that must not be learnt from."""
+    """A uniform draw, by which pairs are subsampled. Infinite if it must not be learnt from."""
     counted: Vector
     """Whether it counts in the estimate."""
     popular_ranks: Vector
@@ -146,10 +146,9 @@ def _sketches(question: LinkQuestion, random: np.random.Generator) -> dict[str, 
         table, rows = question.database.table(name), np.flatnonzero(question.present(name))
         if table.features is not None and len(rows) > 1:
             sample = table.features[np.sort(random.permutation(rows)[:_SKETCHED_ROWS])]
-            if sketch := sketches(sample, table.blocks, _SKETCH_WIDTH, random, apart=False).get(
-                "X"
-            ):
-                found[name] = sketch
+            made = sketches(sample, table.blocks, _SKETCH_WIDTH, random, apart=False)
+            if "X" in made:
+                found[name] = made["X"]
     return found
 
 
@@ -176,7 +175,7 @@ def _views(space: PairSpace) -> Iterator[PairView]:
 
 
 def _paths(space: PairSpace) -> list[PairPath]:
-    """Of up to three hops, the shortest first, which take some other relation."""
+    """The paths of up to three hops that take some other relation, the shortest first."""
     database, relation = space.database, space.relation
     ends = {hop: hop.ends(database) for hop in every_hop(database)}
     found: list[Path] = []
@@ -197,12 +196,14 @@ def _returned(space: PairSpace) -> float:
 def _held(
     reader: PairReader, rehearsal: Rehearsal, number: int, top: int, one_way: bool, part: slice
 ) -> HeldPairs:
-    """A link is hidden with its reverse. So where links are returned (`one_way`), the pairs whose
-    reverse is shown are never hidden links, and must not teach that."""
-    space, random = (
-        rehearsal.space,
-        np.random.default_rng([rehearsal.space.seed, number, part.start]),
-    )
+    """The pairs of one batch of a rehearsal's sources.
+
+    A link is hidden together with its reverse, so a pair whose reverse is shown is never a hidden
+    link. With `one_way`, such pairs are not learnt from, as they would teach that links are never
+    returned.
+    """
+    space = rehearsal.space
+    random = np.random.default_rng([space.seed, number, part.start])
     batch, fair = Batch(space, rehearsal.sources[part]), rehearsal.fair[part]
     hidden = rehearsal.hidden[batch.sources]
     counts, starts = np.diff(hidden.indptr), np.flatnonzero(fair).repeat(_RANDOM_A_SOURCE)
@@ -239,7 +240,7 @@ def _held(
 
 
 def _parts(held: HeldPairs, *, forward: bool) -> Folds:
-    """Whole rehearsals, so that a link and its reverse stay together, or else whole sources."""
+    """Folds of whole rehearsals, to keep a link with its reverse, or else of whole sources."""
     if not (last := int(held.rehearsals.max())):
         return Folds(np.unique(held.sources, return_inverse=True)[1] % _PARTS, "group")
     if forward:
@@ -252,8 +253,8 @@ def _near(
 ) -> tuple[PairHead, Vector, Vector]:
     """The head for candidates, its held-out scores, and a mask of the pairs that taught it.
 
-    Each source gives it misses in proportion to its hidden links, so that it learns the order of a
-    list. How many links a source lacks is then added as a level.
+    Each source gives it misses in proportion to its hidden links, so that it learns the order
+    within a list. A `level` for the source then adds how many links it is likely to lack.
     """
     usable, counts = held.candidate & np.isfinite(held.draws), np.maximum(held.counts, 1)
     shares = np.minimum(held.counts, _MOST_A_SOURCE) * usable
@@ -270,14 +271,16 @@ def _near(
 
 
 def _far(held: HeldPairs, pairs: float, folds: Folds, seed: int) -> tuple[PairHead, Vector]:
-    """The head for other pairs: hidden links against random ones, which are `pairs` times more."""
+    """The head for other pairs, fitted on hidden links against random pairs.
+
+    `pairs` is the number of free pairs for each hidden link, to which the odds are calibrated.
+    """
     hits = held.linked & (held.draws < _FAR_HITS / held.linked.sum())
     chosen = hits | (held.random & np.isfinite(held.draws))
     head, scores = _fitted(held, chosen, ~held.candidate, folds, seed)
     shift = np.float32(np.log(pairs * (hits.sum() + 1) / (chosen.sum() - hits.sum() + 1)))
-    return replace(
-        head, level=replace(head.level, offset=head.level.offset + shift)
-    ), scores - shift
+    level = replace(head.level, offset=head.level.offset + shift)
+    return replace(head, level=level), scores - shift
 
 
 def _fitted(

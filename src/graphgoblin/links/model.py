@@ -6,8 +6,6 @@
 So the work for a source does not grow with the number of targets.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +34,7 @@ _CANDIDATES, _POPULAR, _PAIRS_AT_ONCE = 100, 5, 60_000
 @stored("links.head/1")
 @dataclass(frozen=True, eq=False)
 class PairHead:
-    """A pair's log odds: a linear score, trees that mend it, and a level for its source."""
+    """A pair's log odds: a linear score, a correction by trees, and a term for its source."""
 
     linear: Linear
     forest: Forest
@@ -61,7 +59,7 @@ class PairReader:
         return [each for view in self.views for each in view.columns(space)]
 
     def candidates(self, batch: Batch, top: int) -> Sparse:
-        """At least `top` for each source, if so many are free."""
+        """At least `top` candidates for each source, if that many targets are free."""
         space, count = batch.space, max(_CANDIDATES, 2 * top)
         found = sparse.csr_array(batch.taken.shape, dtype=np.float32)
         for view in self.views:
@@ -144,7 +142,7 @@ def batches(sources: int, top: int) -> list[slice]:
 
 
 def ranked(groups: Indices, scores: Vector) -> tuple[Indices, Indices]:
-    """For rising `groups`: the order with each one's best first, and the ranks in that order."""
+    """For ascending `groups`: the order with each group's best first, and the ranks in it."""
     order = np.argsort(groups - (scores.astype(float) + 500) / 1000, kind="stable")
     return order, (np.arange(1, len(groups) + 1) - np.searchsorted(groups, groups)).astype(np.int32)
 
@@ -155,10 +153,10 @@ def relative_columns(runs: list[Paired]) -> Vector:
 
 @kernel
 def _with_relative(values: Matrix, columns: Indices, starts: Indices, compared: Vector) -> Matrix:
-    """Those `columns` become fourth roots, as walks span many powers of ten.
+    """`values` with those `columns` as fourth roots, and then again as standard scores.
 
-    They are then repeated as standard scores among the `compared` rows of each source, which hold
-    on a denser graph too.
+    Roots, because walks span many powers of ten. The standard scores are taken among each source's
+    `compared` rows, so that they carry over to a denser graph.
     """
     width, count = values.shape[1], len(columns)
     out = np.empty((len(values), width + count), np.float32)

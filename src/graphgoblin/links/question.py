@@ -1,6 +1,4 @@
-"""Which links are wanted, and the rehearsals of that question that the known links allow."""
-
-from __future__ import annotations
+"""Which links are wanted, and *rehearsals*: the same question with some known links hidden."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,10 +13,10 @@ from graphgoblin.links.space import PairSpace, adjacency
 from graphgoblin.wording import option
 
 _FOLDS, _SPARSE_FOLDS, _SPARSE_DEGREE = 10, 30, 8
-"""Where sources have few links, one without a tenth of them is a much harder graph."""
+"""Where sources have few links, hiding a tenth makes the graph much harder, so less is hidden."""
 _FEWEST_LINKS, _PERIODS = 20, 6
 _ASKING, _FAIR, _EDGE_ROUNDS = 18_000, 6000, 250_000
-"""In all rehearsals together: sources with a hidden link, sources at random, and edges read."""
+"""Budgets for all rehearsals together: sources with a hidden link, random sources, and edges."""
 _MOST_NEW = 0.05
 
 
@@ -28,7 +26,7 @@ class Rehearsal:
     hidden: Sparse
     """The links to be found."""
     sources: Indices
-    """Those that are asked."""
+    """The sources whose lists are made."""
     fair: Vector
     """Which of them were drawn at random. The others were drawn for having a hidden link."""
     free_pairs: float
@@ -36,7 +34,7 @@ class Rehearsal:
     stripped: tuple[Vector, Vector]
     """Masks of the sources and of the targets that stand in for new ones, with no link shown."""
     new: tuple[Vector, Vector]
-    """The same of those that really are new, and so have no link to hide."""
+    """Masks of the sources and of the targets that really are new, and have no link to hide."""
     as_of: float = np.inf
 
 
@@ -44,7 +42,7 @@ class Rehearsal:
 class LinkQuestion:
     database: Database
     name: str
-    """That of the relation whose links are wanted."""
+    """The name of the relation whose links are wanted."""
     horizon: float | None = None
     """In seconds. With one, the next links are wanted, and without, the missing ones."""
     as_of: float = np.inf
@@ -61,7 +59,7 @@ class LinkQuestion:
         return size[self.relation.source], size[self.relation.target]
 
     def space(self, sketches: Mapping[str, Sketch], seed: int) -> PairSpace:
-        """All that is known."""
+        """The space of all known links, in which the real question is answered."""
         database = self.database if self.horizon is None else self.database.before(self.as_of)
         relation = database.relation(self.name)
         repeats = self.horizon is not None and not self.new
@@ -83,7 +81,10 @@ class LinkQuestion:
         return rows.time < self.as_of
 
     def rehearsals(self, sketches: Mapping[str, Sketch], seed: int) -> Iterator[Rehearsal]:
-        """One at a time, as each holds a copy of the links. In time, the latest comes first."""
+        """Made one at a time, as each holds a copy of the links.
+
+        With dates, the latest is first.
+        """
         random = np.random.default_rng(seed)
         count = self._pairs(self.relation).nnz // (1 if self.relation.directed else 2)
         if count < _FEWEST_LINKS:
@@ -150,8 +151,10 @@ class LinkQuestion:
         return adjacency(relation, self.shape, relation.weights).sign()
 
     def _echoes(self) -> list[Relation]:
-        """Relations whose pairs are nearly all links too, as reviews are purchases. A missing link
-        has no such edge, so a hidden one loses its own."""
+        """The relations whose pairs are nearly all links too, as reviews are purchases.
+
+        A missing link would have no such edge, so that of a hidden link is hidden with it.
+        """
         own, links = self.relation, self._pairs(self.relation)
         found = []
         for each in self.database.relations:
@@ -171,9 +174,10 @@ def _among(relation: Relation, pairs: Sparse) -> Vector:
 
 
 def _stand_ins(degrees: Indices, random: np.random.Generator) -> tuple[Vector, Vector]:
-    """Masks of the new nodes, and of some others that are to look like them.
+    """Masks of the new nodes, and of some others whose links are all hidden to imitate them.
 
-    Links that are missing at random leave fewer nodes with none than with one. Any more are new.
+    If links are missing at random, fewer nodes have no link than have one. An excess means that
+    there are new nodes.
     """
     bare = degrees == 0
     if (excess := np.count_nonzero(bare) - np.count_nonzero(degrees == 1)) <= 0:

@@ -1,7 +1,5 @@
 """What views of a pair are computed from: one relation of a database, as sources × targets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,10 +13,10 @@ from graphgoblin.operators.pruned import largest
 from graphgoblin.runtime.threads import computed_once
 
 _MOST_NEIGHBOURS = 512
-"""A hub's strongest links stand for all of them."""
+"""A hub keeps this many of its strongest links, which are scaled to stand for all."""
 
 Weighting = str | float | None
-"""What a link counts for: 1; by its "weight"; or less with age, by a half-life in horizons."""
+"""How links are weighted: None for 1, "weight" for theirs, or a half-life in horizons."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +27,10 @@ class PairSpace:
     taken: Sparse
     """The pairs that may not be proposed."""
     sketches: Mapping[str, Sketch]
-    """Of the columns of the ends' tables, by the table's name."""
+    """The sketch of each end's columns, by the name of its table."""
     seed: int
     ages: Vector | None = None
-    """Of each edge, in horizons, if the next links are wanted."""
+    """The age of each edge, in horizons, if the next links are wanted."""
     present: Vector | None = None
     """A mask of the targets that exist by now, if not all do."""
     cached: Callable[..., Any] = field(default_factory=computed_once)
@@ -73,7 +71,7 @@ class PairSpace:
 
     @property
     def popular(self) -> Indices:
-        """The targets, from those with the most sources, or the most recent ones, down."""
+        """The targets from most to least popular. With dates, recent links count for more."""
 
         def ordered() -> Indices:
             order = np.argsort(
@@ -151,7 +149,7 @@ def normalised(links: Sparse, rows: float = 0.5, columns: float = 0.5) -> Sparse
 
 
 def capped(matrix: Sparse) -> Sparse:
-    """With a bounded number of entries in a row, and the same sum."""
+    """The matrix with only each row's largest entries, scaled to the row's former sum."""
     if (kept := largest(matrix, _MOST_NEIGHBOURS)) is matrix:
         return matrix
     return scaled(kept, matrix.sum(axis=1) / np.maximum(kept.sum(axis=1), 1e-30))

@@ -4,8 +4,6 @@ L is the matrix of links from sources to targets, and S = D^-½ L D^-½. A walk 
 step but its last, which is taken exactly, backwards from the target.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any

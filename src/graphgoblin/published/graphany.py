@@ -22,7 +22,7 @@ class Variant:
     operators: Callable[[DistanceSample, int | None], list[Operator]]
     """The basis, given the graph's distances and the most hops that a search can afford."""
     mixed: int
-    """So many operators, the first, are mixed. The others are only inputs to the mixer."""
+    """How many of the operators, from the first, are mixed. The rest only inform the mixer."""
     bits: float
     """The entropy of the similarities."""
 

@@ -11,8 +11,8 @@ from graphgoblin.runtime.threads import blocks, parallel_map
 
 TEMPERATURE = 5.0
 _BLOCK_NODES = 2048
-# t-SNE's own. It is part of the model: where the entropy asked for is the highest possible, the
-# tolerance is all that keeps the similarities from being uniform.
+# The tolerance of t-SNE's search is part of the model: where the entropy asked for is the highest
+# possible, it is all that keeps the similarities from being uniform.
 _TOLERANCE = 1e-5
 _MOST_STEPS = 100
 

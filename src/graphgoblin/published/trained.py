@@ -9,7 +9,6 @@ import numpy as np
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Indices, Matrix, Task
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.operators import Step, walk
 from graphgoblin.published.conclusion import conclude, sole_expert
 from graphgoblin.published.folds import deal_folds, held_out_scores
 from graphgoblin.runtime.extra import require_torch
@@ -47,7 +46,7 @@ def baseline(method: str, task: Task, settings: Settings) -> Inference:
     unseen = [rows[task.labelled[hidden]] for hidden, rows in zip(folds, scores, strict=False)]
     held_out = held_out_scores(task, folds, unseen)
     name = f"{BASELINES[method]}(width={best.width}, rate={best.rate:g}, epochs={best.epochs})"
-    experts = sole_expert(name, task, walk(2, Step(loops="added")), settings.seed)
+    experts = sole_expert(name, task, settings.seed)
     return conclude(task, settings, np.vstack([np.mean(scores, axis=0), held_out]), experts)
 
 

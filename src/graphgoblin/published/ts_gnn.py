@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from graphgoblin.graph import Features, Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference, Settings
-from graphgoblin.operators import Step, high_pass, walk
+from graphgoblin.operators import high_pass, walk
 from graphgoblin.published.conclusion import conclude, sole_expert
 from graphgoblin.published.conversions import Conversions
 from graphgoblin.published.folds import deal_folds, held_out_scores
@@ -42,7 +42,7 @@ def ts_gnn(method: str, task: Task, settings: Settings) -> Inference:
     report("applying it to held-out labels")
     folds = deal_folds(task, np.random.default_rng(settings.seed))
     held_out = held_out_scores(task, folds, [scores(~fold, task.labelled[fold]) for fold in folds])
-    experts = sole_expert(NETWORKS[method], task, walk(2, Step(loops="added")), settings.seed)
+    experts = sole_expert(NETWORKS[method], task, settings.seed)
     return conclude(task, settings, np.vstack([everywhere, held_out]), experts)
 
 

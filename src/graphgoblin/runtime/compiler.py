@@ -44,7 +44,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _fingerprint(function: Callable[..., Any]) -> int:
-    """A checksum of the package's other modules from which the function's own imports code."""
+    """A checksum of the package's modules from which the function's own module imports code."""
     package = function.__module__.partition(".")[0] + "."
     origins = {str(getattr(value, "__module__", "")) for value in function.__globals__.values()}
     ours = sorted(name for name in origins - {function.__module__} if name.startswith(package))

@@ -1,4 +1,4 @@
-"""What a saved model keeps in place of an id or a row: enough to know it again, and no more.
+"""What a saved model keeps in place of an id or a row: enough to recognise it, and no more.
 
 Model files hold what these functions gave, so they must never change.
 """

@@ -27,7 +27,7 @@ def hold_across_forks(lock: Any) -> None:
 
 
 def uses_polars(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
-    """In a forked child Polars would wait for its threads for ever: call a new interpreter."""
+    """In a forked child, run the function in a new interpreter: Polars would hang there."""
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:

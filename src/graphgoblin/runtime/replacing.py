@@ -47,7 +47,7 @@ def _are_own(columns: list[str]) -> bool:
 
 
 def _is_own_workbook(path: Path) -> bool:
-    """One to which a sheet has been added is the user's. Earlier releases left no mark."""
+    """Whether it has one sheet, and either our mark or, from earlier releases, our columns."""
     with zipfile.ZipFile(path) as book:
         if sum(bool(re.fullmatch(r"xl/worksheets/[^/]+", name)) for name in book.namelist()) > 1:
             return False

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-_EVENTS = 60
+_EVENTS, _WEEKS = 60, 102
 _START = np.datetime64("2010-01-01", "s")
 
 
@@ -34,12 +34,12 @@ def fading(
     return {"accounts": pl.DataFrame(accounts, nan_to_null=True), "events": pl.DataFrame(events)}
 
 
-def drifting(size: int = 1500, days: int = 720, seed: int = 0) -> pl.DataFrame:
-    """Orders at each customer's own rate, which wanders, times that of the week, which does too."""
-    random, weeks = np.random.default_rng(seed), days // 7
+def drifting(size: int = 1500, seed: int = 0) -> pl.DataFrame:
+    """Two years of orders. Each customer's rate wanders, and so does a factor common to all."""
+    random = np.random.default_rng(seed)
     own, common = random.normal(size=size), 0.0
     found = []
-    for week in range(weeks):
+    for week in range(_WEEKS):
         own = 0.98 * own + np.sqrt(1 - 0.98**2) * random.normal(size=size)
         common = 0.9 * common + 0.08 * random.normal()
         buyers = np.repeat(np.arange(size), random.poisson(0.15 * np.exp(own + common)))

@@ -33,7 +33,7 @@ class Base:
         return self.values
 
     def columns(self, matrix: Matrix) -> dict[str, Vector]:
-        """What a table says beside these answers, which have the predictions `matrix`."""
+        """The further columns of the output table, for answers whose predictions are `matrix`."""
         return {}
 
     def require(self, part: str) -> None:

@@ -71,15 +71,15 @@ class Classes(Base):
     def metrics(
         self, held: Predictions, answers: Vector, new: Predictions | None, inflation: float
     ) -> dict[str, Estimate]:
-        """The leading one first: as expected on the `new` nodes or, without any, as measured.
+        """The metrics, leading one first: as expected on the `new` nodes or, if None, as measured.
 
         `answers` are the values decided from `held`, and `inflation` multiplies each variance.
         """
         right = answers == self.values
         if new is None:
             return {"accuracy": Statistic.ratio(right, 1, held.weights).estimate(inflation)}
-        # Hidden, a class's only label is always missed. A few such stand for classes that no
-        # label has yet; many mean that one of each was labelled on purpose.
+        # A class's only label is always missed when hidden. A few such labels stand for classes
+        # that have none yet, and count. Many mean that one of each was labelled on purpose.
         alone = self.sizes[self.values] == 1
         counted = np.where(alone, 1 - alone.mean(), 1)
         accuracy = Statistic.ratio(right * counted, counted, held.weights)

@@ -103,7 +103,7 @@ class Numbers(Base):
         return Suspects(rows, tails[rows], held.matrix[rows, 0], None)
 
     def _scaled_errors(self, held: Predictions) -> tuple[Vector, Vector]:
-        """Errors over spreads, in units of their side's usual size; and those, below and above."""
+        """The errors in units of the spread and of their sign's usual size, and those two sizes."""
         errors = (self.values - held.matrix[:, 0]) / held.spreads
         sizes, above = np.abs(errors), (errors > 0).astype(int)
         sizes = np.minimum(sizes, np.quantile(sizes, 0.98, method="lower"))

@@ -1,4 +1,4 @@
-"""What reading a ranking from the top should yield, by each node's chance to be positive."""
+"""The expected hits down a ranking, from each node's probability of being positive."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _POINTS = 400
 @stored("outlook/1")
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    """It stands in for a `Curve` where the labels are too few to resolve the top of the list."""
+    """It replaces a `Curve` where the labels are too few to judge the top of the list."""
 
     thresholds: Vector
     """In descending order."""

@@ -50,17 +50,18 @@ class Ranking(Classes):
     bounds: tuple[float, float] | None = None
     """The lowest and the highest threshold of that default cut."""
     outlook: Outlook | None = None
-    """If there is one, it speaks for the top of the list in place of the held-out labels."""
+    """If there is one, it judges the top of the list in place of the held-out labels."""
 
     @property
     def has_few_positives(self) -> bool:
-        """Whether they are so few that a fit changes much when one of them is hidden."""
+        """Whether positives are so few that a fit changes much when one is hidden."""
         return bool(self.sizes[self.positive] <= _FEW_POSITIVES)
 
     def facing(self, held: Predictions, scores: Vector, chances: Vector | None) -> Ranking:
-        """For new nodes with these `scores`, and these `chances` to be positive if those are known.
+        """The ranking for new nodes with these `scores` and, if known, `chances` to be positive.
 
-        The best F1 of a few positives may take a crowd, so the cut is held near their share.
+        With few positives, the cut of best F1 may flag far too many nodes. So the share that is
+        flagged is held near the share of positives.
         """
         share, bounds = np.average(self.values == self.positive, weights=held.weights), None
         if self.has_few_positives:
@@ -69,7 +70,7 @@ class Ranking(Classes):
             if np.mean(scores >= lowest) > 2 * (1 - levels[0]) + 1 / len(scores):  # They tie.
                 lowest = np.nextafter(lowest, 2)
             bounds = float(lowest), float(max(lowest, highest))
-        if self.sizes[self.positive] == 1:  # Hidden, it leaves nothing to learn from.
+        if self.sizes[self.positive] == 1:  # It cannot be held out, so trust the scores.
             logits = _LONE_BOLDNESS * logit(np.clip(scores, 1e-9, 1 - 1e-9, dtype=float))
             offset = brentq(lambda offset: expit(logits + offset).mean() - share, -99, 99)
             chances = expit(logits + offset)
@@ -134,9 +135,8 @@ class Ranking(Classes):
         for name, expected in expectations.items():
             if self.sizes[self.positive] == 1:
                 found[name] = found[name]._replace(value=expected)
-            elif (
-                name != "auc"
-            ):  # Few negatives flatter the top of the list, and the outlook is shy.
+            # A few negatives make the top of the list look too clean, and the outlook errs low.
+            elif name != "auc":
                 found[name] = found[name]._replace(value=(found[name].value + expected) / 2)
                 found[name] = found[name].reaching(expected, expected)
         return self._by_one_positive(found) | super().metrics(held, answers, new, inflation)
@@ -156,7 +156,7 @@ class Ranking(Classes):
         return min(self.top or min(_TOP, max(nodes // 10, 1)), nodes)
 
     def _by_one_positive(self, found: dict[str, Estimate]) -> dict[str, Estimate]:
-        """Where labels are scarce, an interval goes as far as one positive could move it."""
+        """Where positives are few, widen each interval by the effect of one of them."""
         if not self.has_few_positives and not self.outlook:
             return found
         step = 1 / max(int(self.sizes[self.positive]), 1)
@@ -166,7 +166,7 @@ class Ranking(Classes):
         }
 
     def _flagged_shares(self, share: float) -> Vector:
-        """The most and the least of the nodes to flag, where that `share` seems positive."""
+        """The largest and smallest share of nodes to flag, if that `share` seems positive."""
         return share * np.array([1, 1] if self.sizes[self.positive] == 1 else [1.5, 0.5])
 
     def _merits(self, hits: Vector, flagged: Vector) -> Vector:

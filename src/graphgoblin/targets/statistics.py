@@ -17,7 +17,7 @@ from graphgoblin.arrays import Indices, Vector
 
 _TINY = 1e-300
 # A held-out prediction is made from 10 to 20% fewer labels than a final one, and so errs a little
-# more. The good end of an interval allows this much for it, in log odds or in log error.
+# more. So the optimistic bound of an interval is widened by this, in log odds or in log error.
 _LEARNING = 0.05
 
 
@@ -29,14 +29,14 @@ class Estimate(NamedTuple):
     high: float
 
     def allowing(self, others: list[float]) -> Estimate:
-        """For a share that a further, independent error may move as far as the `others`."""
+        """For a share: widen the interval by an independent error that may move it to `others`."""
         value, low, high = self
         low = value - np.hypot(value - low, max(value - min(others), 0))
         high = value + np.hypot(high - value, max(max(others) - value, 0))
         return Estimate(value, max(float(low), 0.0), min(float(high), 1.0))
 
     def reaching(self, low: float, high: float) -> Estimate:
-        """For a share: with an interval that goes at least that far."""
+        """For a share: widen the interval until it holds `low` and `high`."""
         return Estimate(self.value, max(min(self.low, low), 0.0), min(max(self.high, high), 1.0))
 
 
@@ -56,7 +56,7 @@ class Statistic:
 
     @classmethod
     def mean(cls, statistics: Iterable[Statistic]) -> Statistic:
-        """Of statistics of the same labels."""
+        """The mean of several statistics of the same labels."""
         values, counts, influence = [], [], np.zeros(1)
         for each in statistics:
             values.append(each.value)
@@ -67,12 +67,12 @@ class Statistic:
         return cls(sum(values) / size, influence / size, float(count))
 
     def estimate(self, inflation: float, centre: float | None = None) -> Estimate:
-        """As for a share: Jeffreys' interval, with the variance multiplied by `inflation`.
+        """The estimate of a share, with Jeffreys' interval and its variance times `inflation`.
 
-        It lies around `centre`, if more is known of the share than these labels tell.
+        The interval lies around `centre`, if more is known of the share than these labels tell.
         """
         count, variance = max(self.count, 1e-3), self.influence @ self.influence
-        # The trials that give this variance. Where all labels agree, and it is 0, their number.
+        # How many coin tosses would give this variance. If it is 0, the number of labels.
         trials = (self.value * (1 - self.value) + 1 / count) / (variance + 1 / count**2) / inflation
         value = float(np.clip(self.value if centre is None else centre, 0, 1))
         low, high = betaincinv(value * trials + 0.5, (1 - value) * trials + 0.5, [0.025, 0.975])
@@ -80,7 +80,7 @@ class Statistic:
         return Estimate(value, min(float(low), value), max(float(high), value))
 
     def positive_estimate(self, inflation: float) -> Estimate:
-        """As for a mean of errors: Student's interval for its logarithm."""
+        """The estimate of a mean error, with Student's interval for its logarithm."""
         squares = np.square(self.influence / max(self.value, _TINY))
         # Where a few large errors carry the variance, it is known as poorly as from a few labels.
         reach = stdtrit(max(kish(squares), 2), 0.975) * np.sqrt(inflation * squares.sum())
@@ -105,7 +105,7 @@ class Curve:
     thresholds: Vector
     """The distinct scores."""
     places: Indices
-    """Each label's among them."""
+    """For each label, the place of its score among them."""
 
     @classmethod
     def of(cls, scores: Vector, truth: Vector, weights: Vector) -> Curve:
@@ -123,7 +123,7 @@ class Curve:
 
     @property
     def flagged(self) -> Vector:
-        """That of all labels."""
+        """The weight of all labels at or above each threshold."""
         return self.at(1).cumsum()
 
     def average_precision(self) -> Statistic:

@@ -20,7 +20,7 @@ _TARGETS = 40
 
 
 class DeepSet(nn.Module):
-    """The trainable twin of `mixers.deepset.attention`."""
+    """The trainable twin of `published.deepset.attention`."""
 
     def __init__(self) -> None:
         super().__init__()

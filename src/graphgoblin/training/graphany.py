@@ -30,7 +30,7 @@ _TARGETS = 128
 
 
 class Perceptron(nn.Module):
-    """The trainable twin of `mixers.graphany.attention`."""
+    """The trainable twin of `published.graphany_mixer.attention`."""
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class Perceptron(nn.Module):
         return (self.layers[-1](hidden) / TEMPERATURE).softmax(dim=1)
 
     def folded(self) -> dict[str, Tensor]:
-        """The layers, each with the batch norm before it taken in: once trained, that is affine."""
+        """The layers' weights, with each batch norm folded into the next layer. It is affine."""
         tensors = self.layers.state_dict()
         for index, norm in enumerate(self.norms, 1):
             learnt, weight = norm.state_dict(), tensors[f"{index}.weight"]

@@ -26,7 +26,7 @@ def require_labels(task: Task, source: str, count: int) -> None:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[np.random.Generator]:
-    """A generator, with torch's seeded alike for the length of the body."""
+    """Seed torch for the length of the body, and give a NumPy generator with the same seed."""
     with thread_limit(), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         yield np.random.default_rng(seed)

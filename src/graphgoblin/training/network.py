@@ -63,9 +63,9 @@ def _initial(name: str, random: np.random.Generator) -> torch.Tensor:
 
 
 def _loss(tensors: dict[str, torch.nn.Parameter], episode: Episode) -> torch.Tensor:
-    """Cross-entropy as a share of a blind guess's, so that many classes do not drown few."""
+    """Cross-entropy over that of a blind guess, so that tasks of many classes do not dominate."""
     scores, degrees = torch.tensor(episode.scores).float(), torch.tensor(episode.degrees)
     logits = mixture(tensors, episode.records, torch).scores(scores, degrees, torch)
     loss = torch.nn.functional.cross_entropy(logits, torch.tensor(episode.answers).long())
-    # The root keeps tasks that are nearly solved in play: there, halving the errors matters too.
+    # The root gives weight to tasks that are nearly solved: halving their errors matters too.
     return (loss / np.log(logits.shape[1]) + 0.01).sqrt()

@@ -33,10 +33,8 @@ class JobFolder:
         try:
             entries = json.loads((path / "job.json").read_text("utf-8-sig"))
             if "times" in entries:  # A forecast has no table of labels.
-                entries = {
-                    "table": entries["options"].get("each", "examples"),
-                    "id": "id",
-                } | entries
+                entries.setdefault("table", entries["options"].get("each", "examples"))
+                entries.setdefault("id", "id")
             if entries["group"] in _LINK_GROUPS or "on" in entries["options"]:
                 entries = {"table": "", "id": "", "keys": {}} | entries
             names = ("group", "metric", "options", "table", "id", "keys", "made_by")
@@ -71,17 +69,14 @@ class JobFolder:
         """The graph, the labels and the keywords that find them."""
         tables = self.path / ("later" if later else "tables")
         if self.keys:
-            return (
-                gg.Tables(tables, self.keys, self.times),
-                None if later else f"{self.table}.target",
-                {},
-            )
+            label = None if later else f"{self.table}.target"
+            return gg.Tables(tables, self.keys, self.times), label, {}
         edges = tables / "edges.parquet"
         if "on" in self.options:
             return edges, None, {}
         keywords = {"nodes": tables / "nodes.parquet", "id": self.id}
-        label = {} if later else {"label": "target"}
-        return edges if edges.exists() else None, None, keywords | label
+        keywords |= {} if later else {"label": "target"}
+        return edges if edges.exists() else None, None, keywords
 
     def answers(self, split: str) -> pl.DataFrame:
         path = self.path / "answers.parquet"

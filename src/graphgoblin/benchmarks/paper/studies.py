@@ -19,7 +19,7 @@ from graphgoblin.published.least_squares import LeastSquares, raw_features
 from graphgoblin.runtime.threads import parallel_map, thread_limit
 
 
-def mixture_range(split: ScoredTask, inference: Inference) -> dict[str, Any]:
+def mixture_range(_: ScoredTask, inference: Inference) -> dict[str, Any]:
     experts = inference.experts
     return {
         "range": sum(expert.weight * expert.range for expert in experts),

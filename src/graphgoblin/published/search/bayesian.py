@@ -28,19 +28,18 @@ class Grid:
 
     values: Vector
     starts: int
-    """How many to score before any model: evenly spaced, the ends excluded."""
+    """How many values to score before any model is fitted: evenly spaced, without the ends."""
 
 
 def bayesian_search(
     grids: Mapping[Key, Grid],
     evaluate: Callable[[Key, float], Outcome],
     steps: int,
-    exploration: float = 3.0,
 ) -> list[Outcome]:
     """Evaluate each grid's starts, then `steps` more points, and return the outcomes in order.
 
     Each family has its own Gaussian process. A step takes the unvisited point, of any family,
-    with the highest mean + `exploration` × standard deviation.
+    with the highest mean plus three standard deviations.
     """
     scores: dict[Key, dict[int, float]] = {key: {} for key in grids}
     outcomes: list[Outcome] = []
@@ -54,7 +53,7 @@ def bayesian_search(
         for (key, index), outcome in zip(points, batch, strict=True):
             scores[key][index] = outcome.score
         for key in dict(points):
-            bounds[key] = _upper_bounds(grids[key].values, scores[key], exploration)
+            bounds[key] = _upper_bounds(grids[key].values, scores[key])
         best = max(bounds, key=lambda key: bounds[key].max())
         points = [(best, int(bounds[best].argmax()))]
     return outcomes
@@ -65,9 +64,9 @@ def _starts(grid: Grid) -> list[int]:
     return sorted({round(position) for position in positions})
 
 
-def _upper_bounds(values: Vector, scores: dict[int, float], exploration: float) -> Vector:
+def _upper_bounds(values: Vector, scores: dict[int, float]) -> Vector:
     visited = list(scores)
     process = GaussianProcess.fitted(values[visited], np.array(list(scores.values())))
     mean, deviation = process.predict(values)
     mean[visited] = -np.inf
-    return mean + exploration * deviation
+    return mean + 3 * deviation
