@@ -66,7 +66,7 @@ def refusal(source, label="Group.label"):
 
 def assert_cannot_write(source):
     with (
-        databases._connected(databases._parsed(source, "")) as connection,
+        databases._connected(databases.parsed(source, "")) as connection,
         pytest.raises(sqlalchemy.exc.DBAPIError, match=r"read-?only"),
     ):
         connection.exec_driver_sql('delete from "order"')

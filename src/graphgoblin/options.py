@@ -137,6 +137,13 @@ class AsOfOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OnlyOptions:
+    only: Any = keyword(
+        "With a model: answer for these ids alone, or for those in a table.", "ID,ID..."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitOptions:
     """How labels are held out."""
 

@@ -1,4 +1,4 @@
-"""A result's tables and page, as files."""
+"""A result's tables and page, as files or in a database."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from graphgoblin.errors import InputError
+from graphgoblin.io.related.saving import AnswerRows, Destination
 from graphgoblin.io.writing import TABLE_ENDINGS, neutralised, write_table
 from graphgoblin.report.page import PAGE_ENDINGS
 from graphgoblin.runtime.drafts import check_outputs, write_together
@@ -30,11 +31,15 @@ def write_files(
     page: str | PathLike[str] | None,
     neutralise: bool,
     inputs: list[Path],
+    database: tuple[Destination, Callable[[], AnswerRows]] | None = None,
 ) -> list[str]:
-    """Write what has a path, together and never over one of the `inputs`. Returns warnings."""
+    """Write what has a path, together and never over one of the `inputs`. Returns warnings.
+
+    The table of a `database` is committed once the files are in place.
+    """
     wanted = [(Path(path).expanduser(), make) for path, make in tables if path is not None]
     pages = [] if page is None else [Path(page).expanduser()]
-    if not wanted and not pages:
+    if not (wanted or pages or database):
         raise InputError("There is nothing to write. Give a file's name, such as 'labels.csv'.")
     outputs = [(path, TABLE_ENDINGS) for path, _ in wanted]
     check_outputs(outputs + [(path, PAGE_ENDINGS) for path in pages], inputs)
@@ -48,5 +53,8 @@ def write_files(
             table, changes = neutralised(table, path)
             warnings += changes
         writers[path] = partial(write_table, table)
-    write_together(writers)
+    if database:
+        database[0].write(database[1](), partial(write_together, writers))
+    else:
+        write_together(writers)
     return warnings

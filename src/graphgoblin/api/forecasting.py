@@ -13,7 +13,8 @@ class Forecast(Result):
     """A result with a row for each of those asked about, and the model that answered."""
 
     def __init__(self, findings: Findings, model: Model) -> None:
-        super().__init__(findings, model._inputs)
+        assert findings.dataset is not None
+        super().__init__(findings, model._inputs, findings.dataset.own)
         self.model: Model = model
         """To save, or to apply at a later date: `model.predict(tables, as_of=...)`."""
 

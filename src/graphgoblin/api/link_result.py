@@ -15,11 +15,14 @@ from scipy.special import expit
 
 from graphgoblin.api.calls import warn
 from graphgoblin.api.files import frame_library, write_files
+from graphgoblin.api.joining import Beside, beside_keys, beside_rows
 from graphgoblin.errors import InputError
 from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.explanations.records import Explanation, Reason, Source
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.links import LinkInput
+from graphgoblin.io.own_table import OwnTable
+from graphgoblin.io.related.saving import AnswerRows, Destination
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.io.writing import column
 from graphgoblin.links.model import LinkPredictor
@@ -64,6 +67,8 @@ class LinkAnswers:
     scores: Vector = field(default_factory=lambda: np.arange(0))
     given: list[Vector] | None = None
     """The ids of the two ends, if the user gave the pairs. An unknown end has the number −1."""
+    pairs: OwnTable = field(default_factory=OwnTable)
+    """The table that those came in, if any."""
 
     def scoring(self, given: list[Vector], starts: Indices, ends: Indices) -> LinkAnswers:
         """A pair that may not be proposed is a link already, or a node and itself."""
@@ -157,6 +162,14 @@ class Links:
         return pd.DataFrame(columns).infer_objects()
 
     @uses_polars
+    def joined(self, *, library: Literal["pandas", "polars"] | None = None) -> Any:
+        """Your table of `pairs` with the answers beside it, or the lists under your own columns.
+
+        The two ends keep their names and types. `known` says whether a pair is a link already.
+        """
+        return self._beside(whole=True).to_frame(library)
+
+    @uses_polars
     def explain(self, source: Any, target: Any) -> LinkExplanation:
         """What moved the score of any pair, and how far, with the nodes that join its ends."""
         places = []
@@ -179,12 +192,18 @@ class Links:
         self,
         path: str | PathLike[str] | None = None,
         *,
+        joined: bool = False,
+        table: str | None = None,
+        replace: bool = False,
         report: str | PathLike[str] | None = None,
         neutralise: bool = True,
     ) -> None:
         """Write the table and the .html page, both or neither, as `Result.save` does."""
         page = partial(self._page, whole=True)
-        warn(write_files(page, [(path, self._table)], report, neutralise, self._inputs))
+        database = Destination.of(path, table, replace)
+        rows = database and (database, partial(self._rows, joined))
+        answers = None if database else path, self._joined_table if joined else self._table
+        warn(write_files(page, [answers], report, neutralise, self._inputs, rows))
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained .html page."""
@@ -213,6 +232,25 @@ class Links:
                 )
                 columns[f"{end}_name"] = spelt.gather(pl.Series(nodes).replace(-1, None))
         return pl.DataFrame(columns, nan_to_null=True)
+
+    def _beside(self, *, whole: bool) -> Beside:
+        answers, table = self._answers, self._table()
+        found, known = answers.found, np.zeros(table.height, bool)
+        if (is_pair := (answers.starts >= 0) & (answers.ends >= 0)).any():
+            pairs = answers.starts[is_pair], answers.ends[is_pair]
+            known[is_pair] = answers.space.links()[pairs] > 0
+        columns = table.drop("source", "target").with_columns(known=known)
+        if whole and answers.pairs.ids is not None:
+            numbered = columns.with_row_index()
+            return beside_rows(answers.pairs, answers.pairs.ids, numbered, whole=True)
+        ends = [cells.alias(name) for cells, name in zip(table[:, :2], found.ends, strict=True)]
+        return beside_keys(found.own.read(whole=False), ends, columns)
+
+    def _joined_table(self) -> pl.DataFrame:
+        return self._beside(whole=True).table()
+
+    def _rows(self, whole: bool) -> AnswerRows:
+        return self._beside(whole=whole).for_database(self._answers.found.own.inputs)
 
     def _page(self, whole: bool) -> str:
         """With the first choice of some sources, from the surest to the least sure."""

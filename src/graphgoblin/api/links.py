@@ -22,6 +22,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.explanations.importance import importance
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.links import LinkInput, load_links, read_ids
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.times import moment, span
 from graphgoblin.links import fitting
 from graphgoblin.links.estimate import LinkAssessment
@@ -147,7 +148,7 @@ def _answered(call: LinksCall, model: LinkModel | None) -> Links:
             answers = replace(answers, starts=starts, ends=ends, ranks=ranks, scores=expit(odds))
             done = _listed(found, top, len(sources))
         else:
-            answers = answers.scoring(*pairs)
+            answers = replace(answers.scoring(*pairs), pairs=_own_pairs(call, len(pairs[1])))
             done = f"Predicted the chance of a link for {counted(len(answers.scores), 'pair')}."
     summary = describe_links(found, fitted.assessment, call.seed)
     warn(summary["warnings"])
@@ -184,6 +185,14 @@ def _listed(found: LinkInput, top: int, sources: int) -> str:
     first, second = (plural(found.table(side).name) for side in (0, 1))
     targets = count_of(top, "links" if first == second else second)
     return f"Predicted up to {targets} each for {count_of(sources, first)}."
+
+
+@uses_polars
+def _own_pairs(call: LinksCall, count: int) -> OwnTable:
+    options = io.ReadOptions(encoding=call.encoding, separator=call.separator, header=True)
+    own = OwnTable.of((), call.pairs, "pairs", options)
+    cells = own.read().cells
+    return own.listing(cells, np.arange(count)) if cells.height == count else own
 
 
 def _layout(question: LinkQuestion) -> tuple[Any, ...]:

@@ -63,7 +63,7 @@ class Model:
                 findings = answer_dated(job, fitted)
             else:
                 findings = FittedJob.of(job, fitted).answer()
-            result = Result(findings, job.inputs)
+            result = Result(findings, job.inputs, job.dataset.own)
         warn(findings.warnings)
         return result
 
@@ -129,7 +129,7 @@ def searched(call: FitCall) -> tuple[Model, Findings]:
         alone = job.assess(task, inference.without_labels) if inference.without_labels else None
         inference = replace(inference, without_labels=None)
         findings = job.findings(task, inference, job.assess(task, inference), whole=False)
-        summary = Result(findings, job.inputs).summary()
+        summary = Result(findings, job.inputs, job.dataset.own).summary()
         remembered, unmoved = None, np.arange(task.table.size)
         if not task.is_dated:  # Dated examples are never answered for again.
             remembered = methods.apply(inference.model, plain(task), job.settings, unmoved).held_out

@@ -18,4 +18,4 @@ def predict(call: PredictCall) -> Result:
         inference = job.corrected(task, job.infer(task))
         findings = job.findings(task, inference, job.assess(task, inference))
     warn(findings.warnings)
-    return Result(findings, job.inputs)
+    return Result(findings, job.inputs, job.dataset.own)

@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
+import polars as pl
 
 from graphgoblin.api.calls import warn
 from graphgoblin.api.files import frame_library, write_files
+from graphgoblin.api.joining import Beside, beside_rows
 from graphgoblin.api.options import Request
 from graphgoblin.errors import InputError
 from graphgoblin.explanations import Explanation, Importance
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.inference import ExpertSummary
+from graphgoblin.io.own_table import OwnTable
+from graphgoblin.io.related.saving import AnswerRows, Destination
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.report.findings import BATCH, Findings
 from graphgoblin.report.page import view
@@ -46,8 +50,8 @@ class Result:
     wrote those rows to an `output`.
     """
 
-    def __init__(self, findings: Findings, inputs: list[Path]) -> None:
-        self._findings, self._inputs = findings, inputs
+    def __init__(self, findings: Findings, inputs: list[Path], own: OwnTable) -> None:
+        self._findings, self._inputs, self._own = findings, inputs, own
         self.task: str = findings.target.task
         """One of "classification", "regression" and "multilabel". A ranking is of classes."""
         self._labels = findings.own(findings.answers.values)
@@ -213,10 +217,24 @@ class Result:
         }
         return pd.DataFrame(columns).infer_objects()
 
+    @uses_polars
+    def joined(
+        self, *, probabilities: bool = False, library: Literal["pandas", "polars"] | None = None
+    ) -> Any:
+        """Your own table, with its names, types and order, and the answers in further columns.
+
+        It is a frame of the library that you gave, or else as for `to_frame`. An answer whose name
+        your table has already is called `predicted_` and that name.
+        """
+        return self._beside(probabilities, whole=True).to_frame(library)
+
     def save(
         self,
         path: str | PathLike[str] | None = None,
         *,
+        joined: bool = False,
+        table: str | None = None,
+        replace: bool = False,
         probabilities: bool = False,
         suspects: str | PathLike[str] | None = None,
         next: str | PathLike[str] | None = None,
@@ -224,10 +242,13 @@ class Result:
         report: str | PathLike[str] | None = None,
         neutralise: bool = True,
     ) -> None:
-        """Write files, all of them or none. A table is .csv, .xlsx, .parquet or .jsonl.
+        """Write all that is asked for, or nothing. A file is .csv, .xlsx, .parquet or .jsonl.
 
         Args:
-            path: For the table with a row for every node.
+            path: For the table with a row for every node: a file, or a database's URL or file.
+            joined: Write your own table with the answers beside it, as `joined` gives it.
+            table: In a database, the table to make. Its keys are named and typed as yours.
+            replace: If the database has that table, replace it. An input is never replaced.
             probabilities: Give that table a column for each class.
             suspects: For the table of known labels to check.
             next: For the table of the `batch` nodes to label next.
@@ -235,16 +256,16 @@ class Result:
             neutralise: In CSV, put ' before text that a spreadsheet would run.
         """
         findings = self._whole("path" if path else "report") if path or report else self._findings
+        answers = partial(self._joined_table if joined else findings.table, probabilities)
+        database = Destination.of(path, table, replace)
+        rows = database and (database, partial(self._rows, probabilities, joined))
         tables: list[Any] = [
-            (path, partial(findings.table, probabilities)),
+            (None if database else path, answers),
             (suspects, findings.suspect_table),
             (next, partial(findings.next_table, batch)),
         ]
-        warn(
-            write_files(
-                partial(view, findings, whole=True), tables, report, neutralise, self._inputs
-            )
-        )
+        page = partial(view, findings, whole=True)
+        warn(write_files(page, tables, report, neutralise, self._inputs, rows))
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained .html page."""
@@ -256,6 +277,17 @@ class Result:
     @uses_polars
     def _repr_html_(self) -> str | None:
         return None if self._findings.tally else str(view(self._findings))
+
+    def _beside(self, probabilities: bool, *, whole: bool) -> Beside:
+        findings = self._whole("joined")
+        nodes, answers = findings.nodes[findings.order], findings.table(probabilities)
+        return beside_rows(self._own, nodes, answers, whole=whole)
+
+    def _joined_table(self, probabilities: bool) -> pl.DataFrame:
+        return self._beside(probabilities, whole=True).table()
+
+    def _rows(self, probabilities: bool, whole: bool) -> AnswerRows:
+        return self._beside(probabilities, whole=whole).for_database(self._own.inputs)
 
     @property
     def _accuracy(self) -> Estimate:

@@ -17,21 +17,17 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 100_000
 
 SavedModelFlag = Annotated[Path | None, file_option("Use a model from --save-model.")]
-OutputFlag = Annotated[
-    Path | None,
-    file_option("A .csv, .xlsx, .parquet or .jsonl file. Default: print CSV.", "--output", "-o"),
-]
 ReportFlag = Annotated[Path | None, file_option("Write a self-contained .html page.")]
 NeutraliseFlag = Annotated[
     bool, Option(help="In CSV, put ' before text that a spreadsheet would run.")
 ]
 
 
-def to_print(table: "DataFrame", summary: dict[str, Any], neutralise: bool) -> "DataFrame":
+def to_print(table: "DataFrame | None", summary: dict[str, Any], neutralise: bool) -> Any:
     """The table for standard output. What was changed in it joins the summary's warnings."""
     from graphgoblin.io.writing import neutralised
 
-    if neutralise:
+    if neutralise and table is not None:
         table, changes = neutralised(table, "the output")
         summary["warnings"] += changes
     return table
@@ -68,10 +64,10 @@ def worded(
 
 
 def _print_csv(table: "DataFrame") -> None:
-    from graphgoblin.io.writing import flat
+    from graphgoblin.io.writing import flat, textual, without_objects
 
     for index, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
-        text = flat(rows).write_csv(include_header=index == 0)
+        text = textual(flat(without_objects(rows))).write_csv(include_header=index == 0)
         # As bytes, so that Windows does not change the line breaks inside ids.
         sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
     sys.stdout.buffer.flush()

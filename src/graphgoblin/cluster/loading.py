@@ -51,8 +51,12 @@ def load(
     if not edges:
         log.notes.append(_GRAPH_ON_THE_DRIVER + (_FOR_VIEWS if whole_graph else _TO_SPREAD_IT))
 
+    whole = {"node": options.nodes, "feature": features}
     options = replace(options, nodes=given["node"])
     found = io.read(graph, labels, given["feature"], options, log, encoding)
+    if (role := found.own.name) in sources:  # Only its outline was read here.
+        own, rows = replace(found.own, source=whole[role]), found.nodes.tables[role]
+        found = replace(found, own=own.listing(rows.table.frame, rows.ids))
     labelled = io.assign_roles(found, log, encoding)
     dataset = _encoded_here(labelled, sources, options, log, encoding)
 
@@ -63,9 +67,9 @@ def load(
         partitioned = edges.shuffle(layout, graph.ids, places_in(dataset.nodes, graph.ids))
     if sources:
         report("sending each node's features to its worker")
-        rows: dict[str, Any] = {"feature": found.nodes.array} | found.nodes.tables
+        keyed: dict[str, Any] = {"feature": found.nodes.array} | found.nodes.tables
         chunks = {
-            each: each.shuffle(layout, dataset.nodes, rows[role].ids)
+            each: each.shuffle(layout, dataset.nodes, keyed[role].ids)
             for role, each in sources.items()
         }
         dataset = with_features(dataset, layout, chunks, labelled.labels, encoding)

@@ -94,6 +94,7 @@ def encode(
         names=found.names,
         times=found.times,
         groups=found.groups,
+        own=found.own,
     )
 
 

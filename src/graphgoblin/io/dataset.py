@@ -1,10 +1,11 @@
 """What `load` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphgoblin.graph import Task, Vector
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.log import Column
+from graphgoblin.io.own_table import OwnTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +34,4 @@ class Dataset:
     """For each node, its date in seconds since 1970, or NaN."""
     groups: Vector | None = None
     """For each node, text or None."""
+    own: OwnTable = field(default_factory=OwnTable)

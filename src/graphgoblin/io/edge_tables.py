@@ -72,7 +72,9 @@ def from_edge_table(table: InputTable, options: ReadOptions, log: Log) -> Networ
             f"The third column of {table.name} was read as weights. If it is a time or a type, "
             f"give 'weight' to {option('ignore')}."
         )
-    edges = replace(edges, end_names=(source, target))
+    edges = replace(
+        edges, end_names=(source, target), table=frame if options.on == "edges" else None
+    )
     return Network(table.name, ids, edges, other_columns=frame.columns, ordered=False)
 
 

@@ -19,6 +19,7 @@ from graphgoblin.io.loading import read, within_memory
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, read_weights
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.related.catalog import KEYS, require
 from graphgoblin.io.related.hetero import is_hetero
@@ -43,6 +44,8 @@ class LinkInput:
     encoding: Encoding
     as_of: float
     log: Log
+    own: OwnTable
+    """The table of the links."""
 
     def table(self, side: int) -> Table:
         """The table of the sources (side 0) or of the targets (1)."""
@@ -95,9 +98,10 @@ def load_links(
     if graph is None:
         raise InputError("There is no graph. Give a table of edges, or related tables.")
     if isinstance(graph, Tables):
-        raw, asked = _of_tables(graph, options, log, encoding)
+        raw, asked, own = _of_tables(graph, options, log, encoding)
     else:
         raw, asked = _of_graph(graph, features, options, relation, dated, log)
+        own = OwnTable.of(asked.listed.end_names, graph, "edge", options)
     place = raw.relations.index(asked)
     if dated:
         if asked.time is None or not np.isfinite(asked.time).any():
@@ -128,13 +132,13 @@ def load_links(
     encoding = encoding or Encoding("links", (), None, False, False, None, raw.schema, plans, ())
     cut = np.inf if as_of is None else as_of
     return LinkInput(
-        database, titles[place], asked.listed.end_names, shown_names, encoding, cut, log
+        database, titles[place], asked.listed.end_names, shown_names, encoding, cut, log, own
     )
 
 
 def _of_tables(
     tables: Tables, options: ReadOptions, log: Log, encoding: Encoding | None
-) -> tuple[RawDatabase, RawRelation]:
+) -> tuple[RawDatabase, RawRelation, OwnTable]:
     """Turn the table that holds both keys into the relation to predict.
 
     Tables that refer to its rows are left out, as they would tell of the hidden links.
@@ -146,7 +150,8 @@ def _of_tables(
             "orders.customer_id and orders.product_id."
         )
     bare = replace(options, source=None, target=None, weight=None, names=None, time=None)
-    raw = read(tables, None, None, replace(bare, label=f"{paths[0][0]}."), log, encoding).database
+    found = read(tables, None, None, replace(bare, label=f"{paths[0][0]}."), log, encoding)
+    raw = found.database
     rows, *others = raw.tables
     assert rows.cells is not None
     cells, ends = InputTable(rows.name, rows.cells), []
@@ -170,7 +175,11 @@ def _of_tables(
     asked = asked.keeping(np.flatnonzero((starts >= 0) & (stops >= 0)))
     rest = [each for each in raw.relations if rows.name not in each.ends]
     log.notes[:] = [each for each in log.notes if f"of {rows.name} are numbered" not in each]
-    return RawDatabase(raw.schema, others, [asked, *rest]), asked
+    return (
+        RawDatabase(raw.schema, others, [asked, *rest]),
+        asked,
+        replace(found.own, keys=(first, second)),
+    )
 
 
 def _of_graph(

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.io import files
@@ -17,6 +19,7 @@ from graphgoblin.io.encoding import Encoding
 from graphgoblin.io.forecasts.examples import drawn
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.raw import Input
 from graphgoblin.io.related.hetero import from_hetero, is_hetero
 from graphgoblin.io.related.linking import from_tables
@@ -112,8 +115,25 @@ def read(
     if options.on == "edges":
         labelled: Given = {role: given.pop(role) for role in [*given] if role == "label"}
         ends = _one_graph(graph, given, for_the_ends(options), log, None)
-        return as_rows(ends, labelled, options, log)
-    return _one_graph(graph, given, options, log, encoding)
+        found, edges = as_rows(ends, labelled, options, log), ends.database.relations[0].listed
+        if edges.table is None:
+            return found
+        own = OwnTable.of(edges.end_names, graph, "edge", options)
+        return replace(found, own=own.listing(edges.table, np.arange(len(edges.sources))))
+    found = _one_graph(graph, given, options, log, encoding)
+    return replace(found, own=_own_table(found, others)) if options.has_labels else found
+
+
+def _own_table(found: Input, sources: dict[Role, Any]) -> OwnTable:
+    """That of the nodes, else of their features, else of their labels if it has every node."""
+    nodes = found.nodes
+    tables = nodes.tables | {"label": nodes.label_table}
+    for role in ("node", "feature", "label"):
+        if (rows := tables.get(role)) and rows.table.form != "mapping":
+            own = OwnTable.of((rows.key,) if rows.key else (), sources[role], role, found.options)
+            is_whole = role != "label" or len(rows.ids) >= len(nodes.ids)
+            return own.listing(rows.table.frame, rows.ids) if is_whole else own
+    return OwnTable()
 
 
 def labels_or_column(labels: Any, options: ReadOptions) -> tuple[Any, ReadOptions]:

@@ -29,6 +29,8 @@ class Edges:
     """A row for each edge: all its columns or attributes but the ends and `weights`."""
     end_names: tuple[str, str] = ("source", "target")
     weight_name: str | None = None
+    table: pl.DataFrame | None = None
+    """If the edges are what is asked about: their rows as they were read."""
 
     def directed_where(self, directed: Vector, name: str, log: Log) -> "Edges":
         """Give a direction to the edges in that mask. If any has one, the others go both ways."""
@@ -49,6 +51,7 @@ class Edges:
             targets=self.targets[rows],
             weights=None if self.weights is None else self.weights[rows],
             attributes=self.attributes[rows] if self.attributes.width else self.attributes,
+            table=None if self.table is None else self.table[rows],
         )
 
     def renumbered(self, sources: Indices | None, targets: Indices | None) -> "Edges":

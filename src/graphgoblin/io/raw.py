@@ -12,6 +12,7 @@ from graphgoblin.io.joining import JoinedNodes, join
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import Edges, Network, edge_list, read_weights
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.schema import Schema
 from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
@@ -142,6 +143,7 @@ class Input:
     """The rows of the target, with those columns."""
     options: ReadOptions
     """As they apply to the target."""
+    own: OwnTable = field(default_factory=OwnTable)
 
 
 def joined_input(

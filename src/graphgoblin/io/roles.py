@@ -1,6 +1,6 @@
 """What each column of the target is for: a label, feature, name, time, group or coordinate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from graphgoblin.io.joining import JoinedNodes, Keyed
 from graphgoblin.io.labels import GivenLabels, called_label, label_columns, read_labels
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.raw import Input, RawDatabase
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.table import InputTable
@@ -36,6 +37,7 @@ class Labelled:
     groups: Vector | None
     time: pl.Series | None = None
     """The target's own column that `times` were read from."""
+    own: OwnTable = field(default_factory=OwnTable)
 
 
 def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> Labelled:
@@ -81,6 +83,7 @@ def assign_roles(found: Input, log: Log, encoding: Encoding | None = None) -> La
         times=None if time is None else read_times(time, target, log, option("time")),
         time=time,
         groups=text(options.group, "group"),
+        own=found.own,
     )
 
 

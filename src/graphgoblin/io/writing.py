@@ -56,27 +56,42 @@ def neutralised(table: pl.DataFrame, name: object) -> tuple[pl.DataFrame, list[s
     ]
 
 
-def _spelled(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with bytes and dates as text, for the formats that have neither."""
-    odd = table.select(pl.col(pl.Binary, pl.Date, pl.Datetime))
-    return table.with_columns(map(comparable, odd))
+def spelled(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with dates, spans and decimals as text, for the formats that have none."""
+    odd = table.select(pl.col(pl.Date, pl.Datetime, pl.Time, pl.Duration, pl.Decimal))
+    return table.with_columns(
+        each.cast(pl.String) if each.dtype == pl.Decimal else comparable(each) for each in odd
+    )
+
+
+def textual(table: pl.DataFrame) -> pl.DataFrame:
+    """Also with bytes as text."""
+    return spelled(table).with_columns(map(comparable, table.select(pl.col(pl.Binary))))
 
 
 def flat(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with each list as JSON text, for the formats that have no lists."""
+    """The table with each list or record as JSON text, for the formats that have neither."""
     # Polars encodes records only: {"": [...]}.
-    records = {
-        name: pl.struct(pl.col(name).alias("")) for name in table.select(pl.col(pl.List)).columns
-    }
-    return _spelled(table).with_columns(
-        record.struct.json_encode().str.slice(4).str.strip_suffix("}").alias(name)
-        for name, record in records.items()
+    return table.with_columns(
+        cells.to_frame("")
+        .to_struct(cells.name)
+        .struct.json_encode()
+        .str.slice(4)
+        .str.strip_suffix("}")
+        .set(cells.is_null(), None)
+        for cells in table
+        if cells.dtype.is_nested()
     )
+
+
+def without_objects(table: pl.DataFrame) -> pl.DataFrame:
+    """No format holds Python's own objects, so they become text."""
+    return table.with_columns(comparable(each) for each in table if each.dtype == pl.Object)
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Write `table` as it is, in the format that the name's ending gives."""
-    _WRITERS[path.suffix.lower()](table, path)
+    _WRITERS[path.suffix.lower()](without_objects(table), path)
 
 
 def _write_parquet(table: pl.DataFrame, path: Path) -> None:
@@ -98,11 +113,11 @@ def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
     workbook = Workbook(content, {"in_memory": True})
     workbook.set_properties({"comments": WORKBOOK_MARK})
     sheet = workbook.add_worksheet()
-    for place, cells in enumerate(flat(table)):
+    for place, cells in enumerate(textual(flat(table))):
         values = [cells.name, *cells]
         # A cell keeps 15 digits of a number, which would merge long ids.
-        if cells.dtype.is_integer() and any(abs(value) >= 10**_CELL_DIGITS for value in cells):
-            values = list(map(str, values))
+        if cells.dtype.is_integer() and any(abs(value or 0) >= 10**_CELL_DIGITS for value in cells):
+            values = [cells.name, *cells.cast(pl.String)]
         for row, value in enumerate(values):
             if isinstance(value, float) and not math.isfinite(value):  # No cell holds these.
                 sheet.write_string(row, place, str(value))
@@ -123,10 +138,10 @@ def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": lambda table, path: flat(table).write_csv(path),
+    ".csv": lambda table, path: textual(flat(table)).write_csv(path),
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
-    ".jsonl": lambda table, path: _spelled(table).write_ndjson(path),
-    ".ndjson": lambda table, path: _spelled(table).write_ndjson(path),
+    ".jsonl": lambda table, path: textual(table).write_ndjson(path),
+    ".ndjson": lambda table, path: textual(table).write_ndjson(path),
 }
 TABLE_ENDINGS = tuple(_WRITERS)

@@ -114,7 +114,7 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
     """
     question, horizon = _question(options, fitted)
     outcome = Outcome.parse(question.outcome)
-    database = read_history(source, question, outcome, options, fitted, log)
+    database, own = read_history(source, question, outcome, options, fitted, log)
     table = outcome_table(database, outcome)
     shortest_way(database, table, question.via)  # That there is none is the first thing to say.
     if database.table(table).time is None:
@@ -145,7 +145,8 @@ def drawn(source: Any, options: ReadOptions, fitted: Schema | None, log: Log) ->
     schema = replace(database.schema, target=FORECASTS, question=question)
     database = RawDatabase(schema, [examples, *database.tables], [relation, *database.relations])
     labels = _labels(history, past, len(asked))
-    return Labelled(database, labels, None, None if names is None else names[rows], None, None)
+    names = None if names is None else names[rows]
+    return Labelled(database, labels, None, names, None, None, own=own)
 
 
 def _question(options: ReadOptions, fitted: Schema | None) -> tuple[Question, float]:

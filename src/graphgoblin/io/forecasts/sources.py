@@ -15,6 +15,7 @@ from graphgoblin.graph.database import DAY
 from graphgoblin.io.forecasts.outcome import Outcome
 from graphgoblin.io.log import Log
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.raw import RawDatabase, RawRelation
 from graphgoblin.io.related.catalog import KEYS, Catalog, find, require, split
 from graphgoblin.io.related.linking import from_tables
@@ -23,7 +24,6 @@ from graphgoblin.io.related.naming import short_name
 from graphgoblin.io.related.planning import read_frames
 from graphgoblin.io.related.tables import Tables, as_tables, with_catalog
 from graphgoblin.io.schema import Question, Schema
-from graphgoblin.io.sources import read_frame
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import with_times
 from graphgoblin.wording import listed, option, shown
@@ -36,9 +36,10 @@ def read_history(
     options: ReadOptions,
     fitted: Schema | None,
     log: Log,
-) -> RawDatabase:
+) -> tuple[RawDatabase, OwnTable]:
     """Read the tables. The first is the one to answer for, and none is read as a link table."""
-    tables, each, ids = _with_each(source, question.each, outcome, options, log)
+    given = _as_tables(source, question.each, outcome)
+    tables, each, ids = _with_each(given, question.each, outcome, options, log)
     fitted = fitted and replace(fitted, target=each)
     reading = replace(options, label=f"{each}.", each=each, time=None, names=None)
     found = from_tables(tables, {}, reading, fitted, log)
@@ -49,13 +50,16 @@ def read_history(
         table, column = split(options.time, (one.name for one in database.tables))
         table = table or (ids[0] if ids else outcome_table(database, outcome))
         database = with_times(database, {**(database.schema.times or {}), table: column}, log)
+    own = found.own
+    if ids:
+        own = replace(OwnTable.of(ids[1:], given, ids[0], options), inputs=own.inputs)
     if ids is None or (events := database.table(ids[0])).time is None:
-        return database
+        return database, own
     # An id that has no table of its own exists from its first event.
     key = next(one for one in database.relations if one.ends == (ids[0], each))
     firsts = np.full(first.size, np.inf)
     np.minimum.at(firsts, key.listed.targets, events.time[key.listed.sources])
-    return database.with_target(time=firsts)
+    return database.with_target(time=firsts), own
 
 
 def outcome_table(database: RawDatabase, outcome: Outcome) -> str:
@@ -110,20 +114,22 @@ def shortest_way(database: RawDatabase, table: str, via: str | None) -> list[Raw
     )
 
 
+def _as_tables(source: Any, each: str, outcome: Outcome) -> Tables:
+    """One table of events goes by the name that the outcome gives it, or by its file's."""
+    if isinstance(tables := as_tables(source, label=f"{each}."), Tables):
+        return tables
+    name = Path(source).name.partition(".")[0] if isinstance(source, str | PathLike) else "events"
+    return Tables({(*outcome.tables, name)[0]: source})
+
+
 def _with_each(
-    source: Any, each: str, outcome: Outcome, options: ReadOptions, log: Log
+    tables: Tables, each: str, outcome: Outcome, options: ReadOptions, log: Log
 ) -> tuple[Tables, str, tuple[str, str] | None]:
     """The tables, and the name of the one to answer for.
 
     If `each` names a column of ids, a table is made of them, and the third value is the table and
     the column that they came from.
     """
-    tables = as_tables(source, label=f"{each}.")
-    if not isinstance(tables, Tables):
-        is_path = isinstance(source, str | PathLike)
-        name = Path(source).name.partition(".")[0] if is_path else "events"
-        frame = read_frame(source, options.for_other_files(), log).frame
-        tables = Tables({outcome.tables[0] if outcome.tables else name: frame})
 
     def found(catalog: Catalog) -> tuple[Tables, str, tuple[str, str] | None]:
         if name := find(each, catalog.readers):

@@ -46,6 +46,10 @@ class Catalog:
     """Files that may be no tables at all, and are left out if they cannot be read."""
     equals: Callable[[Key, int], dict[str, str] | None] = lambda *_: None
     """For a column of a declared key: each value that the database matches to another spelling."""
+    origins: Mapping[str, Any] = field(default_factory=dict)
+    """The data frame or the path that each table is read from."""
+    connection: Any = None
+    """Or else that to their database."""
 
 
 def find(wanted: Any, among: Iterable[str]) -> str | None:

@@ -1,10 +1,12 @@
-"""A SQLite file or a database server, which is only read. No password leaves this module."""
+"""A SQLite file or a database server, read in one snapshot. No message holds its password."""
 
+import json
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from functools import partial
 from operator import eq
 from pathlib import Path
@@ -24,6 +26,8 @@ from graphgoblin.wording import option, shown
 
 Result = TypeVar("Result")
 
+WRITTEN = "written_by_graphgoblin_"
+"""A table of answers has a constraint whose name starts so. It must not become evidence."""
 _BATCH = 100_000
 """This many rows at a time are Python objects."""
 _LONGEST_ID = 64
@@ -56,26 +60,32 @@ def read_database(source: str | Path, use: Callable[[Catalog], Result]) -> Resul
     import sqlalchemy
 
     name = source.name if isinstance(source, Path) else without_secrets(source)
-    url = _parsed(source, name)
+    url = parsed(source, name)
     try:
         with _connected(url) as connection:
             return use(_catalog(connection, name))
-    except ImportError as error:
-        package = _PACKAGES.get(error.name or "", error.name or "that it needs")
-        fault = f"its driver is missing. Install the package {package}"
-    except sqlalchemy.exc.SQLAlchemyError as error:
-        fault = str(getattr(error, "orig", None) or error).strip().partition("\n")[0].rstrip(".")
-        for secret in _secrets(url):
-            fault = fault.replace(secret, "***")
+    except (ImportError, sqlalchemy.exc.SQLAlchemyError) as error:
+        cause = fault(error, url)
         if place := getattr(error, "__notes__", None):
-            name, fault = f"{name}, at {place[0]}", f"{fault}. Give that to {option('ignore')}"
-        else:
-            fault += ". Check its address, and that you may read it"
+            name, cause = f"{name}, at {place[0]}", f"{cause}. Give that to {option('ignore')}"
+        elif not isinstance(error, ImportError):
+            cause += ". Check its address, and that you may read it"
     # Raised out here, since the driver's own error would stay in the chain, and may quote the URL.
-    raise InputError(f"Cannot read the database {name}: {fault}.")
+    raise InputError(f"Cannot read the database {name}: {cause}.")
 
 
-def _parsed(source: str | Path, name: str) -> Any:
+def fault(error: Exception, url: Any) -> str:
+    """What a driver complained of, without the URL's secrets."""
+    if isinstance(error, ImportError):
+        package = _PACKAGES.get(error.name or "", error.name or "that it needs")
+        return f"its driver is missing. Install the package {package}"
+    text = str(getattr(error, "orig", None) or error).strip().partition("\n")[0].rstrip(".")
+    for secret in _secrets(url):
+        text = text.replace(secret, "***")
+    return text
+
+
+def parsed(source: str | Path, name: str) -> Any:
     from sqlalchemy import URL, exc, make_url
 
     if isinstance(source, Path):
@@ -145,6 +155,8 @@ def _catalog(connection: Any, name: str) -> Catalog:
         table: _reader(connection, inspector, table) for table in sorted({*tables, *left_out})
     }
     left_out |= out_of_reach
+    answers = [table for table in tables if table not in left_out and is_written(inspector, table)]
+    left_out |= dict.fromkeys(answers, "earlier answers")
     primary, keys = {}, []
     with _quiet_reflection():
         for table in (table for table in tables if table in roots or table not in left_out):
@@ -155,9 +167,16 @@ def _catalog(connection: Any, name: str) -> Catalog:
                 columns = tuple(key["constrained_columns"]), tuple(key["referred_columns"])
                 if key["referred_schema"] is None:
                     keys.append(Key(child, columns[0], parent, columns[1]))
-    return Catalog(
-        name, readers, primary, keys, left_out, equals=partial(_equals, connection, keys)
-    )
+    equals = partial(_equals, connection, keys)
+    return Catalog(name, readers, primary, keys, left_out, equals=equals, connection=connection)
+
+
+def is_written(inspector: Any, table: str) -> bool:
+    """Whether it is a table of answers."""
+    with suppress(NotImplementedError), _quiet_reflection():
+        checks = inspector.get_check_constraints(table)
+        return any((each["name"] or "").startswith(WRITTEN) for each in checks)
+    return False
 
 
 def _quiet_reflection() -> Any:
@@ -225,6 +244,34 @@ def _read(connection: Any, name: str, columns: list[str]) -> pl.DataFrame:
         batches = [list(map(_series, zip(*batch, strict=True))) for batch in result.partitions()]
     parts = zip(*batches or [[pl.Series()] * len(columns)], strict=True)
     return InputTable.of(name, zip(columns, map(_joined, parts), strict=True)).frame
+
+
+def read_exactly(
+    connection: Any, table: str, columns: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Any]]:
+    """Those columns as a run reads them, the same with nothing lost, and their declared types."""
+    from sqlalchemy import inspect, select
+
+    with _quiet_reflection():
+        types = {each["name"]: each["type"] for each in inspect(connection).get_columns(table)}
+    rows = connection.execute(select(_named(table, *columns))).all() if columns else []
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    cells, exact = (
+        InputTable.of(table, zip(columns, map(series, values), strict=True)).frame
+        for series in (_series, _exact)
+    )
+    return cells, exact, types
+
+
+def _exact(values: Sequence[Any]) -> pl.Series:
+    """JSON becomes its text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {bytes} or (kinds == {Decimal} and all(v is None or v.is_finite() for v in values)):
+        return pl.Series(values)
+    series = _series(values)
+    if kinds & {dict, list} and series.dtype != pl.List:
+        return pl.Series([one if one is None else json.dumps(one, default=str) for one in values])
+    return series
 
 
 def _series(values: Sequence[Any]) -> pl.Series:

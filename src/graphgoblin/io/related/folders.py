@@ -88,7 +88,7 @@ def folder_catalog(folder: Path, read: Read) -> Catalog:
             else:
                 others.append(entry.name)
     left_out = dict.fromkeys(others, "no table of its own")
-    return Catalog(str(folder), readers, left_out=left_out, doubtful=doubtful)
+    return Catalog(str(folder), readers, left_out=left_out, doubtful=doubtful, origins=origins)
 
 
 def _holds_one_table(folder: Path, tables: dict[str, Path]) -> bool:

@@ -15,6 +15,7 @@ from graphgoblin.io.limits import check_size
 from graphgoblin.io.log import Log
 from graphgoblin.io.network import NO_EDGES, Edges, Network
 from graphgoblin.io.options import ReadOptions
+from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.raw import Input, RawRelation, RawTable, joined_input
 from graphgoblin.io.related.catalog import split
 from graphgoblin.io.related.label_key import with_named_labels
@@ -80,7 +81,12 @@ def from_tables(
     left_out = {*frames, *options.ignore} - {*plans}
     times = {name: each for name, each in (tables.times or {}).items() if name not in left_out}
     times = (fitted.times or {}) | times if fitted else times
-    return replace(found, database=with_times(database, times, log))
+    own_table = OwnTable.of(plans[target].primary, tables, target, options)
+    inputs = (*plans, *([schema.label_key.key.parent] if schema.label_key else []))
+    own_table = replace(own_table, label_key=schema.label_key, inputs=inputs)
+    if options.has_labels:
+        own_table = own_table.listing(frames[target], ids)
+    return replace(found, database=with_times(database, times, log), own=own_table)
 
 
 def _for_target(options: ReadOptions, schema: Schema) -> ReadOptions:

@@ -108,7 +108,8 @@ def with_catalog(
 
     if isinstance(source, Mapping):
         readers = {str(name): whole_reader(partial(read_any, one)) for name, one in source.items()}
-        return use(Catalog("the tables", readers))
+        origins = {str(name): one for name, one in source.items()}
+        return use(Catalog("the tables", readers, origins=origins))
     if os.path.isdir(folder := os.path.expanduser(source)):  # noqa: PTH111, PTH112
         return use(folder_catalog(Path(folder), read))
     path = files.as_path(source)
@@ -124,4 +125,4 @@ def with_catalog(
             "folder that holds a file for each table."
         )
     readers = {sheet: whole_reader(partial(read, path, sheet)) for sheet in sheets}
-    return use(Catalog(path.name, readers))
+    return use(Catalog(path.name, readers, origins=dict.fromkeys(sheets, path)))
