@@ -229,7 +229,7 @@ class DataCall(MachineOptions, AnswerOptions, GraphOptions, NodeOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelCall(AsOfOptions, OutputOptions, DataCall):
+class ModelCall(OnlyOptions, AsOfOptions, OutputOptions, DataCall):
     """The arguments of `Model.predict`."""
 
 
@@ -253,8 +253,8 @@ class EvaluateCall(SplitOptions, FitCall):
 
 
 @dataclass(frozen=True)
-class LinkModelCall(GraphOptions, NodeTableOptions):
-    """The arguments of `LinkModel.predict`."""
+class LinkDataCall(GraphOptions, NodeTableOptions):
+    """What every function that answers about links takes."""
 
     graph: Any = field(
         metadata={"help": "As for `predict`. With `Tables`, give source and target."}
@@ -270,7 +270,12 @@ class LinkModelCall(GraphOptions, NodeTableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinksCall(LinkModelCall):
+class LinkModelCall(OnlyOptions, LinkDataCall):
+    """The arguments of `LinkModel.predict`. The ids of `only` are those of sources."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinksCall(LinkDataCall):
     """The arguments of `predict_links`."""
 
     relation: str | None = keyword("The type of edge to predict, if a graph has several.", "NAME")

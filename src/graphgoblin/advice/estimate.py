@@ -85,12 +85,14 @@ def assess(
     known: Indices | None = None,
     *,
     keep_shares: bool = False,
+    sampled: bool = False,
 ) -> Assessment:
     """Estimate the metrics on the unlabelled nodes.
 
     `known` are the nodes whose labels were given and not assumed, as sampled negatives are. By
     default they are all the labelled ones. With `keep_shares`, the classes are taken to be as
     common among the other nodes as among the labels.
+    If `sampled`, no nodes have predictions but the labelled ones and those that are `compared`.
     """
     known = task.labelled if known is None else known
     everyone = Predictions.of(inference.predictions, inference.spreads)
@@ -110,7 +112,7 @@ def assess(
     held = replace(held, weights=shift.weights)
     # The unlabelled nodes are a sample too. If there are none, the estimate is for new ones.
     inflation = _CORRELATION + (kish(held.weights) / len(others) if len(others) else 0)
-    new = _unlabelled(task, everyone, others, seed) if len(others) else None
+    new = _unlabelled(task, everyone, others, seed) if len(others) and not sampled else None
     target = _facing(task.target, held, new, shift.shares, _CAUTION)
     answers = target.decide(held, held).values
 
@@ -143,19 +145,23 @@ def metrics(task: Task, inference: Inference) -> dict[str, Estimate]:
     return assess(task, inference).metrics
 
 
-def _shares(task: Task, inference: Inference, seed: int) -> Shares | None:
-    """The classes' shares among the unlabelled nodes, if they may differ from the labels'.
-
+def compared(task: Task, seed: int) -> Indices:
+    """The unlabelled nodes whose predictions show the shares of the classes, if any do.
     Sampled negatives say nothing of the shares, and dated examples are no random sample.
     """
     target = task.target
     if not isinstance(target, Classes) or isinstance(target, Positives) or task.is_dated:
-        return None
-    others = _sample(np.delete(np.arange(task.graph.size), task.labelled), _COMPARED, seed)
-    if len(others) < _FEWEST_COMPARED:
+        return np.zeros(0, int)
+    return _sample(np.delete(np.arange(task.graph.size), task.labelled), _COMPARED, seed)
+
+
+def _shares(task: Task, inference: Inference, seed: int) -> Shares | None:
+    if len(others := compared(task, seed)) < _FEWEST_COMPARED or not isinstance(
+        task.target, Classes
+    ):
         return None
     with thread_limit():
-        return find_shares(target, inference.held_out, inference.predictions[others])
+        return find_shares(task.target, inference.held_out, inference.predictions[others])
 
 
 def _facing(

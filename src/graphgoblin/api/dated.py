@@ -9,6 +9,7 @@ from graphgoblin.api import drift
 from graphgoblin.api.fitted import Fitted
 from graphgoblin.api.job import Job, plain
 from graphgoblin.caveats import Concern
+from graphgoblin.graph import Indices
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Ranking
@@ -24,7 +25,7 @@ _NO_LABELS = Concern.MISSING_EVIDENCE(
 )
 
 
-def answer_dated(job: Job, fitted: Fitted) -> Findings:
+def answer_dated(job: Job, fitted: Fitted, asked: Indices | None) -> Findings:
     """The estimate and the thresholds stay those of the fit's backtest, unless the data drifted."""
     dataset, theirs = job.dataset, fitted.assessment
     target = theirs.target
@@ -44,7 +45,7 @@ def answer_dated(job: Job, fitted: Fitted) -> Findings:
         theirs = theirs.withholding(" ".join(doubts))
         job = replace(job, request=replace(job.request, coverage=None))
     origin = np.full(task.table.size, -1)
-    inference = methods.apply(fitted.method, plain(task), job.settings, origin)
+    inference = methods.apply(fitted.method, plain(task), job.settings, origin, asked)
     # The fit may have learnt from these labels, so none of them counts as held out.
     blind = np.broadcast_to(target.baseline, inference.held_out.shape)
     inference = replace(inference, held_out=blind, tested=np.zeros(len(blind)))

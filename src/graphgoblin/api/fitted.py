@@ -9,7 +9,8 @@ import numpy as np
 
 from graphgoblin import methods
 from graphgoblin.advice import Assessment
-from graphgoblin.advice.estimate import measure
+from graphgoblin.advice.estimate import compared, measure
+from graphgoblin.advice.shift import SHARES
 from graphgoblin.api import drift
 from graphgoblin.api.afresh import afresh
 from graphgoblin.api.fingerprint import inverse
@@ -21,9 +22,9 @@ from graphgoblin.inference import Inference
 from graphgoblin.io.encoding import Encoding
 from graphgoblin.report.findings import Findings
 from graphgoblin.runtime.stored import stored
-from graphgoblin.targets import Ranking
+from graphgoblin.targets import Ranking, Tags
 from graphgoblin.views.backend import Backend
-from graphgoblin.wording import counted
+from graphgoblin.wording import counted, option
 
 # With fewer labels on a graph, and fewer than the fit had, the fit's are the better guide.
 _ENOUGH_LABELS, _ENOUGH_POSITIVES = 30, 5
@@ -38,6 +39,7 @@ _ANOTHER = (
     "the fit's labels do not count here."
 )
 _REMEDY = f"To measure it here, give the labels of {_ENOUGH_LABELS} random nodes or more."
+_ASK_FOR_ALL = f"To measure it here, leave {option('only')} out."
 _UNCHECKED = Concern.UNCHECKED(
     "This graph has too few labels to check the model on, so there are no metrics, label sets or "
     "intervals."
@@ -80,6 +82,10 @@ class FittedJob(Job):
     """Each node's place in the fitted graph, or −1. None if this is another graph."""
     shown: Task
     """With the fit's labels too, where they count."""
+    nodes: Indices | None = None
+    """Those that the experts are applied to, if not all."""
+    is_checked: bool = True
+    """Whether they include every labelled node, so that the model can be checked on those."""
 
     @classmethod
     def of(cls, job: Job, fitted: Fitted) -> FittedJob:
@@ -102,6 +108,29 @@ class FittedJob(Job):
     def task(self) -> Task:
         return self.shown
 
+    def narrowed(self, asked: Indices) -> FittedJob:
+        """With no more nodes than it takes to give the `asked` ones their usual answers.
+
+        A threshold or a coverage rests on every label. So does the answer for a node that the fit
+        learnt from, and the choice of experts on another graph.
+        """
+        task, is_measured = self.shown, self._has_enough_labels()
+        measured = task.target[self._measurable()]
+        if is_measured and isinstance(measured, Ranking) and measured.has_few_positives:
+            return self  # Its cut flags a share of all the nodes.
+        recalled = np.setdiff1d(task.labelled, self.dataset.task.labelled)
+        if not (
+            self.request.coverage
+            or (is_measured and isinstance(task.target, Ranking | Tags))
+            or np.isin(asked, recalled).any()
+            or self.origin is None
+            or self.fitted.remembered is None
+        ):
+            return replace(self, nodes=asked, is_checked=False)
+        sample = compared(task.keeping(self._measurable()), self.settings.seed)
+        nodes = np.concatenate([asked, task.labelled, sample if is_measured else asked])
+        return replace(self, nodes=np.unique(nodes))
+
     def answer(self) -> Findings:
         """With the estimate of this call's labels; failing that, the fit's; failing that, none."""
         task, job = self.shown, self
@@ -109,15 +138,20 @@ class FittedJob(Job):
         inference = self.infer(task)
         drifted += self._drift_of_nodes(inference)
         difference = drift.sentence(drifted)
-        if is_measured := self._has_enough_labels():
+        if is_measured := self.is_checked and self._has_enough_labels():
             assessment = self._measured(inference)
+            is_ranking = isinstance(task.target, Ranking)
+            if self.nodes is not None and is_ranking and SHARES in assessment.differences:
+                return replace(self, nodes=None).answer()  # Its cut is planned on all the scores.
             if difference:
                 job = self._saying(f"{difference} The estimate is from the labels given here.")
         else:
             assessment = self._borrowed()
             if doubt := difference or self._doubt(inference):
-                assessment = assessment.withholding(f"{doubt} {_REMEDY}")
-                dataset = replace(self.dataset, warnings=(*self.dataset.warnings, _UNCHECKED))
+                remedy = _ASK_FOR_ALL if self._has_enough_labels() else _REMEDY
+                assessment = assessment.withholding(f"{doubt} {remedy}")
+                unchecked = [_UNCHECKED] * (remedy is _REMEDY)
+                dataset = replace(self.dataset, warnings=(*self.dataset.warnings, *unchecked))
                 job = replace(self, dataset=dataset, request=replace(self.request, coverage=None))
         findings = job.findings(task, inference, assessment)
         return replace(
@@ -134,7 +168,9 @@ class FittedJob(Job):
         if self.origin is None:
             return self._on_another_graph(plain(task))
         fitted = self.fitted
-        inference = methods.apply(fitted.method, plain(task), self.settings, self.origin)
+        inference = methods.apply(
+            fitted.method, plain(task), self.settings, self.origin, self.nodes
+        )
         present, rows = self._fitted_rows()
         held, held_out = fitted.assessment.held[present], inference.held_out.copy()
         remembered = None if fitted.remembered is None else fitted.remembered[present]
@@ -152,12 +188,12 @@ class FittedJob(Job):
     def _on_another_graph(self, task: Task) -> Inference:
         """The experts that read labels answer only if those labels show that they do better."""
         model = self.fitted.method
-        inference = methods.apply(model, task, self.settings, None)
+        inference = methods.apply(model, task, self.settings, None, self.nodes)
         alone = model.ensembles.get("features")
         if not len(task.labelled) or alone in (None, model.ensembles["labels"]):
             return inference
         blind = replace(model, ensembles=model.ensembles | {"labels": alone})
-        rival = methods.apply(blind, task, self.settings, None)
+        rival = methods.apply(blind, task, self.settings, None, self.nodes)
         ours, theirs = (
             np.square(each.held_out - task.target.matrix).sum(axis=1) for each in (inference, rival)
         )
@@ -167,10 +203,11 @@ class FittedJob(Job):
         return inference if len(gains) > 1 and gains.mean() > margin else rival
 
     def _fitted_rows(self) -> tuple[Vector, Indices]:
-        """Which of the fit's labelled nodes are here, and their places among those shown."""
+        """Which of the fit's labelled nodes are answered for, and their places in `shown`."""
         assert self.origin is not None
         nodes = inverse(self.origin, len(self.fitted.graph.digests))[self.fitted.labelled]
-        return nodes >= 0, np.searchsorted(self.shown.labelled, nodes[nodes >= 0])
+        present = nodes >= 0 if self.nodes is None else np.isin(nodes, self.nodes)
+        return present, np.searchsorted(self.shown.labelled, nodes[present])
 
     def _drift_of_nodes(self, inference: Inference) -> list[dict[str, Any]]:
         """What no column shows: many new nodes, or other answers for the fitted ones."""
@@ -186,7 +223,7 @@ class FittedJob(Job):
         """An item of drift, if they match the fit's labels worse than its interval allows."""
         present, rows = self._fitted_rows()
         target, held = self.fitted.assessment.target[present], self.fitted.assessment.held[present]
-        if not _is_valid(target):
+        if not (self.is_checked and _is_valid(target)):
             return []
         name, then = next(iter(measure(target, held).items()))
         now = measure(target, replace(held, matrix=held_out[rows]))[name].value
@@ -226,7 +263,7 @@ class FittedJob(Job):
         """Of the labels shown, all but the fit's own, which may be out of date."""
         kept = np.ones(len(self.shown.labelled), bool)
         if self.origin is not None:
-            present, rows = self._fitted_rows()
+            present, rows = replace(self, nodes=None)._fitted_rows()
             kept[rows] = ~self.fitted.known[present]
         return kept | np.isin(self.shown.labelled, self.dataset.task.labelled)
 
@@ -239,7 +276,7 @@ class FittedJob(Job):
             marks = backend.scatter(task.labelled[~kept], flagged)
             predictions = backend.map(_overlaid, predictions, marks)
         own = replace(inference, predictions=predictions, held_out=inference.held_out[kept])
-        return self.assess(task.keeping(kept), own)
+        return self.assess(task.keeping(kept), own, sampled=self.nodes is not None)
 
 
 def _overlaid(rows: Matrix, marks: Matrix) -> Matrix:

@@ -95,10 +95,11 @@ class Job:
         with hardware(self.settings):
             return advice.corrected(task, inference, self.settings.seed)
 
-    def assess(self, task: Task, inference: Inference) -> advice.Assessment:
+    def assess(self, task: Task, inference: Inference, sampled: bool = False) -> advice.Assessment:
         report("estimating how good the answers are")
         with hardware(self.settings):
-            return advice.assess(task, inference, self.settings.seed, self.dataset.task.labelled)
+            known = self.dataset.task.labelled
+            return advice.assess(task, inference, self.settings.seed, known, sampled=sampled)
 
     def findings(
         self, task: Task, inference: Inference, assessment: advice.Assessment, whole: bool = True

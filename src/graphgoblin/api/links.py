@@ -76,6 +76,12 @@ class LinkModel:
             kept = self._fitted.options
             unset = {name: kept[name] for name in kept if getattr(call, name, None) in (None, ())}
             unset["bipartite"] = kept["bipartite"]
+            if call.only is not None:
+                if call.sources is not None or call.pairs is not None:
+                    raise InputError(
+                        f"{option('only')} names the sources. Give no others, or pairs."
+                    )
+                unset["sources"] = call.only
             return _answered(part(LinksCall, call, **unset), self)
 
     def save(self, path: str | PathLike[str]) -> None:

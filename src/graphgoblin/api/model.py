@@ -16,6 +16,7 @@ from graphgoblin.api.fingerprint import Fingerprint
 from graphgoblin.api.fitted import Fitted, FittedJob
 from graphgoblin.api.job import Job, plain
 from graphgoblin.api.links import FittedLinks, LinkModel
+from graphgoblin.api.only import asked_nodes
 from graphgoblin.api.options import checked_settings
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
@@ -27,6 +28,7 @@ from graphgoblin.report.summary import Summary, caveats, warned
 from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.drafts import check_outputs
 from graphgoblin.targets import Estimate
+from graphgoblin.wording import option
 
 
 class Model:
@@ -53,16 +55,24 @@ class Model:
 
         Columns are matched by name. A node is `known` only if this call gives its label. If `graph`
         is the fitted one, perhaps grown, the fit's labels are evidence for the other nodes.
+        With `only`, the result has those ids alone, with the answers that a whole run gives them.
         """
         fitted = self._fitted
+        if call.only is not None and call.client is not None:
+            raise InputError(f"A cluster answers for every node. Leave it or {option('only')} out.")
         with (
             model_file.blamed(self._path),
             Job.reading(self._completed(call), fitted.encoding, fitted.method, self._path) as job,
         ):
+            asked, unknown = None, list[str]()
+            if call.only is not None:
+                asked, unknown = asked_nodes(call.only, job.dataset)
             if job.dataset.task.is_dated:
-                findings = answer_dated(job, fitted)
+                findings = answer_dated(job, fitted, asked)
             else:
-                findings = FittedJob.of(job, fitted).answer()
+                whole = FittedJob.of(job, fitted)
+                findings = (whole if asked is None else whole.narrowed(asked)).answer()
+            findings = findings if asked is None else findings.only(asked, unknown)
             result = Result(findings, job.inputs, job.dataset.own)
         warn(findings.warnings)
         return result

@@ -281,7 +281,7 @@ class Result:
     def _beside(self, probabilities: bool, *, whole: bool) -> Beside:
         findings = self._whole("joined")
         nodes, answers = findings.nodes[findings.order], findings.table(probabilities)
-        return beside_rows(self._own, nodes, answers, whole=whole)
+        return beside_rows(self._own, nodes, answers, whole=whole, answered=bool(findings.part_of))
 
     def _joined_table(self, probabilities: bool) -> pl.DataFrame:
         return self._beside(probabilities, whole=True).table()

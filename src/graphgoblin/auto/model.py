@@ -102,7 +102,8 @@ class Predictor:
         reached = ensemble.reached(space) if "features" in self.ensembles else None
         if reached is None:
             return predictions
-        fallback = self.ensembles["features"].predict(apart(space, reached), self.mean_log_degree)
+        blind = self.ensembles["features"]
+        fallback = blind.predict(apart(space, reached), self.mean_log_degree, wanted)
         return backend.map(np.where, reached, predictions, fallback)
 
     def held_out(self, space: Workspace, offer: str, rows: Indices, predictions: Signal) -> Matrix:

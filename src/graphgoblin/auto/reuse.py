@@ -1,5 +1,7 @@
 """Apply a fitted model: to the same graph, to a grown one, or to another."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphgoblin.auto.budget import fold_count
@@ -12,8 +14,17 @@ from graphgoblin.views.backend import Backend, Signal
 from graphgoblin.views.workspace import Shown, Workspace
 
 
-def apply(model: Predictor, task: Task, origin: Indices | None, settings: Settings) -> Inference:
-    """`origin` is each node's number in the fitted graph or −1, and None for another graph."""
+def apply(
+    model: Predictor,
+    task: Task,
+    origin: Indices | None,
+    settings: Settings,
+    nodes: Indices | None = None,
+) -> Inference:
+    """`origin` is each node's number in the fitted graph or −1, and None for another graph.
+
+    With some `nodes`, the predictions of all others, held out or not, mean nothing.
+    """
     backend, labelled = Backend.of(task), task.labelled
     offer = "features" if not len(labelled) else "labels" if origin is None else "nodes"
     if offer not in model.ensembles:
@@ -28,8 +39,15 @@ def apply(model: Predictor, task: Task, origin: Indices | None, settings: Settin
     space = Workspace(backend, model.sketches, task.database, task.table.name, origin, shown)
     if origin is None:
         space = space.centred_on(space.sample())
-    predictions = model.predict(space, offer)
-    held_out = model.held_out(space, offer, np.arange(len(labelled)), predictions)
+    rows = np.arange(len(labelled))
+    if nodes is not None:
+        rows = np.flatnonzero(np.isin(labelled, nodes))
+        nodes = np.union1d(nodes, space.sample()) if settings.balanced else nodes
+        space = replace(space, asked=backend.scatter(nodes, np.ones((len(nodes), 1))))
+    predictions = model.predict(space, offer, space.asked)
+    held_out = np.array(backend.rows(predictions, labelled))
+    if not task.is_dated:  # A dated row never reads its own label.
+        held_out[rows] = model.held_out(space, offer, rows, predictions)
     spreads = model.spreads and model.spreads.apply(space, predictions)
     return inference(model, offer, space, predictions, held_out, spreads, settings)
 

@@ -61,8 +61,12 @@ def run(name: str, task: Task, settings: Settings, *, portable: bool = False) ->
 
 
 def apply(
-    model: auto.Predictor, task: Task, settings: Settings, origin: Indices | None
+    model: auto.Predictor,
+    task: Task,
+    settings: Settings,
+    origin: Indices | None,
+    nodes: Indices | None = None,
 ) -> Inference:
     """See `auto.apply`."""
     with hardware(settings):
-        return auto.apply(model, task, origin, settings)
+        return auto.apply(model, task, origin, settings, nodes)

@@ -69,26 +69,50 @@ class Findings:
     """The nodes to label next, if they were chosen while the workers were there."""
     tally: dict[str, Any] | None = None
     """If these are the findings of a few nodes only, the summary's counts over all nodes."""
+    part_of: tuple[Findings, Indices] | None = None
+    """If a model was asked about some nodes only: the findings of the run, and those nodes."""
 
     def among(self, nodes: Indices) -> Findings:
-        """As if there were no nodes but those, in ascending order. It has no predictions yet."""
-        kept, inference = np.isin(self.labelled, nodes), self.inference
+        """As if there were no nodes but those, in that order. It has no predictions yet."""
+        labelled, inference = np.flatnonzero(np.isin(nodes, self.labelled)), self.inference
+        kept = self.labelled.searchsorted(nodes[labelled])
         spreads = None if inference.spreads is None else inference.spreads[nodes]
         held_out, experts, notes = inference.held_out[kept], inference.experts, inference.notes
-        inference = Inference(
-            held_out[:0], held_out, experts, (), notes, spreads, gains=inference.gains
+        tested = None if inference.tested is None else inference.tested[kept]
+        inference = replace(
+            Inference(held_out[:0], held_out, experts, (), notes, spreads),
+            tested=tested,
+            gains=inference.gains,
         )
         return replace(
             self,
             nodes=self.nodes[nodes],
             names=None if self.names is None else self.names[nodes],
-            labelled=nodes.searchsorted(self.labelled[kept]),
+            labelled=labelled,
             labels=self.labels[kept],
             known=self.known[nodes],
             uninformed=self.uninformed[nodes],
             inference=inference,
             task=None,
             dataset=None,
+        )
+
+    def only(self, nodes: Indices, warnings: list[str]) -> Findings:
+        """For the nodes that a model was asked about. The others' predictions mean nothing."""
+        asked, inference = self.among(nodes), self.inference
+        counts = {"labelled": int(asked.known.sum()), "uninformed": int(asked.uninformed.sum())}
+        counts |= {"nodes": len(nodes), "warnings": [*self.facts["warnings"], *warnings]}
+        own: dict[str, Any] = {
+            "predictions": inference.predictions[nodes],
+            "model": inference.model,
+        }
+        return replace(
+            asked,
+            facts=self.facts | counts,
+            inference=replace(asked.inference, **own),
+            dataset=self.dataset,
+            batch=np.zeros(0, int),
+            part_of=(self, nodes),
         )
 
     def of_forecast(self) -> Findings:
@@ -179,6 +203,9 @@ class Findings:
         """Label sets as a mask of classes or tags, or intervals, if a coverage was asked for."""
         if self.coverage is None:
             return None
+        if self.part_of:  # Ties are broken by a draw for each node of the run.
+            whole, nodes = self.part_of
+            return np.asarray(whole.regions)[nodes]
         request = self.coverage, self.per_class, self.seed
         return self._with_known(
             self.target.regions(self.assessment.held, self.predictions, *request)
@@ -190,7 +217,7 @@ class Findings:
         weights = self.inference.tested
         tested = np.ones(len(self.labelled), bool) if weights is None else weights > 0
         if not len(labelled := self.labelled[tested]):
-            return Suspects(labelled, np.zeros(0), self.labels.values, None)
+            return Suspects(labelled, np.zeros(0), self.labels.values[:0], None)
         held_out = self.inference.held_out[tested]
         if SHARES in self.assessment.differences:  # A label is judged among labels.
             held_out = tilted(held_out, offsets_for(held_out, self.labels.baseline))
@@ -282,6 +309,8 @@ class Findings:
                 "Only the method 'auto', run on one machine, explains its answers. Leave the "
                 "method, its weights or the cluster out."
             )
+        if self.part_of:
+            return self.part_of[0].explain(self.part_of[1][nodes], answer)
         answer, values = self.positive if answer is None else answer, self.answers.values
         own, nodes = answer is None and values.dtype.kind == "i", np.asarray(nodes, int)
         with thread_limit(self.threads):

@@ -118,7 +118,10 @@ class DatedView(View):
         return iter(runs if self.kept is None else [runs[each] for each in self.kept])
 
     def signal(self, space: Workspace) -> Signal:
-        return self.figures(space, space.numbers())
+        if space.asked is None:
+            return self.figures(space, space.numbers())
+        nodes = np.flatnonzero(space.asked)
+        return space.backend.scatter(nodes, self.figures(space, nodes))
 
     def rows(self, space: Workspace) -> Matrix:
         if space.stop is None and space.backend.size <= 2 * len(space.probe):

@@ -12,6 +12,7 @@ import numpy as np
 
 from graphgoblin.graph import Features, Indices, Matrix
 from graphgoblin.learners.designs import Head
+from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import Chebyshev, Operator, Powers
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Signal
@@ -164,9 +165,16 @@ class Expert:
 
     def apply(self, space: Workspace, wanted: Signal | None = None) -> Signal:
         """The head's scores, not yet scaled. Those of nodes that are not `wanted` may be 0."""
-        if wanted is not None and self.view.reads == "labels":  # Any other's are at hand.
+
+        def among(flags: Signal) -> Signal:
             describe, signals = self.view.source(space)
-            return space.backend.map(partial(_where_wanted, self.head, describe), wanted, *signals)
+            return space.backend.map(partial(_where_wanted, self.head, describe), flags, *signals)
+
+        if wanted is not None and self.view.reads == "labels":
+            return among(wanted)
+        # Any other's scores serve every fold. A linear head costs less for all than a view's rows.
+        if wanted is not None and space.asked is not None and not isinstance(self.head, Linear):
+            return space.cached((self, "asked"), lambda: among(space.asked))
         labels = (space.shown.key, space.shown.visible) if self.view.reads == "labels" else None
         return space.cached((self, labels), lambda: self.view.apply(space, self.head))
 

@@ -63,6 +63,8 @@ class Workspace:
     sampled: int = 0
     stop: int | None = None
     """A pilot fit asks for only so many of them."""
+    asked: Signal | None = None
+    """If a model is applied to some nodes only, a column that flags them."""
     cached: Callable[..., Any] = field(default_factory=computed_once)
     """`cached(key, compute)`. Neither may hold a workspace, or its memory would outlive a run."""
 
