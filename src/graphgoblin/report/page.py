@@ -5,6 +5,7 @@ modules here give them plain data, so that all markup is in the templates and al
 """
 
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphgoblin import wording
@@ -34,8 +35,11 @@ def rendered(template: str, found: summary.Summary, **values: Any) -> str:
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    from graphgoblin.report.bytecode import KeptTemplates
+
     environment = Environment(
         loader=PackageLoader(__package__),
+        bytecode_cache=KeptTemplates(Path(__file__)),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_printable,
