@@ -19,8 +19,8 @@ from graphgoblin.targets import Classes, Numbers, Tags, Target
 
 _MOST_TRANSFER_CLASSES = 32
 _TRANSFER_SPREAD = 0.25
-_WARP_GAIN = 0.35
-"""In nats a label. An exponential distribution gains 0.42, and a mild skew 0.2."""
+_TAIL_GAIN = 0.15
+"""In nats a label. An exponential distribution gains 0.13, and a standard log-normal one 0.4."""
 
 
 @stored("link.softmax/1")
@@ -153,18 +153,22 @@ class Warp:
 
     @classmethod
     def fit(cls, target: Numbers, bends: bool = True) -> Warp:
-        """The warp under which the values are likeliest to be normal, if that gains enough."""
+        """Warped if drawing in the farthest tenth alone makes the values much more like normal.
+
+        Values that merely crowd near 0 keep their scale. A warp would stretch their small
+        differences, and the experts would be chosen for those and not for the large ones.
+        """
         values = target.values
-        best, warp = np.log(values.std() + 1e-300) - _WARP_GAIN, (0.0, None)
+        best, warp = np.log(values.std() + 1e-300) - _TAIL_GAIN, (0.0, None)
         for origin in np.quantile(values, [0, 0.5, 1]) if bends and np.ptp(values) else ():
             offsets = values - origin
             # A scale whose far end is much used, as that of ratings is, has no long tail.
             if np.count_nonzero(np.abs(offsets) == np.abs(offsets).max()) > 4 + len(values) / 100:
                 continue
-            for width in np.quantile(np.abs(offsets[offsets != 0]), [0.2, 0.5, 0.9]):
-                entropy = np.log(np.arcsinh(offsets / width).std() * np.hypot(offsets, width))
-                if entropy.mean() < best and len(np.unique(values)) > 10:
-                    best, warp = entropy.mean(), (float(origin), float(width))  # type: ignore[assignment]
+            width, tail = np.quantile(np.abs(offsets[offsets != 0]), [0.5, 0.9])
+            entropy = np.log(np.arcsinh(offsets / tail).std() * np.hypot(offsets, tail)).mean()
+            if entropy < best and len(np.unique(values)) > 10:
+                best, warp = entropy, (float(origin), float(width))  # type: ignore[assignment]
         warped = cls(*warp, 0, 1, (0, 0), np.zeros(1))._warped(values)
         centre, spread = float(warped.mean()), float(warped.std()) or 1.0
         bounds = float(warped.min() - centre) / spread, float(warped.max() - centre) / spread
