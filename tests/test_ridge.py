@@ -108,8 +108,8 @@ def test_a_dropped_expert_s_weight_goes_to_the_one_that_scores_like_it():
     scores = np.random.default_rng(0).standard_normal((4, 5000, 2)).astype(np.float32)
     scores[3] = scores[1]
     weights = np.array([0.5, 0.4, 0.1, 0.2])
-    assert_allclose(pruned(weights, scores, 2), [0.5, 0.6, 0, 0], atol=0.01)
-    assert_allclose(pruned(weights, scores, 4), weights)
+    assert_allclose(pruned(weights, scores, 2, 0.015), [0.5, 0.6, 0, 0], atol=0.01)
+    assert_allclose(pruned(weights, scores, 4, 0.015), weights)
 
 
 def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():

@@ -99,6 +99,9 @@ def fold_count(labels: int) -> int:
     return min(labels, 10) if labels <= 50 else 5
 
 
-def most_experts(nodes: int) -> int:
-    """Applying an expert takes passes over the graph, which on a large one is most of the work."""
-    return 12 if nodes < LARGE_GRAPH else 4
+def expert_limits(nodes: int) -> tuple[int, float]:
+    """How many experts are kept, and the least share of the weight for which one is.
+
+    Applying an expert takes passes over the graph, which on a large one is most of the work.
+    """
+    return (12, 0.015) if nodes < LARGE_GRAPH else (4, 0.08)

@@ -1,4 +1,4 @@
-"""The families of closed-form experts, and where each applies. None of this reads a label."""
+"""The families of closed-form experts, and where each applies. No label's value decides that."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -184,10 +184,10 @@ def interactions(space: Workspace, degrees: Degrees, budget: Budget) -> Iterator
         views.append(Joined((own, neighbours(space), Role(degrees))))
     if views:
         yield among("interactions", views, designs.random_relu, "ReLU({})")
-    if sketch.narrow:
-        if space.backend.entries:
-            views[-1] = Joined((own, neighbours(space, 1)))
-        yield among("kernel", views, designs.laplacian_kernel, "Kernel({})")
+    # With more labels, trees do as well. The kernel reads no neighbours: their columns would let it
+    # recognise places, which is of no use on another graph.
+    if sketch.narrow and len(space.shown.nodes) <= FEW_LABELS:
+        yield sole("kernel", own, designs.laplacian_kernel, "Kernel({})")
 
 
 def has_many_words(space: Workspace, budget: Budget) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from graphgoblin.auto import boosting
-from graphgoblin.auto.attempts import Attempt, Split, attempt, cross_fitted
+from graphgoblin.auto.attempts import Attempt, Family, Split, attempt, cross_fitted
 from graphgoblin.auto.budget import FEW_LABELS
 from graphgoblin.auto.families import LOCAL_WIDTH, bands, has_many_words, neighbours, sole
 from graphgoblin.auto.kriging import kriging
@@ -18,12 +18,14 @@ from graphgoblin.learners.iterative import ridges
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import walk
 from graphgoblin.runtime.threads import computed_once
+from graphgoblin.views.beliefs import ROUNDS, Beliefs
 from graphgoblin.views.features import Extremes, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Propagated
 from graphgoblin.views.structure import Degrees, Position, Role
 from graphgoblin.views.view import Expert, Joined, View
 from graphgoblin.views.workspace import Workspace
 
+_BELIEF_DEGREE, _NODES_A_LABEL = 6, 10
 _MOST_PATHS = 8
 _MOST_TREE_OUTPUTS = 24
 _POSITION_WIDTH = 32
@@ -48,6 +50,8 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
             yield attempt(family, None, split, tune=True)
     if split.labels.log_prior is None and own and best.score.gain >= PROMISING_GAIN:
         yield from kriging(split, own[0])
+    if _has_faint_edges(ranking, split):
+        yield _beliefs(split)
 
     first = None
     if has_many_words(space, split.budget):
@@ -76,6 +80,32 @@ def portable_trees(attempts: Sequence[Attempt], split: Split) -> list[Attempt]:
         return []
     parts = tuple(part for part in view.leaves if part.needs == "features")
     return list(boosting.rounds(Joined(parts), split, np.inf))
+
+
+def _has_faint_edges(ranking: Sequence[Attempt], split: Split) -> bool:
+    """Whether beliefs may tell classes that the labels alone, spread along the edges, do not.
+
+    Their Gaussian form needs several neighbours a node, and they learn from unlabelled nodes.
+    """
+    backend, best = split.space.backend, ranking[0]
+    spread = max((each.score.gain for each in ranking if each.view.reads == "labels"), default=0)
+    return (
+        split.labels.log_prior is not None
+        and backend.entries >= _BELIEF_DEGREE * backend.size
+        and backend.size >= _NODES_A_LABEL * len(split.space.shown.nodes)
+        and spread < max(best.score.gain / 2, len(split.rows) / 5)
+        and not is_solved(best, split)
+    )
+
+
+def _beliefs(split: Split) -> Attempt:
+    """More rounds, for as long as they raise the gain by a fifth."""
+    family, tried = Family("beliefs", Beliefs, None), []
+    for rounds in ROUNDS:
+        tried.append(attempt(family, rounds, split, tune=False))
+        if len(tried) > 1 and tried[-1].score.gain <= 1.2 * tried[-2].score.gain:
+            break
+    return max(tried, key=lambda each: each.score.gain)
 
 
 def _all_words(split: Split) -> tuple[Attempt, boosting.Experts]:

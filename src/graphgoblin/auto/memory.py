@@ -14,8 +14,8 @@ from graphgoblin.auto.budget import (
     SAMPLED_NODES,
     SKETCHED_NODES,
     Budget,
+    expert_limits,
     fold_count,
-    most_experts,
 )
 from graphgoblin.auto.families import LOCAL_WIDTH, POSITION_WIDTH, TERMS
 from graphgoblin.errors import InputError
@@ -82,7 +82,7 @@ def working_bytes(task: Task, effort: str, threads: int) -> int:
     # A series holds its signal, two terms and the sum.
     labels = min(fold_count(len(task.labelled)) * (outputs + 1), columns_at_once(size))
     spreading = 5 * max(labels, outputs, POSITION_WIDTH * (_width(task) == 0))
-    predicting = (most_experts(size) + 6) * outputs
+    predicting = (expert_limits(size)[0] + 6) * outputs
     searching = size * _FLOAT * max(spreading, predicting, 2 * width)
     sketching = min(size, SKETCHED_NODES) * _FLOAT * 4 * width + 3 * _sketched_bytes(task)
     return kept + max(sketching, searching + _fitting_bytes(task, budget, width, threads))

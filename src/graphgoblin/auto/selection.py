@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphgoblin.auto.attempts import Attempt, Split
-from graphgoblin.auto.budget import most_experts
+from graphgoblin.auto.budget import expert_limits
 from graphgoblin.auto.importance import Testimony
 from graphgoblin.auto.joint import portable_trees
 from graphgoblin.auto.model import Ensemble, reach
@@ -24,7 +24,7 @@ class Selection:
     def __init__(self, plan: Plan, split: Split, tensors: Mapping[str, Matrix]) -> None:
         self._plan, self.split, self._tensors = plan, split, tensors
         best, candidates, self.attempts = plan.search(split)
-        self._found, self._once = list(zip(best, candidates, strict=True)), computed_once()
+        self.found, self._once = list(zip(best, candidates, strict=True)), computed_once()
 
     def predict(self, rows: Indices, offer: Need, *hidden: int) -> Matrix:
         """Those rows of the probe, by a combiner that is fitted without the `hidden` folds."""
@@ -53,17 +53,17 @@ class Selection:
 
     def ensembles(self, portable: bool) -> dict[str, Ensemble]:
         """For this graph and, if `portable`, for another one with labels and without."""
-        space, ensembles = self.split.space, {"nodes": self._ensemble("nodes", portable)}
+        space, ensembles = self.split.space, {"nodes": self.ensemble("nodes", portable)}
         needs = {each.view.needs for each in ensembles["nodes"].experts}
         if portable or ensembles["nodes"].reached(space) is not None:
             for offer in NEEDS[:2] if portable else NEEDS[:1]:
                 if needs <= set(NEEDS[: NEEDS.index(offer) + 1]):
                     ensembles[offer] = ensembles["nodes"]
                 elif self._offered(offer):
-                    ensembles[offer] = self._ensemble(offer, portable)
+                    ensembles[offer] = self.ensemble(offer, portable)
         return ensembles
 
-    def _ensemble(self, offer: Need, portable: bool) -> Ensemble:
+    def ensemble(self, offer: Need, portable: bool) -> Ensemble:
         members, ranges, combiner = self._combined(offer, np.flatnonzero(self.split.folds.tested))
         testimony = Testimony.of(members, combiner.mixture.weights, self.split)
         gains = tuple(testimony) if portable else testimony  # A file must hold no rows.
@@ -71,12 +71,12 @@ class Selection:
 
     def _offered(self, offer: Need) -> list[tuple[Attempt, Candidate]]:
         if offer == "nodes":
-            return self._found
-        found = self._found + self._once("portable", self._portable)
+            return self.found
+        found = self.found + self._once("portable", self._portable)
         return [pair for pair in found if NEEDS.index(pair[0].view.needs) <= NEEDS.index(offer)]
 
     def _portable(self) -> list[tuple[Attempt, Candidate]]:
-        trees = portable_trees([each for each, _ in self._found], self.split)
+        trees = portable_trees([each for each, _ in self.found], self.split)
         return [(each, self._plan.candidate(each, self.split, 1)) for each in trees]
 
     def _combined(
@@ -87,14 +87,13 @@ class Selection:
         labels = Labels(labels.target, labels.sample(kept).link)
         candidates = [candidate for _, candidate in offered]
         degrees = plan.log_degrees[plan.space.sampled + self.split.rows]
-        most = most_experts(plan.space.backend.size)
         combiner = combine(
             candidates,
             labels,
             np.intersect1d(kept, labels.scored),
             degrees,
             self._tensors,
-            most,
+            expert_limits(plan.space.backend.size),
             plan.folds.kind == "time",
         )
         if plan.fitted < len(plan.target) and isinstance(combiner.link, Softmax):

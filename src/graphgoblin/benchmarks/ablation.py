@@ -1,51 +1,65 @@
-"""What the parts of `auto` give: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`."""
+"""What the parts of `auto` give: `python -m graphgoblin.benchmarks.ablation FOLDER --part PART`.
 
+FOLDER holds graphs or, for the part `families`, a folder of graphs and one of jobs.
+"""
+
+import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy.special import log_softmax
 
-from graphgoblin import auto
+from graphgoblin import auto, synthetic
+from graphgoblin.auto.attempts import Attempt
+from graphgoblin.auto.selection import Selection
 from graphgoblin.benchmarks import datasets
 from graphgoblin.benchmarks.datasets import GROUPS, Benchmark
+from graphgoblin.benchmarks.jobs.folder import JobFolder
+from graphgoblin.benchmarks.jobs.scores import Output, score
 from graphgoblin.benchmarks.parts import Row, run_parts
-from graphgoblin.benchmarks.protocol import Protocol, ScoredTask
+from graphgoblin.benchmarks.protocol import Protocol
 from graphgoblin.combiners.mixer import mixture
-from graphgoblin.graph import Matrix
+from graphgoblin.graph import Indices, Matrix, Task
 from graphgoblin.inference import Settings
+from graphgoblin.io import Dataset
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.training.episodes import Episode, generated
 from graphgoblin.weights import storage
 
 UNSEEN = 10**9  # Pretraining takes its tasks' seeds from 0 upwards.
 _LABELS_A_CLASS = (1, 2, 5, 20, 100)
-_GRAPHS = ["development", "airus", "wisconsin", "minesweeper", "city_huangpu", "hopsign4"]
+_GRAPHS = ["suite", "development", "hopsign", "cities"]
 _SEEDS = 3
-_GENERATED = 200
-_ROUNDS = {"trees": "trees 1", "depth": "trees 2"}
-"""Fields of the budget, and a family that is tried only if they are above 0."""
-# Such families stand in for one another, so that none is missed alone.
-_OVERLAPPING = ["walk, heat, PageRank", "directed, links", "links, propagation, label context"]
+_GENERATED, _GENERATED_FOR_FAMILIES = 200, 100
+_PAYS = 0.5
+"""In points of the task's own metric."""
+
+Scored = tuple[str, Task, Callable[[Matrix], float]]
+"""A task with its name, and the validation score of predictions for all its nodes."""
 
 
 def families(folder: Path) -> Iterator[Row]:
-    """Validation accuracy without each family in turn, on the graphs that it applies to."""
-    changes: dict[str, dict[str, float]] = defaultdict(dict)
-    for path in datasets.find(folder, _GRAPHS):
-        split = Protocol(validation=True).split(datasets.read(path))
-        whole, names = _without(split, "")
-        for name in names + [each for each in _OVERLAPPING if set(each.split(", ")) <= set(names)]:
-            changes[name][path.stem] = _without(split, name)[0] - whole
-    for name, change in changes.items():
-        worst = min(change, key=change.__getitem__)
+    """What is lost when a family's experts are kept from the combiner, after one search a task."""
+    losses: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, task, judge in chain(_graphs(folder), _jobs(folder), _generated()):
+        with thread_limit():
+            for family, loss in _losses(task, judge):
+                losses[family][name] = 100 * loss
+    for family, loss in sorted(losses.items()):
+        real = {name: each for name, each in loss.items() if not name.isdigit()}
+        paid = [name.isdigit() for name, each in loss.items() if each >= _PAYS]
+        most = sorted(real, key=real.__getitem__, reverse=True)[:2]
         yield {
-            "without": name,
-            "graphs": str(len(change)),
-            "mean change": f"{np.mean(list(change.values())):+.2f}",
-            "largest loss": f"{change[worst]:+.1f} ({worst})",
+            "family": family,
+            "graphs and jobs": f"{paid.count(False)} of {len(real)}",
+            "generated": f"{paid.count(True)} of {len(loss) - len(real)}",
+            "largest losses": ", ".join(f"{each} {real[each]:.1f}" for each in most),
         }
 
 
@@ -70,22 +84,56 @@ def mixings(episode: Episode) -> dict[str, Matrix]:
     }
 
 
-def _without(split: ScoredTask, names: str) -> tuple[float, list[str]]:
-    """The accuracy in percent, and the parts that were on offer."""
-    task, left_out = split.task, names.split(", ")
-    with thread_limit():
-        plan = auto.Plan(task, Settings())
-        offered = [family.name for family in plan.families]
-        plan.families = [family for family in plan.families if family.name not in left_out]
-        plan.budget = replace(plan.budget, **{name: 0 for name in _ROUNDS if name in left_out})
-        inference = auto.fit(plan)
-    offered += [
-        name
-        for name, family in _ROUNDS.items()
-        if family in {each.family for each in inference.trials}
-    ]
-    right = inference.predictions[split.scored].argmax(axis=1) == split.truth
-    return 100 * right.mean(), offered
+def _losses(task: Task, judge: Callable[[Matrix], float]) -> Iterator[tuple[str, float]]:
+    plan = auto.Plan(task, Settings())
+    selection = Selection(plan, split := plan.split(), storage.tensors_for("auto", None))
+
+    def scored(without: str) -> float:
+        kept = copy(selection)
+        kept.found = [pair for pair in selection.found if _kind(pair[0]) != without]
+        ensemble = (kept if kept.found else selection).ensemble("nodes")
+        return judge(ensemble.predict(split.space, plan.mean_log_degree))
+
+    whole, offered = scored(""), {_kind(each) for each, _ in selection.found}
+    for kind in set(map(_kind, selection.attempts)):
+        yield kind, whole - scored(kind) if kind in offered else 0
+
+
+def _kind(attempt: Attempt) -> str:
+    """A family counts as one on any columns, weights and relations, and so do later rounds."""
+    name = re.sub(r"^merged |^.*: |weighted ", "", attempt.family.name)
+    return re.sub(r"trees \d", "further rounds", re.sub("trees 1", "trees", name))
+
+
+def _graphs(folder: Path) -> Iterator[Scored]:
+    names = {name for group in _GRAPHS for name in GROUPS[group]}
+    for path in sorted(path for path in folder.glob("*/*.npz") if path.stem in names):
+        split = Protocol(validation=True).split(datasets.read(path))
+        yield path.stem, split.task, partial(_accuracy, split.scored, split.truth)
+
+
+def _jobs(folder: Path) -> Iterator[Scored]:
+    for job in (JobFolder.read(path.parent) for path in sorted(folder.glob("*/*/job.json"))):
+        answers = job.answers("validation")
+        if job.table and len(answers) and not (job.has_later or job.is_forecast):
+            data = job.dataset()
+            yield job.path.name, data.task, partial(_job_score, job, data, answers)
+
+
+def _generated() -> Iterator[Scored]:
+    for seed in range(UNSEEN, UNSEEN + _GENERATED_FOR_FAMILIES):
+        example, labelled = synthetic.varied(seed)
+        rest = np.setdiff1d(np.flatnonzero(example.classes >= 0), labelled)
+        yield str(seed), example.task(labelled), partial(_accuracy, rest, example.classes[rest])
+
+
+def _accuracy(nodes: Indices, truth: Indices, predictions: Matrix) -> float:
+    return float(np.mean(predictions[nodes].argmax(axis=1) == truth))
+
+
+def _job_score(job: JobFolder, data: Dataset, answers: pl.DataFrame, predictions: Matrix) -> float:
+    output = Output.of(job.metric, data, predictions)
+    return score(job.metric, output, answers, job.options.get("positive"))
 
 
 def _few_labels(benchmark: Benchmark, count: int, seed: int) -> Episode:
@@ -109,4 +157,4 @@ def _compared(title: str, episodes: list[Episode]) -> Row:
 
 
 if __name__ == "__main__":
-    run_parts({"families": families, "mixer": mixer})
+    run_parts({"families": families, "mixer": mixer}, on_request=["families"])

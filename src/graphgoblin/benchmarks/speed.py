@@ -37,6 +37,8 @@ _PEER_GRAPHS = ["cora", "citeseer", "pubmed", "chameleon", "squirrel", "amzphoto
 _REPEATS = 3
 _ROAD_HOPS = 16
 _MILLION = (10**6, 0.01, 64, 10, 0)
+_FAINT = 0.25
+"""The share of the edges that stay in a class. At 0.6, diffusion alone would solve the task."""
 _SHOP_SIZES = (10**5, 10**6)
 
 
@@ -181,7 +183,9 @@ def roads(folder: Path) -> Iterator[Row]:
 
 def _planted(size: int, share: float, columns: int, class_count: int, hub: int) -> Row:
     _predicted(synthetic.planted(200), np.arange(50))  # Libraries load here, untimed.
-    example = synthetic.planted(size, columns=columns, class_count=class_count, hub=hub)
+    example = synthetic.planted(
+        size, columns=columns, class_count=class_count, hub=hub, inside=_FAINT
+    )
     labelled, rest = np.split(_shuffled(size), [round(share * size)])
     adjacency = example.graph.adjacency
     product = _median_seconds(lambda: adjacency @ example.features)
@@ -200,7 +204,7 @@ def _planted(size: int, share: float, columns: int, class_count: int, hub: int) 
 
 def _fitted_and_loaded(size: int, share: float, columns: int, class_count: int) -> Row:
     _predicted(synthetic.planted(200), np.arange(50))
-    example = synthetic.planted(size, columns=columns, class_count=class_count)
+    example = synthetic.planted(size, columns=columns, class_count=class_count, inside=_FAINT)
     labelled, rest = np.split(_shuffled(size), [round(share * size)])
     arguments = _arguments(example, labelled)
     with TemporaryDirectory() as place:

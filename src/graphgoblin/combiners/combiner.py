@@ -16,8 +16,6 @@ from graphgoblin.runtime.stored import stored
 
 _MIXER_LABELS = 300
 """Past this many, the stack is reliable and the mixer's say falls as 1 / labels."""
-_LEAST_SHARE = 0.015
-"""A lighter expert is dropped, since it would cost as much to apply as the others."""
 _INERTIA = 0.03
 """A ridge on the weight that moves to the experts that stay, since some are nearly alike."""
 
@@ -41,10 +39,12 @@ def combine(
     rows: Indices,
     degrees: Vector,
     tensors: Mapping[str, Matrix],
-    most: int,
+    limits: tuple[int, float],
     hedged: bool = False,
 ) -> Combiner:
     """Fit to the labels in `rows`. The mixer knows classes only; other targets take the stack.
+
+    `limits` are those of `pruned`.
 
     If `hedged`, half of the weight is shared evenly by the two best experts. The labels of one
     period err together, so a few periods say less of the weights than their many labels suggest.
@@ -60,7 +60,7 @@ def combine(
         even = np.zeros(len(candidates))
         even[best] = [candidates[each].score.factor / len(best) for each in best]
         mixed = replace(mixed, weights=(mixed.weights + even) / 2)
-    weights = pruned(mixed.weights, np.stack([one.sample for one in candidates]), most)
+    weights = pruned(mixed.weights, np.stack([one.sample for one in candidates]), *limits)
     kept = np.argsort(-weights, kind="stable")[: max(np.count_nonzero(weights), 1)]
     parts = weights[kept], mixed.gates[kept], mixed.bias
     mixed = Mixture(*(each.astype(np.float32) for each in parts))
@@ -70,13 +70,13 @@ def combine(
     return Combiner(kept, mixed, labels.link.calibrated(scores, labels.target[rows]))
 
 
-def pruned(weights: Vector, scores: Matrix, most: int) -> Vector:
-    """At most `most` nonzero weights, under which the sum of the experts' scores is much the same.
+def pruned(weights: Vector, scores: Matrix, most: int, least: float) -> Vector:
+    """At most `most` weights, of a share of `least` or more, that give much the same sum of scores.
 
     A dropped expert's weight goes to those that score like it, so that little hangs on the cut.
     """
     order = np.argsort(-weights, kind="stable")[:most]
-    kept = order[weights[order] >= min(_LEAST_SHARE * weights.sum(), weights.max())]
+    kept = order[weights[order] >= min(least * weights.sum(), weights.max())]
     flat, result = scores.reshape(len(scores), -1), np.zeros(len(weights))
     result[kept] = weights[kept]
     overlaps = (flat[kept] @ flat.T).astype(float) / flat.shape[1]

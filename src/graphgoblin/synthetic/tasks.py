@@ -29,16 +29,22 @@ def exact_hop(graph: Graph, k: int, *, noise_columns: int = 0, seed: Seed = 0) -
 
 
 def planted(
-    size: int, *, columns: int = 64, class_count: int = 10, hub: int = 0, seed: Seed = 0
+    size: int,
+    *,
+    columns: int = 64,
+    class_count: int = 10,
+    hub: int = 0,
+    inside: float = 0.6,
+    seed: Seed = 0,
 ) -> Example:
-    """The task for measuring scale: ten random edges a node, 60% sent into the source's class.
+    """The task for measuring scale: ten random edges a node, of which `inside` stay in a class.
 
     Features are unit noise around class means of spread 0.1. With a `hub`, the degrees follow a
     power law, and node 0 has at least that many neighbours.
     """
     random = np.random.default_rng(seed)
     classes = random.permutation(size) % class_count
-    graph = _planted_graph(classes, hub, random)
+    graph = _planted_graph(classes, hub, inside, random)
     means = 0.1 * random.standard_normal((class_count, columns), np.float32)
     features = random.standard_normal((size, columns), np.float32)
     for block in blocks(size, 2**14):
@@ -46,13 +52,13 @@ def planted(
     return Example(graph, features, classes)
 
 
-def _planted_graph(classes: Indices, hub: int, random: Generator) -> Graph:
+def _planted_graph(classes: Indices, hub: int, inside: float, random: Generator) -> Graph:
     size, sizes = len(classes), np.bincount(classes)
     order, starts = np.argsort(classes, kind="stable"), np.cumsum(sizes) - sizes
     sources, targets = random.integers(size, size=(2, 10 * size), dtype=np.int32)
     if hub:
         sources[:] = popular_nodes(size, sources.shape, 2.5, random)
-    for block in blocks(len(sources) * 6 // 10, 2**20):
+    for block in blocks(round(inside * len(sources)), 2**20):
         own = classes[sources[block]]
         targets[block] = order[starts[own] + random.integers(sizes[own])]
     if hub:

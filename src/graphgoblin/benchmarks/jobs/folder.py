@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 import graphgoblin as gg
+from graphgoblin import io
 from graphgoblin.benchmarks.jobs.scores import METRICS
 from graphgoblin.errors import InputError
 
@@ -77,6 +78,10 @@ class JobFolder:
         keywords = {"nodes": tables / "nodes.parquet", "id": self.id}
         keywords |= {} if later else {"label": "target"}
         return edges if edges.exists() else None, None, keywords
+
+    def dataset(self) -> io.Dataset:
+        graph, labels, keywords = self.inputs()
+        return io.load(graph, labels, None, options=io.ReadOptions(**keywords, **self.options))
 
     def answers(self, split: str) -> pl.DataFrame:
         path = self.path / "answers.parquet"

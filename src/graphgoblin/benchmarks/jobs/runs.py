@@ -141,23 +141,14 @@ def _public(job: JobFolder, method: str, seed: int) -> Output:
 
 def _trees(job: JobFolder, seed: int) -> Output:
     """The peer starts from the same encoded columns and links as the product."""
-    graph, labels, keywords = job.inputs()
-    data = io.load(graph, labels, None, options=io.ReadOptions(**keywords, **job.options))
+    data = job.dataset()
     with thread_limit():
         if data.task.is_dated and not job.has_later:
-            return _output(job, data, WindowedTrees(data.task, seed, light_gbm)())
+            return Output.of(job.metric, data, WindowedTrees(data.task, seed, light_gbm)())
         task, trees = data.task, BoostedTrees(data.task, seed, light_gbm)
         if job.has_later:
             graph, labels, keywords = job.inputs(later=True)
             options = io.ReadOptions(**keywords, directed=job.options.get("directed"))
             data = io.load(graph, labels, None, options=options, encoding=data.encoding)
         values = trees.transfer(task, data.task) if job.has_later else trees(task)
-    return _output(job, data, values)
-
-
-def _output(job: JobFolder, data: io.Dataset, values: np.ndarray) -> Output:
-    if job.metric in ("ap", "auc", "r2", "mae"):
-        values = values[:, data.positive or 0]
-    elif job.metric != "macro_ap":
-        values = data.classes[values.argmax(axis=1)]
-    return Output(data.nodes, data.classes, values)
+    return Output.of(job.metric, data, values)

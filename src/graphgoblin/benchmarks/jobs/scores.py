@@ -15,6 +15,7 @@ from sklearn.metrics import (
 
 from graphgoblin.arrays import Matrix, Vector
 from graphgoblin.errors import InputError
+from graphgoblin.io import Dataset
 
 METRICS = {
     "accuracy": "accuracy",
@@ -36,6 +37,15 @@ class Output:
     values: Matrix
     """For each node: its class, number or score; for `macro_ap`, a score for each tag."""
     estimate: float | None = None
+
+    @classmethod
+    def of(cls, metric: str, data: Dataset, values: Matrix) -> "Output":
+        """From a method's probabilities or numbers for the task of `data`."""
+        if metric in ("ap", "auc", "r2", "mae"):
+            values = values[:, data.positive or 0]
+        elif metric != "macro_ap":
+            values = data.classes[values.argmax(axis=1)]
+        return cls(data.nodes, data.classes, values)
 
 
 def score(metric: str, output: Output, answers: pl.DataFrame, positive: object = None) -> float:
