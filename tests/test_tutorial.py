@@ -19,11 +19,12 @@ def test_the_demo_does_each_job_well(capsys):
     def figures(pattern):
         return [float(each) for each in re.findall(pattern.replace("#", r"([\d.]+)"), out)]
 
-    near, far, _ = figures("reads # hops away")
+    near, far = figures("look # hops away")
     assert near < 3 < 4.5 < far < 5.5
     assert min(figures(r"right: .*\(#%\)")) >= 85
     assert figures("frauds there: #%")[0] > 5 * figures("against #% overall")[0]
-    assert len(re.findall(r"Customer \d+, score .*\n +[+-]\d.* \w+", out)) == 3
+    assert len(re.findall(r"Customer \d+, a chance of .*\n +- .* \w+", out)) == 3
+    assert out.count("What mattered most") == 6
     assert figures("purchases, #%")[0] > 2 * figures("best sellers get #%")[0]
     errors = figures("hidden values: #,") + figures(r"new customers: #\.\n")
     assert len(errors) == 2

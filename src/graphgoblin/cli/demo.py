@@ -41,11 +41,13 @@ def _classes(graph: Any, truth: list[Any], features: Any = None) -> None:
     """Predict from every third label, and score the others."""
     with showing_progress():
         result = gg.predict(graph, dict(list(enumerate(truth))[::3]), features)
+    reach = max(result.experts, key=lambda expert: expert.weight).range
     right = (result.labels == truth)[~result.known]
     _say(
         f"Estimated accuracy: {result.estimated_accuracy:.0%}. "
         f"Hidden labels right: {right.sum()} of {len(right)} ({right.mean():.0%}).",
-        _heaviest(result),
+        *_mattered(result),
+        f"The search chose to look {reach:.1f} hops away.",
     )
 
 
@@ -58,14 +60,12 @@ def _ranking(store: "Shop") -> None:
     top = (-result.scores[~result.known]).argsort(kind="stable")[:_TOP]
     _say(
         f"Estimated frauds in the top {_TOP}: {result.metrics[f'precision_at_{_TOP}'].value:.0%}. "
-        f"Hidden frauds there: {frauds[top].mean():.0%}, against {frauds.mean():.0%} overall."
+        f"Hidden frauds there: {frauds[top].mean():.0%}, against {frauds.mean():.0%} overall.",
+        *_mattered(result),
     )
     for node in result.nodes[~result.known][top[:_SHOWN]]:
         explanation = result.explain(node)
-        _say(
-            f"Customer {node}, score {explanation.prediction:.2f}",
-            *(f"  {each.size:+.2f}  {each.text}" for each in explanation.reasons[:_REASONS]),
-        )
+        _say(f"Customer {node}, a chance of {explanation.prediction:.0%}:", *_reasons(explanation))
 
 
 def _number_and_saved_model(store: "Shop") -> None:
@@ -86,7 +86,7 @@ def _number_and_saved_model(store: "Shop") -> None:
     _say(
         f"Estimated mean error: {result.metrics['mae'].value:.1f}. On the hidden values: "
         f"{errors.mean():.1f}, against {abs(truth - truth.mean()).mean():.1f} for a blind guess.",
-        _heaviest(result),
+        *_mattered(result),
     )
 
     _heading(f"A saved model: that one, on {_NEW_CUSTOMERS} customers who came later. No search.")
@@ -118,11 +118,9 @@ def _forecast(store: "Shop") -> None:
         f"Estimated leavers in the top {_LEAVERS}: "
         f"{result.metrics[f'precision_at_{_LEAVERS}'].value:.0%}. "
         f"True leavers: {left[:_LEAVERS].mean():.0%}, and {left.mean():.0%} of all.",
+        *_mattered(result),
         f"First comes customer {ranked[0]}:",
-        *(
-            f"  {each.size:+.2f}  {each.text}"
-            for each in result.explain(ranked[0]).reasons[:_SHOWN]
-        ),
+        *_reasons(result.explain(ranked[0])),
     )
 
 
@@ -139,14 +137,22 @@ def _recommendations(store: "Shop") -> None:
     _say(
         f"Of hidden purchases, {links.metrics['recall_at_5'].value:.0%} were in the top 5. "
         f"The best sellers get {links.baseline['recall_at_5']:.0%}.",
+        *_mattered(links),
         f"For customer {customer}, product {product}:",
-        *(f"  {each.text}" for each in links.explain(customer, product).reasons[:_REASONS]),
+        *_reasons(links.explain(customer, product)),
     )
 
 
-def _heaviest(result: "gg.Result") -> str:
-    expert = max(result.experts, key=lambda expert: expert.weight)
-    return f"The heaviest expert reads {expert.range:.1f} hops away: {expert.name}."
+def _mattered(result: "gg.Result | gg.Links") -> list[str]:
+    return [
+        f"What mattered most: {each.text} ({each.share:.0%})." for each in result.importance[:1]
+    ]
+
+
+def _reasons(explanation: "gg.Explanation") -> list[str]:
+    """The chief ones in its favour."""
+    named = [each for each in explanation.reasons if each.size > 0 and each.kind != "other"]
+    return [f"  - {each.text}" for each in named[:_REASONS]]
 
 
 def _heading(text: str) -> None:

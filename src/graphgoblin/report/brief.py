@@ -72,7 +72,7 @@ class Brief:
         if self.is_links:
             return f"Likely links from {self.nouns} to {summary['target_noun']}"
         if self.outcome:
-            return f"Forecast for {self.nouns}: {self.outcome.in_words}"
+            return f"Forecast for {self.nouns}: {self._question}"
         if summary["positive"] is not None:
             return f"The {self.nouns} most likely to have {self._case}"
         return f"The {f'“{label}”' if label else 'label'} of each {singular(self.nouns)}"
@@ -85,10 +85,8 @@ class Brief:
         rows, label = count_of(self.predicted, self.nouns), summary.get("label")
         if self.outcome:
             asked = summary["forecast"]
-            return (
-                f"Predicted for {rows} {'whether ' * bool(self.outcome.test)}"
-                f"{self.outcome.in_words}, in the {asked['horizon']} from {asked['as_of']}."
-            )
+            period = f"the {asked['horizon']} from {asked['as_of']}"
+            return f"Predicted for {rows} {self._question}, in {period}."
         if not self.predicted:
             return f"All {count_of(summary['nodes'], self.nouns)} had a label already."
         known = f"from {summary['labelled']:,} known" if summary["labelled"] else "by a saved model"
@@ -115,11 +113,12 @@ class Brief:
 
     @cached_property
     def metrics(self) -> list[Measured]:
-        """All of them, the leading one first."""
+        """The leading one first. A ranking's accuracy says little, and is left out."""
         nouns = self.summary["target_noun"] if self.is_links else self.nouns
         return [
             Measured(name, *each.values(), self._rivals(name), meaning(name, nouns, self.is_links))
             for name, each in self.summary["metrics"].items()
+            if name != "accuracy" or not self.summary["ranking"]
         ]
 
     @property
@@ -128,9 +127,9 @@ class Brief:
 
         The top of a ranking is left out where some of its rows may turn out to have no outcome.
         """
-        plain = ["mae"] if self.outcome and self.outcome.may_lack else ["mae", "precision_at"]
-        plain += ["recall_at"] * (self.summary["task"] == "links" or len(self.metrics) == 2)
-        found = [each for each in self.metrics if each.name.startswith(tuple(plain))]
+        is_conditional = self.outcome and self.outcome.may_lack
+        plain = ["mae"] if is_conditional else ["mae", "precision_at", "recall_at"]
+        found = [each for start in plain for each in self.metrics if each.name.startswith(start)]
         return next(iter(found or self.metrics), None)
 
     @property
@@ -231,6 +230,11 @@ class Brief:
             f"{counted(summary['features'], 'feature')}; {summary['labelled']:,} known labels"
             f"{kind * bool(count)}."
         )
+
+    @property
+    def _question(self) -> str:
+        assert self.outcome is not None
+        return "whether " * bool(self.outcome.test) + self.outcome.in_words
 
     @property
     def _case(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphgoblin.explanations.records import Explanation, Reason
 from graphgoblin.graph import Indices
+from graphgoblin.graph.database import EDGE_KEYS
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Numbers, Ranking, Tags
 
@@ -26,18 +27,31 @@ class Row(NamedTuple):
 
 
 def rows(findings: Findings, nodes: Indices) -> list[Row]:
-    absent, names = [None] * len(nodes), findings.names
+    absent = [None] * len(nodes)
     columns = {name: values[nodes].tolist() for name, values in findings.columns.items()}
     has_intervals = isinstance(findings.target, Numbers) and findings.coverage is not None
     parts = (
         findings.node_names.gather(nodes).to_list(),
-        absent if names is None else names[nodes],
+        _names(findings, nodes),
         findings.spelt(findings.answers.values[nodes]).to_list(),
         columns.get("confidence", absent),
         columns.get("score", absent),
         np.asarray(findings.regions)[nodes].tolist() if has_intervals else absent,
     )
     return list(map(Row, *parts))
+
+
+def _names(findings: Findings, nodes: Indices) -> Sequence[str | None]:
+    """An edge that has no name goes by its ends, since its id is only its place among the rows."""
+    if findings.names is not None:
+        return findings.names[nodes].tolist()
+    if findings.dataset is None or not findings.dataset.encoding.schema.on_edges:
+        return [None] * len(nodes)
+    database, ends = findings.shown.database, []
+    for key in map(database.relation, EDGE_KEYS[:2]):
+        parents = key.ends[np.argsort(key.starts)[nodes]]
+        ends.append(map(database.table(key.target).id, parents.tolist()))
+    return [f"{source} → {target}" for source, target in zip(*ends, strict=True)]
 
 
 def top(findings: Findings) -> list[Row]:
