@@ -12,10 +12,7 @@ def main() -> None:
     # start threads that spin while Python imports. Both read these as NumPy loads.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make half a million objects that live to the end. The collector would walk them
-    # over and over, and once more as the process exits.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Or the collector would walk every object once more.
     with ending_at_ctrl_c():  # Before the imports, which are most of a short run.
         from graphgoblin import cli
 

@@ -1,10 +1,13 @@
 """Flags, made from `graphgoblin.options`. In Python, `--scheduler` is `client`."""
 
+import gc
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import Field, fields
 from functools import wraps
+from importlib import import_module
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -110,12 +113,24 @@ def _flag(option: Field[Any]) -> Parameter:
 @contextmanager
 def running(logged: bool = True) -> Iterator[list[str]]:
     """Show progress. The list gains the body's warnings as it ends, for the command to print."""
+    _import_the_library()
     sentences: list[str] = []
     with showing_progress(logged), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield sentences
     # The text itself is kept, as it knows its kind.
     sentences += [each.message.args[0] for each in caught if type(each.message) is UserWarning]
+
+
+def _import_the_library() -> None:
+    """It makes half a million objects that live to the end, which the collector need never walk."""
+    if "graphgoblin.api" not in sys.modules:
+        gc.disable()
+        try:
+            import_module("graphgoblin.api")
+            gc.freeze()
+        finally:
+            gc.enable()
 
 
 def check_outputs(
