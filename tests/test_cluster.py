@@ -225,6 +225,16 @@ def test_the_columns_of_edges_stay_with_the_driver(client, files):
     assert_allclose(spread.probabilities, here.probabilities, atol=1e-3)
 
 
+def test_a_column_of_the_edges_is_predicted_from_parquet(client, tmp_path):
+    sources, targets = np.random.default_rng(0).integers(30, size=(2, 600))
+    truth = sources % 2
+    given = pl.Series(truth).scatter(np.arange(500, 600), None)
+    edges = pl.DataFrame({"source": sources, "target": targets, "kind": given})
+    edges.write_parquet(path := tmp_path / "edges.parquet")
+    result = gg.predict(path, label="kind", on="edges", effort="fast", client=client)
+    assert np.mean(result.labels[500:] == truth[500:]) > 0.9
+
+
 def test_what_the_driver_read_whole_is_explained(client):
     result = gg.predict(ADJACENCY, LABELS, FEATURES, client=client, **FAST)
     assert result.explain(SIZE - 1).reasons

@@ -82,12 +82,12 @@ def load(
 
 
 def _is_plain(graph: Any, options: io.ReadOptions, encoding: io.Encoding | None) -> bool:
-    """Whether workers can read the input.
+    """Whether the workers can read the input.
 
-    Types, coordinates and embeddings need it in one place.
+    Types, coordinates, sentence embeddings and labels on edges need all rows in one place.
     """
     special = [options.bipartite, options.node_type, options.edge_type, options.coordinates]
-    special += [options.text_model, options.format]
+    special += [options.text_model, options.format, options.on == "edges"]
     special += [encoding.schema != Schema(), encoding.text_model] if encoding else []
     special += [plan.kind for plan in encoding.relations] if encoding else []
     related = isinstance(io.as_tables(graph, label=options.label), io.Tables)
