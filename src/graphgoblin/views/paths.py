@@ -7,7 +7,7 @@ formed, so a hub costs only its own edges.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -86,20 +86,26 @@ class PathFeatures(PathView):
         yield Named(1, place, "the number of ways", phrase="the number of {}")
 
     def signal(self, space: Workspace) -> Signal:
-        return self._summary(space, None)
+        return space.backend.map(self._finish(space), *self._gathered(space))
 
     def rows(self, space: Workspace) -> Matrix:
-        rows = space.cached((self, "probe"), lambda: self._summary(space, space.probe))
-        return rows[: space.stop]
+        def summary() -> Matrix:
+            return self._finish(space)(*self._gathered(space, space.probe))
 
-    def _summary(self, space: Workspace, nodes: Indices | None) -> Matrix:
-        linear, greatest = self._gathered(space, nodes)
-        means, sums = np.hsplit(linear, [-1 - self._narrow(space)])
-        if self.relative:
-            sums *= 10 / max(_mean_ways(space, self.path), 1e-30)
-        parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
-        parts += [np.where(greatest > 0, greatest - _SHIFT, 0), np.arcsinh(sums[:, :-1]) / 4]
-        return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
+        return space.cached((self, "probe"), summary)[: space.stop]
+
+    def _finish(self, space: Workspace) -> Callable[[Matrix, Matrix], Matrix]:
+        """From some rows of what was gathered to the view's."""
+        narrow = self._narrow(space)
+        unit = 10 / max(_mean_ways(space, self.path), 1e-30) if self.relative else 1
+
+        def finish(linear: Matrix, greatest: Matrix) -> Matrix:
+            means, sums = linear[:, : -1 - narrow], unit * linear[:, -1 - narrow :]
+            parts = [means[:, :-1] / np.maximum(means[:, -1:], 1e-6)]
+            parts += [(greatest - _SHIFT) * (greatest > 0), np.arcsinh(sums[:, :-1]) / 4]
+            return np.hstack([*parts, np.log1p(sums[:, -1:]) / 8], dtype=np.float32)
+
+        return finish
 
     def _gathered(self, space: Workspace, nodes: Indices | None = None) -> tuple[Matrix, Matrix]:
         """[means | 1 | sums | ways] and _SHIFT + [greatest | −least], or 0 where no way leads."""
