@@ -71,15 +71,14 @@ def test_similar_rows_are_the_nearest_ones():
     assert_array_equal(similar_rows(rows).links().toarray() > 0, exact | exact.T)
 
 
-@pytest.mark.parametrize("outputs", [1, 5, 11])
+@pytest.mark.parametrize("outputs", [1, 2])
 def test_each_split_of_a_tree_is_the_best_of_all(outputs):
     random = np.random.default_rng(outputs)
     bins, errors = random.integers(BINS, size=(400, 6)), random.normal(size=(400, outputs))
-    slopes = np.zeros((400, (outputs + 5) // 4 * 4), np.float32)
-    slopes[:, :outputs], slopes[:, outputs : outputs + 2] = errors, 1
-    columns, cuts, offered = np.zeros(3, np.int32), np.zeros(3, np.int32), np.array([4, 0, 3])
-    histograms = np.empty((3, outputs + 2, 3, BINS), np.float32)
-    grow(bins.astype(np.uint8), slopes, np.arange(400), offered, histograms, columns, cuts)
+    slopes = np.zeros((400, 4), np.float32)
+    slopes[:, :outputs], slopes[:, 2:] = errors, 1
+    columns, cuts, offered = np.zeros(3, np.int32), np.zeros(3, np.uint8), np.uint32([4, 0, 3])
+    grow(bins.astype(np.uint8), slopes, np.arange(400, dtype=np.uint32), offered, columns, cuts)
 
     def gain(inside, column, cut):
         sides = [errors[inside & ((bins[:, column] > cut) == side)] for side in (False, True)]

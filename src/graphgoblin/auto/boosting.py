@@ -22,13 +22,15 @@ Experts = Callable[[Hidden], Expert]
 """One expert, as it is fitted without some folds."""
 
 _PILOT_LABELS = 1600
-_PILOT_TREES = 60
+_PILOT_TREES = 30
 _PILOT_SHARE = 0.8
 """Trees go on if their pilot has this share of the best expert's gain on the same labels."""
 _BAGGED_LABELS = 40_000
 _LEAST_GAIN = 2.0
-_ROUND_GAIN = 1.03
-"""A further round is tried if the last one multiplied the best gain by this much."""
+_ROUND_GAIN, _LEAST_ROOM = 1.03, 0.015
+"""A further round needs the last to have multiplied the best gain by this, and this much room."""
+_HASTE = 2
+"""The pace of trees that only serve a choice or another forest, and answer for no node."""
 
 
 def shows_promise(view: View, split: Split, best: Attempt) -> bool:
@@ -39,7 +41,12 @@ def shows_promise(view: View, split: Split, best: Attempt) -> bool:
     pilot = np.concatenate([pilot, np.flatnonzero(hidden)[: len(pilot) // 4]])
     rows = view.rows(split.space.hiding(fold))[split.space.sampled + split.rows]
     forest, losses = boosted_trees(
-        rows[pilot], split.labels.sample(pilot), ~hidden[pilot], split.seed, _PILOT_TREES
+        rows[pilot],
+        split.labels.sample(pilot),
+        ~hidden[pilot],
+        split.seed,
+        _PILOT_TREES,
+        pace=_HASTE,
     )
     scores = forest.first(int(losses.argmin()) + 1)(rows[hidden])
     gain = split.labels[hidden].score(scores - scores.mean(axis=0)).gain
@@ -58,26 +65,42 @@ def rounds(
     further = split.budget.depth if is_deep and len(split.rows) >= split.budget.depth_labels else 0
     paths = [part.name for part in base.parts if part.hops and part.reads != "labels"][:2]
     name = f"Trees({' | '.join([*paths, '…'])})" if paths else "Trees"
-    inputs, last_loss = _Inputs(base, split, first if is_deep else None), np.inf
+    inputs = _Inputs(base, split, first if is_deep else None)
     for number in range(1, 2 + further):
         report(f"growing boosted trees: round {number}")
-        grown = parallel_map(inputs.grown, [(fold,) for fold in folds[:2]])
-        loss = sum(losses.min() for _, losses in grown)
-        if loss > 0.99 * last_loss:  # Two folds are enough to tell that a round adds nothing.
-            return
-        grown += parallel_map(inputs.grown, [(fold,) for fold in folds[2:]])
-        forests = stopped_together(grown)
+        forests = stopped_together(parallel_map(inputs.grown, [(fold,) for fold in folds]))
         heads = [Forest.mean(forests), *forests]
         title = f"{name}, round {number}" if number > 1 else name
         family = sole(f"trees {number}", inputs.view(()), None, title)
         tried = cross_fitted(family, heads, inputs.rows(()), split)
         yield tried
-        if tried.score.gain < _ROUND_GAIN * to_beat:
+        if number > further or tried.score.gain < _ROUND_GAIN * to_beat:
             return
-        to_beat, last_loss = tried.score.gain, loss
+        to_beat = tried.score.gain
         # The labels and the position are in the predictions by now, and only add noise again.
         base = Joined(tuple(part for part in base.parts if part.needs == "features"))
         inputs = _Inputs(base, split, partial(inputs.expert, heads, title))
+        if _room(inputs, tried) < _LEAST_ROOM:
+            return
+
+
+def _room(inputs: "_Inputs", last: Attempt) -> float:
+    """The share of the last round's held-out loss that a few trees on the new inputs take away.
+
+    It only decides whether to go on, so it can do without a forest for each pair of folds.
+    """
+    split, labels = inputs.split, inputs.split.labels
+    rows = inputs.rows(())[split.space.sampled + split.rows]
+    start = last.scores[split.compared + split.rows] / (last.scale or 1)
+    start += 0 if labels.log_prior is None else labels.log_prior
+
+    def first_and_least(fold: int) -> tuple[float, float]:
+        fitted, trees = split.folds.shown(fold), _PILOT_TREES
+        losses = boosted_trees(rows, labels, fitted, split.seed, trees, start=start, pace=_HASTE)[1]
+        return losses[0], losses.min()
+
+    before, after = np.sum(parallel_map(first_and_least, list(split.folds)[:2]), axis=0)
+    return float(1 - after / max(before, 1e-9))
 
 
 def refitted(family: Family, split: Split) -> Attempt:
@@ -142,17 +165,22 @@ class _Inputs:
             earlier[space.folds == fold] = each[space.folds == fold]
         return np.hstack([rows, earlier])
 
-    def grown(self, hidden: Hidden, most: int | None = None) -> tuple[Forest, Vector]:
+    def grown(
+        self, hidden: Hidden, most: int | None = None, pace: int = 1
+    ) -> tuple[Forest, Vector]:
         split, rows = self.split, self.rows(hidden)[self.split.space.sampled + self.split.rows]
         fitted, seed = split.folds.shown(*hidden), split.seed + hidden[0]
-        return boosted_trees(rows, split.labels, fitted, seed, most or split.budget.trees)
+        return boosted_trees(
+            rows, split.labels, fitted, seed, most or split.budget.trees, pace=pace
+        )
 
     def expert(self, heads: Sequence[Forest], name: str, hidden: Hidden) -> Expert:
         """`heads` are the mean and each fold's. A pair's is grown when it is asked for."""
         if len(hidden) < 2:
             place = 1 + list(self.split.folds).index(hidden[0]) if hidden else 0
             return Expert(self.view(hidden), heads[place], name)
-        return Expert(self.view(hidden), self.grown(hidden, len(heads[1].leaves) + 1)[0], name)
+        forest, _ = self.grown(hidden, len(heads[1].leaves) // _HASTE + 1, _HASTE)
+        return Expert(self.view(hidden), forest, name)
 
     def _reader(self, hidden: Hidden) -> EarlierRound:
         earlier, sketch = self.earlier, self.split.space.sketches.get("X")

@@ -80,11 +80,6 @@ class Graph:
         """Whether some edges weigh more than others."""
         return bool(self.adjacency.data.min(initial=1) < 1)
 
-    @cached_property
-    def ranks(self) -> Indices:
-        """Each node's place in an order that keeps linked nodes close (reverse Cuthill–McKee)."""
-        return np.argsort(sparse.csgraph.reverse_cuthill_mckee(self.links(), symmetric_mode=True))
-
     def links(self, direction: Direction = "both", *, weighted: bool = False) -> Sparse:
         """Row u holds u's neighbours in `direction`, without u itself. Do not change it."""
         key = (direction if self.directed else "out", weighted and self.weighted)

@@ -1,4 +1,4 @@
-"""The loops of `trees`."""
+"""The loops of `trees`. Most arrays have their rows last, so that long loops run along them."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
 BINS = 32
+_PARTS = 4
+"""Of a row's slopes, which are added at once: two errors, a curvature, and a 1 to count it by."""
 _FEWEST_ROWS = 10
 _PENALTY = 3.0
 """On a leaf's squared value."""
+_BLOCK = 256
 
 
 @kernel
@@ -28,187 +31,194 @@ def binned(rows: Matrix, edges: Matrix) -> Matrix:
 
 @kernel
 def predict(rows: Matrix, columns: Matrix, thresholds: Matrix, leaves: Matrix) -> Matrix:
-    trees, inner = columns.shape
-    width = leaves.shape[2]
-    scores = np.zeros((len(rows), width), np.float32)
-    nodes = np.empty(128, np.uint32)
-    # Many rows descend a tree together, so that no step waits for the one before.
-    for first in range(0, len(rows), len(nodes)):
-        block = rows[first : first + len(nodes)]
-        for tree in range(trees):
-            tests, bounds = columns[tree], thresholds[tree]
-            nodes.fill(0)
-            while nodes[0] < inner:
-                for row in range(len(block)):
-                    node = nodes[row]
-                    nodes[row] = 2 * node + 1 + (block[row, np.uint32(tests[node])] > bounds[node])
-            for row in range(len(block)):
-                leaf = tree * (inner + 1) + np.int64(nodes[row]) - inner
-                add_row(scores, (first + row) * width, leaves, leaf * width, width, 1.0)
+    scores, width = np.empty((len(rows), leaves.shape[2]), np.float32), rows.shape[1]
+    values, reached = np.zeros((width, _BLOCK), np.float32), np.empty(_BLOCK, np.uint8)
+    for first in range(0, len(rows), _BLOCK):
+        count = min(_BLOCK, len(rows) - first)
+        sums = np.zeros((leaves.shape[2], _BLOCK), np.float32)
+        for column in range(width):
+            for row in range(count):
+                values[column, row] = rows[first + row, column]
+        for tree in range(len(leaves)):
+            _descend(values, columns[tree], thresholds[tree], np.inf, reached)
+            for output in range(len(sums)):
+                for row in range(count):
+                    sums[output, row] += leaves[tree, reached[row], output]
+        for row in range(count):
+            for output in range(len(sums)):
+                scores[first + row, output] = sums[output, row]
     return scores
+
+
+@kernel
+def _descend(values: Matrix, columns: Vector, bounds: Vector, never: float, leaves: Vector) -> None:
+    """Fill in each row's leaf. To make every test on every row is faster than to follow branches.
+
+    On the way down, a row stands at the leftmost leaf that it can still reach.
+    """
+    leaves.fill(0)
+    span, node = len(columns) + 1, 0
+    while span > 1:
+        half = np.uint8(span // 2)
+        for leftmost in range(0, len(columns), span):
+            column, bound, here = columns[node], bounds[node], np.uint8(leftmost)
+            node += 1
+            if bound == never:
+                continue
+            for row in range(len(leaves)):
+                goes_right = (leaves[row] == here) & (values[column, row] > bound)
+                leaves[row] += half if goes_right else np.uint8(0)
+        span //= 2
+
+
+@kernel
+def slopes_of(expected: Matrix, truth: Matrix, softmax: bool, axes: Matrix) -> Matrix:
+    """Shape (rows, 4): the errors along two `axes`, the mean curvature, and 1."""
+    outputs, count = truth.shape
+    first, second = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    curvatures, share = np.zeros(count, np.float32), np.float32(1 / outputs)
+    for output in range(outputs):
+        along, across = axes[output, 0], axes[output, 1]
+        for row in range(count):
+            error = truth[output, row] - expected[output, row]
+            first[row] += along * error
+            second[row] += across * error
+            curvatures[row] += share * _curvature(expected[output, row], softmax)
+    slopes = np.empty((count, _PARTS), np.float32)
+    for row in range(count):
+        slopes[row, 0], slopes[row, 1] = first[row], second[row]
+        slopes[row, 2], slopes[row, 3] = curvatures[row], 1
+    return slopes
+
+
+@kernel
+def _curvature(expected: float, softmax: bool) -> float:
+    return np.float32(2) * expected * (np.float32(1) - expected) if softmax else np.float32(1)
 
 
 @kernel
 def add_tree(
     bins: Matrix,
-    slopes: Matrix,
-    curvatures: Matrix,
-    rows: Vector,
     columns: Vector,
     cuts: Vector,
+    expected: Matrix,
+    truth: Matrix,
+    softmax: bool,
+    fitted: int,
     rate: float,
     leaves: Matrix,
-    scores: Matrix,
 ) -> None:
-    """Give each leaf a share of Newton's step on its `rows`, and add the leaves to all scores."""
-    (count, width), inner = scores.shape, len(columns)
-    nodes, weights = np.zeros(count, np.int64), np.zeros(leaves.shape, np.float32)
-    for first in range(0, count, 64):  # So few rows stay in the cache from one level to the next.
-        while nodes[first] < inner:
-            for row in range(first, min(first + 64, count)):
-                node = np.uint64(nodes[row])
-                nodes[row] = 2 * nodes[row] + 1 + (bins[row, np.uint64(columns[node])] > cuts[node])
-    for row in rows:
-        add_row(leaves, (nodes[row] - inner) * width, slopes, row * slopes.shape[1], width, 1.0)
-        add_row(weights, (nodes[row] - inner) * width, curvatures, row * width, width, 1.0)
-    for leaf in range(inner + 1):
-        for output in range(width):
-            step = leaves[leaf, output] / (weights[leaf, output] + _PENALTY)
-            leaves[leaf, output] = rate * min(max(step, -4.0), 4.0)
-    for row in range(count):
-        add_row(scores, row * width, leaves, (nodes[row] - inner) * width, width, 1.0)
+    """Give each leaf a share of Newton's step on the first `fitted` rows, and move `expected`."""
+    outputs, count = truth.shape
+    reached, totals = np.empty(count, np.uint8), np.zeros(count, np.float32)
+    _descend(bins, columns, cuts, BINS - 1, reached)
+    for output in range(outputs):
+        errors, weights = np.zeros(len(leaves), np.float32), np.zeros(len(leaves), np.float32)
+        for row in range(fitted):
+            errors[reached[row]] += truth[output, row] - expected[output, row]
+            weights[reached[row]] += _curvature(expected[output, row], softmax)
+        moves = errors
+        for leaf in range(len(leaves)):
+            step = rate * min(max(errors[leaf] / (weights[leaf] + _PENALTY), -4.0), 4.0)
+            leaves[leaf, output], moves[leaf] = step, np.exp(step) if softmax else step
+        for row in range(count):
+            old, move = expected[output, row], moves[reached[row]]
+            expected[output, row] = new = old * move if softmax else old + move
+            totals[row] += new
+    for output in range(outputs if softmax else 0):
+        for row in range(count):
+            expected[output, row] /= totals[row]
+
+
+@kernel
+def loss(expected: Matrix, truth: Matrix, softmax: bool, fitted: int) -> float:
+    """The log loss or the squared error of the rows after the first `fitted`."""
+    fits = np.zeros(truth.shape[1] - fitted, np.float32)
+    for output in range(len(truth)):
+        guesses, answers = expected[output, fitted:], truth[output, fitted:]
+        for row in range(len(fits)):
+            guess, answer = guesses[row], answers[row]
+            fits[row] += answer * guess if softmax else (answer - guess) ** 2
+    total = 0.0
+    for fit in fits:
+        total += -np.log(fit + np.float32(1e-9)) if softmax else fit
+    return total
 
 
 @kernel
 def grow(
-    bins: Matrix,
-    slopes: Matrix,
-    rows: Vector,
-    offered: Vector,
-    histograms: Matrix,
-    columns: Vector,
-    cuts: Vector,
+    bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, columns: Vector, cuts: Vector
 ) -> None:
     """Fill in one tree's `columns` and `cuts`, and reorder `rows` by leaf.
 
-    histograms[node, part, place, bin] sums that part of the node's slopes, up to that bin of the
-    column offered[place]. So all the splits of a node are compared in a few long loops.
+    A node's histogram, of shape (bins, places, parts), sums its slopes up to each bin of each
+    column offered[place]. The nodes are split depth first, so that few histograms are alive.
     """
-    inner, spare = len(columns), np.empty(len(rows), np.int64)
-    lows, highs = np.zeros(2 * inner + 1, np.int64), np.zeros(2 * inner + 1, np.int64)
-    highs[0], size = len(rows), histograms[0].size
-    by_bin = np.empty((len(offered), BINS, slopes.shape[1]), np.float32)
-    _count(bins, slopes, rows, offered, by_bin, histograms[0])
-    for node in range(inner):
-        low, high = lows[node], highs[node]
-        if high - low < 2 * _FEWEST_ROWS:
+    inner, places, spare = len(columns), len(offered), np.empty_like(rows)
+    size = BINS * places * _PARTS
+    histograms = np.empty((int(np.log2(inner + 1)), size), np.float32)
+    gains, waiting = np.empty(BINS * places, np.float32), [(0, 0, len(rows))]
+    _count(bins, slopes, rows, offered, histograms[0])
+    while waiting:
+        node, low, high = waiting.pop()
+        slot = len(waiting)
+        best = _best_split(histograms[slot], gains) if high - low >= 2 * _FEWEST_ROWS else -1
+        if best < 0:
             continue
-        place, cut = divmod(_best_split(histograms[node]), BINS)
-        if place < 0:
+        column, cut = offered[best % places], best // places
+        columns[node], cuts[node] = column, cut
+        if 2 * node + 1 >= inner:
             continue
-        columns[node], cuts[node] = offered[place], cut
-        middle, moved = low, 0
+        middle, moved = np.uint64(low), np.uint64(0)
         for row in rows[low:high]:  # Without a branch, which would be unpredictable.
-            goes_right = bins[row, offered[place]] > cut
+            goes_right = np.uint64(bins[row, column] > cut)
             rows[middle], spare[moved] = row, row
-            middle, moved = middle + 1 - goes_right, moved + goes_right
+            middle, moved = middle + np.uint64(1) - goes_right, moved + goes_right
         for each in range(moved):
             rows[middle + each] = spare[each]
-        left, right = 2 * node + 1, 2 * node + 2
-        lows[left], highs[left], lows[right], highs[right] = low, middle, middle, high
-        if left < inner:  # The larger child's sums are what the smaller leaves of its parent's.
-            small, large = (left, right) if middle - low < high - middle else (right, left)
-            fewer = rows[lows[small] : highs[small]]
-            _count(bins, slopes, fewer, offered, by_bin, histograms[small])
-            histograms[large].fill(0)
-            add_row(histograms, large * size, histograms, node * size, size, 1.0)
-            add_row(histograms, large * size, histograms, small * size, size, -1.0)
+        left, right = (2 * node + 1, low, np.int64(middle)), (2 * node + 2, np.int64(middle), high)
+        small, large = (left, right) if 2 * moved > high - low else (right, left)
+        # The larger child's sums are what the smaller leaves of its parent's.
+        _count(bins, slopes, rows[small[1] : small[2]], offered, histograms[slot + 1])
+        add_row(histograms, slot * size, histograms, (slot + 1) * size, size, -1.0)
+        waiting.append(large)
+        waiting.append(small)
 
 
 @kernel
-def _count(
-    bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, by_bin: Matrix, histogram: Matrix
-) -> None:
-    """Fill in `histogram`. In `by_bin` a row's slopes lie together, and are added at once."""
-    places, lanes = len(offered), slopes.shape[1]
-    by_bin.fill(0)
-    if lanes == 4:  # A constant width is one instruction.
-        _add_rows(bins, slopes, rows, offered, by_bin, 4)
-    elif lanes == 8:
-        _add_rows(bins, slopes, rows, offered, by_bin, 8)
-    else:
-        _add_rows(bins, slopes, rows, offered, by_bin, lanes)
-    for part in range(len(histogram)):
-        for place in range(places):
-            total = np.float32(0)
-            for cut in range(BINS):
-                total += by_bin[place, cut, part]
-                histogram[part, place, cut] = total
-
-
-@kernel
-def _add_rows(
-    bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, by_bin: Matrix, lanes: int
-) -> None:
+def _count(bins: Matrix, slopes: Matrix, rows: Vector, offered: Vector, histogram: Vector) -> None:
+    stride = len(offered) * _PARTS
+    histogram.fill(0)
     for row in rows:
-        own = bins[row]
         for place in range(len(offered)):
-            at = place * BINS + own[np.uint64(offered[place])]
-            add_row(by_bin, at * lanes, slopes, row * lanes, lanes, 1.0)
+            at = bins[row, offered[place]] * stride + place * _PARTS
+            add_row(histogram, at, slopes, np.int64(row) * _PARTS, _PARTS, 1.0)
+    for cut in range(1, BINS):
+        add_row(histogram, cut * stride, histogram, (cut - 1) * stride, stride, 1.0)
 
 
 @kernel
-def differentiate(
-    values: Matrix, truth: Matrix, softmax: bool, slopes: Matrix, curvatures: Matrix
-) -> Vector:
-    """Fill in `slopes` and `curvatures`, from the scores or, for a softmax, their exponentials.
-
-    Returns each row's squared error, or the chance of its class.
-    """
-    count, width = values.shape
-    fits = np.empty(count, np.float32)
-    for row in range(count):
-        total, curvature, fit = np.float32(0), np.float32(0), np.float32(0)
-        for output in range(width):
-            total += values[row, output]
-        scale = np.float32(1) / total if softmax else np.float32(1)
-        for output in range(width):
-            expected = scale * values[row, output]
-            slopes[row, output] = slope = truth[row, output] - expected
-            if softmax:
-                curvatures[row, output] = np.float32(2) * expected * (np.float32(1) - expected)
-            fit += truth[row, output] * expected if softmax else slope * slope
-            curvature += curvatures[row, output]
-        slopes[row, width], slopes[row, width + 1], fits[row] = curvature / width, 1, fit
-    return fits
-
-
-@kernel
-def _best_split(histogram: Matrix) -> int:
+def _best_split(histogram: Vector, gains: Vector) -> int:
     """The split that most raises Σ ‖errors‖² / (curvature + penalty) over its sides, or −1."""
-    parts = histogram.reshape(len(histogram), -1)
-    weights, counts, penalty = parts[-2], parts[-1], np.float32(_PENALTY)
-    left, right = np.zeros(len(counts), np.float32), np.zeros(len(counts), np.float32)
-    for errors in parts[:-2]:
-        whole = errors[-1]
-        for split in range(len(counts)):
-            left[split] += errors[split] * errors[split]
-            right[split] += (whole - errors[split]) * (whole - errors[split])
-    weight, fewest = weights[-1], np.float32(_FEWEST_ROWS)
-    most, unsplit, gains = counts[-1] - fewest, left[-1] / (weight + penalty), left
-    for split in range(len(counts)):
-        gain = left[split] / (weights[split] + penalty)
-        gain += right[split] / (abs(weight - weights[split]) + penalty)
-        gains[split] = gain * np.float32((fewest <= counts[split]) & (counts[split] <= most))
+    first, second, weight, count = histogram[-4], histogram[-3], histogram[-2], histogram[-1]
+    penalty, fewest = np.float32(_PENALTY), np.float32(_FEWEST_ROWS)
+    for split in range(len(gains)):
+        at = np.uint64(_PARTS * split)
+        one, two = histogram[at], histogram[at + np.uint64(1)]
+        below, size = histogram[at + np.uint64(2)], histogram[at + np.uint64(3)]
+        gain = (one * one + two * two) / (abs(below) + penalty)
+        gain += ((first - one) ** 2 + (second - two) ** 2) / (abs(weight - below) + penalty)
+        gains[split] = gain * np.float32((fewest <= size) & (size <= count - fewest))
     # As whole numbers, positive floats keep their order, and their maximum vectorises.
-    bits = gains.view(np.int32)
-    top, best = bits[0], 0
+    bits, top, best = gains.view(np.int32), np.int32(0), np.int32(len(gains))
     for split in range(len(bits)):
         top = max(top, bits[split])
-    while bits[best] < top:
-        best += 1
-    if not gains[best] > unsplit:
+    for split in range(len(bits)):
+        best = min(best, np.int32(split if bits[split] == top else len(bits)))
+    if not gains[best] > (first * first + second * second) / (weight + penalty):
         return -1
-    while best % BINS and counts[best - 1] == counts[best]:  # Its last bin is empty.
-        best -= 1
-    return best
+    chosen, places = np.int64(best), len(gains) // BINS
+    sizes = histogram[_PARTS - 1 :: _PARTS]
+    while chosen >= places and sizes[chosen - places] == sizes[chosen]:  # Its last bin is empty.
+        chosen -= places
+    return chosen

@@ -1,7 +1,8 @@
 """Gradient-boosted trees on binned columns, with a vector of outputs in each leaf.
 
-All classes or tags share each tree, so forty of them cost little more than one. A tree is a heap:
-node i tests one column, and its children are 2i + 1 and 2i + 2.
+All classes or tags share each tree. Its splits are chosen on the errors in a random plane, and its
+leaves on all of them (Iosipoi and Vakhrushev 2022), so many outputs cost little more than one.
+A tree is a heap: node i tests one column, and its children are 2i + 1 and 2i + 2.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import numpy as np
 from graphgoblin.graph import Features, Matrix, Vector
 from graphgoblin.learners import _boosting
 from graphgoblin.learners._boosting import BINS
+from graphgoblin.learners.links import log_softmax
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.stored import stored
 
@@ -23,7 +25,7 @@ _MOST_ROWS = 6000
 """Each tree's splits are chosen on about two thirds of the rows, or on this many."""
 _MANY_ROWS = 4000
 """Past this many, trees are deeper and learn twice as fast."""
-_MOST_COLUMNS = 32
+_MOST_COLUMNS = 64
 """Each tree may test another third of the columns, or this many."""
 
 
@@ -71,46 +73,51 @@ def boosted_trees(
     sampled: int = _MOST_ROWS,
     start: Matrix | None = None,
     gentle: bool = False,
+    pace: int = 1,
 ) -> tuple[Forest, Vector]:
     """Fit to the rows in the mask `fitted`. Also the other rows' loss before each tree.
 
     It stops at `most` trees, or once that loss has long ceased to fall. Each tree's splits
     are chosen on at most `sampled` rows. The trees add to the scores `start`, or else to the prior.
-    `gentle` trees stay shallow and learn slowly, however many the rows.
+    `gentle` trees stay shallow and learn slowly, however many the rows. At a `pace` of 2, one tree
+    goes as far as two would.
     """
-    edges = _bin_edges(rows)
-    bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)
-    softmax = labels.log_prior is not None
-    truth = np.ascontiguousarray(labels.target.matrix if softmax else labels.contrast, np.float32)
+    edges, random = _bin_edges(rows), np.random.default_rng(seed)
+    order, count, width = np.argsort(~fitted, kind="stable"), int(fitted.sum()), rows.shape[1]
+    bins = _boosting.binned(np.ascontiguousarray(rows, np.float32), edges)[order]
+    by_column, softmax = np.ascontiguousarray(bins.T), labels.log_prior is not None
+    truth = labels.target.matrix if softmax else labels.contrast
     # The prior of the fitted rows alone: trees would magnify a held-out label's trace in it.
     prior = labels.sample(fitted).log_prior if start is None else start
     scores = np.zeros_like(truth) + (0 if prior is None else prior)
-    outputs, width, random = truth.shape[1], rows.shape[1], np.random.default_rng(seed)
-    order, aside = np.flatnonzero(fitted), np.flatnonzero(~fitted)
-    share = min(2 / 3, sampled / max(len(order), 1))
-    offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
+    expected, truth = (
+        np.ascontiguousarray(each[order].T, np.float32)
+        for each in (np.exp(log_softmax(scores)) if softmax else scores, truth)
+    )
+    state = expected, truth, softmax
 
-    inner, rate = (63, 0.1) if len(order) > _MANY_ROWS and not gentle else (31, 0.05)
-    columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), BINS - 1, np.int32)
-    leaves = np.zeros((most, inner + 1, outputs), np.float32)
-    # A row's errors, then its mean curvature and a 1 to count it by, in whole vectors.
-    slopes = np.zeros((len(rows), (outputs + 5) // 4 * 4), np.float32)
-    curvatures = np.ones_like(truth)
-    histograms = np.empty((inner, outputs + 2, offered, BINS), np.float32)
+    # Each tree takes the rows that a window on one random mask shows it.
+    mask = random.random(2 * count + 1) < min(2 / 3, sampled / max(count, 1))
+    marks, windows = np.flatnonzero(mask).astype(np.uint32), random.integers(count + 1, size=most)
+    lows, highs = np.searchsorted(marks, [windows, windows + count])
+    offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
+    tests = random.random((most, width), np.float32).argsort()[:, :offered].astype(np.uint32)
+    axes = _random_planes(most, len(truth), softmax, random)
+
+    inner, rate = (63, 0.1) if count > _MANY_ROWS and not gentle else (31, 0.05)
+    rate *= pace
+    columns, cuts = np.zeros((most, inner), np.int32), np.full((most, inner), BINS - 1, np.uint8)
+    leaves = np.zeros((most, inner + 1, len(truth)), np.float32)
     losses: list[float] = []
     for tree in range(most):
-        values = np.exp(np.minimum(scores, 60)) if softmax else scores
-        fits = _boosting.differentiate(values, truth, softmax, slopes, curvatures)[aside]
-        loss = float((-np.log(fits + 1e-9) if softmax else fits).sum(dtype=float))
+        loss = _boosting.loss(*state, count)
         if tree >= _PATIENCE and loss > (1 - _LEAST_FALL) * losses[-_PATIENCE]:
             break
         losses.append(loss)
-        sample = order[np.flatnonzero(random.random(len(order), np.float32) < share)]
-        tests = random.permutation(width)[:offered]
-        _boosting.grow(bins, slopes, sample, tests, histograms, columns[tree], cuts[tree])
-        _boosting.add_tree(
-            bins, slopes, curvatures, order, columns[tree], cuts[tree], rate, leaves[tree], scores
-        )
+        sample = marks[lows[tree] : highs[tree]] - np.uint32(windows[tree])
+        slopes = _boosting.slopes_of(*state, axes[tree])
+        _boosting.grow(bins, slopes, sample, tests[tree], columns[tree], cuts[tree])
+        _boosting.add_tree(by_column, columns[tree], cuts[tree], *state, count, rate, leaves[tree])
     return Forest(columns, edges[cuts, columns], leaves).first(len(losses)), np.array(losses)
 
 
@@ -129,3 +136,13 @@ def _bin_edges(rows: Matrix) -> Vector:
     # Just above a value, so that its twins fall on one side whatever their rounding.
     edges = sample[places] + 1e-5 * (sample[-1] - sample[0])
     return np.vstack([edges, np.full(rows.shape[1], np.inf)]).astype(np.float32, order="C")
+
+
+def _random_planes(count: int, outputs: int, softmax: bool, random: np.random.Generator) -> Matrix:
+    """Shape (count, outputs, 2): orthonormal axes that span all the errors, if two can."""
+    if outputs <= 2:
+        return np.tile(np.eye(outputs, 2, dtype=np.float32), (count, 1, 1))
+    axes = random.standard_normal((count, outputs, 2), np.float32)
+    if softmax:  # The errors of a row's classes sum to 0.
+        axes -= axes.mean(axis=1, keepdims=True)
+    return np.ascontiguousarray(np.linalg.qr(axes)[0])

@@ -84,6 +84,25 @@ def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, 
     return types.void(target, types.intp, source, types.intp, types.intp, last), generate
 
 
+def _widen_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any) -> Any:
+    """Let the bounds [least | greatest] at target[at] take in source[start : start + width]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        least = _element(context, builder, target, *arguments[0:2])
+        terms, width = _element(context, builder, source, *arguments[2:4]), arguments[4]
+        greatest = builder.gep(least, [width])
+        for vectors, column in _strips(builder, least.type.pointee, width, LANES, LANES // 2):
+            term = vectors.load(terms, column)
+            for bounds, beyond in ((least, "<"), (greatest, ">")):
+                bound = vectors.load(bounds, column)
+                wider = builder.select(builder.fcmp_ordered(beyond, term, bound), term, bound)
+                vectors.store(wider, bounds, column)
+
+    if target.dtype != source.dtype or target.layout != "C" or source.layout != "C":
+        return None
+    return types.void(target, types.intp, source, types.intp, types.intp), generate
+
+
 def _gather_row(
     _: Any, out: Any, source: Any, indices: Any, values: Any, span: Any, row: Any, factors: Any
 ) -> Any:
@@ -156,5 +175,6 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
 
 
 add_row: Any = intrinsic(_add_row)
+widen_row: Any = intrinsic(_widen_row)
 gather_row: Any = intrinsic(_gather_row)
 lowest_bit: Any = intrinsic(_lowest_bit)

@@ -46,16 +46,51 @@ def search(
             masks = np.concatenate((masks, np.empty(room, np.uint64)))
         for visit in range(first, last):
             node, mask = nodes[visit], masks[visit]
-            for entry in range(indptr[node], indptr[node + 1]):
-                neighbour = indices[entry]
+            for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+                neighbour = np.uint64(indices[entry])  # Unsigned, it needs no test for wrapping.
                 new = mask & ~seen[neighbour]
                 # Without a branch, which would be unpredictable: always write, sometimes keep.
-                nodes[count] = neighbour
+                nodes[np.uint64(count)] = neighbour
                 count += (new != 0) & (arriving[neighbour] == 0)
                 arriving[neighbour] |= new
     for visit in range(count):
         seen[nodes[visit]] = 0
     return nodes[:count], masks[:count], np.array(starts)
+
+
+@kernel
+def clustered(indptr: Vector, indices: Vector, sources: Vector, horizon: int) -> Vector:
+    """Positions in `sources`, ordered so that those of a word lie close and share their visits.
+
+    The first source that is left takes the nearest others, until the word is full.
+    """
+    places, seen = np.full(len(indptr) - 1, -1, np.int32), np.full(len(indptr) - 1, -1, np.int32)
+    for place, source in enumerate(sources):
+        places[source] = place
+    order, is_taken = np.empty(len(sources), np.int64), np.zeros(len(sources), np.bool_)
+    queue, count = np.empty(len(seen), np.int64), 0
+    for seed in range(len(sources)):
+        if is_taken[seed]:
+            continue
+        order[count], is_taken[seed], queue[0], seen[sources[seed]] = (
+            seed,
+            True,
+            sources[seed],
+            seed,
+        )
+        count, head, tail, hops, shell_end = count + 1, 0, 1, 0, 1
+        while head < tail and hops < horizon and count % WORD:
+            for neighbour in indices[indptr[queue[head]] : indptr[queue[head] + 1]]:
+                if seen[neighbour] != seed:
+                    queue[tail], seen[neighbour], place = neighbour, seed, places[neighbour]
+                    tail += 1
+                    if place >= 0 and not is_taken[place] and count % WORD:
+                        order[count], is_taken[place] = place, True
+                        count += 1
+            head += 1
+            if head == shell_end:
+                hops, shell_end = hops + 1, tail
+    return order
 
 
 @kernel

@@ -24,8 +24,7 @@ class Shells:
     def table(self, graph: Graph, features: Features, nodes: Indices, terms: int) -> Matrix:
         table = np.empty((terms, len(nodes), features.shape[1]), np.float32)
         signal = np.ascontiguousarray(features) if isinstance(features, np.ndarray) else features
-        # Sources that lie close together share most of a long search.
-        order = np.argsort(graph.ranks[nodes]) if terms > _SHORT_SEARCH else np.arange(len(nodes))
+        order = _batch_order(graph, nodes, terms)
 
         def fill(batch: slice, visits: _Visits) -> None:
             table[:, order[batch]] = _shell_sums(visits, signal, terms, batch)
@@ -34,11 +33,11 @@ class Shells:
         return table
 
     def combine(self, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:
-        order = np.argsort(graph.ranks)
+        order = _batch_order(graph, np.arange(graph.size), len(coefficients))
         signal, coefficients = np.ascontiguousarray(signal), coefficients.astype(signal.dtype)
         parts = parallel_map(
             lambda part: _combine(order[part], graph, signal, coefficients),
-            blocks(len(order), max(len(order) // 64, 256)),
+            blocks(len(order), max(len(order) >> 12, 4) * _traversal.WORD),
         )
         out = np.empty(signal.shape, signal.dtype)
         out[order] = np.vstack(parts)
@@ -77,6 +76,14 @@ def hop_distances(graph: Graph, sources: Indices, horizon: int | None = None) ->
 def affordable_horizon(shell_sizes: Vector, pairs_per_source: float) -> int:
     """The most hops, and at least 1, for which a mean ball has at most that many nodes."""
     return max(int(np.searchsorted(np.cumsum(shell_sizes), pairs_per_source, "right")) - 1, 1)
+
+
+def _batch_order(graph: Graph, nodes: Indices, terms: int) -> Indices:
+    """Sources that lie close together share most of a long search."""
+    if terms <= _SHORT_SEARCH:
+        return np.arange(len(nodes))
+    links = graph.links()
+    return _traversal.clustered(links.indptr, links.indices, np.array(nodes, np.int64), terms - 1)
 
 
 def _combine(sources: Indices, graph: Graph, signal: Matrix, coefficients: Matrix) -> Matrix:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphgoblin.graph import Indices, Matrix, Sparse, Vector
+from graphgoblin.operators._instructions import widen_row
 from graphgoblin.operators.hops import UNREACHED
 from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.threads import blocks, parallel_map
@@ -36,15 +37,13 @@ def hops_to_nearest(
 def _extremes(
     indptr: Vector, indices: Vector, signal: Matrix, out: Matrix, start: int, stop: int
 ) -> None:
-    width = out.shape[1] // 2
+    width, stride = out.shape[1] // 2, signal.shape[1]
     for row in range(start, stop):
-        least, greatest = out[row, :width], out[row, width:]
-        for entry in range(indptr[row], indptr[row + 1]):
-            first, values = entry == indptr[row], signal[indices[entry]]
+        if indptr[row] < indptr[row + 1]:
             for column in range(width):
-                value = values[column]
-                least[column] = value if first else min(least[column], value)
-                greatest[column] = value if first else max(greatest[column], value)
+                out[row, column] = out[row, width + column] = signal[indices[indptr[row]], column]
+        for entry in range(indptr[row] + 1, indptr[row + 1]):
+            widen_row(out, row * 2 * width, signal, indices[entry] * stride, width)
 
 
 @kernel
