@@ -52,7 +52,7 @@ def positives():
 def test_a_result_without_an_estimate_says_why_and_shows_no_figure(kind, request):
     usual = predict("fraud") if kind == "classes" else request.getfixturevalue(kind)
     assessment = usual._findings.assessment.withholding("Label more.")
-    result = gg.Result(replace(usual._findings, assessment=assessment), [])
+    result = gg.Result(replace(usual._findings, assessment=assessment), [], None)
     summary = json.loads(json.dumps(result.summary(), allow_nan=False))
     assert summary.keys() == usual.summary().keys()
     assert result.metrics == summary["metrics"] == summary["blind_guess"] == {}

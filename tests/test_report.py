@@ -39,6 +39,7 @@ KINDS = {
     "table": ("mae", [SCATTER], True),
     "related": ("precision_at", [LIST, CURVE, TYPES], True),
     "saved": ("accuracy", [GRAPH, "Reliability"], True),
+    "only": ("accuracy", ["Reliability"], True),
     "paper": ("accuracy", [GRAPH, "Reliability", SEARCH], False),
     "forecast": ("precision_at", ["Period by period", LIST, CURVE, TYPES], True),
     "links": ("recall_at", [], True),
@@ -108,6 +109,7 @@ def results():
             effort="fast",
         ),
         "saved": model.predict(EDGES, nodes=asking(CUSTOMERS)),
+        "only": model.predict(EDGES, nodes=asking(CUSTOMERS), only=range(0, 200, 5)),
         "unchecked": model.predict(other_edges, nodes=asking(others)),
         "paper": gg.predict(EDGES, nodes=asking(CUSTOMERS, "segment", 100), method="goblin"),
         "forecast": gg.forecast(
@@ -202,7 +204,7 @@ def with_estimates(result, **values):
         for name, each in assessment.estimates.items()
     }
     return gg.Result(
-        replace(result._findings, assessment=replace(assessment, estimates=estimates)), []
+        replace(result._findings, assessment=replace(assessment, estimates=estimates)), [], None
     )
 
 
@@ -241,6 +243,16 @@ def test_the_bands_errors_add_up_to_the_headline(kind, harder, results):
     page = with_estimates(results[kind], **harder)._repr_html_()
     shares, *_, errors = np.array([list(map(amount, row)) for row in cells(page, "bands")]).T
     assert np.average(errors, weights=shares) == pytest.approx(amount(headline(page)), rel=0.02)
+
+
+def test_an_estimate_for_all_rows_is_not_split_over_a_few(seen):
+    text = seen["only 1100"]["text"]
+    assert "not for these alone" in text
+    assert not re.search("By confidence|cluster|label next", text)
+
+
+def test_an_edge_is_listed_by_its_ends(seen):
+    assert all(re.match(r"\d+ → \d+ \(\d+\)$", row[0]) for row in seen["edges 1100"]["top"][1:])
 
 
 def test_users_text_stays_text(seen):

@@ -70,6 +70,18 @@ def test_the_summary_speaks_in_the_users_nouns_and_names(store):
     assert "node" not in text
 
 
+@pytest.mark.parametrize(
+    ("file", "column", "noun"),
+    [("products", "sku", "products"), ("nodes", "user_id", "users"), ("labels", "id", "nodes")],
+)
+def test_a_plain_graphs_noun_is_that_of_its_ids_or_its_file(file, column, noun, tmp_path):
+    pl.DataFrame({column: range(4), "label": ["a", None, None, "b"]}).write_csv(
+        path := tmp_path / f"{file}.csv"
+    )
+    edges = pl.DataFrame({"source": [0, 2], "target": [1, 3]})
+    assert f"for 2 {noun}," in str(gg.predict(edges, nodes=path, id=column, effort="fast"))
+
+
 def test_verbose_keeps_the_rest(store):
     summary = store[0].summary()
     whole = summary_text(summary, verbose=True)

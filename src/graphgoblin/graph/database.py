@@ -41,6 +41,8 @@ class Table:
     """For dated examples: its columns of dates that are no `time`, and no features either."""
     planned: tuple[str, ...] = ()
     """Those of `dates` that are known before they come, as a date of expiry is."""
+    noun: str | None = None
+    """What its rows are called, if its name does not say."""
 
     def id(self, node: int) -> Any:
         return node if self.ids is None else self.ids.item(node)

@@ -19,8 +19,10 @@ from graphgoblin.io.lacking import without_lacking
 from graphgoblin.io.log import Log
 from graphgoblin.io.names import words
 from graphgoblin.io.network import NO_EDGES
+from graphgoblin.io.nouns import noun_of_rows
 from graphgoblin.io.raw import RawDatabase, RawRelation, RawTable
 from graphgoblin.io.roles import Labelled
+from graphgoblin.io.schema import UNTYPED
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.times import PLANNED
 from graphgoblin.wording import listed
@@ -63,6 +65,9 @@ def encode(
         ),
         (*(_encoded_relation(*each, raw.tables[0].size) for each in relations), *derived),
     )
+    if raw.schema.target == UNTYPED:
+        called = replace(database.tables[0], noun=noun_of_rows(raw.schema, log.columns))
+        database = replace(database, tables=(called, *database.tables[1:]))
     if horizon is not None:
         database = _with_amounts(database, tables, relations)
     task = Task(database, examples, labels.target)

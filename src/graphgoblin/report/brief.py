@@ -17,7 +17,7 @@ from graphgoblin.wording import count_of, counted, singular
 _NAMED = 3
 
 
-class Measured(NamedTuple):
+class Quality(NamedTuple):
     """One metric of the answers."""
 
     name: str
@@ -112,17 +112,17 @@ class Brief:
         return f"Most often: {', '.join(counts[:_NAMED])}." if counts else ""
 
     @cached_property
-    def metrics(self) -> list[Measured]:
+    def metrics(self) -> list[Quality]:
         """The leading one first. A ranking's accuracy says little, and is left out."""
-        nouns = self.summary["target_noun"] if self.is_links else self.nouns
+        nouns, of_links = self.nouns, self.is_links
         return [
-            Measured(name, *each.values(), self._rivals(name), meaning(name, nouns, self.is_links))
+            Quality(name, **each, rivals=self._rivals(name), meaning=meaning(name, nouns, of_links))
             for name, each in self.summary["metrics"].items()
             if name != "accuracy" or not self.summary["ranking"]
         ]
 
     @property
-    def headline(self) -> Measured | None:
+    def headline(self) -> Quality | None:
         """The metric that takes the least explaining.
 
         The top of a ranking is left out where some of its rows may turn out to have no outcome.
@@ -136,7 +136,8 @@ class Brief:
     def top(self) -> int | None:
         """The K of a headline that is about the top K of this very list."""
         top = self.headline.name.partition("_at_")[2] if self.headline else ""
-        return int(top) if top and not self.is_borrowed and int(top) <= self.predicted else None
+        is_another = self.is_borrowed or self.summary.get("only")
+        return int(top) if top and not is_another and int(top) <= self.predicted else None
 
     @property
     def basis(self) -> str:
@@ -153,9 +154,12 @@ class Brief:
 
     @property
     def scope(self) -> str:
+        """Which rows the estimate is for, where those are not the ones with answers."""
+        if self.metrics and self.summary.get("only"):
+            return f"The estimate is for all the {self.nouns}, and not for these alone."
         if not (self.metrics and self.outcome and self.outcome.may_lack):
             return ""
-        return f"It holds only for {self.nouns} that have any {self.outcome.rows} in the period."
+        return f"The estimate is for {self.nouns} that have any {self.outcome.rows} in the period."
 
     @property
     def doubts(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,17 +18,15 @@ from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.graph import Indices, Matrix, Task, Vector
 from graphgoblin.inference import Inference
 from graphgoblin.io.dataset import Dataset
-from graphgoblin.io.names import words
-from graphgoblin.io.schema import UNTYPED
+from graphgoblin.io.nouns import noun_of_rows
 from graphgoblin.io.writing import column
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Cut, Predictions, Ranking, Suspects, Target
 from graphgoblin.targets.base import UnavailableError
 from graphgoblin.targets.conformal import labels_needed
-from graphgoblin.wording import count_of, day, duration, listed, plural, shown
+from graphgoblin.wording import count_of, day, duration, listed, shown
 
 BATCH = 10
-_NO_NOUNS = re.compile("(?i)node|label|class|target|feat|attr|value|data|tags|answers|ids|edges")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -101,14 +98,14 @@ class Findings:
         """For the nodes that a model was asked about. The others' predictions mean nothing."""
         asked, inference = self.among(nodes), self.inference
         counts = {"labelled": int(asked.known.sum()), "uninformed": int(asked.uninformed.sum())}
-        counts |= {"nodes": len(nodes), "warnings": [*self.facts["warnings"], *warnings]}
+        told = {"nodes": len(nodes), "warnings": [*self.facts["warnings"], *warnings], "only": True}
         own: dict[str, Any] = {
             "predictions": inference.predictions[nodes],
             "model": inference.model,
         }
         return replace(
             asked,
-            facts=self.facts | counts,
+            facts=self.facts | counts | told,
             inference=replace(asked.inference, **own),
             dataset=self.dataset,
             batch=np.zeros(0, int),
@@ -413,7 +410,7 @@ def input_facts(dataset: Dataset, method: str, seed: int) -> dict[str, Any]:
         "task": task.target.task,
         "method": method,
         "seed": int(seed),
-        "noun": _noun(dataset),
+        "noun": noun_of_rows(dataset.encoding.schema, dataset.columns),
         "label": by_key.key.parent if by_key and by_key.names else dataset.encoding.label,
         "nodes": graph.size,
         "edges": typed_edges if len(task.database.tables) > 1 else graph.edge_count,
@@ -425,20 +422,6 @@ def input_facts(dataset: Dataset, method: str, seed: int) -> dict[str, Any]:
         "notes": list(dataset.notes),
         "warnings": list(dataset.warnings),
     }
-
-
-def _noun(dataset: Dataset) -> str:
-    """Its table's name. A plain graph has none, but a column of ids or its file may tell it."""
-    schema = dataset.encoding.schema
-    if schema.question or schema.target != UNTYPED:
-        return plural(schema.question.each if schema.question else schema.target)
-    for each in (each for each in dataset.columns if each.use == "id"):
-        *stem, last = words(each.name) or [""]
-        file = each.table.partition(".")[0]
-        for name in [" ".join(stem)] * (last == "id") + [file] * (plural(file) == file.lower()):
-            if name and not _NO_NOUNS.search(name):
-                return plural(name)
-    return plural(UNTYPED)
 
 
 def _distinct(masks: Matrix) -> tuple[Matrix, Indices]:

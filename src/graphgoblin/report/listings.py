@@ -47,9 +47,9 @@ def _names(findings: Findings, nodes: Indices) -> Sequence[str | None]:
         return findings.names[nodes].tolist()
     if findings.dataset is None or not findings.dataset.encoding.schema.on_edges:
         return [None] * len(nodes)
-    database, ends = findings.shown.database, []
+    database, ends = findings.dataset.task.database, []
     for key in map(database.relation, EDGE_KEYS[:2]):
-        parents = key.ends[np.argsort(key.starts)[nodes]]
+        parents = key.ends[np.argsort(key.starts)[findings.nodes[nodes]]]
         ends.append(map(database.table(key.target).id, parents.tolist()))
     return [f"{source} → {target}" for source, target in zip(*ends, strict=True)]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphgoblin.caveats import Concern
-from graphgoblin.report.brief import Alert, Brief, Measured, some
+from graphgoblin.report.brief import Alert, Brief, Quality, some
 from graphgoblin.report.figures import figure, metric_title, number, percent
 from graphgoblin.report.summary import Summary
 from graphgoblin.report.terminal import aligned, printable
@@ -93,7 +93,7 @@ def _head(brief: Brief, rows: int, verbose: bool) -> list[Paragraph]:
     ]
 
 
-def _estimate(brief: Brief, metric: Measured) -> str:
+def _estimate(brief: Brief, metric: Quality) -> str:
     value, low, high = (figure(metric.name, each) for each in metric[1:4])
     rivals = [f"; {who} gets {figure(metric.name, each)}" for who, each in metric.rivals.items()]
     return (

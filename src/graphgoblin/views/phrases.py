@@ -35,7 +35,8 @@ def noun_of(name: str) -> str:
 def example_noun(space: Workspace) -> str:
     """A forecast's examples go by the table that it was asked about."""
     database, table = space.database, space.table
-    return noun_of(database.relation(table).target if table == FORECASTS else table)
+    name = database.relation(table).target if table == FORECASTS else table
+    return noun_of(database.table(name).noun or name)
 
 
 def whom(space: Workspace, place: Place, holder: Table | Relation | None = None) -> str:
