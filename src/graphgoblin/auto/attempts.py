@@ -18,6 +18,8 @@ from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
 Learner = Callable[[Features, DesignRows], Design]
+_LEAST_SPREAD = 0.1
+"""Of the held-out scores, beside all nodes'. A few odd nodes can make up most of the latter."""
 
 
 def _nowhere(point: Hashable) -> Sequence[Hashable]:
@@ -105,7 +107,7 @@ class Attempt:
         spread = float(np.sqrt(np.vdot(scores, scores) / scores.size))
         scale = 1 / spread if spread > FAINTEST else 0.0
         scores = np.multiply(scores, scale, dtype=np.float32)
-        score = split.labels.score(scores[split.compared + split.rows], least_spread=1)
+        score = split.labels.score(scores[split.compared + split.rows], least_spread=_LEAST_SPREAD)
         return cls(family, point, view, head, scale, scores, score)
 
     @property

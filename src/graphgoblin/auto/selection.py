@@ -72,12 +72,19 @@ class Selection:
     def _offered(self, offer: Need) -> list[tuple[Attempt, Candidate]]:
         if offer == "nodes":
             return self.found
-        found = self.found + self._once("portable", self._portable)
+        found = self._once("portable", self._portable)
         return [pair for pair in found if NEEDS.index(pair[0].view.needs) <= NEEDS.index(offer)]
 
     def _portable(self) -> list[tuple[Attempt, Candidate]]:
+        """Trees take the place of random ReLU features, which carry over to another graph worse.
+
+        Those recognise a place by its neighbours' columns, and extrapolate where columns shift.
+        """
         trees = portable_trees([each for each, _ in self.found], self.split)
-        return [(each, self._plan.candidate(each, self.split, 1)) for each in trees]
+        kept = [
+            pair for pair in self.found if not (trees and pair[0].family.name == "interactions")
+        ]
+        return kept + [(each, self._plan.candidate(each, self.split, 1)) for each in trees]
 
     def _combined(
         self, offer: Need, kept: Indices
