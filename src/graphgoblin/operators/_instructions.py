@@ -5,6 +5,7 @@ checked. A loop over a row in numba stays scalar up to 32 columns, which is most
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -84,23 +85,53 @@ def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, 
     return types.void(target, types.intp, source, types.intp, types.intp, last), generate
 
 
-def _widen_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any) -> Any:
-    """Let the bounds [least | greatest] at target[at] take in source[start : start + width]."""
+@contextmanager
+def _each_neighbour(
+    builder: Any, vectors: _Vectors, column: Any, source: Any, indices: Any, span: Any
+) -> Iterator[tuple[Any, Any]]:
+    """Emits a loop over the entries e in `span`, with e and that strip of source[indices[e]]."""
+    first, last = cgutils.unpack_tuple(builder, span)
+    width, whole = builder.extract_value(source.shape, 1), first.type
+    final = builder.sub(indices.nitems, whole(1))
+
+    def neighbour(entry: Any) -> Any:
+        index = builder.sext(builder.load(builder.gep(indices.data, [entry])), whole)
+        return builder.gep(source.data, [builder.mul(index, width)])
+
+    with cgutils.for_range_slice(builder, first, last, whole(1)) as (entry, _):
+        ahead = builder.add(entry, whole(_LOOKAHEAD))
+        ahead = builder.select(builder.icmp_signed("<", ahead, final), ahead, final)
+        size = 8 if isinstance(vectors.kind.element, ir.DoubleType) else 4
+        for skip in range(0, vectors.kind.count, _CACHE_LINE // size):
+            _prefetch(builder, neighbour(ahead), builder.add(column, whole(skip)))
+        yield entry, vectors.load(neighbour(entry), column)
+
+
+def _extreme_row(
+    _: Any, out: Any, at: Any, width: Any, source: Any, indices: Any, span: Any, sign: Any
+) -> Any:
+    """out[at : at + width] ← sign × max_e sign × source[indices[e], :width], e in range(*span)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        least = _element(context, builder, target, *arguments[0:2])
-        terms, width = _element(context, builder, source, *arguments[2:4]), arguments[4]
-        greatest = builder.gep(least, [width])
-        for vectors, column in _strips(builder, least.type.pointee, width, LANES, LANES // 2):
-            term = vectors.load(terms, column)
-            for bounds, beyond in ((least, "<"), (greatest, ">")):
-                bound = vectors.load(bounds, column)
-                wider = builder.select(builder.fcmp_ordered(beyond, term, bound), term, bound)
-                vectors.store(wider, bounds, column)
+        target = _element(context, builder, out, *arguments[0:2])
+        rows = context.make_array(source)(context, builder, arguments[3])
+        columns = context.make_array(indices)(context, builder, arguments[4])
+        number = target.type.pointee
+        for vectors, column in _strips(builder, number, arguments[2], 32, 16, 8, 4, 2):
+            signs = vectors.repeated(arguments[6])
+            most = cgutils.alloca_once_value(builder, vectors.repeated(number(float("-inf"))))
+            with _each_neighbour(builder, vectors, column, rows, columns, arguments[5]) as (
+                _,
+                term,
+            ):
+                new, old = builder.fmul(signs, term), builder.load(most)
+                builder.store(builder.select(builder.fcmp_ordered(">", new, old), new, old), most)
+            vectors.store(builder.fmul(signs, builder.load(most)), target, column)
 
-    if target.dtype != source.dtype or target.layout != "C" or source.layout != "C":
+    if out.dtype != source.dtype or any(each.layout != "C" for each in (out, source, indices)):
         return None
-    return types.void(target, types.intp, source, types.intp, types.intp), generate
+    rest = types.UniTuple(types.intp, 2), out.dtype
+    return types.void(out, types.intp, types.intp, source, indices, *rest), generate
 
 
 def _gather_row(
@@ -117,29 +148,18 @@ def _gather_row(
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(kinds, arguments, strict=False)
         ]
-        sums, terms, columns, weights = (each.data for each in arrays)
+        sums, weights = arrays[0].data, arrays[3].data
         width, number = builder.extract_value(arrays[0].shape, 1), sums.type.pointee
-        first, last = cgutils.unpack_tuple(builder, arguments[4])
         factor, keep = cgutils.unpack_tuple(builder, arguments[6])
-        sums, whole = builder.gep(sums, [builder.mul(arguments[5], width)]), width.type
-        final = builder.sub(arrays[2].nitems, whole(1))
-
-        def neighbour(entry: Any) -> Any:
-            index = builder.load(builder.gep(columns, [entry]))
-            index = context.cast(builder, index, indices.dtype, types.intp)
-            return builder.gep(terms, [builder.mul(index, width)])
-
+        sums, rows = (
+            builder.gep(sums, [builder.mul(arguments[5], width)]),
+            (*arrays[1:3], arguments[4]),
+        )
         for vectors, column in _strips(builder, number, width, 64, 32, 16, 8, 4, 2):
-            zero = vectors.kind(None)
-            total = cgutils.alloca_once_value(builder, zero)
-            with cgutils.for_range_slice(builder, first, last, whole(1)) as (entry, _):
-                ahead = builder.add(entry, whole(_LOOKAHEAD))
-                ahead = builder.select(builder.icmp_signed("<", ahead, final), ahead, final)
-                for skip in range(0, vectors.kind.count, 8 * _CACHE_LINE // out.dtype.bitwidth):
-                    _prefetch(builder, neighbour(ahead), builder.add(column, whole(skip)))
+            total = cgutils.alloca_once_value(builder, vectors.kind(None))
+            with _each_neighbour(builder, vectors, column, *rows) as (entry, term):
                 weight = builder.load(builder.gep(weights, [entry]))
                 weight = vectors.repeated(context.cast(builder, weight, values.dtype, out.dtype))
-                term = vectors.load(neighbour(entry), column)
                 builder.store(vectors.multiply_add(weight, term, builder.load(total)), total)
             scaled = builder.fmul(vectors.repeated(factor), builder.load(total))
             with builder.if_else(builder.fcmp_ordered("!=", keep, number(0))) as (kept, lost):
@@ -175,6 +195,6 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
 
 
 add_row: Any = intrinsic(_add_row)
-widen_row: Any = intrinsic(_widen_row)
+extreme_row: Any = intrinsic(_extreme_row)
 gather_row: Any = intrinsic(_gather_row)
 lowest_bit: Any = intrinsic(_lowest_bit)

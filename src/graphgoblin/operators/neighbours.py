@@ -3,20 +3,23 @@
 import numpy as np
 
 from graphgoblin.graph import Indices, Matrix, Sparse, Vector
-from graphgoblin.operators._instructions import widen_row
+from graphgoblin.operators._instructions import extreme_row
 from graphgoblin.operators.hops import UNREACHED
 from graphgoblin.runtime.compiler import kernel
 from graphgoblin.runtime.threads import blocks, parallel_map
 
 
-def extremes(links: Sparse, signal: Matrix, width: int | None = None) -> Matrix:
-    """[least | greatest] of `width` columns over the entries of each row of `links`, or 0."""
+def extremes(
+    links: Sparse, signal: Matrix, width: int | None = None, signs: tuple[int, ...] = (-1, 1)
+) -> Matrix:
+    """Of `width` columns over the entries of each row of `links`, or 0 where it has none.
+
+    For each of the `signs` in turn, the least (−1) or the greatest (1).
+    """
     signal = np.ascontiguousarray(signal, np.float32)
-    out = np.zeros((links.shape[0], 2 * (width or signal.shape[1])), np.float32)
-    parallel_map(
-        lambda rows: _extremes(links.indptr, links.indices, signal, out, rows.start, rows.stop),
-        blocks(len(out), 1 << 14),
-    )
+    out = np.zeros((links.shape[0], len(signs) * (width or signal.shape[1])), np.float32)
+    arrays = links.indptr, links.indices, signal, np.array(signs, np.float32), out
+    parallel_map(lambda rows: _extremes(*arrays, rows.start, rows.stop), blocks(len(out), 1 << 14))
     return out
 
 
@@ -35,15 +38,20 @@ def hops_to_nearest(
 
 @kernel
 def _extremes(
-    indptr: Vector, indices: Vector, signal: Matrix, out: Matrix, start: int, stop: int
+    indptr: Vector,
+    indices: Vector,
+    signal: Matrix,
+    signs: Vector,
+    out: Matrix,
+    start: int,
+    stop: int,
 ) -> None:
-    width, stride = out.shape[1] // 2, signal.shape[1]
+    width = out.shape[1] // len(signs)
     for row in range(start, stop):
-        if indptr[row] < indptr[row + 1]:
-            for column in range(width):
-                out[row, column] = out[row, width + column] = signal[indices[indptr[row]], column]
-        for entry in range(indptr[row] + 1, indptr[row + 1]):
-            widen_row(out, row * 2 * width, signal, indices[entry] * stride, width)
+        span = indptr[row], indptr[row + 1]
+        for side in range(len(signs) if span[0] < span[1] else 0):
+            at = (row * len(signs) + side) * width
+            extreme_row(out, at, width, signal, indices, span, signs[side])
 
 
 @kernel

@@ -117,14 +117,15 @@ class PathFeatures(PathView):
             linear, greatest = self._beyond_first_hop(space)
             linear = multiply(matrix, linear)
             linear[:, : -1 - narrow] /= np.maximum(ways, 1e-30)
-            return linear, extremes(matrix, greatest)[:, 2 * narrow :] if narrow else linear[:, :0]
+            return linear, extremes(matrix, greatest, signs=(1,))
         columns = self._read(space)  # They may have millions of rows, which are read in place.
         sums = np.hstack([multiply(matrix, columns)[:, : self.width], ways], dtype=np.float32)
         linear = np.hstack([sums / np.maximum(ways, 1e-30), sums[:, :narrow], ways])
         if not narrow:
             return linear, linear[:, :0]
-        least, most = np.hsplit(extremes(matrix, columns, narrow), 2)
-        return linear, (_SHIFT + np.hstack([most, -least])) * (ways > 0)
+        greatest = extremes(matrix, columns, narrow, signs=(1, -1))
+        greatest *= np.repeat(np.float32([1, -1]), narrow)
+        return linear, np.add(greatest, _SHIFT * (ways > 0), out=greatest)
 
     def _beyond_first_hop(self, space: Workspace) -> tuple[Matrix, Matrix]:
         """Paths that end alike share this, if it takes less memory than the edges behind it."""
