@@ -185,10 +185,10 @@ def _allowing_for(assessment: Assessment, unmatched: float) -> Assessment:
     """Widen the intervals, as a share `unmatched` of the nodes is like no label and may fail."""
     if unmatched > _MOST_UNMATCHED:
         return assessment.withholding(
-            f"The labelled nodes are not a random sample: they differ from the others in "
+            f"The labelled rows are not a random sample: they differ from the others in "
             f"{' and '.join(assessment.differences)}, and {min(unmatched, 0.99):.0%} of the others "
             "are unlike nearly all of them. For an estimate, and a coverage that holds, label some "
-            "nodes drawn at random."
+            "rows drawn at random."
         )
     estimates, blinds = {}, assessment.baseline.values()
     for (name, (value, *ends)), blind in zip(assessment.estimates.items(), blinds, strict=True):

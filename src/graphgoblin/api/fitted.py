@@ -38,7 +38,7 @@ _ANOTHER = (
     "This is not the graph that the model was fitted on: most ids, edges or features differ. So "
     "the fit's labels do not count here."
 )
-_REMEDY = f"To measure it here, give the labels of {_ENOUGH_LABELS} random nodes or more."
+_REMEDY = f"To measure it here, give the labels of {_ENOUGH_LABELS} random rows or more."
 _ASK_FOR_ALL = f"To measure it here, leave {option('only')} out."
 _UNCHECKED = Concern.UNCHECKED(
     "This graph has too few labels to check the model on, so there are no metrics, label sets or "
@@ -216,7 +216,7 @@ class FittedJob(Job):
         found, table = self._worse_answers(inference.held_out), self.shown.table.name
         if np.mean(self.origin < 0) > _MOST_NEW:
             sizes = len(self.fitted.graph.digests), len(self.origin)
-            found.append(drift.entry("nodes", table, table, "its many new nodes", sizes, ""))
+            found.append(drift.entry("nodes", table, table, "its many new rows", sizes, ""))
         return found
 
     def _worse_answers(self, held_out: Matrix) -> list[dict[str, Any]]:

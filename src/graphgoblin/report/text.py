@@ -146,7 +146,9 @@ def _warnings(alerts: list[Alert], room: int) -> Paragraph:
 
 def _in_full(alert: Alert) -> str:
     others = len(alert.warnings) - 1
-    subjects = f": {_clipped(some(alert.subjects[1:]), 70)}" * bool(alert.subjects[1:])
+    named = (some(alert.subjects[1:], most) for most in (5, 3, 2))
+    fitting = next((each for each in named if len(each) <= 70), some(alert.subjects[1:], 1))
+    subjects = f": {_clipped(fitting, 70)}" * bool(fitting)
     return _clipped(
         f"Warning: {alert.warnings[0]}" + f" ({others:,} more alike{subjects})" * bool(others)
     )
