@@ -20,7 +20,7 @@ def scattered(rows, columns, seed=0):
     return values.astype(np.float32)
 
 
-@pytest.mark.parametrize("width", [1, 2, 3, 8, 31, 64, 127, 136])
+@pytest.mark.parametrize("width", [1, 2, 3, 8, 31, 43, 64, 127, 136])
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_a_step_of_a_recurrence(width, kind):
     random, matrix = np.random.default_rng(width), scattered(40, 40)

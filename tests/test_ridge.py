@@ -7,6 +7,7 @@ from scipy import optimize, sparse, special
 
 from graphgoblin.combiners.combiner import pruned
 from graphgoblin.combiners.stack import stack
+from graphgoblin.learners.designs import DesignRows, laplacian_kernel
 from graphgoblin.learners.iterative import ridges
 from graphgoblin.learners.ridge import kernel_ridge, ridge
 from graphgoblin.learners.scoring import Labels
@@ -51,6 +52,20 @@ def test_the_primal_equals_the_dual():
     assert primal.penalty == dual.penalty
     assert_allclose(primal.held_out, dual.held_out, atol=1e-4)
     assert_allclose(primal.head(rows), dual.head(rows @ rows.T), atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [60, 2500])
+def test_labels_that_share_a_point_are_fitted_as_if_each_had_its_own(count):
+    rows, labels = problem(count, 3)
+    rows[::3] = rows[::3].round()
+    design = laplacian_kernel(rows, DesignRows(slice(None), slice(None), 0))
+    values, points = design.values, design.points
+    firsts = np.unique(points, return_index=True)[1]
+    assert len(firsts) == len(np.unique(rows + 0, axis=0)) < count
+    pooled = kernel_ridge(values[firsts], labels, points=points)
+    apart = kernel_ridge(values[:, points], labels, pooled.penalty, tune=False)
+    assert_allclose(pooled.held_out, apart.held_out, atol=2e-3)
+    assert_allclose(pooled.head(values), apart.head(values[:, points]), atol=2e-3)
 
 
 def test_equal_rows_give_no_scores():

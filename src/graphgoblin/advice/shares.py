@@ -69,6 +69,8 @@ def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
     if target.width > _MOST_CLASSES or target.sizes.min() < 2:
         return None
     own = target.baseline
+    # Sums over a row's few classes are far faster where each column lies together.
+    held, new = np.asfortranarray(held), np.asfortranarray(new)
     offsets = offsets_for(held, own)
     held, new = tilted(held, offsets), tilted(new, offsets)
     is_even = isinstance(target, Ranking) and not np.ptp(target.sizes)
@@ -138,7 +140,7 @@ def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Ve
     by_share = mixed.sum(axis=0) - pooled.sum(axis=0) * others * shares / counts + 1
     spreads = np.append(_SLOPE_SPREAD, np.full(len(shares), _OFFSET_SPREAD))
     standard = parameters[: len(spreads)] / spreads
-    by_calibration = np.append(slope * np.vdot(by_logit, logs), by_logit.sum(axis=0))
+    by_calibration = np.append(slope * (by_logit * logs).sum(), by_logit.sum(axis=0))
     gradient = np.append(by_calibration - standard / spreads, by_share - shares * by_share.sum())
     return standard @ standard / 2 - np.log(shares).sum() - likelihood, -gradient
 

@@ -63,6 +63,12 @@ class Split:
         )
 
     @cached_property
+    def frugal(self) -> Split:
+        """The same, where a kernel takes two fifths of its labels, at a fifteenth of the cost."""
+        kernel_labels = self.budget.kernel_labels * 2 // 5
+        return replace(self, budget=replace(self.budget, kernel_labels=kernel_labels))
+
+    @cached_property
     def compared(self) -> int:
         """How many sampled nodes are scored, ahead of the labelled ones."""
         return min(self.space.sampled, COMPARED_NODES)
@@ -157,6 +163,12 @@ def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: S
     return Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
 
 
+def taken(values: Matrix, rows: Indices) -> Matrix:
+    """values[rows], without a copy where the rows are consecutive."""
+    is_run = len(rows) and (np.diff(rows) == 1).all()
+    return values[rows[0] : rows[-1] + 1] if is_run else values[rows]
+
+
 def _without_labels(
     view: View, learner: Learner, split: Split, tune: bool
 ) -> tuple[Callable[[], Head], Matrix]:
@@ -168,20 +180,27 @@ def _without_labels(
 
     refitted = len(space.shown.nodes) <= FEW_LABELS
     design: Design = space.cached((view, learner), prepare) if refitted else prepare()
-    values, rows, finish = design.values, split.rows, design.head
-    if design.dual:
-        rows = rows[rows < values.shape[1]]
-        values = values if len(rows) == values.shape[1] else values[:, rows]
-    if split.folds.allow_leave_one_out:
-        solve = kernel_ridge if design.dual else ridge
-        labels = split.labels if len(rows) == len(split.rows) else split.labels[: len(rows)]
-        fit = solve(values[split.compared + rows], labels, tune=tune)
+    values, rows, finish, points = design.values, split.rows, design.head, design.points
+    columns = rows
+    if points is not None:
+        rows = rows[rows < len(points)]
+        columns = points[rows]
+        if split.folds.allow_leave_one_out:
+            columns, firsts, points = np.unique(columns, return_index=True, return_inverse=True)
+        if not np.array_equal(columns, np.arange(values.shape[1])):
+            values = values[:, columns]
+    if not split.folds.allow_leave_one_out:
+        labelled = taken(values, split.compared + split.rows)
+        fit = ridge_in_folds(labelled, split.labels, split.folds, points is not None, tune=tune)
+    elif points is None:
+        fit = ridge(taken(values, split.compared + rows), split.labels, tune=tune)
     else:
-        labelled = values[split.compared + split.rows]
-        fit = ridge_in_folds(labelled, split.labels, split.folds, design.dual, tune=tune)
+        labels = split.labels if len(rows) == len(split.rows) else split.labels[: len(rows)]
+        kernel = taken(values, split.compared + rows[firsts])
+        fit = kernel_ridge(kernel, labels, tune=tune, points=points)
     scores, linear = fit.head(values), fit.head
     scores[split.compared + split.rows[: len(fit.held_out)]] = fit.held_out
     if len(rows) < len(split.rows):  # The first labels favour rare classes.
         mean = scores[split.compared + split.rows].mean(axis=0)
         scores, linear = scores - mean, replace(linear, offset=linear.offset + mean)
-    return lambda: finish(linear, rows), scores
+    return lambda: finish(linear, columns), scores

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ from graphgoblin.learners import designs
 from graphgoblin.learners.iterative import ridges
 from graphgoblin.learners.ridge import Linear
 from graphgoblin.operators import walk
-from graphgoblin.runtime.threads import computed_once
+from graphgoblin.runtime.threads import computed_once, parallel_map
 from graphgoblin.views.beliefs import ROUNDS, Beliefs
 from graphgoblin.views.features import Extremes, FullRank, Own
 from graphgoblin.views.labels import LabelBands, Propagated
@@ -41,23 +41,31 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
         if name in space.sketches
     ]
     paths = [replace(view, width=LOCAL_WIDTH) for view in _best(ranking, "paths", _MOST_PATHS)]
-    if paths:
-        view = Joined((*paths, *own))
-        for family in (
-            sole("joint paths", view, designs.standard_ridge),
-            sole("joint kernel", view, designs.laplacian_kernel, "Kernel({})"),
-        ):
-            yield attempt(family, None, split, tune=True)
+    steps = [_side_by_side(Joined((*paths, *own)), split)] if paths else []
     if split.labels.log_prior is None and own and best.score.gain >= PROMISING_GAIN:
-        yield from kriging(split, own[0])
-    if _has_faint_edges(ranking, split):
-        yield _beliefs(split)
+        steps.append(kriging(split, own[0]))
+    steps += [_beliefs(ranking, split), _trees([*paths, *own], ranking, split, degrees)]
+    # Each has stretches on one thread, which the others fill.
+    return chain.from_iterable(parallel_map(list, steps, bulky=space.backend.large))
 
+
+def _side_by_side(view: View, split: Split) -> Iterator[Attempt]:
+    for family in (
+        sole("joint paths", view, designs.standard_ridge),
+        sole("joint kernel", view, designs.laplacian_kernel, "Kernel({})"),
+    ):
+        yield attempt(family, None, split.frugal, tune=True)
+
+
+def _trees(
+    views: Sequence[View], ranking: Sequence[Attempt], split: Split, degrees: Degrees
+) -> Iterator[Attempt]:
+    space, best = split.space, ranking[0]
     first = None
     if has_many_words(space, split.budget):
         tried, first = _all_words(split)
         yield tried
-    parts = tuple(dict.fromkeys([*paths, *own, *_surroundings(space, ranking, degrees)]))
+    parts = tuple(dict.fromkeys([*views, *_surroundings(space, ranking, degrees)]))
     if (
         parts
         and split.budget.trees
@@ -98,14 +106,16 @@ def _has_faint_edges(ranking: Sequence[Attempt], split: Split) -> bool:
     )
 
 
-def _beliefs(split: Split) -> Attempt:
+def _beliefs(ranking: Sequence[Attempt], split: Split) -> Iterator[Attempt]:
     """More rounds, for as long as they raise the gain by a fifth."""
+    if not _has_faint_edges(ranking, split):
+        return
     family, tried = Family("beliefs", Beliefs, None), []
     for rounds in ROUNDS:
         tried.append(attempt(family, rounds, split, tune=False))
         if len(tried) > 1 and tried[-1].score.gain <= 1.2 * tried[-2].score.gain:
             break
-    return max(tried, key=lambda each: each.score.gain)
+    yield max(tried, key=lambda each: each.score.gain)
 
 
 def _all_words(split: Split) -> tuple[Attempt, boosting.Experts]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from graphgoblin.auto.attempts import Attempt, Split
+from graphgoblin.auto.attempts import Attempt, Split, taken
 from graphgoblin.auto.families import neighbours, sole
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.learners.designs import LaplacianKernel, Lifted, Scaler
@@ -25,7 +25,7 @@ from graphgoblin.views.workspace import Workspace
 _DAMPINGS = (0.5, 0.9, 0.98)
 _MOST_WORK = 6e9
 """Multiplications, to spread a column for each label."""
-_WEIGHING_LABELS = 800
+_WEIGHING_LABELS = 640
 _WEIGHING_STEPS = 8
 
 
@@ -46,22 +46,23 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
         space.cached(("affinities", each), lambda each=each: _affinities(space, each, split))
         for each in operators
     ]
-    kernels = [
-        points @ points[fitted].T,
-        laplacian(rows),
-        *(each[:, split.rows] for each in affinities),
-    ]
+    is_whole = len(split.rows) == count
+    kernels = [each if is_whole else each[:, split.rows] for each in affinities]
+    kernels = [points @ points[fitted].T, laplacian(rows), *kernels]
 
     some = slice(_WEIGHING_LABELS)
     weights, noise = _weights(
         [each[fitted[some], some] for each in kernels], split.labels.contrast[some]
     )
-    total: Matrix = sum(  # type: ignore[assignment]
-        np.float32(weight) * each for weight, each in zip(weights, kernels, strict=True)
-    )
-    square = total[fitted]
+    total = np.empty_like(kernels[0])
+
+    def add(block: slice) -> None:
+        pairs = zip(weights.astype(np.float32), kernels, strict=True)
+        total[block] = sum(weight * each[block] for weight, each in pairs)
+
+    parallel_map(add, blocks(len(total), 32))
+    square = taken(total, fitted)
     penalty = noise / max(float(square.diagonal().mean() - square.mean()), 1e-9)
-    square = (square + square.T) / 2
     if split.folds.allow_leave_one_out:
         fit = kernel_ridge(square, split.labels, penalty, tune=False)
     else:
@@ -91,7 +92,7 @@ def _affinities(space: Workspace, operator: Operator, split: Split) -> Matrix:
         seeds = backend.scatter(nodes[block], np.eye(block.stop - block.start, dtype=np.float32))
         return backend.rows(backend.apply(operator, seeds), space.probe[split.design_rows.scored])
 
-    return np.hstack(parallel_map(columns, blocks(len(nodes), 64)))
+    return np.hstack(parallel_map(columns, blocks(len(nodes), 32)))
 
 
 def _weights(kernels: Sequence[Matrix], targets: Matrix) -> tuple[Vector, float]:

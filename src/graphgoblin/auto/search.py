@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -13,7 +12,7 @@ from graphgoblin.runtime.threads import parallel_map
 # An attempt shows promise if it has this share of the best gain, and this many nats of its own.
 _PROMISING_SHARE = 0.45
 PROMISING_GAIN = 8.0
-_CLOSE_SHARE = 0.7
+_LEADERS, _CLOSE_SHARE = 2, 0.7
 _SOLVED_SHARE = 0.01
 
 
@@ -53,15 +52,14 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
 
 
 def _refit(winners: Sequence[Attempt], split: Split) -> list[Attempt]:
-    """With a tuned penalty. A kernel costs labels³, so one far behind gets fewer."""
+    """With a tuned penalty. A kernel costs labels³, so only the leaders' get all the labels."""
     best = max((each.score.gain for each in winners), default=0)
-    fewer = replace(
-        split, budget=replace(split.budget, kernel_labels=split.budget.kernel_labels * 2 // 5)
-    )
+    floor = max(_CLOSE_SHARE * best, PROMISING_GAIN)
+    learnt = [each for rank, each in ranked(winners) if not rank and each.view.reads != "labels"]
+    leaders = [each for each in learnt[:_LEADERS] if each.score.gain >= floor]
 
     def refit(won: Attempt) -> Attempt:
-        is_close = won.score.gain >= _CLOSE_SHARE * best
-        return attempt(won.family, won.point, split if is_close else fewer, tune=True)
+        return attempt(won.family, won.point, split if won in leaders else split.frugal, tune=True)
 
     return parallel_map(refit, winners, bulky=split.space.backend.large)
 

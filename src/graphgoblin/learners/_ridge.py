@@ -7,47 +7,74 @@ from graphgoblin.runtime.compiler import kernel
 
 
 @kernel
-def means(matrix: Matrix) -> tuple[Vector, float, float]:
-    """Of each row, of the whole and of the diagonal."""
+def means(matrix: Matrix, shares: Vector) -> tuple[Vector, float, float]:
+    """Of each row, of the whole and of the diagonal, where rows and columns have those `shares`."""
     size = len(matrix)
     rows, whole, diagonal = np.empty(size, np.float32), 0.0, 0.0
     for row in range(size):
         total = 0.0
         for column in range(size):
-            total += matrix[row, column]
-        rows[row], whole, diagonal = total / size, whole + total, diagonal + matrix[row, row]
-    return rows, whole / size**2, diagonal / size
+            total += shares[column] * matrix[row, column]
+        rows[row] = total
+        whole, diagonal = whole + shares[row] * total, diagonal + shares[row] * matrix[row, row]
+    return rows, whole, diagonal
 
 
 @kernel
-def shifted(gram: Matrix, margins: Vector, shift: float, out: Matrix) -> None:
-    """out[i, j] = gram[i, j] − margins[i] − margins[j], plus `shift` on the diagonal."""
+def shifted(gram: Matrix, margins: Vector, shifts: Vector, out: Matrix) -> None:
+    """out[i, j] = gram[i, j] − margins[i] − margins[j], plus `shifts` on the diagonal."""
     for row in range(len(gram)):
         for column in range(len(gram)):
             out[row, column] = gram[row, column] - (margins[row] + margins[column])
-        out[row, row] += shift
+        out[row, row] += shifts[row]
 
 
 @kernel
-def dual(root: Matrix, solved: Matrix, targets: Matrix, shift: float) -> tuple[Matrix, Matrix]:
-    """The dual weights and the held-out scores, from R and RᵀR [targets | 1].
+def pooled(targets: Matrix, points: Vector, sizes: Vector) -> Matrix:
+    """[Each point's mean target | 1]."""
+    pools = np.zeros((len(sizes), targets.shape[1] + 1), np.float32)
+    for row, point in enumerate(points):
+        pools[point, -1], share = 1, np.float32(1 / sizes[point])
+        for output in range(targets.shape[1]):
+            pools[point, output] += share * targets[row, output]
+    return pools
+
+
+@kernel
+def dual(
+    root: Matrix,
+    pools: Matrix,
+    solved: Matrix,
+    shifts: Vector,
+    targets: Matrix,
+    points: Vector,
+    sizes: Vector,
+) -> tuple[Matrix, Matrix]:
+    """The points' dual weights and the labels' held-out scores, from R and `solved` = RᵀR pools.
 
     The intercept is eliminated here, as rounding has left the kernel not quite centred.
     """
-    count, width = targets.shape
+    count, width = len(root), targets.shape[1]
     totals, diagonal = np.zeros(width + 1), np.zeros(count, np.float32)
-    for row in range(count):
+    for point in range(count):
         for output in range(width + 1):
-            totals[output] += solved[row, output]
-        for column in range(row + 1):
-            diagonal[column] += root[row, column] * root[row, column]
+            totals[output] += solved[point, output]
+        for column in range(point + 1):
+            diagonal[column] += root[point, column] * root[point, column]
     weights = np.empty((count, width), np.float32)
-    for row in range(count):
-        share = solved[row, width] / totals[width]
-        diagonal[row] = shift * (diagonal[row] - share * solved[row, width])
+    for point in range(count):
+        share = solved[point, width] / totals[width]
+        diagonal[point] -= share * solved[point, width]
         for output in range(width):
-            weights[row, output] = solved[row, output] - share * totals[output]
-    return weights, held_out(targets, np.float32(shift) * weights, diagonal)
+            weights[point, output] = solved[point, output] - share * totals[output]
+    # A point's labels share its leverage, and each also errs by its distance from their mean.
+    residuals, remainders = np.empty_like(targets), np.empty(len(targets), np.float32)
+    for row, point in enumerate(points):
+        remainders[row] = (sizes[point] - 1 + shifts[point] * diagonal[point]) / sizes[point]
+        for output in range(width):
+            within = targets[row, output] - pools[point, output]
+            residuals[row, output] = within + shifts[point] * weights[point, output]
+    return weights, held_out(targets, residuals, remainders)
 
 
 @kernel

@@ -36,10 +36,11 @@ class Head(Protocol):
 @dataclass(frozen=True, eq=False)
 class Design:
     values: Matrix
-    """A row for each scored row. If `dual`, a column for each fitted row."""
-    dual: bool
+    """A row for each scored row. A kernel has a column for each distinct fitted row, or *point*."""
+    points: Indices | None
+    """Of a kernel: each fitted row's column."""
     head: Callable[[Linear, Indices], Head]
-    """From a ridge fit to those labelled rows, the head that takes the rows as they were given."""
+    """From a ridge fit to those rows or points, the head that takes the rows as they were given."""
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,7 @@ def covariance_ridge(rows: Features, design_rows: DesignRows) -> Design:
     root = np.linalg.cholesky(covariance).astype(np.float32)
     return Design(
         rows[design_rows.scored] @ root,
-        False,
+        None,
         lambda fit, _: Linear(root @ fit.weights, fit.offset),
     )
 
@@ -203,13 +204,13 @@ def covariance_ridge(rows: Features, design_rows: DesignRows) -> Design:
 def standard_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """For columns in unlike units."""
     scaler = Scaler.fit(dense(rows))
-    return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
+    return Design(scaler(rows[design_rows.scored]), None, lambda fit, _: Lifted(scaler, fit))
 
 
 def lenient_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """The same for sums with long tails."""
     scaler = Scaler.lenient(dense(rows))
-    return Design(scaler(rows[design_rows.scored]), False, lambda fit, _: Lifted(scaler, fit))
+    return Design(scaler(rows[design_rows.scored]), None, lambda fit, _: Lifted(scaler, fit))
 
 
 def proportional_ridge(
@@ -228,19 +229,20 @@ def proportional_ridge(
     )
     weights = (weights / max((known @ weights).std(), 1e-9)).astype(np.float32)
     lift = ProportionalFeatures(scaler, Linear(weights, centre @ weights))
-    return Design(lift(rows[design_rows.scored]), False, lambda fit, _: Lifted(lift, fit))
+    return Design(lift(rows[design_rows.scored]), None, lambda fit, _: Lifted(lift, fit))
 
 
 def wide_ridge(rows: Features, design_rows: DesignRows) -> Design:
     """For rows as they are, which may be sparse and have more columns than there are labels."""
     rows, fitted = rows[design_rows.scored], rows[design_rows.fitted]
     if rows.shape[1] <= fitted.shape[0]:
-        return Design(dense(rows), False, lambda fit, _: fit)
+        return Design(dense(rows), None, lambda fit, _: fit)
     if rows.size > _DENSE_ENOUGH * rows.shape[0] * rows.shape[1]:
         values = dense(rows) @ dense(fitted).T
     else:
         values = products(sparse.csr_array(rows), sparse.csr_array(fitted.T))
-    return Design(values, True, lambda fit, at: Linear(fitted[at].T @ fit.weights, fit.offset))
+    points = np.arange(fitted.shape[0])
+    return Design(values, points, lambda fit, at: Linear(fitted[at].T @ fit.weights, fit.offset))
 
 
 def random_relu(rows: Features, design_rows: DesignRows) -> Design:
@@ -256,15 +258,15 @@ def random_relu(rows: Features, design_rows: DesignRows) -> Design:
     directions /= np.linalg.norm(directions, axis=0)
     knots = scaler(rows[random.integers(rows.shape[0], size=RANDOM_FEATURES)])
     lift = RandomReluFeatures(scaler, directions, np.einsum("hc,ch->h", knots, directions))
-    return Design(lift(rows[design_rows.scored]), False, lambda fit, _: Lifted(lift, fit))
+    return Design(lift(rows[design_rows.scored]), None, lambda fit, _: Lifted(lift, fit))
 
 
 def laplacian_kernel(rows: Features, design_rows: DesignRows, smooth: bool = False) -> Design:
-    fitted = dense(rows[design_rows.fitted])
-    scaler = Scaler.fit(fitted)
+    labelled = dense(rows[design_rows.fitted])
+    scaler, (fitted, points) = Scaler.fit(labelled), _distinct(labelled)
     values = LaplacianKernel(scaler, fitted, smooth)(rows[design_rows.scored])
     return Design(
-        values, True, lambda fit, at: Lifted(LaplacianKernel(scaler, fitted[at], smooth), fit)
+        values, points, lambda fit, at: Lifted(LaplacianKernel(scaler, fitted[at], smooth), fit)
     )
 
 
@@ -273,11 +275,18 @@ def gaussian_kernel(rows: Features, design_rows: DesignRows) -> Design:
 
 
 def cosine_kernel(rows: Features, design_rows: DesignRows) -> Design:
-    fitted = rows[design_rows.fitted]
+    fitted, points = _distinct(rows[design_rows.fitted])
     values = CosineKernel(sparse.csr_array(fitted.T))(rows[design_rows.scored])
     return Design(
-        values, True, lambda fit, at: Lifted(CosineKernel(sparse.csr_array(fitted[at].T)), fit)
+        values, points, lambda fit, at: Lifted(CosineKernel(sparse.csr_array(fitted[at].T)), fit)
     )
+
+
+def _distinct(rows: Features) -> tuple[Features, Indices]:
+    """The distinct rows, in the order in which they first come, and each row's place among them."""
+    keys = rows @ np.random.default_rng(0).random(rows.shape[1])
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[np.sort(firsts)], np.argsort(np.argsort(firsts))[places]
 
 
 def _cached_blocks(values: Matrix) -> list[slice]:

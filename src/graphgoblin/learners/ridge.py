@@ -14,13 +14,17 @@ from graphgoblin.learners import _ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.operators.device import device, multiply
 from graphgoblin.runtime.stored import stored
+from graphgoblin.runtime.threads import blocks
 
 # Penalties are multiples of the rows' mean squared distance from their centre.
 _RATIO = 4.0
 _SMALLEST, _LARGEST = 1e-3, 200.0
 # A step along the penalty path must gain this many nats, so that few labels keep the default.
 _STEP_COST = 0.7
-_PILOT_ROWS = 700
+_PILOT_POINTS = 600
+_ROOT_ROWS = 128
+# Up to this condition number, float32 serves.
+_SINGLE_CONDITION = 1e4
 # Rows that differ by less than this share of their squared length differ by rounding alone.
 _RESOLUTION = 1e-5
 
@@ -67,32 +71,49 @@ def ridge(rows: Features, labels: Labels, penalty: float = 0.5, *, tune: bool = 
     moments = centred.T @ targets
 
     def solve(penalty: float) -> Fit:
-        root = _inverse_root(gram, np.zeros(len(gram)), penalty * scale)[0].astype(np.float32)
-        weights, whitened = root.T @ (root @ moments), multiply(centred, root.T)
-        remainders = 1 - 1 / count - np.einsum("ij,ij->i", whitened, whitened)
+        # The condition number is at most count / penalty.
+        square = gram.astype(np.float32) if count < _SINGLE_CONDITION * penalty else gram
+        margins, shifts = np.zeros(len(gram), np.float32), np.full(len(gram), penalty * scale)
+        root = _inverse_root(square, margins, shifts)[0].astype(np.float32, copy=False)
+        weights, remainders = root.T @ (root @ moments), np.full(count, 1 - 1 / count, np.float32)
+        for part in blocks(len(root), _ROOT_ROWS):  # Right of each part, the root is 0.
+            whitened = multiply(centred[:, : part.stop], root[part, : part.stop].T)
+            remainders -= np.einsum("ij,ij->i", whitened, whitened)
         held_out = _ridge.held_out(targets, targets - centred @ weights, remainders)
         return Fit(Linear(weights, centre @ weights), held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
 
 
-def kernel_ridge(kernel: Matrix, labels: Labels, penalty: float = 0.5, *, tune: bool = True) -> Fit:
-    """The dual fit. A row to score holds a node's kernel values with the fitted nodes."""
-    count = len(labels)
-    if tune and count > 1.5 * _PILOT_ROWS:
-        pilot = slice(_PILOT_ROWS)  # Each penalty costs count³, so choose it on fewer rows.
-        penalty = kernel_ridge(kernel[pilot, pilot], labels[pilot], penalty).penalty
+def kernel_ridge(
+    kernel: Matrix,
+    labels: Labels,
+    penalty: float = 0.5,
+    *,
+    tune: bool = True,
+    points: Indices | None = None,
+) -> Fit:
+    """The dual fit. A row to score holds a node's kernel values with the fitted points.
+
+    `points` has each label's place in the kernel. The m labels of one point act as their mean under
+    1 / m of the penalty, so equal rows cost nothing. By default each label has a point of its own.
+    """
+    points = np.arange(len(labels)) if points is None else points
+    if tune and len(kernel) > 1.5 * _PILOT_POINTS:  # Each penalty costs points³, so try it on few.
+        pilot, some = points < _PILOT_POINTS, kernel[:_PILOT_POINTS, :_PILOT_POINTS]
+        penalty = kernel_ridge(some, labels[pilot], penalty, points=points[pilot]).penalty
         tune = False
     kernel, targets = np.ascontiguousarray(kernel, np.float32), labels.deviations
-    centre, mean, diagonal = _ridge.means(kernel)
+    sizes = np.bincount(points)
+    centre, mean, diagonal = _ridge.means(kernel, sizes / len(points))
     if diagonal - mean <= 100 * _RESOLUTION * diagonal:
-        return _constant(count, labels, penalty)
-    with_ones = np.ones((count, targets.shape[1] + 1), np.float32)
-    with_ones[:, :-1] = targets
+        return _constant(len(kernel), labels, penalty)
+    pools = _ridge.pooled(targets, points, sizes)
 
     def solve(penalty: float) -> Fit:
-        root, shift = _inverse_root(kernel, centre - mean / 2, penalty * (diagonal - mean))
-        weights, held_out = _ridge.dual(root, root.T @ (root @ with_ones), targets, shift)
+        root, shifts = _inverse_root(kernel, centre - mean / 2, penalty * (diagonal - mean) / sizes)
+        solved = root.T @ (root @ pools)
+        weights, held_out = _ridge.dual(root, pools, solved, shifts, targets, points, sizes)
         return Fit(Linear(weights, centre @ weights), held_out, penalty)
 
     return _tuned(solve, labels, penalty) if tune else solve(penalty)
@@ -180,12 +201,12 @@ def _constant(width: int, labels: Labels, penalty: float) -> Fit:
     return Fit(head, zeros, penalty)
 
 
-def _inverse_root(gram: Matrix, margins: Vector, shift: float) -> tuple[Matrix, float]:
-    """The lower-triangular R with RᵀR = `_ridge.shifted`⁻¹, and the shift that it took."""
-    while 0 < shift < np.inf:
+def _inverse_root(gram: Matrix, margins: Vector, shifts: Vector) -> tuple[Matrix, Vector]:
+    """The lower-triangular R with RᵀR = `_ridge.shifted`⁻¹, and the shifts that it took."""
+    while 0 < shifts[0] < np.inf:
         shifted = np.empty_like(gram)
-        _ridge.shifted(gram, margins, shift, shifted)
+        _ridge.shifted(gram, margins, shifts, shifted)
         if (root := device.get().inverse_root(shifted)) is not None:
-            return root, shift
-        shift *= 10  # Rounding outweighed the shift.
+            return root, shifts
+        shifts = 10 * shifts  # Rounding outweighed them.
     raise FloatingPointError("A Gram matrix is not finite.")

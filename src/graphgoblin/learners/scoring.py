@@ -101,32 +101,67 @@ def _by_log_loss(
     scores: Matrix, classes: Vector, rows: Vector, log_prior: Vector, least_spread: float
 ) -> tuple[float, Vector, Vector]:
     """Newton's method on t in softmax(t × scores / spread + log prior), with t ≥ 0."""
-    width = scores.shape[1]
-    gains, right = np.zeros(len(scores)), np.zeros(len(scores))
-    squares = 0.0
-    for row in rows:
+    count, width = len(rows), scores.shape[1]
+    # With the rows last, every inner loop is long and vectorises.
+    values, own, squares = np.empty((width, count), np.float32), np.empty(count, np.float32), 0.0
+    for place, row in enumerate(rows):
+        own[place] = scores[row, classes[row]]
         for column in range(width):
+            values[column, place] = scores[row, column]
             squares += scores[row, column] ** 2
-    spread = max(np.sqrt(squares / max(len(rows) * width, 1)), least_spread)
+    spread = max(np.sqrt(squares / max(count * width, 1)), least_spread)
     factor, cost = 0.9, 0.02  # The cost on t² keeps it finite where the labels are separable.
     for _ in range(12):
-        slope, curvature, scale = -cost * factor, cost, np.float32(factor / spread)
-        for row in rows:
-            top, best = np.float32(-np.inf), 0
-            for column in range(width):
-                logit = scale * scores[row, column] + log_prior[column]
-                if logit > top:
-                    top, best = logit, column
-            total = first = second = 0.0
-            for column in range(width):
-                value = scores[row, column]
-                odds = np.exp(scale * value + log_prior[column] - top)
-                total, first, second = total + odds, first + odds * value, second + odds * value**2
-            own = scores[row, classes[row]]
-            gains[row], right[row] = scale * own - top - np.log(total), best == classes[row]
-            slope += (own - first / total) / spread
-            curvature += max(second / total - (first / total) ** 2, 0) / spread**2
-        if slope**2 < 0.02 * curvature * (1 + len(rows) / 300) or (factor < 0.01 and slope < 0):
+        scale = np.float32(factor / spread)
+        tops, best, totals, firsts, seconds = _moments(values, scale, log_prior)
+        slope, curvature = -cost * factor, cost
+        for place in range(count):
+            mean = firsts[place] / totals[place]
+            slope += (own[place] - mean) / spread
+            curvature += max(seconds[place] / totals[place] - mean * mean, 0) / spread**2
+        if slope**2 < 0.02 * curvature * (1 + count / 300) or (factor < 0.01 and slope < 0):
             break
         factor = min(max(factor + slope / curvature, factor / 8), factor * 3)
+    gains, right = np.zeros(len(scores)), np.zeros(len(scores))
+    for place, row in enumerate(rows):
+        gains[row] = scale * own[place] - tops[place] - np.log(totals[place])
+        right[row] = best[place] == classes[row]
     return factor / spread, gains, right
+
+
+@kernel
+def _moments(values: Matrix, scale: float, log_prior: Vector) -> tuple[Vector, ...]:
+    """Each row's top logit and its class, and Σ exp(logit − top) × value^k for k = 0, 1 and 2."""
+    width, count = values.shape
+    tops, best = np.full(count, -np.inf, np.float32), np.zeros(count, np.int32)
+    for column in range(width):
+        prior = log_prior[column]
+        for row in range(count):
+            logit, top = scale * values[column, row] + prior, tops[row]
+            tops[row], best[row] = (logit, column) if logit > top else (top, best[row])
+    totals, firsts = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    seconds = np.zeros(count, np.float32)
+    for column in range(width):
+        prior = log_prior[column]
+        for row in range(count):
+            value = values[column, row]
+            odds = _exp(scale * value + prior - tops[row])
+            totals[row] += odds
+            firsts[row] += odds * value
+            seconds[row] += odds * value * value
+    return tops, best, totals, firsts, seconds
+
+
+@kernel
+def _exp(power: float) -> float:
+    """For power ≤ 0, within 1e-5: Taylor's series at a 32nd of it, squared five times.
+
+    The library's takes one number at a time.
+    """
+    small, one = max(power * np.float32(1 / 32), np.float32(-1)), np.float32(1)
+    value = one
+    for order in range(5, 0, -1):
+        value = one + small * np.float32(1 / order) * value
+    for _ in range(5):
+        value *= value
+    return value

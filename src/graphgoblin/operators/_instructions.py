@@ -45,13 +45,17 @@ class _Vectors:
         return self._builder.fadd(addend, product, flags=["contract"])
 
 
-def _strips(builder: Any, number: Any, width: Any, *sizes: int) -> Iterator[tuple[_Vectors, Any]]:
-    """Emits loops that cover `width` columns in strips, with the widest that fit first."""
+def _strips(builder: Any, number: Any, width: Any, *sizes: int) -> Iterator[tuple[_Vectors, list]]:
+    """Emits loops that cover `width` columns in strips, with the widest that fit first.
+
+    A strip is one or more vectors, and comes as the first column of each.
+    """
     first = width.type(0)
     for size in (*sizes, 1):
         last = builder.sub(width, builder.urem(builder.sub(width, first), width.type(size)))
         with cgutils.for_range_slice(builder, first, last, width.type(size)) as (column, _):
-            yield _Vectors(builder, number, size), column
+            columns = [builder.add(column, width.type(skip)) for skip in range(0, size, LANES)]
+            yield _Vectors(builder, number, min(size, LANES)), columns
         first = last
 
 
@@ -71,7 +75,7 @@ def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, 
         sums = _element(context, builder, target, *arguments[0:2])
         terms = _element(context, builder, source, *arguments[2:4])
         width, scale = arguments[4:]
-        for vectors, column in _strips(builder, sums.type.pointee, width, LANES, LANES // 2):
+        for vectors, (column,) in _strips(builder, sums.type.pointee, width, LANES, LANES // 2):
             if by_column:
                 factors = vectors.load(_element(context, builder, factor, scale), column)
             else:
@@ -87,8 +91,8 @@ def _add_row(_: Any, target: Any, at: Any, source: Any, start: Any, width: Any, 
 
 @contextmanager
 def _each_neighbour(
-    builder: Any, vectors: _Vectors, column: Any, source: Any, indices: Any, span: Any
-) -> Iterator[tuple[Any, Any]]:
+    builder: Any, vectors: _Vectors, strip: list, source: Any, indices: Any, span: Any
+) -> Iterator[tuple[Any, list]]:
     """Emits a loop over the entries e in `span`, with e and that strip of source[indices[e]]."""
     first, last = cgutils.unpack_tuple(builder, span)
     width, whole = builder.extract_value(source.shape, 1), first.type
@@ -102,9 +106,9 @@ def _each_neighbour(
         ahead = builder.add(entry, whole(_LOOKAHEAD))
         ahead = builder.select(builder.icmp_signed("<", ahead, final), ahead, final)
         size = 8 if isinstance(vectors.kind.element, ir.DoubleType) else 4
-        for skip in range(0, vectors.kind.count, _CACHE_LINE // size):
-            _prefetch(builder, neighbour(ahead), builder.add(column, whole(skip)))
-        yield entry, vectors.load(neighbour(entry), column)
+        for column in strip[:: _CACHE_LINE // size // LANES]:
+            _prefetch(builder, neighbour(ahead), column)
+        yield entry, [vectors.load(neighbour(entry), column) for column in strip]
 
 
 def _extreme_row(
@@ -116,17 +120,17 @@ def _extreme_row(
         target = _element(context, builder, out, *arguments[0:2])
         rows = context.make_array(source)(context, builder, arguments[3])
         columns = context.make_array(indices)(context, builder, arguments[4])
-        number = target.type.pointee
-        for vectors, column in _strips(builder, number, arguments[2], 32, 16, 8, 4, 2):
-            signs = vectors.repeated(arguments[6])
-            most = cgutils.alloca_once_value(builder, vectors.repeated(number(float("-inf"))))
-            with _each_neighbour(builder, vectors, column, rows, columns, arguments[5]) as (
-                _,
-                term,
-            ):
-                new, old = builder.fmul(signs, term), builder.load(most)
-                builder.store(builder.select(builder.fcmp_ordered(">", new, old), new, old), most)
-            vectors.store(builder.fmul(signs, builder.load(most)), target, column)
+        number, entries = target.type.pointee, (rows, columns, arguments[5])
+        for vectors, strip in _strips(builder, number, arguments[2], 32, 16, 8, 4, 2):
+            signs, lowest = vectors.repeated(arguments[6]), vectors.repeated(number(float("-inf")))
+            maxima = [cgutils.alloca_once_value(builder, lowest) for _ in strip]
+            with _each_neighbour(builder, vectors, strip, *entries) as (_, terms):
+                for term, most in zip(terms, maxima, strict=True):
+                    new, old = builder.fmul(signs, term), builder.load(most)
+                    greater = builder.select(builder.fcmp_ordered(">", new, old), new, old)
+                    builder.store(greater, most)
+            for column, most in zip(strip, maxima, strict=True):
+                vectors.store(builder.fmul(signs, builder.load(most)), target, column)
 
     if out.dtype != source.dtype or any(each.layout != "C" for each in (out, source, indices)):
         return None
@@ -151,24 +155,25 @@ def _gather_row(
         sums, weights = arrays[0].data, arrays[3].data
         width, number = builder.extract_value(arrays[0].shape, 1), sums.type.pointee
         factor, keep = cgutils.unpack_tuple(builder, arguments[6])
-        sums, rows = (
-            builder.gep(sums, [builder.mul(arguments[5], width)]),
-            (*arrays[1:3], arguments[4]),
-        )
-        for vectors, column in _strips(builder, number, width, 64, 32, 16, 8, 4, 2):
-            total = cgutils.alloca_once_value(builder, vectors.kind(None))
-            with _each_neighbour(builder, vectors, column, *rows) as (entry, term):
+        sums = builder.gep(sums, [builder.mul(arguments[5], width)])
+        entries = arrays[1], arrays[2], arguments[4]
+        # Each strip is a pass over the entries, so the usual widths have one of their own.
+        for vectors, strip in _strips(builder, number, width, 64, 48, 40, 32, 24, 16, 8, 4, 2):
+            totals = [cgutils.alloca_once_value(builder, vectors.kind(None)) for _ in strip]
+            with _each_neighbour(builder, vectors, strip, *entries) as (entry, terms):
                 weight = builder.load(builder.gep(weights, [entry]))
                 weight = vectors.repeated(context.cast(builder, weight, values.dtype, out.dtype))
-                builder.store(vectors.multiply_add(weight, term, builder.load(total)), total)
-            scaled = builder.fmul(vectors.repeated(factor), builder.load(total))
-            with builder.if_else(builder.fcmp_ordered("!=", keep, number(0))) as (kept, lost):
-                with kept:
-                    old = vectors.load(sums, column)
-                    new = vectors.multiply_add(vectors.repeated(keep), old, scaled)
-                    vectors.store(new, sums, column)
-                with lost:
-                    vectors.store(scaled, sums, column)
+                for term, total in zip(terms, totals, strict=True):
+                    builder.store(vectors.multiply_add(weight, term, builder.load(total)), total)
+            for column, total in zip(strip, totals, strict=True):
+                scaled = builder.fmul(vectors.repeated(factor), builder.load(total))
+                with builder.if_else(builder.fcmp_ordered("!=", keep, number(0))) as (kept, lost):
+                    with kept:
+                        old = vectors.load(sums, column)
+                        new = vectors.multiply_add(vectors.repeated(keep), old, scaled)
+                        vectors.store(new, sums, column)
+                    with lost:
+                        vectors.store(scaled, sums, column)
 
     if out.dtype != source.dtype or any(each.layout != "C" for each in kinds):
         return None

@@ -57,11 +57,12 @@ def compressed(features: Features) -> Sparse:
     """As `csr_array` does it, in a tenth of the time."""
     if not isinstance(features, np.ndarray):
         return features
-    starts = np.append(0, np.count_nonzero(features, axis=1).cumsum())
-    index = np.int32 if starts[-1] < 2**31 else np.int64
-    columns, values = np.empty(starts[-1] + 1, index), np.empty(starts[-1] + 1, features.dtype)
-    _compress(features, columns, values)
-    return sparse.csr_array((values[:-1], columns[:-1], starts.astype(index)), features.shape)
+    count = np.count_nonzero(features != 0)
+    index = np.int32 if count < 2**31 else np.int64
+    starts, columns = np.zeros(len(features) + 1, index), np.empty(count + 1, index)
+    values = np.empty(count + 1, features.dtype)
+    _compress(features, starts, columns, values)
+    return sparse.csr_array((values[:-1], columns[:-1], starts), features.shape)
 
 
 @kernel
@@ -74,12 +75,13 @@ def scale_rows(source: Matrix, rows: Indices, scale: Vector, width: int, out: Ma
 
 
 @kernel
-def _compress(features: Matrix, columns: Vector, values: Vector) -> None:
-    count = 0
+def _compress(features: Matrix, starts: Vector, columns: Vector, values: Vector) -> None:
+    count = np.uint64(0)
     for row in range(len(features)):
         for column in range(features.shape[1]):  # Always write, sometimes keep.
             columns[count], values[count] = column, features[row, column]
-            count += features[row, column] != 0
+            count += np.uint64(features[row, column] != 0)
+        starts[row + 1] = count
 
 
 @kernel

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -199,7 +200,7 @@ class _ProcessSettings:
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                blas = ThreadpoolController().select(user_api="blas")
+                blas = _loaded_blas(len(sys.modules))
                 self._by_thread = list(filter(_has_limit_by_thread, blas.lib_controllers))
                 shared = [
                     one.filepath for one in blas.lib_controllers if one not in self._by_thread
@@ -229,6 +230,12 @@ class _ProcessSettings:
         self._callers = [caller for caller in self._callers if caller == threading.get_ident()]
         if not self._callers:
             self._undo.close()
+
+
+@lru_cache(1)
+def _loaded_blas(modules: int) -> ThreadpoolController:
+    """To list the libraries takes milliseconds, and only an import of more `modules` adds any."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _has_limit_by_thread(library: Any) -> bool:

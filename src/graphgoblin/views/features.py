@@ -85,6 +85,9 @@ class Filtered(View):
         width = None if self.shares_table else self.width
 
         def tabulate() -> Matrix:
+            if self.terms == 1 and isinstance(operator.basis, Powers):  # No step is taken.
+                rows = space.backend.rows(space.block(self.block), nodes)
+                return _append_ones(rows[:, :width])[None]
             signal = _with_ones(space, self.block, width)
             return self._backend(space).table(operator.basis, signal, nodes, self.terms)
 

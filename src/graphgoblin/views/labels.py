@@ -41,9 +41,10 @@ class LabelMeans(LabelView):
         raise NotImplementedError
 
     def rows(self, space: Workspace) -> Matrix:
-        table = space.cached((self, space.shown.key), lambda: self._table(space))[: space.stop]
-        sums = np.einsum("uf,ufc->uc", space.readable.astype(np.float32), table)
-        return _shares(sums, space.shown.link, self._floor(space))
+        table = space.cached((self, space.shown.key), lambda: self._table(space))
+        readable = np.ascontiguousarray(space.readable.T, np.float32)
+        sums = np.einsum("fu,fcu->cu", readable, table[:, :, : space.stop]).T
+        return np.ascontiguousarray(_shares(sums, space.shown.link, self._floor(space)))
 
     def source(self, space: Workspace) -> Source:
         shown, floor, link = space.shown, self._floor(space), space.shown.link
@@ -59,14 +60,14 @@ class LabelMeans(LabelView):
         return self.doubt * max(len(space.shown.nodes), 1) / space.database.table(space.table).size
 
     def _table(self, space: Workspace) -> Matrix:
-        """Shape (probe, folds, outputs + 1)."""
+        """Shape (folds, outputs + 1, probe), since NumPy is slow along a short last axis."""
         backend, shown = space.backend, space.shown
         seeds, width = _by_fold(shown), shown.matrix.shape[1] + 1
         parts = []
         for group in blocks(seeds.shape[1], columns_at_once(backend.size)):
             sums = self.spread(space, backend.scatter(shown.nodes, seeds[:, group].toarray()))
             parts.append(backend.rows(sums, space.probe))
-        return np.hstack(parts).reshape(len(space.probe), -1, width)
+        return np.ascontiguousarray(np.hstack(parts).T).reshape(-1, width, len(space.probe))
 
 
 @stored("view.propagated/1")

@@ -86,7 +86,8 @@ class Workspace:
     @property
     def readable(self) -> Matrix:
         """Shape (nodes, folds): whose labels each of `nodes` may read, were it held out."""
-        return self.shown.flags & (np.arange(len(self.shown.flags)) != self.folds[:, None])
+        flags = self.shown.flags[:, None]
+        return (flags & (np.arange(len(flags))[:, None] != self.folds)).T
 
     def hiding(self, *folds: int) -> Workspace:
         visible = tuple(each for each in self.shown.visible if each not in folds)
