@@ -126,6 +126,15 @@ def test_regions_are_labelled_as_well_as_by_the_nearest_label(shape):
     assert np.mean(margins) > -0.02
 
 
+def test_a_border_is_not_moved_into_the_region_with_fewer_labels():
+    nodes = np.arange(4000)
+    graph, classes = Graph.from_edges(nodes, (nodes + 1) % 4000, 4000), nodes // 1000
+    known = np.sort(np.random.default_rng(1).choice(4000, 40, replace=False))
+    nearest = csgraph.dijkstra(graph.links(), indices=known, unweighted=True).argmin(axis=0)
+    ours = run(Example(graph, None, classes).task(known)).predictions.argmax(axis=1)
+    assert (ours == classes).mean() > (classes[known][nearest] == classes).mean() - 0.01
+
+
 def test_links_between_similar_rows_are_kept_where_they_help():
     rows, classes = make_moons(800, noise=0.05, random_state=0)
     inference = run(Example(no_edges(800), rows, classes).task(np.arange(20)))
@@ -168,6 +177,23 @@ def test_skewed_numbers_are_warped_and_come_back_in_their_units():
     assert np.median(np.abs(np.log(predictions / means))) < 0.15
     rescaled = run(replace(task, target=Numbers(target.values / 1e6 - 5))).predictions[:, 0]
     assert_allclose(rescaled + 5, predictions / 1e6, rtol=0.02)
+
+
+def test_numbers_that_crowd_near_zero_without_a_long_tail_keep_their_scale():
+    assert Warp.fit(Numbers(np.random.default_rng(0).random(500) ** 4)).width is None
+
+
+def test_a_few_odd_nodes_do_not_lower_an_experts_held_out_score():
+    random = np.random.default_rng(0)
+    features = random.standard_normal((600, 2))
+    target = Numbers(features[:200].sum(axis=1) + random.normal(0, 0.5, 200))
+    odd = np.where(np.arange(600)[:, None] < 500, features, 8)
+
+    def score(features):
+        trials = run(Task.on_graph(no_edges(600), features, np.arange(200), target)).trials
+        return next(each.score for each in trials if each.family == "own columns")
+
+    assert score(odd) > score(features) - 0.03 > 0.8
 
 
 def test_nodes_without_links_are_still_answered_by_trees():

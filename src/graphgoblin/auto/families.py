@@ -207,6 +207,9 @@ def labels_from_afar(space: Workspace, geometry: Geometry) -> Iterator[Family]:
     if not backend.entries:
         return
     step = Step(symmetric=True, weighted=backend.weighted)
+    # Walks that pass many labels move a border into the region with fewer. Few labels lie so near
+    # a border that they could object, so the reach stays within a few times their spacing.
+    longest = max(min(2 * geometry.diameter**2, 8 * max(geometry.hops_to_a_label, 16) ** 2), 9)
 
     @cache
     def view(length: float) -> Propagated:
@@ -214,7 +217,7 @@ def labels_from_afar(space: Workspace, geometry: Geometry) -> Iterator[Family]:
 
     def affordable(length: float) -> bool:
         work = view(length).reach * backend.entries * max(outputs, 8)
-        return length <= max(2 * geometry.diameter**2, 9) and work <= _PROPAGATION_WORK
+        return length <= longest and work <= _PROPAGATION_WORK
 
     def around(length: float) -> list[float]:
         shorter = [length / 4] if length > 2 else []

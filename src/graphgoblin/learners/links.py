@@ -20,7 +20,7 @@ from graphgoblin.targets import Classes, Numbers, Tags, Target
 _MOST_TRANSFER_CLASSES = 32
 _TRANSFER_SPREAD = 0.25
 _TAIL_GAIN = 0.15
-"""In nats a label. An exponential distribution gains 0.13, and a standard log-normal one 0.4."""
+"""In nats a label. An exponential distribution gains 0.13, and a standard log-normal one 0.35."""
 
 
 @stored("link.softmax/1")
