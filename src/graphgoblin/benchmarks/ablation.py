@@ -91,7 +91,7 @@ def _losses(task: Task, judge: Callable[[Matrix], float]) -> Iterator[tuple[str,
     def scored(without: str) -> float:
         kept = copy(selection)
         kept.found = [pair for pair in selection.found if _kind(pair[0]) != without]
-        ensemble = (kept if kept.found else selection).ensemble("nodes")
+        ensemble = (kept if kept.found else selection).ensemble("nodes", portable=False)
         return judge(ensemble.predict(split.space, plan.mean_log_degree))
 
     whole, offered = scored(""), {_kind(each) for each, _ in selection.found}
