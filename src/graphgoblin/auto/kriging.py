@@ -23,7 +23,7 @@ from graphgoblin.views.view import Joined, View
 from graphgoblin.views.workspace import Workspace
 
 _DAMPINGS = (0.5, 0.9, 0.98)
-_MOST_WORK = 6e9
+_MOST_WORK = 3e9
 """Multiplications, to spread a column for each label."""
 _WEIGHING_LABELS = 640
 _WEIGHING_STEPS = 8
@@ -32,9 +32,9 @@ _WEIGHING_STEPS = 8
 def kriging(split: Split, own: View) -> Iterator[Attempt]:
     space, backend = split.space, split.space.backend
     step = Step(symmetric=True, weighted=backend.weighted)
-    operators = [page_rank(damping, step, tolerance=3e-3) for damping in _DAMPINGS]
+    operators = [page_rank(damping, step, tolerance=1e-2) for damping in _DAMPINGS]
     count = len(space.shown.nodes)
-    work = count * backend.entries * sum(each.terms for each in operators)
+    work = count * backend.entries * operators[-1].terms
     if not (backend.graph and 0 < work <= _MOST_WORK and count <= split.budget.kernel_labels):
         return
     report("fitting a sum of kernels")
@@ -42,10 +42,7 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
     rows, fitted = features.rows(space)[split.design_rows.scored], split.compared + split.rows
     scaler = Scaler.fit(rows)
     points, laplacian = scaler(rows), LaplacianKernel(scaler, rows[fitted], False)
-    affinities = [
-        space.cached(("affinities", each), lambda each=each: _affinities(space, each, split))
-        for each in operators
-    ]
+    affinities = space.cached("affinities", lambda: _affinities(space, operators, split))
     is_whole = len(split.rows) == count
     kernels = [each if is_whole else each[:, split.rows] for each in affinities]
     kernels = [points @ points[fitted].T, laplacian(rows), *kernels]
@@ -84,15 +81,20 @@ def kriging(split: Split, own: View) -> Iterator[Attempt]:
     )
 
 
-def _affinities(space: Workspace, operator: Operator, split: Split) -> Matrix:
-    """S[u, v] for the scored nodes u and all labelled nodes v."""
-    backend, nodes = space.backend, space.shown.nodes
+def _affinities(space: Workspace, operators: Sequence[Operator], split: Split) -> Matrix:
+    """Each operator's S[u, v], for the scored nodes u and all labelled nodes v, from one series."""
+    backend, nodes, last = space.backend, space.shown.nodes, operators[-1]
+    scored = space.probe[split.design_rows.scored]
+    affinities = np.empty((len(operators), len(scored), len(nodes)), np.float32)
 
-    def columns(block: slice) -> Matrix:
+    def fill(block: slice) -> None:
         seeds = backend.scatter(nodes[block], np.eye(block.stop - block.start, dtype=np.float32))
-        return backend.rows(backend.apply(operator, seeds), space.probe[split.design_rows.scored])
+        table = backend.table(last.basis, seeds, scored, last.terms)
+        for operator, each in zip(operators, affinities, strict=True):
+            each[:, block] = operator.from_table(table)
 
-    return np.hstack(parallel_map(columns, blocks(len(nodes), 32)))
+    parallel_map(fill, blocks(len(nodes), 32))
+    return affinities
 
 
 def _weights(kernels: Sequence[Matrix], targets: Matrix) -> tuple[Vector, float]:

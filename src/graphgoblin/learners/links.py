@@ -8,6 +8,7 @@ scores into predictions. Classes are judged by log loss; numbers and tags by squ
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
@@ -36,11 +37,11 @@ class Softmax:
     def fit(cls, target: Classes) -> Softmax:
         return cls(target.sizes)
 
-    @property
+    @cached_property
     def mean(self) -> Vector:
         return (self.sizes / self.sizes.sum()).astype(np.float32)
 
-    @property
+    @cached_property
     def log_prior(self) -> Vector:
         sizes = self.sizes + np.where(self.sizes > 0, 0.5, 1e-3)
         return np.log(sizes / sizes.sum()).astype(np.float32)

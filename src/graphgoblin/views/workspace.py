@@ -77,13 +77,13 @@ class Workspace:
     def nodes(self) -> Indices:
         return self.probe[: self.stop]
 
-    @property
+    @cached_property
     def folds(self) -> Indices:
         """The fold of each of `nodes`, or −1. The probe's labelled nodes lead `shown.nodes`."""
         labelled = self.shown.folds.numbers[: len(self.nodes) - self.sampled]
         return np.concatenate([np.full(self.sampled, -1), labelled])
 
-    @property
+    @cached_property
     def readable(self) -> Matrix:
         """Shape (nodes, folds): whose labels each of `nodes` may read, were it held out."""
         flags = self.shown.flags[:, None]
