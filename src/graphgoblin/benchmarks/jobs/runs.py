@@ -19,9 +19,13 @@ from graphgoblin.benchmarks.jobs.scores import METRICS, Output, score
 from graphgoblin.benchmarks.results import Measurement, Results, code_fingerprint, fingerprint
 from graphgoblin.benchmarks.runner import TREES, warm_up
 from graphgoblin.errors import InputError
+from graphgoblin.graph import Folds, dense
 from graphgoblin.methods import METHODS
 from graphgoblin.peer import BoostedTrees, WindowedTrees
 from graphgoblin.runtime.threads import thread_limit
+from graphgoblin.targets import Classes, Numbers
+
+FEATURES = "features"
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def run_all(
     jobs: Sequence[JobFolder], methods: Sequence[str], split: str, seeds: int, output: Path
 ) -> Iterator[JobOutcome]:
     """Runs that `output` holds are not repeated. A job with no answer in `split` is left out."""
-    known = [*METHODS, TREES, CLOSED_FORM]
+    known = [*METHODS, TREES, FEATURES, CLOSED_FORM]
     if unknown := [method for method in methods if method not in known]:
         raise InputError(f"No method '{unknown[0]}' runs jobs. Choose from: {', '.join(known)}.")
     if all(job.answers(split).is_empty() for job in jobs):
@@ -85,6 +89,8 @@ def measure_job(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         if job.is_forecast:
             output, answers = _forecasts(job, method, seed, answers)
+        elif method == FEATURES:
+            output = _with_features(job, seed)
         else:
             output = _trees(job, seed) if method == TREES else _public(job, method, seed)
     value = score(
@@ -137,6 +143,23 @@ def _public(job: JobFolder, method: str, seed: int) -> Output:
     classes = result.classes if job.metric == "macro_ap" else np.zeros(0)
     estimate = result.metrics.get(METRICS[job.metric])
     return Output(result.nodes, classes, values, estimate.value if estimate else None)
+
+
+def _with_features(job: JobFolder, seed: int) -> Output:
+    """The peer's LightGBM, on the table's own columns and those of `GraphFeatures`."""
+    from graphgoblin.sklearn import GraphFeatures
+
+    (graph, label, keywords), data = job.inputs(), job.dataset()
+    if job.has_later or not isinstance(target := data.task.target, Classes | Numbers):
+        raise InputError("It is for classes and numbers, on the graph that has their labels.")
+    transformer = GraphFeatures(graph, **{"label": label} | keywords | job.options, seed=seed)
+    rows = transformer.fit(data.nodes[data.task.labelled]).transform(data.nodes)
+    rows = rows if data.task.features is None else np.hstack([dense(data.task.features), rows])
+    draws = np.random.default_rng(seed).permutation(len(target))
+    folds = Folds.of(data.task.examples, 5, draws, target.strata)
+    with thread_limit():
+        predict = light_gbm(rows[data.task.labelled], target, folds, seed)
+        return Output.of(job.metric, data, predict(rows))
 
 
 def _trees(job: JobFolder, seed: int) -> Output:
