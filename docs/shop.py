@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -56,19 +57,32 @@ pl.DataFrame({"source": skus[sources], "target": skus[targets]}).write_csv("boug
 purchases = shop(CUSTOMERS, taste=0.5).tables["orders"]
 purchases.select(customer="customer_id", product="product_id").write_csv("purchases.csv")
 
-# A database, before and after some customers join, of whom nothing is known yet.
-tables = shop(CUSTOMERS + NEW_CUSTOMERS, known=0.5).tables
-for file, last in (("shop.db", CUSTOMERS), ("shop_later.db", CUSTOMERS + NEW_CUSTOMERS)):
+
+def write_database(file: str, tables: dict[str, pl.DataFrame]) -> None:
     Path(file).unlink(missing_ok=True)
     with closing(sqlite3.connect(file)) as database, database:
         database.executescript(SCHEMA)
         for name, table in tables.items():
+            marks = ", ".join("?" * table.width)
             rows = table.cast({pl.Date: pl.String}).rows()
-            database.executemany(
-                f"insert into {name} values ({', '.join('?' * table.width)})", rows
-            )
-        database.execute(
-            "update customers set fraud = null, value = null where id > ?", [CUSTOMERS]
-        )
-        database.execute("delete from orders where customer_id > ?", [last])
-        database.execute("delete from customers where id > ?", [last])
+            database.executemany(f"insert into {name} values ({marks})", rows)
+
+
+# A database, before and after some customers join, of whom nothing is known yet.
+tables = shop(CUSTOMERS + NEW_CUSTOMERS, known=0.5).tables
+answers = pl.when(pl.col("id") <= CUSTOMERS).then(pl.col("fraud", "value"))
+later = tables | {"customers": tables["customers"].with_columns(answers)}
+write_database("shop_later.db", later)
+tables["customers"] = tables["customers"].head(CUSTOMERS)
+tables["orders"] = tables["orders"].filter(pl.col("customer_id") <= CUSTOMERS)
+write_database("shop.db", tables)
+
+# The database on three Mondays. Before the last, a sale takes 70% off most products.
+for week, day in enumerate((9, 16, 23), 1):
+    orders = tables["orders"].filter(pl.col("date") < date(2024, 12, day))
+    cut = pl.when((week == 3) & (pl.col("id") % 4 > 0)).then(0.3).otherwise(1)
+    products = tables["products"].with_columns((pl.col("price") * cut).round(2))
+    customers = tables["customers"].with_columns(fraud=None, value=None)
+    write_database(
+        f"week{week}.db", {"customers": customers, "products": products, "orders": orders}
+    )

@@ -2,10 +2,13 @@
 
 import re
 import runpy
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 
+import graphgoblin as gg
 from graphgoblin import tasks
 from graphgoblin.cli.demo import demo
 
@@ -45,6 +48,14 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     assert len(pl.read_csv("categories.csv")) == 1500
     assert pl.read_csv("churn.csv")["score"].is_sorted(descending=True)
     assert "customers → products → customers" in Path("ranked.html").read_text("utf-8")
+
+    weeks = re.findall("```text\n(.*?)```", rerun.partition("## A weekly job")[2], re.DOTALL)[:3]
+    assert ["'price'" in each for each in weeks] == [False, False, True]
+    for week in (1, 2, 3):
+        with closing(sqlite3.connect(f"week{week}.db")) as database:
+            query = "select count(score) from customers join churn using (id)"
+            assert database.execute(query).fetchone()[0] > 1000
+    assert gg.load("churn.goblin").predict("week3.db").summary()["drift"] == []
 
     truth = tasks.shop(2200, known=0.5).answers.rename({"id": "node"})
     top = pl.read_csv("ranked.csv").filter(~pl.col("known")).head(10).join(truth, "node")
