@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import stored_shop
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
 from safetensors.numpy import load_file
 from stored_support import CASES, MODELS, answers, arguments
 
@@ -129,6 +131,25 @@ def test_every_kind_of_model_answers_as_it_did(name, occasion):
         # Its labels show that the experts which read none do better there, so those answer.
         expected[~result.known] = then["unlabelled"][~result.known]
     assert_allclose(answers(result), expected, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["churn", "demand"])
+def test_a_forecasts_model_answers_as_it_did(name):
+    then = pl.read_parquet(stored_shop.SHOP / f"{name}_answers.parquet")
+    now = stored_shop.answers(name)[then.columns]
+    assert_frame_equal(now.sort("node"), then.sort("node"), abs_tol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["offers", "next"])
+def test_a_model_of_links_answers_as_it_did(name):
+    """Rounding may swap two targets whose scores all but tie."""
+    then = pl.read_parquet(stored_shop.SHOP / f"{name}_answers.parquet")
+    now = stored_shop.answers(name)
+    columns = ["source", "rank", "score"]
+    assert_frame_equal(now[columns], then[columns], abs_tol=1e-3)
+    assert (now["target"] == then["target"]).mean() > 0.99
 
 
 def test_the_models_hold_every_class_of_version_1():

@@ -77,8 +77,8 @@ def searched_columns(job: Job, task: Task) -> NamedColumns:
 def _workspace(model: Predictor, task: Task) -> Workspace:
     """With all its labels shown, in their own scale and centred on their own mean."""
     link = link_for(task.target, bends=False)
-    folds = Folds(np.zeros_like(task.labelled))
-    shown = Shown(task.labelled, link.encode(task.target), link, folds, (0,))
+    folds = Folds(np.arange(len(task.labelled)) % 2)  # Some views read two halves apart.
+    shown = Shown(task.labelled, link.encode(task.target), link, folds, (0, 1))
     return Workspace(Backend.of(task), model.sketches, task.database, task.table.name, None, shown)
 
 

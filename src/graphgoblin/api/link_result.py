@@ -201,7 +201,7 @@ class Links:
         """Write the table and the .html page, both or neither, as `Result.save` does."""
         page = partial(self._page, whole=True)
         database = Destination.of(path, table, replace)
-        rows = database and (database, partial(self._rows, joined))
+        rows = (database, partial(self._rows, joined)) if database else None
         answers = None if database else path, self._joined_table if joined else self._table
         warn(write_files(page, [answers], report, neutralise, self._inputs, rows))
 

@@ -64,9 +64,9 @@ class Model:
             model_file.blamed(self._path),
             Job.reading(self._completed(call), fitted.encoding, fitted.method, self._path) as job,
         ):
-            asked, unknown = None, list[str]()
-            if call.only is not None:
-                asked, unknown = asked_nodes(call.only, job.dataset)
+            asked, unknown = (
+                (None, ()) if call.only is None else asked_nodes(call.only, job.dataset)
+            )
             if job.dataset.task.is_dated:
                 findings = answer_dated(job, fitted, asked)
             else:

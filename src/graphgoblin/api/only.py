@@ -1,5 +1,6 @@
 """The nodes that a saved model is asked about, where it is not to answer for all."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from graphgoblin.wording import counted, listed, option
 
 
 @uses_polars
-def asked_nodes(only: Any, dataset: io.Dataset) -> tuple[Indices, list[str]]:
+def asked_nodes(only: Any, dataset: io.Dataset) -> tuple[Indices, Sequence[str]]:
     """Their numbers, each once and in the order given, and a warning of any that are not there."""
     own, nodes = dataset.own, dataset.nodes
     keys = own.keys if own.keys and own.name != "edge" else ("node",)

@@ -258,7 +258,7 @@ class Result:
         findings = self._whole("path" if path else "report") if path or report else self._findings
         answers = partial(self._joined_table if joined else findings.table, probabilities)
         database = Destination.of(path, table, replace)
-        rows = database and (database, partial(self._rows, probabilities, joined))
+        rows = (database, partial(self._rows, probabilities, joined)) if database else None
         tables: list[Any] = [
             (None if database else path, answers),
             (suspects, findings.suspect_table),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -94,7 +95,7 @@ class Findings:
             dataset=None,
         )
 
-    def only(self, nodes: Indices, warnings: list[str]) -> Findings:
+    def only(self, nodes: Indices, warnings: Sequence[str]) -> Findings:
         """For the nodes that a model was asked about. The others' predictions mean nothing."""
         asked, inference = self.among(nodes), self.inference
         counts = {"labelled": int(asked.known.sum()), "uninformed": int(asked.uninformed.sum())}

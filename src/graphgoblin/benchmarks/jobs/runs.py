@@ -152,7 +152,8 @@ def _with_features(job: JobFolder, seed: int) -> Output:
     (graph, label, keywords), data = job.inputs(), job.dataset()
     if job.has_later or not isinstance(target := data.task.target, Classes | Numbers):
         raise InputError("It is for classes and numbers, on the graph that has their labels.")
-    transformer = GraphFeatures(graph, **{"label": label} | keywords | job.options, seed=seed)
+    keywords.setdefault("label", label)
+    transformer = GraphFeatures(graph, **keywords, **job.options, seed=seed)
     rows = transformer.fit(data.nodes[data.task.labelled]).transform(data.nodes)
     rows = rows if data.task.features is None else np.hstack([dense(data.task.features), rows])
     draws = np.random.default_rng(seed).permutation(len(target))

@@ -81,7 +81,7 @@ class Destination:
             name = self._emptied(connection, rows, frame)
             # Without types, values go as they are, and the database casts text such as a UUID's.
             keys = [f"c{place}" for place in range(frame.width)]
-            columns = (
+            columns: Any = (
                 Column(quoted_name(title, True), key=key)
                 for title, key in zip(frame.columns, keys, strict=True)
             )
@@ -183,7 +183,7 @@ def _type_for(dtype: pl.DataType) -> Any:
     if dtype.is_numeric():
         return sql.BigInteger() if dtype.is_integer() else sql.Double()
     plain = {pl.Boolean: sql.Boolean, pl.Date: sql.Date, pl.Binary: sql.LargeBinary}
-    return plain.get(dtype.base_type(), sql.Text)()  # type: ignore[call-overload]
+    return plain.get(dtype.base_type(), sql.Text)()
 
 
 def _spelt(columns: list[tuple[str, Any]], connection: Any) -> list[tuple[str, str]]:
