@@ -8,7 +8,7 @@ are often most of the rows.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -41,7 +41,8 @@ class MergedWorkspace(Workspace):
             "origin": None if origin is None else np.pad(origin, others, constant_values=-1),
             "cached": lambda key, compute: cached(("merged", key), compute),
         }
-        return cls(**vars(space) | changed, unmerged=space, kept=kept)
+        same = {each.name: getattr(space, each.name) for each in fields(Workspace)}
+        return cls(**same | changed, unmerged=space, kept=kept)
 
     def block(self, name: str) -> Signal:
         """One table's sketch, with zeros at the rows of the others."""
