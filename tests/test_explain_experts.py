@@ -93,16 +93,18 @@ def assert_split_truly(expert, task, space, node):
     scores = expert.apply(space)
     assert len(column_names(expert.view, space)) == subject.row(expert.view).shape[1], expert.name
     direction = np.linspace(1, -2, scores.shape[1])
-    terms = merged(expert_terms(expert, subject.row(expert.view), direction, subject))
+    terms = merged(pieces := expert_terms(expert, subject.row(expert.view), direction, subject))
     rise, noise = (
         (scores[node] - scores[sample].mean(axis=0)) @ direction,
         2e-3 * float(scores.std()),
     )
     assert sum(term.size for term in terms) == pytest.approx(rise, abs=noise + 1e-6), expert.name
-    assert all(abs(term.size) < noise + 1e-6 for term in terms if term.kind == "other"), expert.name
+    assert all(abs(term.size) < noise + 1e-6 for term in terms if term.topic.kind == "other"), (
+        expert.name
+    )
     if not isinstance(expert.view, Joined) and "→" not in expert.name:
-        for term in terms:
-            if len(term.nodes) and "linked with" not in term.text:
+        for term in pieces:
+            if len(term.nodes) and "linked with" not in term.theme.text:
                 assert term.shares.sum() == pytest.approx(term.size, abs=noise + 1e-6), expert.name
     return terms
 
@@ -197,7 +199,9 @@ def test_reasons_over_all_relations_name_the_rows_that_were_read():
         expert = Expert(Merged(view), Linear(weights, np.zeros(1, np.float32)), view.name)
         terms = assert_split_truly(expert, task, space, node)
         assert {source for term in terms for source in term.nodes} == read != set(), view.name
-        assert all(term.text.endswith("over all relations") for term in terms if len(term.nodes))
+        assert all(
+            "most closely linked" in term.run.place.near for term in terms if len(term.nodes)
+        )
 
 
 def test_the_words_account_for_all_that_their_components_do(monkeypatch):
@@ -206,7 +210,7 @@ def test_the_words_account_for_all_that_their_components_do(monkeypatch):
     for name in ("I", "P", "I at full rank"):
         expert = next(each for each in experts if each.name == name)
         found = [assert_split_truly(expert, task, space, node) for node in (200, 201, 202)]
-        rests = [sum(term.size for term in terms if "the rest" in term.text) for terms in found]
+        rests = [sum(term.size for term in terms if term.feature is None) for terms in found]
         assert np.ptp(rests) < 1e-3 * expert.apply(space).std()
 
 
@@ -218,7 +222,7 @@ def test_a_later_round_is_traced_through_the_earlier_one():
     weights[0], weights[1:] = (-1, 1), (-0.01, 0.01)
     later = Expert(view, Linear(weights, np.zeros(2, np.float32)), "")
     found = [assert_split_truly(later, task, space, node) for node in range(840, 850)]
-    assert np.mean([terms[0].column in ("age", "debt") for terms in found]) >= 0.9
+    assert np.mean([terms[0].topic.column in ("age", "debt") for terms in found]) >= 0.9
 
 
 def test_a_view_and_a_head_of_unknown_kinds_are_named_and_add_up():
@@ -233,7 +237,7 @@ def test_a_view_and_a_head_of_unknown_kinds_are_named_and_add_up():
     expert = Expert(Numbered(), lambda rows: rows[:, :1] * rows[:, 1:], "")
     subject = Subject(Focus(100, np.array([100])), space, space, np.array([8]))
     (term,) = merged(expert_terms(expert, subject.row(expert.view), np.ones(1), subject))
-    assert (term.text, term.size) == ("what the view 'numbers' reads", 200 - 8)
+    assert (term.theme.text, term.size) == ("what the view 'numbers' reads", 200 - 8)
 
 
 def test_relu_rises_are_integrated_gradients():

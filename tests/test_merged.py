@@ -88,5 +88,5 @@ def test_a_saved_model_answers_alike_and_explains_itself(has_notes, tmp_path):
     why = result.explain(100)
     assert why.baseline + sum(each.size for each in why.reasons) == pytest.approx(why.score)
     reason = next(each for each in why.reasons if each.kind == "labels" and not each.path)
-    assert "over all relations" in reason.text
+    assert "closest labelled people" in reason.text
     assert {source.node for source in reason.sources} <= set(range(24))

@@ -1,6 +1,7 @@
 """Options, values and counts as messages spell them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, SupportsInt
 
 import numpy as np
@@ -8,6 +9,16 @@ import numpy as np
 _IRREGULAR = {"person": "people", "child": "children", "movie": "movies"} | {
     word: word for word in ("staff", "series", "species", "data", "media", "equipment", "aircraft")
 }
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be because been before being between both but
+    by can could did do does each for from had has have he her here him his how i if in into is it
+    its may me more most much my no nor not of on one only or other our out over s she should so
+    some such t than that the their them then there these they this those through to too under up
+    us very was we were what when where which while who why will with would you your
+    da das de del der des di die du e el en et il la le les los o un una und une van von y
+    """.split()  # noqa: SIM905
+)
+"""Words that no reader takes for a reason, in English and in names from other languages."""
 
 
 def option(name: str) -> str:
@@ -23,6 +34,33 @@ def shown(value: Any) -> str:
 
 def listed(values: Any, most: int = 12) -> str:
     return ", ".join(map(shown, values[:most])) + (" and more" if len(values) > most else "")
+
+
+def series(texts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def amount(value: float, digits: int = 4) -> str:
+    """To so many digits, but a whole number under a million is never rounded."""
+    size = abs(value)
+    if size >= 1e15 or size < 10 ** (digits - 1):
+        return f"{value + 0:.{digits}g}"
+    for name, unit in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
+        if size >= unit:
+            return f"{value / unit:.{digits}g} {name}"
+    return f"{value:,.0f}" if size >= 10_000 else f"{value:.0f}"  # A year has no comma.
+
+
+def on_average(counts: Any) -> str:
+    return f", against {amount(counts.mean(), 3)} on average"
+
+
+def rate(share: float) -> str:
+    """Only 0 and 1 are 0% and 100%."""
+    least = min(share, 1 - share)
+    digits = 0 if least >= 0.01 or least <= 0 else min(-int(np.floor(np.log10(least))) - 2, 6)
+    return f"{share:.{digits}%}"
 
 
 def duration(seconds: float) -> str:

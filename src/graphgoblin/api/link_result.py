@@ -19,12 +19,14 @@ from graphgoblin.api.joining import Beside, beside_keys, beside_rows
 from graphgoblin.errors import InputError
 from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.explanations.records import Explanation, Reason, Source
+from graphgoblin.explanations.terms import UNNAMED
 from graphgoblin.graph import Indices, Vector
 from graphgoblin.io.links import LinkInput
 from graphgoblin.io.own_table import OwnTable
 from graphgoblin.io.related.saving import AnswerRows, Destination
 from graphgoblin.io.values import objects, places_in
 from graphgoblin.io.writing import column
+from graphgoblin.links.facts import Pair
 from graphgoblin.links.model import LinkPredictor
 from graphgoblin.links.reasons import shares
 from graphgoblin.links.space import PairSpace
@@ -34,9 +36,10 @@ from graphgoblin.report.text import summary_text
 from graphgoblin.runtime.forks import uses_polars
 from graphgoblin.runtime.threads import thread_limit
 from graphgoblin.targets import Estimate
+from graphgoblin.views.phrases import noun_of
 from graphgoblin.wording import counted, listed, shown
 
-_EXAMPLES = 10
+_EXAMPLES, _SLIGHT = 10, 0.005
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,12 @@ class LinkExplanation(Explanation):
 
     answer_name: str | None = None
 
-    def __str__(self) -> str:
-        bare = tuple(each._replace(sources=()) for each in self.reasons)
-        _, *lines = Explanation.__str__(replace(self, reasons=bare)).split("\n")
+    def _title(self, style: str) -> str:
         ends = _spelt(self.node, self.name), _spelt(self.answer, self.answer_name)
-        title = f"{ends[0]} → {ends[1]}: {self.prediction:#.3g}, log odds {self.score:+.2f}"
-        return "\n".join([title, *lines])
+        return f"{ends[0]} → {ends[1]}, {self._chance}"
+
+    def _line(self, reason: Reason) -> str:
+        return reason.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,32 +100,29 @@ class LinkAnswers:
         if space.taken[source, target]:
             linked = float(space.ages is None and space.links()[source, target])
             note = "This pair is never proposed: it is a link already, or a node and itself."
-            return LinkExplanation(*ends[0], ends[1][0], linked, 0, 0, (), (), note, ends[1][1])
+            return LinkExplanation(
+                *ends[0], ends[1][0], linked, 0, 0, (), (), note, answer_name=ends[1][1]
+            )
         baseline, parts = shares(self.predictor, space, source, target, self.top)
-        reasons = []
+        pair = Pair(space, source, target, partial(_called, found), found.as_of)
+        helpful, reasons, score = {each.topic for each in self.predictor.gains}, [], baseline
         for run, size, nodes, sizes in parts:
-            called = [found.called(str(run.table), node) for node in nodes.tolist()]
-            text = run.text
-            if called and size > 0:
-                nodes_text = " and ".join(_spelt(*each) for each in called[:2])
-                text = run.naming.format(source=_spelt(*ends[0]), nodes=nodes_text)
-            sources = (
-                Source(*each, None, part, run.table)
-                for each, part in zip(called, sizes.tolist(), strict=True)
-            )
-            reasons.append(
-                Reason(text, size, run.kind, path=run.place.route, sources=tuple(sources))
-            )
-        score = baseline + sum(each.size for each in reasons)
-        if self.given is not None and not space.relation.directed:
-            both = float(
-                self.predictor.scores(space, np.array([source]), np.array([target]), self.top)[0]
-            )
-            reasons.append(
-                Reason("the same pair, as seen from its other end", both - score, "other")
-            )
-            score = both
+            score += size
+            if run.topic in helpful and abs(size) > _SLIGHT:
+                called = (found.called(str(run.table), node) for node in nodes.tolist())
+                sources = [
+                    Source(*each, None, part, run.table)
+                    for each, part in zip(called, sizes.tolist(), strict=True)
+                ]
+                text = (run.fact and run.fact(pair, nodes)) or run.text
+                reasons.append(
+                    Reason(text, size, run.kind, None, None, run.place.route, (*sources,))
+                )
+        if self.given is not None and not space.relation.directed:  # It is the mean of both ways.
+            score = self.predictor.scores(space, *np.array([[source], [target]]), self.top).item()
         reasons.sort(key=lambda each: -abs(each.size))
+        rest = score - baseline - sum(each.size for each in reasons)
+        reasons.append(Reason(UNNAMED.text, rest, "other"))
         figures = float(expit(score)), score, baseline
         return LinkExplanation(
             *ends[0], ends[1][0], *figures, tuple(reasons), answer_name=ends[1][1]
@@ -263,6 +263,13 @@ class Links:
                 answers.explain(int(answers.starts[row]), int(answers.ends[row])) for row in rows
             ]
         return rendered("links.html", self._summary, examples=examples, whole=whole)
+
+
+def _called(found: LinkInput, table: str, row: int) -> str:
+    """In a sentence, a bare number needs its noun."""
+    node, name = found.called(table, row)
+    is_bare = name is None and str(node).isdigit()
+    return f"{noun_of(table)} {node}" if is_bare else _spelt(node, name)
 
 
 def _spelt(node: Any, name: str | None) -> str:

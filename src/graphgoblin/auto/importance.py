@@ -24,7 +24,7 @@ from graphgoblin.views.view import View, side_by_side
 
 _FEWEST_LABELS, _MOST_LABELS = 2500, 8000
 """Between these, a quarter of the fitted labels are taken."""
-_MOST_WORDS = 200
+_MOST_WORDS, _FAINT = 200, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,8 @@ class Testimony:
         topics = list(parts)
         kinds = np.array([topic.kind for topic in topics])
         stacked = np.stack([parts[topic][tested] for topic in topics])
-        found = shares(stacked, self.labels[tested], kinds == "labels", kinds == "neighbours")
+        firsts = np.isin(kinds, ["own", "labels"])
+        found = shares(stacked, self.labels[tested], firsts, kinds == "neighbours")
         gains = [
             Gain(topic, share, *strongest[topic][1][1:], tuple(sorted(features.get(topic, ()))))
             for topic, share in zip(topics, found.tolist(), strict=True)
@@ -164,17 +165,14 @@ def _readings(exhibit: Exhibit, labels: Labels) -> Iterator[list[tuple[Theme, fl
         if isinstance(span, Theme):
             yield [(span, float(scores.max(initial=0)), [])]
             continue
-        bar = 2 * np.log(sums.size) + 6
-        is_telling = scores >= min(bar, scores.max())
-        strengths = np.bincount(span.blocks, scores * spreads * is_telling)
-        strengths *= scores.max() / (strengths.sum() or 1)
-        best = np.argsort(-scores * spreads * (scores > bar))[: min(_MOST_WORDS, sum(scores > bar))]
-        places = span.part.weighting.columns[best]
+        # A projection has a little of every feature's signal, so the faint ones do not count.
+        masses, bar = scores * spreads, 2 * np.log(sums.size) + 6
+        masses *= scores >= min(bar, scores.max())
+        masses *= masses >= _FAINT * masses.max()
+        strengths = np.bincount(span.blocks, masses) * scores.max() / (masses.sum() or 1)
+        best = np.argsort(-masses)[: min(_MOST_WORDS, np.count_nonzero(masses * (scores > bar)))]
+        blocks, places = span.blocks[best], span.part.weighting.columns[best]
         yield [
-            (
-                span.themes[block],
-                float(strengths[block]),
-                places[span.blocks[best] == block].tolist(),
-            )
+            (span.themes[block], float(strengths[block]), places[blocks == block].tolist())
             for block in np.flatnonzero(strengths)
         ]

@@ -7,9 +7,8 @@ row's words, scaled to unit length, so with that scale held it is a sum over the
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -19,39 +18,47 @@ from graphgoblin.explanations.heads import Attribution
 from graphgoblin.explanations.terms import Term, WeightedSum, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Relation, Table, Vector, dense
 from graphgoblin.views.description import Place
-from graphgoblin.views.paths import holders, typed_block
+from graphgoblin.views.paths import typed_block
+from graphgoblin.views.topics import (
+    Theme,
+    block_places,
+    blocks_of,
+    column_theme,
+    holder_of,
+    located,
+)
 from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import shown
 
 _MOST_WORDS = 24
 """That one view names, of the node's own and of other rows."""
-_MEAN_ROWS = 20_000
+_MOST_BLOCKS, _MEAN_ROWS = 8, 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     """The features of a table or a relation, under one of their sketches."""
 
+    space: Workspace
     holder: Table | Relation
     features: Features
     sketch: Sketch
-    sketched: Matrix
+    name: str
     first: int | None
     """The number of the table's first row among the rows of all tables. None for edges."""
 
     @classmethod
     def of(cls, space: Workspace, name: str) -> Columns:
         """Those under the sketch of that name."""
-        database = space.database
-        holder = holders(database, space.table).get(name, database.table(space.table))
-        first = database.offsets(space.table)[holder.name] if isinstance(holder, Table) else None
-        fields = holder, holder.features, space.sketches[name], typed_block(space, name), first
-        return space.cached(("columns", name), lambda: cls(*fields))
+        holder, offsets = holder_of(space, name), space.database.offsets(space.table)
+        first = offsets[holder.name] if isinstance(holder, Table) else None
+        assert holder.features is not None
+        return cls(space, holder, holder.features, space.sketches[name], name, first)
 
     @property
     def names(self) -> list[str]:
         """Of the sketch's columns."""
-        own = [self._located(column) for column in self._narrow]
+        own = [located(self.holder, column) for column in self._narrow]
         names = [shown(block.name) + (f" {shown(part)}" if part else "") for block, part in own]
         return names + [f"component {each}" for each in range(self.sketch.width - len(names))]
 
@@ -78,9 +85,10 @@ class Columns:
     def unsplit(self, sizes: Vector, moved: Vector, place: Place) -> Iterator[Term]:
         """For the sketch's leading columns, of rows that are not known."""
         for column, size, move in zip(self._narrow, sizes, moved, strict=False):
-            yield self._column(column, size, move, place)
+            yield self._column(column, size, move, place, is_narrow=True)
         if len(sizes) > self.sketch.narrow:
-            yield self._term("the rest of the columns", sizes[self.sketch.narrow :].sum(), place)
+            block = located(self.holder, self.sketch.components[0].weighting.columns[-1])[0]
+            yield self._rest(block, sizes[self.sketch.narrow :].sum(), place)
 
     def whole(self, split: Attribution) -> Iterator[Term]:
         """For a view of the node's own weighted columns, before they are cut to components."""
@@ -129,95 +137,67 @@ class Columns:
     ) -> Iterator[tuple[Term, Vector]]:
         """Terms, and each row's share of them, for the weighted columns under those components.
 
-        Row v and column j give weights_v / lengths_v × (values_vj − mean_j) × slopes_j. The last
-        term is what the named ones leave of the `total`, and of each row's.
+        Row v and column j give weights_v / lengths_v × (values_vj − mean_j) × slopes_j. The
+        weightiest are named, and the others are summed by block. Those sums also share what is
+        left of the `total`, and of each row's.
         """
-        columns, mean = self.sketch.components[index].weighting.columns, self._wide_means[index]
-        blocks = np.searchsorted(self._starts, columns, "right") - 1
-        kinds, places = np.array([each.kind for each in self._blocks])[blocks], np.arange(len(mean))
+        columns, mean = self.sketch.components[index].weighting.columns, self._wide_means(index)
+        blocks, all_blocks = block_places(self.holder, columns), blocks_of(self.holder)
+        factors, places = weights / lengths, np.arange(len(mean))
+        sizes = (factors @ values - factors.sum() * mean) * slopes
         # The dimensions of an embedding mean nothing apart.
-        groups = np.where(kinds == "embedding", np.searchsorted(blocks, blocks), places)
-        grouping = sparse.csc_array((slopes, (places, groups)), (len(mean),) * 2)
-        factors = weights / lengths
-        sizes = (factors @ values - factors.sum() * mean) @ grouping
-        named = largest(sizes, _MOST_WORDS)
-        shares = factors[:, None] * (dense(values @ grouping[:, named]) - mean @ grouping[:, named])
+        is_apart = np.array([each.kind != "embedding" for each in all_blocks])[blocks]
+        named, masses = largest(sizes * is_apart, _MOST_WORDS), np.bincount(blocks, abs(sizes))
+        summed = largest(masses + 1e-30 * np.isin(np.arange(len(masses)), blocks), _MOST_BLOCKS)
+        groups = len(named) + (blocks[:, None] == summed).argmax(axis=1)
+        groups[named] = np.arange(len(named))
+        kept = np.isin(blocks, summed) | np.isin(places, named)
+        shape = len(mean), len(named) + len(summed)
+        grouping = sparse.csr_array((slopes * kept, (places, groups)), shape)
+        shares = factors[:, None] * (dense(values @ grouping) - mean @ grouping)
+        portions = np.pad(masses[summed] + 1e-30, (len(named), 0))
+        sums = shares.sum(axis=0) + (total - shares.sum()) * (portions := portions / portions.sum())
+        shares += np.outer(totals - shares.sum(axis=1), portions)
         moved = weights @ values - weights.sum() * mean
-        for each, own in zip(named, shares.T, strict=True):
-            yield self._column(columns[each], sizes[each], moved[each], place), own
-        noun = "words" if (kinds == "counts").all() else "columns"
-        text = f"the rest of {'the' if place.where else 'its'} {noun}"
-        yield self._term(text, total - shares.sum(), place), totals - shares.sum(axis=1)
+        terms = [self._column(columns[at], 0, moved[at], place, is_narrow=False) for at in named]
+        terms += [self._rest(all_blocks[each], 0, place) for each in summed]
+        for term, size, own in zip(terms, sums, shares.T, strict=True):
+            yield replace(term, size=size), own
 
-    def _column(self, column: int, size: float, move: float, place: Place) -> Term:
-        """`move` is how far the column lies above its mean."""
-        (block, part), low = self._located(column), bool(move <= 0)
-        own, others = _phrases(block, part, low)
-        if block.kind == "category":  # Over many rows, the level of a number says more.
-            telling = block.name not in self._measures if place.where else not low
-        else:
-            telling = not (low and block.parts == ("missing",))
+    def _column(
+        self, feature: int, size: float, move: float, place: Place, is_narrow: bool
+    ) -> Term:
+        """`move` is how far the feature lies above its mean."""
+        block, part = located(self.holder, feature)
+        theme = self._theme(block, part if is_narrow else None, place)
         part = part if block.kind in ("counts", "unknown") else None
-        term = self._term(others if place.where else own, size, place, (block.name, part))
-        return replace(term, column=block.name, part=part, telling=telling)
+        return Term(theme, size, None, self.holder, int(feature), part, bool(move > 0))
 
-    def _located(self, column: int) -> tuple[Block, str | None]:
-        """The block of a column of the features, and its part there, if the block has several."""
-        index = int(np.searchsorted(self._starts, column, "right")) - 1
-        block, offset = self._blocks[index], column - self._starts[index]
-        return block, block.parts[offset] if block.parts else str(
-            offset
-        ) if block.width > 1 else None
+    def _rest(self, block: Block, size: float, place: Place) -> Term:
+        return Term(self._theme(block, None, place), size, holder=self.holder)
 
-    def _term(self, text: str, size: float, place: Place, topic: Hashable = None) -> Term:
-        """All paths to one column make one reason."""
-        topic = topic or text, self.holder, bool(place.path) or place.where
-        if not place.where:
-            return Term("own", text, size, topic=topic)
-        return Term("neighbours", f"{text} {place.where}", size, place.route, topic=topic)
+    def _theme(self, block: Block, part: str | None, place: Place) -> Theme:
+        part = part if block.kind == "unknown" else None
+        key = "theme", self.name, block.name, part, place.where, place.near, place.path
+        return self.space.cached(
+            key, lambda: column_theme(self.space, self.holder, block, part, place)
+        )
 
-    @cached_property
-    def _wide_means(self) -> list[Vector]:
-        rows = self.features[:: len(self.sketched) // _MEAN_ROWS + 1]
-        return [part.weighting(rows).mean(axis=0) for part in self.sketch.components]
+    def _wide_means(self, index: int) -> Vector:
+        def means() -> Vector:
+            rows = self.features[:: self.features.shape[0] // _MEAN_ROWS + 1]
+            return self.sketch.components[index].weighting(rows).mean(axis=0)
 
-    @cached_property
-    def _blocks(self) -> Sequence[Block]:
-        return self.holder.blocks or [Block("features", "unknown", self.features.shape[1])]
+        return self.space.cached(("wide means", self.name, index), means)
 
-    @cached_property
-    def _measures(self) -> set[str]:
-        return {block.name for block in self._blocks if block.kind == "measure"}
+    @property
+    def sketched(self) -> Matrix:
+        return typed_block(self.space, self.name)
 
-    @cached_property
-    def _starts(self) -> Indices:
-        return np.cumsum([0, *(block.width for block in self._blocks)])
-
-    @cached_property
+    @property
     def _narrow(self) -> Indices:
         return self.sketch.measures.columns if self.sketch.measures else np.zeros(0, int)
 
-    @cached_property
+    @property
     def _mean(self) -> Vector:
-        return self.sketched.mean(axis=0, dtype=float)
-
-
-def _phrases(block: Block, part: str | None, low: bool) -> tuple[str, str]:
-    """For the node's own row, and for other rows."""
-    name, amount = shown(block.name), "less" if low else "more"
-    if block.kind == "embedding":
-        return f"the meaning of its {name}", f"the meaning of {name}"
-    if block.kind == "counts":
-        own = f"its {name} has {'little or no ' * low}{shown(part)}"
-        return own, f"{amount} {shown(part)} in {name}"
-    if block.kind == "category":
-        return (
-            f"its {name} is {'not ' * low}{shown(part)}",
-            f"{name} is {amount} often {shown(part)}",
-        )
-    if block.parts == ("missing",):
-        return f"its {name} is {'not ' * low}missing", f"{name} is {amount} often missing"
-    if part is not None:
-        name = f"{name}[{part}]" if part.isdigit() else shown(part)
-    level = "low" if low else "high"
-    return f"its {name} is {level}", f"{name} is {level}"
+        return self.space.cached(("means", self.name), lambda: self.sketched.mean(0, dtype=float))

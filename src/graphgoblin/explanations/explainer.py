@@ -9,7 +9,7 @@ as a linear function of it: so each expert is split on its own, along one direct
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,15 +18,19 @@ import numpy as np
 from scipy.special import entr, softmax
 
 from graphgoblin.auto.model import Ensemble, Predictor, apart, centred_logs
+from graphgoblin.explanations.facts import Narrator
+from graphgoblin.explanations.history import told
+from graphgoblin.explanations.importance import in_terms_of
 from graphgoblin.explanations.records import Explanation, Reason, Source
-from graphgoblin.explanations.terms import Term, largest, merged
+from graphgoblin.explanations.terms import UNNAMED, Term, helping, largest, merged
 from graphgoblin.explanations.views import Subject, expert_terms
 from graphgoblin.graph import Features, Folds, Indices, Matrix, Task, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.learners.links import Link, Logistic, Softmax, Warp
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Backend
-from graphgoblin.views.description import Focus
+from graphgoblin.views.description import Focus, Measured
+from graphgoblin.views.phrases import example_noun
 from graphgoblin.views.workspace import Shown, Workspace
 
 _SAMPLE = 200
@@ -34,8 +38,8 @@ _GROUP, _GROUP_VALUES = 32, 1 << 23
 """The most nodes in a group, and the most values in their rows of one operator."""
 _MOST_REASONS = 30
 _MOST_SOURCES = 10
-_ROUNDING = 1e-4
-"""A smaller term is noise, in the units of the link's scores."""
+_SLIGHT, _ROUNDING = 0.005, 1e-4
+"""A reason must exceed the first as a share of all, and the second in the link's scores."""
 
 _HIDDEN = (
     " This is what the model says of it with that label taken out of the graph. The experts may "
@@ -107,35 +111,39 @@ class Explainer:
         predictions = link.predictions(scores[None])[0]
         answer = int(predictions.argmax()) if answer is None else answer
         direction, constant = _linear(link, scores, answer)
-        terms = merged(
+        terms = [
             term
             for expert, row, weight in zip(ensemble.experts, rows, weights, strict=True)
             for term in expert_terms(expert, row, weight * direction, subject)
-        )
-        terms = [term for term in terms if abs(term.size) > _ROUNDING]
-        score = float(scores @ direction + constant)
-        baseline = score - float(sum(term.size for term in terms))
+        ]
+        score, sizes = float(scores @ direction + constant), [term.size for term in merged(terms)]
+        baseline, least = score - float(sum(sizes)), max(_SLIGHT * np.abs(sizes).sum(), _ROUNDING)
+        gains = None if ensemble.gains is None else {each.topic: each for each in ensemble.gains}
+        terms = merged(helping(terms, gains), gains)
+        terms = [term for term in terms if abs(term.size) > least and term.topic.kind != "other"]
         if isinstance(link, Warp):
             ends = link.predictions(np.array([[baseline], [score]]))[:, 0]
             factor = (ends[1] - ends[0]) / (score - baseline) if score != baseline else 0
             (baseline, score), terms = ends.tolist(), [term.scaled(factor) for term in terms]
-        reasons = [self._reason(term) for term in terms[:_MOST_REASONS]]
-        if len(terms) > _MOST_REASONS:
-            rest = score - baseline - sum(reason.size for reason in reasons)
-            reasons.append(Reason("all that is smaller", rest, "other"))
+        narrator = Narrator(subject, self._task, self._dataset, answer)
+        reasons = _distinct(self._reason(each, terms, narrator) for each in terms[:_MOST_REASONS])
+        if rest := score - baseline - sum(reason.size for reason in reasons):
+            reasons.append(Reason(UNNAMED.text, rest, "other"))
         note = _UNREACHED * (ensemble is not self._model.ensembles[self._offer])
         if is_shown:
             unknown = _SAMPLED if self._space.origin is None else _FITTED
             note = f"{_KNOWN if node in self._dataset.task.labelled else unknown} {note}".strip()
         return Explanation(
-            *self._called(node),
+            self._dataset.nodes.item(node),
+            narrator.name(self._space.table, node),
             None if isinstance(link, Warp) else self._dataset.classes.item(answer),
             float(predictions[answer]),
             score,
             baseline,
             tuple(reasons),
-            self._sources(terms),
+            self._sources(terms, narrator),
             note,
+            example_noun(self._space),
         )
 
     def _subject(self, focus: Focus, hide: bool) -> tuple[Subject, Ensemble]:
@@ -187,11 +195,16 @@ class Explainer:
         plain = ensemble.combiner.link.predictions(self._mixed(ensemble, subject)[2][None])[0]
         return np.log((self._balanced[self._sample[0]] + 1e-300) / (plain + 1e-300))
 
-    def _reason(self, term: Term) -> Reason:
-        fields = term.kind, term.column, term.part, term.path
-        return Reason(term.text, float(term.size), *fields, self._sources([term]))
+    def _reason(self, term: Term, terms: list[Term], narrator: Narrator) -> Reason:
+        topic, question = term.topic, self._dataset.encoding.schema.question
+        text = told(term.run, narrator) if isinstance(term.run, Measured) else narrator(term)
+        if term.part is None and any(each.part and each.topic == topic for each in terms):
+            text = f"the rest of {term.theme.text}"
+        text = in_terms_of(text or term.theme.text, topic, question and question.outcome)
+        fields = topic.kind, topic.column, term.part, term.theme.path
+        return Reason(text, float(term.size), *fields, self._sources([term], narrator))
 
-    def _sources(self, terms: list[Term]) -> tuple[Source, ...]:
+    def _sources(self, terms: list[Term], narrator: Narrator) -> tuple[Source, ...]:
         """Rows of another table are listed only if they have ids."""
         if not terms:
             return ()
@@ -204,15 +217,12 @@ class Explainer:
         for place in largest(sizes * listed[tables], _MOST_SOURCES):
             name, size = names[tables[place]], float(sizes[place])
             row = int(nodes[place] - starts[tables[place]])
+            called = narrator.name(name, row)
             if name == own:
-                found.append(Source(*self._called(row), self._label(row), size))
+                found.append(Source(self._dataset.nodes.item(row), called, self._label(row), size))
             else:
-                found.append(Source(database.table(name).id(row), None, None, size, name))
+                found.append(Source(database.table(name).id(row), called, None, size, name))
         return tuple(found)
-
-    def _called(self, node: int) -> tuple[Any, str | None]:
-        name = None if self._dataset.names is None else self._dataset.names[node]
-        return self._dataset.nodes.item(node), None if name is None else str(name)
 
     def _label(self, node: int) -> Any:
         task, classes = self._dataset.task, self._dataset.classes
@@ -223,6 +233,15 @@ class Explainer:
         if value.ndim == 2:
             return classes[value[0]].tolist()
         return (classes[value] if len(classes) else value).item(0)
+
+
+def _distinct(reasons: Iterable[Reason]) -> list[Reason]:
+    """Several columns may come to one fact, such as that it has no orders. The largest first."""
+    found: dict[str, Reason] = {}
+    for reason in reasons:
+        first = found.get(reason.text)
+        found[reason.text] = first._replace(size=first.size + reason.size) if first else reason
+    return sorted(found.values(), key=lambda reason: -abs(reason.size))
 
 
 def _linear(link: Link, scores: Vector, answer: int) -> tuple[Vector, float]:

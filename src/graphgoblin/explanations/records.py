@@ -5,9 +5,9 @@ from math import floor, log10
 from typing import Any, NamedTuple
 
 from graphgoblin.views.description import Kind
-from graphgoblin.wording import counted, shown
+from graphgoblin.wording import counted, series, shown
 
-_LINES = 5
+_LINES = 6
 _SOURCES_A_LINE = 3
 
 
@@ -25,7 +25,7 @@ class Source(NamedTuple):
 
 class Reason(NamedTuple):
     text: str
-    """Such as "its 'age' is high"."""
+    """Such as "its 'age' is 43, where 38 is usual"."""
     size: float
     """What it adds to the score."""
     kind: Kind
@@ -57,6 +57,8 @@ class Explanation:
     """The other nodes that moved the score most, over all reasons."""
     note: str = ""
     """What sets this node apart, such as that its label is known."""
+    noun: str = "node"
+    """What the table calls one of its rows."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same as nested dictionaries and lists, which is what `--json` prints."""
@@ -68,34 +70,37 @@ class Explanation:
         return vars(self) | {"reasons": reasons, "neighbours": plain(self.neighbours)}
 
     def __str__(self) -> str:
+        style = ".2f"
         if self.answer is None:
             scale = max((abs(each.size) for each in self.reasons), default=0) or 1
             style = f",.{max(3 - floor(log10(scale)), 0)}f"
-            verdict = f"{self.score:{style}}"
-        else:
-            style = ".2f"
-            verdict = f"{shown(self.answer)} at {self.prediction:#.3g}, log odds {self.score:+.2f}"
-        rows = [(each.size, _with_sources(each, style)) for each in self.reasons[:_LINES]]
-        if rest := self.reasons[_LINES:]:
-            rows.append((sum(each.size for each in rest), counted(len(rest), "more reason")))
+        named = [each for each in self.reasons if each.kind != "other"]
+        rows = [(each.size, self._line(each)) for each in named[:_LINES]]
+        if len(self.reasons) > len(rows):
+            more = f"{counted(len(named) - _LINES, 'more reason')} and " * (len(named) > _LINES)
+            rest = self.score - self.baseline - sum(size for size, _ in rows)
+            rows.append((rest, f"{more}everything else"))
         rows.append((self.baseline, "baseline"))
         sizes = [f"{size:+{style}}" for size, _ in rows]
         width = max(map(len, sizes))
         lines = [f"  {size:>{width}}  {row[1]}" for size, row in zip(sizes, rows, strict=True)]
-        return "\n".join([f"Node {_called(self)}: {verdict}", *lines, self.note]).rstrip()
+        return "\n".join([self._title(style), *lines, self.note]).rstrip()
 
+    def _title(self, style: str) -> str:
+        name = "" if self.name is None else f" ({shown(self.name)})"
+        start = f"{self.noun.capitalize()} {shown(self.node)}{name}"
+        if self.answer is None:
+            return f"{start}: {self.score:{style}}"
+        return f"{start}: {shown(self.answer)}, {self._chance}"
 
-def _with_sources(reason: Reason, style: str) -> str:
-    def spelt(source: Source) -> str:
-        if reason.kind != "labels" or source.label is None:
-            return _called(source)
-        is_number = isinstance(source.label, float)
-        return f"{_called(source)} = {f'{source.label:,.6g}' if is_number else shown(source.label)}"
+    @property
+    def _chance(self) -> str:
+        return f"with probability {self.prediction:#.3g} (log odds {self.score:+.2f})"
 
-    agreeing = [each for each in reason.sources if each.size * reason.size > 0]
-    sources = [f"{spelt(each)} {each.size:+{style}}" for each in agreeing[:_SOURCES_A_LINE]]
-    return f"{reason.text}: {', '.join(sources)}" if sources else reason.text
-
-
-def _called(record: Source | Explanation) -> str:
-    return shown(record.node) + ("" if record.name is None else f" ({shown(record.name)})")
+    def _line(self, reason: Reason) -> str:
+        """With the rows that pushed most that way, unless it names them or counts just one."""
+        agreeing = [each for each in reason.sources if each.size * reason.size > 0]
+        called = [shown(each.name or each.node) for each in agreeing[:_SOURCES_A_LINE]]
+        if len(reason.sources) < 2 or not called or reason.kind == "structure":
+            return reason.text
+        return f"{reason.text} (most of all {series(called)})"

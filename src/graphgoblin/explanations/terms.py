@@ -1,35 +1,45 @@
-"""Terms are the pieces of a score. Those that speak of the same thing make one reason."""
+"""Terms are the pieces of a score. Those of one topic make one reason, if that topic helps."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from graphgoblin.graph import Indices, Vector
-from graphgoblin.views.description import Kind
-from graphgoblin.wording import counted
+from graphgoblin.graph import Indices, Relation, Table, Vector
+from graphgoblin.views.description import Run
+from graphgoblin.views.topics import Gain, Theme, Topic
+from graphgoblin.wording import STOP_WORDS
 
+_MOST_WORDS = 3
 _MOST_SOURCES = 1000
 """Of the rows that a view averages, only the heaviest are opened."""
+UNNAMED = Theme(Topic("other"), "everything else", None)
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    kind: Kind
-    text: str
+    theme: Theme
     size: float
-    path: str | None = None
-    column: str | None = None
+    run: Run | None = None
+    """That of the columns which it comes from."""
+    holder: Table | Relation | None = None
+    feature: int | None = None
+    """Which of the holder's features it is of, if of one."""
     part: str | None = None
-    topic: Hashable = None
-    """Equal for the terms of one reason. By default, the text is."""
+    """That feature's word or place, if it is a reason apart from the rest of its column."""
+    is_high: bool = True
+    """Whether the feature lies above its mean."""
+    words: tuple[str, ...] = ()
+    """Some of those that it is the sum of, none of which tells by itself."""
     nodes: Indices = field(default_factory=lambda: np.zeros(0, int))
     shares: Vector = field(default_factory=lambda: np.zeros(0))
     """What each of `nodes`, which may repeat and be of any table, has of the size."""
-    telling: bool = True
-    """Whether its text may stand for the whole column, as "is not 'north'" should not."""
+
+    @property
+    def topic(self) -> Topic:
+        return self.theme.topic
 
     def scaled(self, factor: float) -> Term:
         return replace(self, size=self.size * factor, shares=self.shares * factor)
@@ -54,22 +64,44 @@ class WeightedSum:
         return cls(kept, values, mass, sizes[kept] / sizes.sum())
 
 
-def merged(terms: Iterable[Term]) -> list[Term]:
-    """One term for each topic, worded as its largest. The largest first."""
-    groups: dict[Hashable, list[Term]] = {}
+def helping(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None) -> Iterable[Term]:
+    """Those whose topic helps, or all if that is not known. An idle word counts with its column."""
+    spreads = Topic("labels") in (gains or ())  # Predictions nearby stand or fall with the labels.
     for term in terms:
-        groups.setdefault(term.topic or term.text, []).append(term)
-    return sorted(map(_summed, groups.values()), key=lambda term: -abs(term.size))
+        topic, gain = term.topic, gains and gains.get(term.topic)
+        if gain or gains is None or (topic.kind == "predictions" and spreads):
+            word = term.part if topic.part is None else None
+            if word and (word in STOP_WORDS or (gain and term.feature not in gain.features)):
+                is_named = term.is_high and word not in STOP_WORDS and not word.isdigit()
+                yield replace(term, feature=None, part=None, words=(word,) * is_named)
+            else:
+                yield term
 
 
-def _summed(terms: list[Term]) -> Term:
-    leader = max(terms, key=lambda term: (term.telling, abs(term.size)))
-    others = len({term.path for term in terms}) - 1
-    summed = f" (summed with {counted(others, 'other path')})" if others else ""
+def merged(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None = None) -> list[Term]:
+    """One term for each topic or word, the largest first."""
+    groups: dict[tuple[Topic, str | None], list[Term]] = {}
+    for term in terms:
+        groups.setdefault((term.topic, term.part), []).append(term)
+    found = (_summed(each, (gains or {}).get(topic)) for (topic, _), each in groups.items())
+    return sorted(found, key=lambda term: -abs(term.size))
+
+
+def _summed(terms: list[Term], gain: Gain | None) -> Term:
+    """It is worded as the largest that pushes the same way, on the path that tells most."""
+    size, path = sum(term.size for term in terms), gain and gain.path
+
+    def claim(term: Term) -> tuple[float, ...]:
+        # What is common among other rows says more than what is rare there.
+        weight = abs(term.size) * (1 + 3 * term.is_high) * (1 + 3 * (term.theme.path == path))
+        return term.size * size > 0, term.feature is not None, weight
+
+    ranked = sorted(terms, key=claim, reverse=True)
+    words = (word for term in ranked if term.size * size > 0 for word in term.words)
     return replace(
-        leader,
-        text=leader.text + summed,
-        size=sum(term.size for term in terms),
+        ranked[0],
+        words=tuple(dict.fromkeys(words))[:_MOST_WORDS],
+        size=size,
         nodes=np.concatenate([term.nodes for term in terms]),
         shares=np.concatenate([term.shares for term in terms]),
     )

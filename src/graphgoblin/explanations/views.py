@@ -13,12 +13,11 @@ import numpy as np
 
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
-from graphgoblin.explanations.terms import Term, WeightedSum
+from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum
 from graphgoblin.graph import Features, Indices, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
     Focus,
-    Measured,
     Named,
     Place,
     Residuals,
@@ -28,6 +27,7 @@ from graphgoblin.views.description import (
     Unsketched,
 )
 from graphgoblin.views.predictions import Predicted
+from graphgoblin.views.topics import Theme, theme_of
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
@@ -54,6 +54,11 @@ class Subject:
         assert place.weights is not None
         return place.weights(self.focus)
 
+    def theme(self, run: Run) -> Theme:
+        key = "theme", run.place.where, run.place.near, getattr(run, "text", None)
+        key = *key, getattr(run, "trail", run.place.path)
+        return self.shared.cached(key, lambda: theme_of(run, self.shared))
+
 
 def expert_terms(expert: Expert, row: Features, direction: Vector, subject: Subject) -> list[Term]:
     """They add up to the row's score along `direction`, less the sample's mean score."""
@@ -62,11 +67,12 @@ def expert_terms(expert: Expert, row: Features, direction: Vector, subject: Subj
     whole, terms, start = split(expert.head, row, sample, direction), list[Term](), 0
     for run in view.columns(subject.space):
         if run.width:
-            terms += traced(run, whole[start : (start := start + run.width)], subject)
+            found = traced(run, whole[start : (start := start + run.width)], subject)
+            terms += [term if term.run else replace(term, run=run) for term in found]
     rest = (expert.head(row)[0] - usual) @ direction - sum(term.size for term in terms)
     if len(terms) == 1:
         return [replace(terms[0], size=terms[0].size + rest)]
-    return [*terms, Term("other", f"what the view '{view.name}' reads", rest)]
+    return [*terms, Term(UNNAMED, rest)]
 
 
 @singledispatch
@@ -77,36 +83,19 @@ def traced(run: Run, split: Attribution, subject: Subject) -> Iterator[Term]:
 
 @traced.register
 def _named(run: Named, split: Attribution, subject: Subject) -> Iterator[Term]:
-    place = run.place
-    term = Term(run.kind, f"{run.text} {place.where}".strip(), split.total, place.route)
-    if place.weights and not subject.weights(place).any():
-        term = _absent(place, split.total)
-    elif run.nodes is not None:
+    term = Term(subject.theme(run), split.total)
+    if run.nodes is not None:
         met = np.flatnonzero((split.values != 0) & (run.nodes >= 0))
-        term = replace(
-            term, topic=(run.text, run.table), nodes=run.nodes[met], shares=split.sizes[met]
-        )
+        term = replace(term, nodes=run.nodes[met], shares=split.sizes[met])
     yield term
-
-
-@traced.register
-def _measured(run: Measured, split: Attribution, subject: Subject) -> Iterator[Term]:
-    """All the figures of one column at the end of one path make one reason."""
-    place, level = run.place, "high" if split.values[0] > split.usual[0] else "low"
-    text = f"{run.text} {place.where}".strip() + f" is {level}"
-    text = run.phrase_of(subject.focus.node) if run.phrase_of else text
-    topic = place.route, run.column, run.kind, run.phrase_of is None
-    yield Term(run.kind, text, split.total, place.route, run.column, topic=topic)
 
 
 @traced.register
 def _sketched(run: Sketched, split: Attribution, subject: Subject) -> Iterator[Term]:
     columns, place, node = Columns.of(subject.shared, run.sketch), run.place, subject.focus.node
     unsplit = columns.unsplit(split.sizes, run.sign * (split.values - split.usual), place)
-    if place.weights is None:
+    if place.weights is None or not (weights := subject.weights(place)).any():
         yield from unsplit
-    elif not (weights := subject.weights(place)).any():
-        yield _absent(place, split.total)
     elif run.statistic in ("mean", "sum"):
         yield from columns.averaged(split, weights, place, node)
     elif run.statistic == "compressed sum":
@@ -130,16 +119,14 @@ def _labels(run: ShownLabels, split: Attribution, subject: Subject) -> Iterator[
     shown, place = subject.space.shown, run.place
     weights = WeightedSum.of(subject.weights(place)[shown.nodes] * shown.mask)
     if weights.mass <= 0:
-        yield Term("labels", f"no known label {run.gap or place.where}", split.total, place.route)
+        yield Term(subject.theme(run), split.total)
         return
-    mean, count = split[:-1], split.sizes[-1]
+    mean = split[:-1]
     contrasts = shown.link.contrast(shown.matrix[weights.rows] - shown.link.mean)
     shares = weights.values / weights.mass * -np.expm1(-split.values[-1])
     shares *= contrasts @ mean.slopes
-    shares += weights.portions * (mean.total - mean.values @ mean.slopes)
-    term = Term("labels", f"the known labels {place.where}", mean.total, place.route)
-    yield replace(term, nodes=shown.nodes[weights.rows], shares=shares)
-    yield Term("labels", f"how many labels are known {place.where}", count, place.route)
+    shares += weights.portions * (split.total - mean.values @ mean.slopes)
+    yield Term(subject.theme(run), split.total, nodes=shown.nodes[weights.rows], shares=shares)
 
 
 @traced.register
@@ -148,9 +135,10 @@ def _residuals(run: Residuals, split: Attribution, subject: Subject) -> Iterator
     shares = subject.weights(run.place)[run.nodes] * (run.duals @ split.slopes)
     others = run.nodes != subject.focus.node
     own = shares[~others].sum()
-    yield Term("labels", "its own label, to which the model was fitted", own)
-    term = Term("labels", f"the known labels {run.place.where}", split.total - own)
-    yield replace(term, nodes=run.nodes[others], shares=shares[others])
+    yield Term(UNNAMED, own)
+    yield Term(
+        subject.theme(run), split.total - own, nodes=run.nodes[others], shares=shares[others]
+    )
 
 
 @traced.register
@@ -167,8 +155,4 @@ def _predicted(run: Predicted, split: Attribution, subject: Subject) -> Iterator
     # What the link's curve leaves over is shared by magnitude.
     factors = factor + np.sign(sizes) * (total - factor * sizes.sum()) / (abs(sizes).sum() + 1e-30)
     yield from (term.scaled(each) for term, each in zip(terms, factors, strict=True))
-    yield Term("predictions", "an earlier round's prediction", total - factors @ sizes)
-
-
-def _absent(place: Place, size: float) -> Term:
-    return Term("structure", f"there is nothing to read {place.where}", size, place.route)
+    yield Term(UNNAMED, total - factors @ sizes)

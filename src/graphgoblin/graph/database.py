@@ -43,9 +43,14 @@ class Table:
     """Those of `dates` that are known before they come, as a date of expiry is."""
     noun: str | None = None
     """What its rows are called, if its name does not say."""
+    names: Any = None
+    """What people call its rows, as a Series, if a column plainly says."""
 
     def id(self, node: int) -> Any:
         return node if self.ids is None else self.ids.item(node)
+
+    def name_of(self, node: int) -> str | None:
+        return None if self.names is None else self.names[int(node)]
 
 
 @dataclass(frozen=True, eq=False)

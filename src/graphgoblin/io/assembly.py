@@ -60,7 +60,15 @@ def encode(
     derived = [bare_relation(each.kind, each) for each in raw.relations if each.derived]
     database = Database(
         tuple(
-            Table(each.name, each.size, _checked(rows, each.size), rows.blocks, each.ids, each.time)
+            Table(
+                each.name,
+                each.size,
+                _checked(rows, each.size),
+                rows.blocks,
+                each.ids,
+                each.time,
+                names=each.names,
+            )
             for each, rows in tables
         ),
         (*(_encoded_relation(*each, raw.tables[0].size) for each in relations), *derived),

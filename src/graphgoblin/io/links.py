@@ -54,8 +54,9 @@ class LinkInput:
 
     def called(self, table: str, node: int) -> tuple[Any, str | None]:
         """A node's id, and its name if it has one."""
-        name = self.names[table][node] if table in self.names else None
-        return self.database.table(table).id(node), None if name is None else str(name)
+        rows = self.database.table(table)
+        name = self.names[table][node] if table in self.names else rows.name_of(node)
+        return rows.id(node), None if name is None else str(name)
 
     def places(self, side: int, ids: Vector, where: str) -> Indices:
         """The numbers of some sources (side 0) or targets (1).
@@ -111,6 +112,7 @@ def load_links(
         as_of = asked.time[np.isfinite(asked.time)].max() + 1 if as_of is None else as_of
         raw = raw.before(as_of)
     ends = set(asked.ends)
+    titled = {each.name: each.names for each in raw.tables}
     shown_names, tables = _with_names([*raw.tables], ends, options, raw.schema.times or {}, log)
 
     model = options.text_model or (encoding and encoding.text_model)
@@ -123,7 +125,15 @@ def load_links(
     ]
     database = Database(
         tuple(
-            Table(each.name, each.size, rows.features, rows.blocks, _ids(each), each.time)
+            Table(
+                each.name,
+                each.size,
+                rows.features,
+                rows.blocks,
+                _ids(each),
+                each.time,
+                names=titled[each.name],
+            )
             for each, rows in encoded
         ),
         tuple(map(bare_relation, titles, raw.relations)),

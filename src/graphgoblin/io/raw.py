@@ -10,6 +10,7 @@ import polars as pl
 from graphgoblin.graph import Graph, Indices, Vector
 from graphgoblin.io.joining import JoinedNodes, join
 from graphgoblin.io.log import Log
+from graphgoblin.io.names import plain
 from graphgoblin.io.network import Edges, Network, edge_list, read_weights
 from graphgoblin.io.options import ReadOptions
 from graphgoblin.io.own_table import OwnTable
@@ -17,6 +18,7 @@ from graphgoblin.io.schema import Schema
 from graphgoblin.io.sources import Array, Given
 from graphgoblin.io.table import InputTable
 from graphgoblin.io.values import places_in
+from graphgoblin.wording import plural, singular
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,20 @@ class RawTable:
     time: Vector | None = None
     dates: Mapping[str, Vector] = field(default_factory=dict)
     """`time` and `dates` are as in `graph.Table`."""
+
+    @property
+    def names(self) -> pl.Series | None:
+        """A column of text that is called a name or a title, or else a first and a last name."""
+        frames = (each.frame for each in self.columns if each.frame.height == self.size)
+        texts = {
+            plain(one.name): one for frame in frames for one in frame if one.dtype == pl.String
+        }
+        for first, last in (("firstname", "lastname"), ("forename", "surname")):
+            if first in texts and last in texts and "name" not in texts:
+                return texts[first] + " " + texts[last]
+        own = plain(singular(plural(self.name)))
+        wanted = "name", f"{own}name", "fullname", "title", f"{own}title", own
+        return next((texts[name] for name in wanted if name in texts), None)
 
     def keeping(self, rows: Indices) -> "RawTable":
         """The table with only those rows."""

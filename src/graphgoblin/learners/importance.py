@@ -21,11 +21,12 @@ from graphgoblin.learners.ridge import ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.learners.trees import Forest, boosted_trees
 
-_TREES, _MOST_TREE_OUTPUTS = 50, 24
-_ENOUGH_TO_HALVE = 600
+_TREES, _MOST_TREE_OUTPUTS, _USUAL_ROWS = 60, 24, 500
+_ENOUGH_TO_HALVE = 1000
 _SURE, _PLAUSIBLE = 2.5, 2.0
 """In nats. A part must gain the first, and the log of the number of parts besides."""
-_LEAST_SHARE = 0.01
+_LEAST_SHARE, _LEAST_ALONE = 0.01, 0.05
+"""It must also gain these shares of the whole: with many labels, a chance pattern is many nats."""
 
 
 def held_out_parts(
@@ -56,31 +57,41 @@ def held_out_parts(
                 rows[used], labels[used], shown[used], 0, _TREES, start=start.astype(np.float32)
             )
             forest = forest.first(int(losses.argmin()))
-            parts[:, tested] += tree_parts(forest, rows[tested], groups)
+            parts[:, tested] += tree_parts(forest, rows[tested], groups, rows[shown][:_USUAL_ROWS])
     return parts
 
 
-def tree_parts(forest: Forest, rows: Matrix, groups: Indices) -> Matrix:
-    """Saabas's paths: a test is credited with the change in the mean leaf of the rows that pass."""
+def tree_parts(forest: Forest, rows: Matrix, groups: Indices, usual: Matrix) -> Matrix:
+    """Saabas's paths: a test is credited with the change in the mean leaf of the `usual` rows.
+
+    Those must be other rows, or a row's own leaf would show in the means of every test above it.
+    """
     (trees, inner), count, outputs = forest.columns.shape, len(rows), forest.leaves.shape[2]
-    roots, places, size = np.arange(trees)[:, None], np.arange(count), 2 * inner + 1
-    nodes, cells, passed = np.zeros((trees, count), int), [], []
-    for _ in range(inner.bit_length()):
-        columns = forest.columns[roots, nodes]
-        nodes = 2 * nodes + 1 + (rows[places, columns] > forest.thresholds[roots, nodes])
-        cells.append(groups[columns] * count + places)
-        passed.append(roots * size + nodes)
-    counts = np.bincount(np.ravel(passed), minlength=trees * size).reshape(trees, size, 1)
-    counts[:, 0] = count
-    sums = np.zeros((trees, size, outputs), np.float32)
+    size = 2 * inner + 1
+    counts = np.bincount(_paths(forest, usual)[1][-1].ravel(), minlength=trees * size) + 1e-3
+    counts, sums = counts.reshape(trees, size, 1), np.zeros((trees, size, outputs))
     sums[:, inner:] = forest.leaves * counts[:, inner:]
-    for node in reversed(range(inner)):
-        sums[:, node] = sums[:, 2 * node + 1] + sums[:, 2 * node + 2]
-    means = sums / np.maximum(counts, 1)
+    for each in (counts, sums):
+        for node in reversed(range(inner)):
+            each[:, node] = each[:, 2 * node + 1] + each[:, 2 * node + 2]
+    means = (sums / counts).astype(np.float32)
     changes = (means - means[:, (np.arange(size) - 1) // 2]).reshape(-1, outputs)
-    steps = np.ones(np.size(cells), np.float32), (np.ravel(cells), np.ravel(passed))
+    columns, passed = _paths(forest, rows)
+    cells = groups[columns] * count + np.arange(count)
+    steps = np.ones(cells.size, np.float32), (cells.ravel(), passed.ravel())
     shape = (groups.max() + 1) * count, trees * size
     return (sparse.coo_array(steps, shape) @ changes).reshape(-1, count, outputs)
+
+
+def _paths(forest: Forest, rows: Matrix) -> tuple[Indices, Indices]:
+    """Shape (depth, trees, rows): the column tested, and the node reached among all trees'."""
+    (trees, inner), starts = forest.columns.shape, np.arange(len(rows)) * rows.shape[1]
+    roots, nodes, steps = np.arange(trees)[:, None], np.zeros((trees, len(rows)), int), []
+    for _ in range(inner.bit_length()):
+        columns = forest.columns.take(tests := roots * inner + nodes)
+        nodes = 2 * nodes + 1 + (rows.take(starts + columns) > forest.thresholds.take(tests))
+        steps.append((columns, roots * (2 * inner + 1) + nodes))
+    return tuple(np.array(each) for each in zip(*steps, strict=True))  # type: ignore[return-value]
 
 
 def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Vector:
@@ -97,13 +108,16 @@ def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Ve
     slopes = np.mean([_likelihood(each * total, labels)[1] for each in (1 / 6, 1 / 2, 5 / 6)], 0)
     gains = np.einsum("tuc,uc->t", parts, slopes)
     whole, bar = _likelihood(total, labels)[0], _SURE + np.log(len(parts))
-    gain = whole - _likelihood(0 * total, labels)[0]
+    gain = max(whole - _likelihood(0 * total, labels)[0], 0)
 
-    def helps(part: Matrix) -> bool:
-        return whole - _likelihood(total - part, labels)[0] > bar or labels.score(part).gain > bar
+    def helps(each: int) -> bool:
+        # Parts may cancel each other's noise, so that one is missed although it gains nothing.
+        missed = whole - _likelihood(total - parts[each], labels)[0] - _LEAST_SHARE * gain
+        alone = labels.score(parts[each]).gain - _LEAST_ALONE * gain
+        return max(min(missed, gains[each]), alone) > bar
 
-    order = [each for each in np.argsort(-gains) if gains[each] > _LEAST_SHARE * abs(gain)]
-    kept = [each for each in order if helps(parts[each])]
+    order = [each for each in np.argsort(-gains) if gains[each] > _LEAST_SHARE * gain]
+    kept = [each for each in order if helps(each)]
     kept = kept or order[: int(gain > _PLAUSIBLE)]  # Few labels can tell no more than the greatest.
     rivals = [parts[each] for each in kept if firsts[each]]
     for each in [each for each in kept if proxies[each]]:

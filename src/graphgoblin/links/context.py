@@ -11,7 +11,8 @@ from scipy import sparse
 
 from graphgoblin.encoders.components import unit_rows
 from graphgoblin.encoders.sketch import TfIdf
-from graphgoblin.graph import Matrix, Sparse, Vector
+from graphgoblin.graph import Indices, Matrix, Sparse, Vector
+from graphgoblin.links.facts import Pair, roles
 from graphgoblin.links.space import (
     Batch,
     PairSpace,
@@ -27,11 +28,12 @@ from graphgoblin.operators.pruned import dots_at, largest, product_at, pruned_pr
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.hop import Hop, Path
+from graphgoblin.views.phrases import along
 
 _POOL = 5000
 """Columns propose among so many targets: those with the fewest links, which walks do not find."""
 _OWN_COLUMNS, _BEAM = 4, 256
-_TASTE = "how alike its columns are to those of the source's links"
+_TASTE = "how like the {1} is to those that the {0} is linked to"
 
 
 @stored("pair.columns/1")
@@ -47,16 +49,20 @@ class EndColumns(PairView):
             own = _sketched(space, ends[1])
             return space.links()[[source]].toarray()[0] * (own @ own[target])
 
+        def fact(pair: Pair, nodes: Indices) -> str | None:
+            source, target = pair.ends
+            text = f"{target} is like {pair.named(ends[1], nodes)}, to which {source} is linked"
+            return text if len(nodes) else None
+
         for text, factors in self._factors(space).items():
-            found = run(len(factors), text, kind="other", table=ends[1])
-            naming = "its columns are like those of {nodes}, to which {source} links"
-            yield replace(found, naming=naming, between=between) if text == _TASTE else found
+            found = run(len(factors), text.format(*roles(space)), kind="neighbours", table=ends[1])
+            yield replace(found, fact=fact, between=between) if text == _TASTE else found
         if self._words(space):
-            yield run(2, "the words that they share", kind="other")
-        for table, end in zip(ends, ("source", "target"), strict=True):
+            yield run(2, "the words that they share", kind="own", fact=Pair.words)
+        for table, end in zip(ends, roles(space), strict=True):
             if table in space.sketches:
                 width = min(space.sketches[table].width, _OWN_COLUMNS)
-                yield run(width, f"the {end}'s own columns", kind="other", relative=False)
+                yield run(width, f"the {end}'s own columns", kind="own", relative=False)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         space, pool = batch.space, batch.space.popular[-_POOL:]
@@ -141,7 +147,7 @@ def _across(space: PairSpace) -> dict[str, list[tuple[Matrix, Matrix]]]:
     if sources is not None:
         public = multiply(space.links(back=True), sources)
         public /= np.sqrt(space.degrees(back=True) + 5)[:, None] * 4
-        factors["sources with like columns have it"] = [(sources, public)]
+        factors["whether it is linked with others like the {0}"] = [(sources, public)]
     if sources is not None and targets is not None:
         suited = _predicted(sources, targets, space.links())
         factors["how well their columns suit each other"] = [(suited, targets)]
@@ -178,9 +184,20 @@ class PairPath(PairView):
             walk = self._walk(Batch(space, np.array([source])))
             return walk.multiply(_hop(space, self.path[-1], back=True)[[target]]).toarray()[0]
 
-        found = run(1, f"the path {route}", route, table=tables[-2])
-        naming = found.text.replace("{", "{{").replace("}", "}}") + ", by way of {nodes}"
-        yield replace(found, naming=naming, between=between) if self.path[1:] else found
+        rows = along(space, space.relation.source, self.path)
+        group = str(rows).replace("its ", f"the {roles(space)[0]}'s ")
+
+        def fact(pair: Pair, nodes: Indices) -> str | None:
+            source, target = pair.ends
+            asked = entries(np.zeros(1, int), np.array([pair.target]), (1, space.shape[1]))
+            if not self.rows(Batch(space, np.array([pair.source])), asked)[0].any():
+                return None  # Walks are pruned, so this does not show that no way leads there.
+            text = f"for {source}, {target} is among {rows}"
+            nodes = nodes[nodes != pair.source] if tables[-2] == tables[0] else nodes
+            return f"{text}, by way of {pair.named(tables[-2], nodes)}" if len(nodes) else text
+
+        found = run(1, f"whether it is among {group}", route, table=tables[-2], fact=fact)
+        yield replace(found, between=between) if self.path[1:] else found
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         last = _hop(batch.space, self.path[-1])

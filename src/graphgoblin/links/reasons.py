@@ -8,6 +8,7 @@ from graphgoblin.graph import Folds, Indices, Matrix, Vector
 from graphgoblin.learners import importance
 from graphgoblin.learners.designs import Scaler
 from graphgoblin.learners.importance import held_out_parts
+from graphgoblin.learners.ridge import ridge
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.links.model import LinkPredictor, relative_columns
 from graphgoblin.links.space import Batch, PairSpace, entries
@@ -16,20 +17,27 @@ from graphgoblin.targets import Classes
 from graphgoblin.views.topics import Gain
 
 _NAMED = 3
+_ALONE, _LEAST_GAIN = 0.2, 10.0
+"""A view helps by itself if it gains this share of what the best one does, and so many nats."""
 
 
 def pair_gains(runs: list[Paired], rows: Matrix, linked: Vector, folds: Folds) -> tuple[Gain, ...]:
-    """What helps on those pairs, when their folds are held out. The greatest first."""
+    """What helps on those pairs, when they are held out. The greatest first.
+
+    Views of the links say much the same, so one that helps by itself may have a share of 0.
+    """
     (runs, owners), labels = _grouped(runs), Labels.of(Classes(linked.astype(int), 2))
     if labels.target.sizes.min() < 2 or not folds.tested.any():
         return ()
-    parts = held_out_parts(Scaler.fit(rows)(rows), owners, labels, folds, curved=True)
-    none = np.zeros(len(runs), bool)
+    rows, none = Scaler.fit(rows)(rows), np.zeros(len(runs), bool)
+    parts = held_out_parts(rows, owners, labels, folds, curved=True)
     found = importance.shares(parts[:, folds.tested], labels[folds.tested], none, none)
+    fits = (ridge(rows[:, owners == each], labels, tune=False) for each in range(len(runs)))
+    alone = np.array([labels.score(fit.held_out).gain for fit in fits])
     gains = [
         Gain(run.topic, share, run.text, run.place.route)
-        for run, share in zip(runs, found.tolist(), strict=True)
-        if share
+        for run, share, gain in zip(runs, found.tolist(), alone, strict=True)
+        if share or gain > max(_ALONE * alone.max(), _LEAST_GAIN)
     ]
     return tuple(sorted(gains, key=lambda gain: -gain.share))
 

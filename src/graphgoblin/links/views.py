@@ -6,6 +6,7 @@ step but its last, which is taken exactly, backwards from the target.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import sparse
 from graphgoblin.encoders.components import leading_singular_vectors, unit_rows
 from graphgoblin.encoders.sketch import with_values
 from graphgoblin.graph import Indices, Matrix, Sparse, Vector
+from graphgoblin.links.facts import Pair, nouns, roles
 from graphgoblin.links.space import (
     Batch,
     PairSpace,
@@ -40,8 +42,8 @@ _HALF_LIVES = (0.25, 1.0, 4.0)
 class Paired(Named):
     """Columns of a pair, whose ends may be joined by some nodes of `table`."""
 
-    naming: str = ""
-    """In place of `text` where such nodes speak for the link. It may hold {source} and {nodes}."""
+    fact: Callable[[Pair, Indices], str | None] | None = None
+    """From a pair and the nodes that join it most, to what to say in place of `text`."""
     between: Callable[[int, int], Vector] | None = None
     """From a source and a target to how much each of those nodes counts."""
     relative: bool = True
@@ -51,7 +53,7 @@ class Paired(Named):
 
     @property
     def topic(self) -> Topic:
-        return Topic(self.kind, scope=self.text)
+        return Topic(self.kind, scope=self.place.route or self.text)
 
 
 def run(width: int, text: str, route: str | None = None, **more: Any) -> Paired:
@@ -80,8 +82,10 @@ class EndDegrees(PairView):
     """How many links each end has, and how many those that it links with have."""
 
     def columns(self, space: PairSpace) -> Iterator[Paired]:
-        yield run(2, "how many links the source has", relative=False, of_source=True)
-        yield run(3, "how popular the target is", relative=False)
+        source, target = roles(space)
+        text = f"how many links the {source} has"
+        yield run(2, text, fact=Pair.activity, relative=False, of_source=True)
+        yield run(3, f"how popular the {target} is", fact=Pair.popularity, relative=False)
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         space = batch.space
@@ -111,11 +115,13 @@ class Alike(PairView):
             likeness = self._likeness(Batch(space, np.array([source])))
             return likeness.multiply(space.links(back=True)[[target]]).toarray()[0]
 
-        naming, table = (
-            "{nodes}, whose links are like those of {source}, link to it",
-            space.relation.source,
-        )
-        yield run(8, "what like sources link to", naming=naming, table=table, between=between)
+        def fact(pair: Pair, _: Indices) -> str:
+            return pair.like_sources(
+                self._likeness(Batch(space, np.array([pair.source]))).toarray()[0]
+            )
+
+        text = f"what {nouns(space)[0]} with like links are linked to"
+        yield run(8, text, fact=fact, table=space.relation.source, between=between)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         space, links = batch.space, batch.space.links(self.weighting)
@@ -164,10 +170,8 @@ class Related(PairView):
             weights = space.links(self.weighting)[[source]].multiply(together).toarray()[0]
             return weights * (np.arange(len(weights)) != target)
 
-        naming, table = "it goes with {nodes}, to which {source} links", space.relation.target
-        yield run(
-            4, "what goes with the source's links", naming=naming, table=table, between=between
-        )
+        text = f"what goes with the {roles(space)[0]}'s links"
+        yield run(4, text, fact=Pair.related, table=space.relation.target, between=between)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         related = self._related(batch.space)[0]
@@ -211,9 +215,11 @@ class Walks(PairView):
             shared = links[[source]].multiply(links[[target]]).toarray()[0]
             return shared * inverse(links.sum(axis=1))
 
-        naming, table = "both are linked with {nodes}", space.relation.source
-        yield run(4, "their common neighbours", naming=naming, table=table, between=between)
-        yield run(min(self.steps, 6) + 2, "how many short walks join them")
+        table = space.relation.source
+        yield run(4, "their common neighbours", fact=Pair.common, table=table, between=between)
+        yield run(
+            min(self.steps, 6) + 2, "how many short chains of links join them", fact=Pair.chains
+        )
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         def damped(length: int, walk: Sparse) -> Sparse:
@@ -289,7 +295,7 @@ class LowRank(PairView):
     weighting: Weighting = None
 
     def columns(self, space: PairSpace) -> Iterator[Paired]:
-        yield run(6 + 2 * space.one_table, "how near they lie in the graph as a whole")
+        yield run(6 + 2 * space.one_table, "how near they lie in the network as a whole")
 
     def rows(self, batch: Batch, pairs: Sparse) -> list[Matrix]:
         space, targets = batch.space, pairs.indices
@@ -325,13 +331,14 @@ class PastLinks(PairView):
     """
 
     def columns(self, space: PairSpace) -> Iterator[Paired]:
-        yield run(9, "how often and how lately the source has linked to it")
+        source, target = roles(space)
+        yield run(9, f"how often and how lately the {source} was linked to it", fact=Pair.past)
         if space.one_table:
-            yield run(4, "how often and how lately it has linked to the source")
-        yield run(8, "how much the target has been in demand, lately and again")
-        yield run(
-            7, "how active the source is, and how often it repeats", relative=False, of_source=True
-        )
+            text = "how often and how lately it was linked to the source"
+            yield run(4, text, fact=partial(Pair.past, back=True))
+        yield run(8, f"how much the {target} has been in demand", fact=Pair.demand)
+        text = f"how active the {source} is, and how often it repeats"
+        yield run(7, text, fact=Pair.activity, relative=False, of_source=True)
 
     def propose(self, batch: Batch, count: int) -> Sparse:
         space = batch.space

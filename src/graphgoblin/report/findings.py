@@ -291,7 +291,7 @@ class Findings:
     @cached_property
     def importance(self) -> tuple[Importance, ...]:
         with thread_limit(self.threads):
-            return importance(self.inference.gains)
+            return importance(self.inference.gains, self.facts.get("forecast", {}).get("outcome"))
 
     @property
     def explainable(self) -> bool:

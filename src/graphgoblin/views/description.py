@@ -52,8 +52,8 @@ class Place:
     """The path by its tables, such as "author → paper → conference"."""
     near: str = NEAR
     """Without a path: how those rows lie to the node, in words that can follow their noun."""
-    latest: int = 0
-    """How many of the path's first hops take their latest way alone."""
+    is_definite: bool = False
+    """Whether `near` is true of just the rows that have weight, as "2 links away" is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +78,8 @@ class Unsketched(Run):
     """The node's own words or columns, weighted but not yet cut to components."""
 
 
-@dataclass(frozen=True, eq=False)
 class ShownLabels(Run):
     """The mean of the shown labels × mass / (mass + floor), and then log(1 + mass / floor)."""
-
-    gap: str = ""
-    """Where no label is known, if that should not be said of the whole place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +104,13 @@ class Named(Run):
     """In plain words, if `text` is not. It may hold {} for the rows at its place."""
 
 
+@dataclass(frozen=True, eq=False)
+class Counted(Named):
+    """Figures of how many links or ways a node has, or its neighbours have."""
+
+    of_neighbours: bool = False
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measured(Named):
     """One figure of what came before an example's date, such as a sum or an age."""
@@ -122,4 +125,3 @@ class Measured(Named):
     """The user's column that it is a figure of."""
     feature: int | None = None
     """That column's place among the features, if it is read from there."""
-    phrase_of: Callable[[int], str] | None = None

@@ -15,7 +15,9 @@ from graphgoblin.operators import multiply, walk
 from graphgoblin.operators.pruned import largest, product_at
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.description import Named, Place, Run
+from graphgoblin.views.hop import Hop
 from graphgoblin.views.labels import LabelView
+from graphgoblin.views.paths import place_along, route
 from graphgoblin.views.view import Source, View
 from graphgoblin.views.workspace import Workspace
 
@@ -65,11 +67,11 @@ class EndLabels(LabelView):
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         outputs, roles = min(space.shown.matrix.shape[1], _MOST_OUTPUTS), 1 + _ends(space)[3]
-        for end in ("source", "target"):
-            yield Named(roles * (outputs + 5), Place(), f"the known labels at its {end}", "labels")
-        for end in ("source", "target"):
-            yield Named(outputs + 1, Place(), f"the labels of like edges at its {end}", "labels")
-        yield Named(outputs + 1, Place(), "the labels of its reverse or its repeats", "labels")
+        paths = [(Hop(key, False), Hop(key, True)) for key in EDGE_KEYS]
+        *ends, pair = (place_along(space, path, route(space, path), False) for path in paths)
+        yield from (Named(roles * (outputs + 5), end, "the labels", "labels") for end in ends)
+        yield from (Named(outputs + 1, end, "the labels of like edges", "labels") for end in ends)
+        yield Named(outputs + 1, pair, "the labels", "labels")
         yield Named(1, Place(), "the labels between like sources and like targets", "labels")
 
     def rows(self, space: Workspace) -> Matrix:

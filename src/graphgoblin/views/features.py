@@ -224,7 +224,7 @@ def _at(operator: Operator) -> Place:
     if not isinstance(operator.basis, Shells) or not len(hops) or hops[0] < 2:
         return Place(NEARBY)
     span = f"{hops[0]} to {hops[-1]}" if len(hops) > 1 else hops[0]
-    return Place(f"among nodes {span} hops away", near=f"{span} links away")
+    return Place(f"among nodes {span} hops away", near=f"{span} links away", is_definite=True)
 
 
 def _with_ones(space: Workspace, block: str | None, width: int | None) -> Signal:

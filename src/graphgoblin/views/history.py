@@ -24,7 +24,7 @@ from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Kind, Measured, Place
 from graphgoblin.views.hop import Path
 from graphgoblin.views.paths import route, sketch_name
-from graphgoblin.views.phrases import whom
+from graphgoblin.views.phrases import of_trail
 from graphgoblin.views.trails import ALWAYS, Seen, Trail, dates_of, is_key
 from graphgoblin.views.view import View
 from graphgoblin.views.workspace import Workspace
@@ -102,8 +102,7 @@ class DatedView(View):
     def columns(self, space: Workspace) -> Iterator[Measured]:
         words = trail_name(space, self.trail)
         place = Place(f"along {words}", None, self.hops, words) if self.hops else Place()
-        place = replace(place, latest=len(self.trail.lead))
-        is_own = not whom(space, place)
+        is_own = not of_trail(space, self.trail)
 
         def figure(text: str, aspect: Any, when: str = "", **more: Any) -> Measured:
             kind: Kind = "own" if is_own else "structure"
@@ -214,29 +213,8 @@ class Rhythm(DatedView):
         texts += [f"the {each} gap" for each in ("usual", "last", "longest", "overall")]
         texts += [f"the wait over the {each} gap" for each in ("usual", "longest")]
         texts += ["the number of occasions", "the irregularity"]
-        yield from (
-            figure(text, "timing", phrase_of=partial(self._phrase, space)) for text in texts
-        )
+        yield from (figure(text, "timing") for text in texts)
         yield figure("the time since the records end", "lag")
-
-    def _phrase(self, space: Workspace, node: int) -> str:
-        """Such as "no row of orders for 74 days; usually one every 12 days"."""
-        seen = self.trail.seen(space, np.array([node]))
-        noun = "known label" if self.trail.horizon is not None else self.trail.holder(space).name
-        noun += (
-            f" along {trail_name(space, self.trail)}"
-            if len(self.hops) > 2 or self.trail.horizon is not None
-            else ""
-        )
-        if not seen.any[0]:
-            return f"no {noun} yet"
-        gaps = _history.gaps(seen.ways.times, seen.lows, seen.highs, seen.order, self.unit / 4)
-        (count, total, *_), age = gaps[0], seen.ages(seen.highs - 1)[0]
-        if not count:
-            return f"{noun} only once, {duration(age)} ago"
-        start = f"no {noun} for {duration(age)}"
-        start = start if age > total / count else f"{noun} {duration(age)} ago"
-        return f"{start}; usually one every {duration(total / count)}"
 
 
 @stored("view.latest/1")

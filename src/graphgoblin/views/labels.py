@@ -113,7 +113,7 @@ class LabelBands(LabelView):
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         for band in self.operators:
-            yield shown_labels(space, nearby(space, band), "at some distances")
+            yield shown_labels(space, nearby(space, band))
 
     def rows(self, space: Workspace) -> Matrix:
         shown = space.shown
@@ -198,8 +198,8 @@ class Nearest(LabelView):
         return order, hops, positions
 
 
-def shown_labels(space: Workspace, place: Place, gap: str = "") -> Run:
-    return ShownLabels(space.shown.matrix.shape[1] + 1, place, gap)
+def shown_labels(space: Workspace, place: Place) -> Run:
+    return ShownLabels(space.shown.matrix.shape[1] + 1, place)
 
 
 def nearby(space: Workspace, operator: Operator) -> Place:

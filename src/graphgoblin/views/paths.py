@@ -20,7 +20,7 @@ from graphgoblin.runtime.digests import digests
 from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
-from graphgoblin.views.description import Focus, Named, Place, Run, Sketched
+from graphgoblin.views.description import Counted, Focus, Named, Place, Run, Sketched
 from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.labels import LabelMeans, shown_labels
 from graphgoblin.views.view import View
@@ -70,7 +70,7 @@ class PathFeatures(PathView):
         return "features" if self.block or self.identities else "structure"
 
     def columns(self, space: Workspace) -> Iterator[Run]:
-        place = _along(space, self.path, route(space, self.path), self._on_edges(space))
+        place = place_along(space, self.path, route(space, self.path), self._on_edges(space))
         read, narrow = self._read(space)[:, : self.width], self._narrow(space)
         if self.identities:
             end = self.path[-1].ends(space.database)[1]
@@ -83,7 +83,7 @@ class PathFeatures(PathView):
             yield Sketched(narrow, place, self.block, "greatest")
             yield Sketched(narrow, place, self.block, "least", sign=-1)
             yield Sketched(narrow, place, self.block, "compressed sum")
-        yield Named(1, place, "the number of ways", phrase="the number of {}")
+        yield Counted(1, place, "the number of ways", phrase="the number of {}")
 
     def signal(self, space: Workspace) -> Signal:
         return space.backend.map(self._finish(space), *self._gathered(space))
@@ -166,7 +166,7 @@ class PathLabels(PathView, LabelMeans):
     def columns(self, space: Workspace) -> Iterator[Run]:
         """The same labels under several weightings of the edges go by one name."""
         bare = tuple(replace(hop, weighting=None) for hop in self.path)
-        yield shown_labels(space, _along(space, self.path, route(space, bare), False))
+        yield shown_labels(space, place_along(space, self.path, route(space, bare), False))
 
     def spread(self, space: Workspace, signal: Signal) -> Signal:
         for hop in reversed(self.path):
@@ -231,7 +231,7 @@ def typed_block(space: Workspace, name: str) -> Matrix:
     return space.cached(name, sketched)
 
 
-def _along(space: Workspace, path: Path, words: str, on_edges: bool) -> Place:
+def place_along(space: Workspace, path: Path, words: str, on_edges: bool) -> Place:
     @cache
     def chances(focus: Focus) -> Vector:
         """That a random walk which gets to the path's end does so at each node, or edge."""

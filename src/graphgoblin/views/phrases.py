@@ -1,14 +1,15 @@
 """Tables and paths in plain words, as seen from one example: "other tracks with the same album"."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from graphgoblin.graph import Relation, Table
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.views.description import Place
 from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.paths import every_hop
-from graphgoblin.views.trails import is_key
+from graphgoblin.views.trails import Trail, is_key
 from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import plural, shown, singular
 
@@ -27,6 +28,51 @@ class Leg:
         return (self.noun if self.is_one else plural(self.noun)) + self.aside
 
 
+@dataclass(frozen=True)
+class Whom:
+    """A noun phrase that can take a count, as in "its driver's 12 results"."""
+
+    owner: str
+    """Such as "its" or "the". That of "other" rows is "other"."""
+    noun: str
+    after: str = ""
+    is_one: bool = False
+    rank: str = ""
+    """Such as "latest "."""
+
+    @property
+    def nouns(self) -> str:
+        return plural(self.noun)
+
+    @property
+    def none(self) -> str:
+        """That there are no such rows."""
+        return self.numbering(0)
+
+    def __str__(self) -> str:
+        return f"{self.owner} {self.rank}{self.noun if self.is_one else self.nouns}{self.after}"
+
+    def counted(self, count: int, kind: str = "") -> str:
+        """Such as "the 9 other labelled customers with the same address"."""
+        other = "other " * (self.owner == "other" and not self.rank)
+        owner = "the" if self.owner == "other" else self.owner
+        number = f"{count:,} " if count > 1 else "one " * (not (self.is_one or self.rank))
+        noun = self.noun if count == 1 else self.nouns
+        return f"{owner} {number}{self.rank}{other}{kind}{noun}{self.after}"
+
+    def numbering(self, count: int) -> str:
+        """Such as "it has 3 orders", or "its driver has no results"."""
+        noun = self.noun if count == 1 or (self.is_one and not count) else self.nouns
+        number = f"{count:,}" if count else "no"
+        if self.owner in ("the", "other"):
+            other = "other " * (self.owner == "other")
+            return (
+                f"there {'is' if noun == self.noun else 'are'} {number} {other}{noun}{self.after}"
+            )
+        owner = "it" if self.owner == "its" else self.owner.removesuffix("'s")
+        return f"{owner} has {number} {noun}{self.after}"
+
+
 def noun_of(name: str) -> str:
     """What to call one row of a table."""
     return singular(plural(name))
@@ -39,55 +85,60 @@ def example_noun(space: Workspace) -> str:
     return noun_of(database.table(name).noun or name)
 
 
-def whom(space: Workspace, place: Place, holder: Table | Relation | None = None) -> str:
-    """The rows at a place, which are those of the examples' table if no other is given."""
+def whom(space: Workspace, place: Place, holder: Table | Relation | None = None) -> Whom | None:
+    """The rows at a place, of the examples' table if no other is given. None for its own row."""
     if place.path:
-        return along(space, place.path, isinstance(holder, Relation), place.latest)
-    noun = example_noun(space) if holder is None else noun_of(holder.name)
-    return f"the {plural(noun)} {place.near}" if place.where else ""
+        return along(space, space.table, place.path, isinstance(holder, Relation))
+    noun = noun_of(holder.name) if holder and holder.name != space.table else example_noun(space)
+    return Whom("the", noun, f" {place.near}") if place.where else None
 
 
-def along(space: Workspace, path: Path, on_edges: bool = False, latest: int = 0) -> str:
-    """The rows at a path's end, or its last edges. The first `latest` hops take one row each."""
+def of_trail(space: Workspace, trail: Trail) -> Whom | None:
+    return along(space, space.table, (*trail.lead, *trail.path), trail.on_edges, len(trail.lead))
+
+
+def along(
+    space: Any, table: str, path: Path, on_edges: bool = False, latest: int = 0
+) -> Whom | None:
+    """The rows at the end of a path from `table`, or its last edges.
+
+    `space` has a `database` and a cache. The first `latest` hops take one row each.
+    """
     database = space.database
-    if space.table == FORECASTS:
+    if table == FORECASTS:
         path, latest = path[1:], latest - 1
+    if len(path) > 2 and _turn(space, path) == 1 and is_key(space, path[1]):
+        path = path[2:]  # To a row's children and back is to stay there.
     if not path:
-        return ""
+        return None
     legs = [_leg(space, hop, place < latest) for place, hop in enumerate(path)]
     if on_edges:
         relation, path = database.relation(path[-1].relation), path[:-1]
-        way = "incoming " if legs[-1].noun == "source" else ""
-        way = "outgoing " if legs[-1].noun == "target" else way
+        way = {"source": "incoming ", "target": "outgoing "}.get(legs[-1].noun, "")
         legs[-1] = Leg(way + noun_of(relation.name), False)
+    first, last, is_one = legs[0], legs[-1], all(each.is_one for each in legs)
     if not (turn := _turn(space, path)):
-        first, *further = legs
-        if not further:
-            return f"its {first}"
-        if first.is_one and len(further) == 1:
-            return f"its {first}'s {further[0]}"
-        owner = f"{first}'s {legs[-2]}" if first.is_one else _many(legs[:-1])
-        return f"the {_many(legs)} of its {owner}"
-    shared, nouns = legs[turn - 1], plural(example_noun(space))
+        if len(legs) == 1 or (first.is_one and len(legs) == 2):
+            return Whom(f"its {first}'s" if legs[1:] else "its", last.noun, last.aside, is_one)
+        middle = replace(legs[-2], is_one=all(each.is_one for each in legs[:-1]))
+        owner = f"its {first}'s {middle}" if first.is_one else f"its {middle}"
+        return Whom("the", last.noun, f"{last.aside} of {owner}", is_one)
+    shared, is_back = legs[turn - 1], len(legs) == 2 * turn
     if again := _turn(space, path[2 * turn :]):
         pivots = (plural(each.noun) + each.aside for each in (shared, legs[2 * turn + again - 1]))
-        others = f"other {nouns} a few steps away by shared {' and '.join(dict.fromkeys(pivots))}"
-        if not on_edges and path[-1].ends(database)[1] == path[0].ends(database)[0]:
-            return others
+        after = f" a few steps away by shared {' and '.join(dict.fromkeys(pivots))}"
+        is_back = not on_edges and path[-1].ends(database)[1] == path[0].ends(database)[0]
     elif all(each.is_one for each in legs[:turn]):
-        others = f"other {nouns} with the same {shared}"
+        after = f" with the same {shared}"
     else:
-        others = f"other {nouns} with {_article(shared.noun)}{shared.aside} in common"
-    return others if len(legs) == 2 * turn else f"the {_many(legs)} of {others}"
+        after = f" with {_article(shared.noun)}{shared.aside} in common"
+    start = path[0].ends(database)[0]
+    others = Whom("other", noun_of(database.table(start).noun or start), after)
+    return others if is_back else Whom("the", last.noun, f"{last.aside} of {others}")
 
 
 def _article(noun: str) -> str:
     return f"{'an' if re.match('[aeio]|u(?!s[ae]|ni)', noun) else 'a'} {noun}"
-
-
-def _many(legs: list[Leg]) -> str:
-    """The last, of which there are many if any leg fans out."""
-    return str(Leg(legs[-1].noun, all(each.is_one for each in legs), legs[-1].aside))
 
 
 def _turn(space: Workspace, path: Path) -> int:

@@ -55,9 +55,8 @@ class EarlierRound(LabelView):
     def columns(self, space: Workspace) -> Iterator[Run]:
         width, near, far, *products = (signal.shape[1] for signal in self.source(space)[1])
         yield Predicted(width, Place(), self.expert)
-        yield Named(near + far, Place(NEARBY), "the answers known or predicted", "predictions")
-        text = "how its neighbours' columns square with the answers around them"
-        yield Named(sum(products), Place(), text, "predictions")
+        text, phrase = "the answers known or predicted", "what is known or predicted for {}"
+        yield Named(near + far + sum(products), Place(NEARBY), text, "predictions", phrase=phrase)
 
     def source(self, space: Workspace) -> Source:
         key = self, space.shown.key, space.shown.visible

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from graphgoblin.graph import Direction, Graph, Indices, Matrix, Sparse, Vector
 from graphgoblin.operators import Operator, Step, heat, walk
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.backend import Backend, Signal
-from graphgoblin.views.description import Named, Place, Run
+from graphgoblin.views.description import Counted, Named, Place, Run
 from graphgoblin.views.view import Source, View, side_by_side
 from graphgoblin.views.workspace import Workspace
 
@@ -29,7 +29,6 @@ class Degrees(View):
     directions: tuple[Direction, ...]
     weight_unit: float | None
     name = "degree"
-    meaning = "its number of links"
     reads = "structure"
     operators = (walk(1),)
 
@@ -42,6 +41,9 @@ class Degrees(View):
             )
             unit = float(weights / counts) if counts else 1.0
         return cls(("both", "out", "in") if backend.directed else ("both",), unit)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        yield Counted(len(self.directions) + bool(self.weight_unit), Place(), "its number of links")
 
     def signal(self, space: Workspace) -> Signal:
         backend = space.backend
@@ -60,13 +62,19 @@ class Role(View):
 
     degrees: Degrees
     direction: Direction = "both"
-    meaning = "how many links it has, and its neighbours have"
     reads = "structure"
     operators = (walk(2),)
 
     @property
     def name(self) -> str:
         return _named("degree profile", self.direction)
+
+    def columns(self, space: Workspace) -> Iterator[Run]:
+        (own,) = self.degrees.columns(space)
+        yield own if self.direction == "both" else replace(own, width=1)
+        yield Counted(
+            3 * own.width, Place(), "its neighbours' numbers of links", of_neighbours=True
+        )
 
     def signal(self, space: Workspace) -> Signal:
         backend, step = space.backend, walk(1, Step(self.direction))

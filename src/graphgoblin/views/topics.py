@@ -17,8 +17,9 @@ from graphgoblin.graph import Block, Indices, Relation, Table
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.runtime.stored import stored
 from graphgoblin.views.description import Kind, Measured, Named, Place, Run, Sketched, Unsketched
+from graphgoblin.views.history import trail_name
 from graphgoblin.views.paths import holders
-from graphgoblin.views.phrases import whom
+from graphgoblin.views.phrases import Whom, of_trail, whom
 from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import shown
 
@@ -81,7 +82,7 @@ def themes(run: Run, space: Workspace) -> Iterator[tuple[Theme | Blend, int]]:
     for part in sketch.components if isinstance(run, Sketched) else sketch.components[-1:]:
         if left > 0:
             each = (column_theme(space, holder, one, None, run.place) for one in blocks_of(holder))
-            blocks = np.searchsorted(_starts(holder), part.weighting.columns, "right") - 1
+            blocks = block_places(holder, part.weighting.columns)
             width = min(part.axes.shape[1], left) if isinstance(run, Sketched) else left
             yield Blend(tuple(each), blocks, part, isinstance(run, Sketched)), width
             left -= width
@@ -91,19 +92,19 @@ def theme_of(run: Run, space: Workspace) -> Theme:
     """For a run that is not of a sketch."""
     place = run.place
     if isinstance(run, Measured):
-        topic = Topic(run.kind, run.column, None, f"{place.route}: {run.aspect}")
-        rows = whom(space, place, run.trail.holder(space))
-        return Theme(topic, _heading(run, rows, space), place.route)
+        trail = run.trail.events(space) if run.aspect in ("count", "timing") else run.trail
+        path = trail_name(space, trail) if place.path else None
+        scope = path and trail_name(space, trail.shortest(space))
+        topic = Topic(run.kind, run.column, None, f"{scope}: {run.aspect}")
+        return Theme(topic, _heading(run, of_trail(space, trail), space), path)
     rows = whom(space, place)
-    if isinstance(run, Named):
-        text = run.phrase.format(rows) if run.phrase else run.text
-        return Theme(
-            Topic(run.kind, scope=run.table or f"{place.route}: {run.text}"), text, place.route
-        )
+    if isinstance(run, Named) and not (run.kind == "labels" and rows):
+        topic = Topic(run.kind, scope=run.table or f"{place.route}: {run.text}")
+        return Theme(topic, run.phrase.format(rows) if run.phrase else run.text, place.route)
     return Theme(Topic("labels", scope=place.route), f"the known labels of {rows}", place.route)
 
 
-def _heading(run: Measured, rows: str, space: Workspace) -> str:
+def _heading(run: Measured, rows: Whom | None, space: Workspace) -> str:
     name = "known labels" if run.kind == "labels" else "wording"
     if run.column:
         name = run.column if run.trail.holder(space).name == FORECASTS else shown(run.column)
@@ -120,6 +121,7 @@ def _heading(run: Measured, rows: str, space: Workspace) -> str:
 def column_theme(
     space: Workspace, holder: Table | Relation, block: Block, part: str | None, place: Place
 ) -> Theme:
+    """Each place in a narrow array is a topic. In a wide one, a place is as a word is."""
     part = part if block.kind == "unknown" else None
     name, rows = column_name(holder, block, part), whom(space, place, holder)
     if not rows:
@@ -142,6 +144,10 @@ def holder_of(space: Workspace, sketch: str) -> Table | Relation:
 def blocks_of(holder: Table | Relation) -> Sequence[Block]:
     width = 0 if holder.features is None else holder.features.shape[1]
     return holder.blocks or [Block("features", "unknown", width)]
+
+
+def block_places(holder: Table | Relation, features: Indices) -> Indices:
+    return np.searchsorted(_starts(holder), features, "right") - 1
 
 
 def located(holder: Table | Relation, feature: int) -> tuple[Block, str | None]:

@@ -120,6 +120,25 @@ class Trail:
             return database.relation(hops[-1].relation)
         return database.table(hops[-1].ends(database)[1] if hops else space.table)
 
+    def events(self, space: Workspace) -> Trail:
+        """The trail to the rows whose number and times its ways have: a last key adds no way."""
+        path = self.path
+        while path[1:] and is_key(space, path[-1]):
+            path = path[:-1]
+        is_link = bool(path) and not is_key(space, replace(path[-1], reverse=False))
+        return Trail(self.lead, path, on_edges=is_link)
+
+    def shortest(self, space: Workspace) -> Trail:
+        """A customer's lines, for the lines of their invoices, if one key leads straight back."""
+        database, path = space.database, self.path
+        if len(path) < 2 or not all(
+            is_key(space, Hop(one.relation, not one.reverse)) for one in path
+        ):
+            return self
+        ends = path[-1].ends(database)[1], path[0].ends(database)[0]
+        keys = [each.name for each in database.relations if (each.source, each.target) == ends]
+        return replace(self, path=(Hop(keys[0], True),)) if len(keys) == 1 else self
+
     def ways(self, space: Workspace) -> Ways:
         """If it ends in labels, its `ends` are positions among those."""
         if self.horizon is None:
