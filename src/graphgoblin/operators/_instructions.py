@@ -190,16 +190,6 @@ def _prefetch(builder: Any, start: Any, position: Any) -> None:
     builder.call(function, [address, for_reading, keep_close, data])
 
 
-def _lowest_bit(_: Any, mask: Any) -> Any:
-    """The position of the lowest set bit."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.intp(types.uint64), generate
-
-
 add_row: Any = intrinsic(_add_row)
 extreme_row: Any = intrinsic(_extreme_row)
 gather_row: Any = intrinsic(_gather_row)
-lowest_bit: Any = intrinsic(_lowest_bit)

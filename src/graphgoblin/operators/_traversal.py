@@ -6,9 +6,10 @@ such a list. Work is in proportion to the part of the graph reached, so roads st
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from graphgoblin.graph import Matrix, Vector
-from graphgoblin.operators._instructions import add_row, lowest_bit
+from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
 WORD = 64
@@ -101,7 +102,8 @@ def add_dense(nodes: Vector, masks: Vector, starts: Vector, signal: Matrix, sums
         for visit in range(starts[hop], starts[hop + 1]):
             start, mask = nodes[visit] * width, masks[visit]
             while mask:
-                add_row(sums, (hop * sources + lowest_bit(mask)) * width, signal, start, width, 1.0)
+                source = np.int64(trailing_zeros(mask))
+                add_row(sums, (hop * sources + source) * width, signal, start, width, 1.0)
                 mask &= mask - np.uint64(1)
 
 
@@ -121,7 +123,7 @@ def add_sparse(
             for entry in range(indptr[nodes[visit]], indptr[nodes[visit] + 1]):
                 column, value, mask = indices[entry], values[entry], masks[visit]
                 while mask:
-                    sums[hop, lowest_bit(mask), column] += value
+                    sums[hop, trailing_zeros(mask), column] += value
                     mask &= mask - np.uint64(1)
 
 
@@ -132,5 +134,5 @@ def mark_hops(nodes: Vector, masks: Vector, starts: Vector, distances: Matrix) -
         for visit in range(starts[hop], starts[hop + 1]):
             mask = masks[visit]
             while mask:
-                distances[lowest_bit(mask), nodes[visit]] = hop
+                distances[trailing_zeros(mask), nodes[visit]] = hop
                 mask &= mask - np.uint64(1)
