@@ -130,7 +130,9 @@ def _without(unit: str, units: pl.Series, text: pl.Series) -> pl.Series:
 def _grouped(text: pl.Series, group: str, point: str) -> pl.Series:
     whole = rf"([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d*)"
     whole = rf"({whole}|[1-9]\d?(,\d\d)+,\d{{3}})" if group == "," else whole  # India's 12,34,567.
-    fits = text.str.contains(rf"^[-+]?{whole}([{point}]\d*)?([eE][-+]?\d+)?$").fill_null(False)
+    # The digits of other scripts would not be read, and make the pattern slow to compile.
+    pattern = rf"^[-+]?{whole}([{point}]\d*)?([eE][-+]?\d+)?$".replace(r"\d", "[0-9]")
+    fits = text.str.contains(pattern).fill_null(False)
     digits = text.str.replace_all(f"[{group} '’]", "").str.replace(",", ".", literal=True)
     return digits.set(~fits, None).cast(pl.Float64, strict=False)
 

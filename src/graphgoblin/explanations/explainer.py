@@ -211,7 +211,11 @@ class Explainer:
         database, own = self._space.database, self._space.table
         names, starts = zip(*database.offsets(own).items(), strict=True)
         listed = np.array([name == own or database.table(name).ids is not None for name in names])
-        nodes, places = np.unique(np.hstack([term.nodes for term in terms]), return_inverse=True)
+        places = np.hstack([term.nodes for term in terms])
+        if (span := places.max(initial=-1) + 1) <= len(places):  # Then no sort is needed.
+            nodes = np.arange(span)
+        else:
+            nodes, places = np.unique(places, return_inverse=True)
         sizes = np.bincount(places, np.hstack([term.shares for term in terms]))
         tables, found = np.searchsorted(starts, nodes, "right") - 1, []
         for place in largest(sizes * listed[tables], _MOST_SOURCES):
