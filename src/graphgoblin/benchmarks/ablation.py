@@ -47,7 +47,7 @@ Scored = tuple[str, Task, Callable[[Matrix], float]]
 def families(folder: Path) -> Iterator[Row]:
     """What is lost when a family's experts are kept from the combiner, after one search a task."""
     losses: dict[str, dict[str, float]] = defaultdict(dict)
-    for name, task, judge in chain(_graphs(folder), _jobs(folder), _generated()):
+    for name, task, judge in chain(_jobs(folder), _graphs(folder), _generated()):
         with thread_limit():
             for family, loss in _losses(task, judge):
                 losses[family][name] = 100 * loss
@@ -115,7 +115,7 @@ def _graphs(folder: Path) -> Iterator[Scored]:
 def _jobs(folder: Path) -> Iterator[Scored]:
     for job in (JobFolder.read(path.parent) for path in sorted(folder.glob("*/*/job.json"))):
         answers = job.answers("validation")
-        if job.table and len(answers) and not (job.has_later or job.is_forecast):
+        if job.table and len(answers) and not (job.has_later or job.is_forecast or job.is_links):
             data = job.dataset()
             yield job.path.name, data.task, partial(_job_score, job, data, answers)
 
