@@ -124,7 +124,7 @@ class PathFeatures(PathView):
         if not narrow:
             return linear, linear[:, :0]
         greatest = extremes(matrix, columns, narrow, signs=(1, -1))
-        greatest *= np.repeat(np.float32([1, -1]), narrow)
+        greatest *= np.repeat(np.array([1, -1], np.float32), narrow)
         return linear, np.add(greatest, _SHIFT * (ways > 0), out=greatest)
 
     def _beyond_first_hop(self, space: Workspace) -> tuple[Matrix, Matrix]:
