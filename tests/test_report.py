@@ -45,7 +45,7 @@ KINDS = {
     "links": ("recall_at", [], True),
     "edges": ("mae", [SCATTER, SEARCH, TYPES], True),
 }
-JARGON = r"--[a-z]|=[ )].*Python|(?i:log.odds|logit|expert|held.out|precision|recall|AUC)"
+JARGON = r"--[a-z]|=[ )].*Python|(?i:log.odds|logit|expert|\bhops?\b|held.out|precision|recall|AUC)"
 WIDTHS = 360, 1100
 # A page of the test's own, which looks into the reports once the browser has laid them out.
 PROBE = """<script>onload = () => document.body.textContent = JSON.stringify(Object.fromEntries(
@@ -174,7 +174,7 @@ def test_only_the_last_section_has_flags_log_odds_or_experts(kind, results, seen
     first, last = seen[f"{kind} 1100"]["text"].split("For the analyst")
     assert not re.findall(JARGON, first)
     assert ("Experts" in last) == (kind != "links")
-    assert ("node" in first.split("\n")[0]) == (results[kind].summary()["noun"] == "nodes")
+    assert ("node" in first) == (results[kind].summary()["noun"] == "nodes")
 
 
 def test_no_kind_of_warning_is_told_to_the_reader_in_jargon():
@@ -249,6 +249,13 @@ def test_an_estimate_for_all_rows_is_not_split_over_a_few(seen):
     text = seen["only 1100"]["text"]
     assert "not for these alone" in text
     assert not re.search("By confidence|cluster|label next", text)
+
+
+def test_rows_go_by_their_tables_own_names_unasked(results, seen):
+    assert all(
+        re.match(r"Customer (\d+) \(\1\)$", row[0]) for row in seen["forecast 1100"]["top"][1:]
+    )
+    assert re.search(r"\nCustomer (\d+) \(\1\) ", str(results["forecast"]))
 
 
 def test_an_edge_is_listed_by_its_ends(seen):

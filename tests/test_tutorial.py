@@ -47,7 +47,7 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     assert openings(rerun) == openings(tutorial) != []
     assert len(pl.read_csv("categories.csv")) == 1500
     assert pl.read_csv("churn.csv")["score"].is_sorted(descending=True)
-    assert "customers → products → customers" in Path("ranked.html").read_text("utf-8")
+    assert "known labels of other customers" in Path("ranked.html").read_text("utf-8")
 
     weeks = re.findall("```text\n(.*?)```", rerun.partition("## A weekly job")[2], re.DOTALL)[:3]
     assert ["'price'" in each for each in weeks] == [False, False, True]

@@ -368,9 +368,12 @@ class Findings:
         # Not "label": the user is about to add a column of that name.
         return pl.DataFrame(self._described(self.label_next(count), "guess"))
 
+    def top_nodes(self, count: int) -> Indices:
+        """The first that have no known label."""
+        return self.order[~self.known[self.order]][:count]
+
     def top_table(self, count: int) -> pl.DataFrame:
-        """The first rows for nodes without a known label."""
-        return pl.DataFrame(self._described(self.order[~self.known[self.order]][:count], "label"))
+        return pl.DataFrame(self._described(self.top_nodes(count), "label"))
 
     def _named(self, nodes: Indices) -> dict[str, Any]:
         columns = {"node": self.node_names.gather(nodes)}

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphgoblin.explanations.records import Explanation, Reason
-from graphgoblin.graph import Indices
+from graphgoblin.graph import Indices, Table
 from graphgoblin.graph.database import EDGE_KEYS
+from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.report.findings import Findings
 from graphgoblin.targets import Numbers, Ranking, Tags
 
@@ -32,7 +33,7 @@ def rows(findings: Findings, nodes: Indices) -> list[Row]:
     has_intervals = isinstance(findings.target, Numbers) and findings.coverage is not None
     parts = (
         findings.node_names.gather(nodes).to_list(),
-        _names(findings, nodes),
+        names(findings, nodes),
         findings.spelt(findings.answers.values[nodes]).to_list(),
         columns.get("confidence", absent),
         columns.get("score", absent),
@@ -41,17 +42,26 @@ def rows(findings: Findings, nodes: Indices) -> list[Row]:
     return list(map(Row, *parts))
 
 
-def _names(findings: Findings, nodes: Indices) -> Sequence[str | None]:
-    """An edge that has no name goes by its ends, since its id is only its place among the rows."""
+def names(findings: Findings, nodes: Indices) -> Sequence[str | None]:
+    """Those that were asked for, or else the table's own. An edge goes by its ends."""
+    if findings.part_of:
+        return names(findings.part_of[0], findings.part_of[1][nodes])
     if findings.names is not None:
         return findings.names[nodes].tolist()
-    if findings.dataset is None or not findings.dataset.encoding.schema.on_edges:
+    if findings.task is None or findings.dataset is None:
         return [None] * len(nodes)
-    database, ends = findings.dataset.task.database, []
-    for key in map(database.relation, EDGE_KEYS[:2]):
-        parents = key.ends[np.argsort(key.starts)[findings.nodes[nodes]]]
-        ends.append(map(database.table(key.target).id, parents.tolist()))
-    return [f"{source} → {target}" for source, target in zip(*ends, strict=True)]
+    database, table = findings.task.database, findings.task.table
+
+    def parents(name: str) -> list[tuple[Table, int]]:
+        key = database.relation(name)
+        return [(database.table(key.target), key.ends[key.starts == each][0]) for each in nodes]
+
+    if table.name == FORECASTS:
+        return [parent.name_of(row) for parent, row in parents(FORECASTS)]
+    if findings.dataset.encoding.schema.on_edges:
+        pairs = zip(*map(parents, EDGE_KEYS[:2]), strict=True)
+        return [" → ".join(str(of.name_of(row) or of.id(row)) for of, row in two) for two in pairs]
+    return list(map(table.name_of, nodes.tolist()))
 
 
 def top(findings: Findings) -> list[Row]:

@@ -12,6 +12,7 @@ from graphgoblin.caveats import Caveat, Concern, worst_first
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.writing import column
+from graphgoblin.report import listings
 from graphgoblin.report.findings import Findings, input_facts
 from graphgoblin.targets import Estimate, Target
 from graphgoblin.wording import day, plural
@@ -168,12 +169,15 @@ def _describe_ranking(findings: Findings) -> Summary | None:
         return None
     threshold, *record = findings.cut
     precision, recall = (None, None) if findings.assessment.withheld else record
+    top = findings.top_table(TOP).to_dicts()
+    for row, name in zip(top, listings.names(findings, findings.top_nodes(TOP)), strict=True):
+        row |= {} if name is None else {"name": str(name)}
     return {
         "threshold": _finite(threshold),
         "precision": precision,
         "recall": recall,
         "flagged": int((findings.columns["score"][~findings.known] >= np.float64(threshold)).sum()),
-        "top": findings.top_table(TOP).to_dicts(),
+        "top": top,
     }
 
 
