@@ -19,12 +19,10 @@ def principal_axes(rows: Features, width: int, random: np.random.Generator) -> M
     columns = sparse.csr_array(rows.T) if sparse.issparse(rows) else rows.T
     # Starting among the nodes, not the columns, makes the order of the columns immaterial.
     scores = random.random((rows.shape[0], rank), np.float32)
-    for _ in range(2):
-        axes = multiply(columns, _centred(scores))
-        axes = multiply(axes, _whitening(gram(axes, axes)))
-        scores = multiply(rows, axes)
-    rotation = np.linalg.eigh(gram(_centred(scores), scores))[1][:, ::-1]
-    return multiply(axes, rotation[:, :width].astype(np.float32))
+    axes = _orthonormal(multiply(columns, _centred(scores)))
+    # After a round trip, the longer a direction has grown, the more variance it has.
+    axes = _orthonormal(multiply(columns, _centred(multiply(rows, axes))))
+    return np.ascontiguousarray(axes[:, ::-1][:, :width])
 
 
 def leading_singular_vectors(
@@ -36,7 +34,7 @@ def leading_singular_vectors(
     for _ in range(_PASSES):
         for _ in range(2):
             basis = multiply(transpose, multiply(matrix, basis))
-        basis = multiply(basis, _whitening(gram(basis, basis)))
+        basis = _orthonormal(basis)
     squares, rotation = np.linalg.eigh(gram(basis, multiply(transpose, multiply(matrix, basis))))
     values = np.sqrt(np.maximum(squares[::-1], 0), dtype=np.float32)
     return values, multiply(basis, rotation[:, ::-1].astype(np.float32))
@@ -45,7 +43,7 @@ def leading_singular_vectors(
 def leading_directions(kernel: Callable[[Matrix], Matrix], start: Matrix, width: int) -> Matrix:
     """Nyström's Z with Z Zᵀ ≈ the centred kernel, which is given as its product with a signal."""
     image = _centred(kernel(_centred(start)))
-    basis = _centred(multiply(image, _whitening(gram(image, image))))
+    basis = _centred(_orthonormal(image))
     image = _centred(kernel(basis))
     whitening = _whitening(gram(basis, image))
     directions = np.linalg.eigh(whitening.T @ gram(image, image) @ whitening)[1][:, ::-1]
@@ -59,7 +57,7 @@ def smoothest_eigenvectors(graph: Graph, step: Step, start: Matrix) -> tuple[Vec
     basis = start
     for _ in range(_PASSES):
         basis = lazy.apply(graph, basis)
-        basis = multiply(basis, _whitening(gram(basis, basis)))
+        basis = _orthonormal(basis)
     values, rotation = np.linalg.eigh(gram(basis, walk(1, step).apply(graph, basis)))
     return values[::-1].astype(np.float32), multiply(basis, rotation[:, ::-1].astype(np.float32))
 
@@ -73,6 +71,11 @@ def unit_rows(rows: Matrix) -> Matrix:
 def _centred(columns: Matrix) -> Matrix:
     columns -= columns.mean(axis=0, dtype=float).astype(np.float32)
     return columns
+
+
+def _orthonormal(columns: Matrix) -> Matrix:
+    """Their left singular vectors, the strongest last."""
+    return multiply(columns, _whitening(gram(columns, columns)))
 
 
 def _whitening(gram: Matrix) -> Matrix:

@@ -84,7 +84,9 @@ class TfIdf:
 
     def __call__(self, features: Features) -> Sparse:
         counts = compressed(select(features, self.columns))
-        damped = np.log1p(np.maximum(counts.data, 0) / np.float32(self.typical))
+        ratios = np.maximum(counts.data, 0) / np.float32(self.typical)
+        # NumPy vectorises only the plain log, which would round small ratios away.
+        damped = np.log1p(ratios, out=np.log(1 + ratios), where=ratios < 0.02)
         return unit_sparse_rows(with_values(counts, damped), self.idf)
 
 

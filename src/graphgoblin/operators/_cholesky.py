@@ -18,6 +18,8 @@ def inverse_root(matrix: Matrix) -> Matrix | None:
 
     Left of the pivots, the lower triangle holds R so far. From them on, it holds what remains of A.
     """
+    if len(matrix) <= _BLOCK:
+        return matrix if _eliminate(matrix) else None
     pieces = blocks(len(matrix), _BLOCK)
     for done, pivots in enumerate(pieces, 1):
         corner, below = matrix[pivots, pivots].copy(), slice(pivots.stop, None)
