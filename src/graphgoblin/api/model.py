@@ -20,6 +20,7 @@ from graphgoblin.api.only import asked_nodes
 from graphgoblin.api.options import checked_settings
 from graphgoblin.api.result import Result
 from graphgoblin.errors import InputError
+from graphgoblin.explanations.importance import Importance, importance
 from graphgoblin.graph import Vector
 from graphgoblin.io.values import as_text
 from graphgoblin.options import FitCall, ModelCall, SearchOptions, WholeCall, part
@@ -48,6 +49,14 @@ class Model:
         """The user's classes or tags."""
         self._fitted.assessment.target.require("classes")
         return self._fitted.encoding.class_values
+
+    @property
+    def importance(self) -> tuple[Importance, ...]:
+        """What mattered on the graph that it was fitted on, as for a result."""
+        question = self._fitted.encoding.schema.question
+        return importance(
+            self._fitted.method.ensembles["nodes"].gains, question and question.outcome
+        )
 
     @method_takes(ModelCall)
     def predict(self, call: ModelCall) -> Result:

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.explanations.heads import Attribution
-from graphgoblin.explanations.terms import Term, WeightedSum, largest
+from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum, largest
 from graphgoblin.graph import Block, Features, Indices, Matrix, Relation, Table, Vector, dense
 from graphgoblin.views.description import Place
 from graphgoblin.views.paths import typed_block
@@ -63,7 +63,7 @@ class Columns:
         return names + [f"component {each}" for each in range(self.sketch.width - len(names))]
 
     def averaged(
-        self, split: Attribution, all_weights: Vector, place: Place, node: int
+        self, split: Attribution, all_weights: Vector, place: Place, node: int, opens_others: bool
     ) -> Iterator[Term]:
         """For a view whose columns are the weighted sums of the sketch's leading ones."""
         weights, mean = WeightedSum.of(all_weights), self._mean[: len(split)]
@@ -76,7 +76,9 @@ class Columns:
             sums = shares[own][0], moves[own][0]
             for term, _ in self._opened(split.slopes, weights, own, shares, *sums, Place()):
                 yield term
-        if not own.all():
+        if not opens_others:
+            yield Term(UNNAMED, split.total - shares[own].sum())
+        elif not own.all():
             # By difference, so that rows too light to be opened count too.
             sums = split.sizes - shares[own].sum(axis=0), moved - moves[own].sum(axis=0)
             for term, each in self._opened(split.slopes, weights, ~own, shares, *sums, place):

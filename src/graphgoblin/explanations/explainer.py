@@ -116,10 +116,10 @@ class Explainer:
             for expert, row, weight in zip(ensemble.experts, rows, weights, strict=True)
             for term in expert_terms(expert, row, weight * direction, subject)
         ]
-        score, sizes = float(scores @ direction + constant), [term.size for term in merged(terms)]
-        baseline, least = score - float(sum(sizes)), max(_SLIGHT * np.abs(sizes).sum(), _ROUNDING)
-        gains = None if ensemble.gains is None else {each.topic: each for each in ensemble.gains}
-        terms = merged(helping(terms, gains), gains)
+        score = float(scores @ direction + constant)
+        baseline = score - float(sum(term.size for term in terms))
+        terms = merged(helping(terms, subject.gains), subject.gains)
+        least = max(_SLIGHT * sum(abs(term.size) for term in terms), _ROUNDING)
         terms = [term for term in terms if abs(term.size) > least and term.topic.kind != "other"]
         if isinstance(link, Warp):
             ends = link.predictions(np.array([[baseline], [score]]))[:, 0]
@@ -160,7 +160,8 @@ class Explainer:
         if reached is not None and not reached[focus.node, 0]:
             ensemble = self._model.ensembles["features"]
             space = shared = self._unreached_space
-        return Subject(focus, space, shared, self._sample), ensemble
+        gains = None if ensemble.gains is None else {each.topic: each for each in ensemble.gains}
+        return Subject(focus, space, shared, self._sample, gains), ensemble
 
     @cached_property
     def _unreached_space(self) -> Workspace:

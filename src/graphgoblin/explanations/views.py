@@ -5,7 +5,7 @@ There is a case for each kind of run that a view may describe, and none for a ki
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import singledispatch
 
@@ -14,7 +14,7 @@ import numpy as np
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
 from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum
-from graphgoblin.graph import Features, Indices, Vector
+from graphgoblin.graph import Features, Indices, Relation, Table, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
     Focus,
@@ -27,7 +27,7 @@ from graphgoblin.views.description import (
     Unsketched,
 )
 from graphgoblin.views.predictions import Predicted
-from graphgoblin.views.topics import Theme, theme_of
+from graphgoblin.views.topics import Gain, Theme, Topic, theme_of
 from graphgoblin.views.view import Expert, View
 from graphgoblin.views.workspace import Workspace
 
@@ -43,6 +43,8 @@ class Subject:
     """In which all labels are shown."""
     sample: Indices
     """The nodes that it is compared with."""
+    gains: Mapping[Topic, Gain] | None = None
+    """What helps, if that is known."""
 
     def row(self, view: View) -> Features:
         return view.at(self.space, np.array([self.focus.node]))
@@ -53,6 +55,12 @@ class Subject:
     def weights(self, place: Place) -> Vector:
         assert place.weights is not None
         return place.weights(self.focus)
+
+    def needs(self, holder: Table | Relation) -> bool:
+        """Whether any column of the holder's other rows could be a reason."""
+        return self.gains is None or any(
+            (topic.kind, topic.scope) == ("neighbours", holder.name) for topic in self.gains
+        )
 
     def theme(self, run: Run) -> Theme:
         key = "theme", run.place.where, run.place.near, getattr(run, "text", None)
@@ -94,10 +102,13 @@ def _named(run: Named, split: Attribution, subject: Subject) -> Iterator[Term]:
 def _sketched(run: Sketched, split: Attribution, subject: Subject) -> Iterator[Term]:
     columns, place, node = Columns.of(subject.shared, run.sketch), run.place, subject.focus.node
     unsplit = columns.unsplit(split.sizes, run.sign * (split.values - split.usual), place)
-    if place.weights is None or not (weights := subject.weights(place)).any():
+    is_needed = not place.where or subject.needs(columns.holder)
+    if not (is_needed or (columns.first == 0 and run.statistic in ("mean", "sum"))):
+        yield Term(UNNAMED, split.total)
+    elif place.weights is None or not (weights := subject.weights(place)).any():
         yield from unsplit
     elif run.statistic in ("mean", "sum"):
-        yield from columns.averaged(split, weights, place, node)
+        yield from columns.averaged(split, weights, place, node, opens_others=is_needed)
     elif run.statistic == "compressed sum":
         yield from unsplit
     else:  # The source of an extreme is the row that bears it.

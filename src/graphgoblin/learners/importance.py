@@ -23,8 +23,8 @@ from graphgoblin.learners.trees import Forest, boosted_trees
 
 _TREES, _MOST_TREE_OUTPUTS, _USUAL_ROWS = 60, 24, 500
 _ENOUGH_TO_HALVE = 1000
-_SURE, _PLAUSIBLE = 2.5, 2.0
-"""In nats. A part must gain the first, and the log of the number of parts besides."""
+_SURE, _NATS_A_LABEL = 2.5, 0.05
+"""A part must gain the first, in nats, and the log of the number of parts besides."""
 _LEAST_SHARE, _LEAST_ALONE = 0.01, 0.05
 """It must also gain these shares of the whole: with many labels, a chance pattern is many nats."""
 
@@ -118,7 +118,8 @@ def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Ve
 
     order = [each for each in np.argsort(-gains) if gains[each] > _LEAST_SHARE * gain]
     kept = [each for each in order if helps(each)]
-    kept = kept or order[: int(gain > _PLAUSIBLE)]  # Few labels can tell no more than the greatest.
+    # A few labels cannot give so many nats, and tell no more than the greatest part.
+    kept = kept or order[: int(gain > np.clip(_NATS_A_LABEL * len(labels), _SURE, bar))]
     rivals = [parts[each] for each in kept if firsts[each]]
     for each in [each for each in kept if proxies[each]]:
         if not rivals or _best([*rivals, parts[each]], labels) > _best(rivals, labels) + _SURE:

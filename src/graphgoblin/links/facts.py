@@ -137,8 +137,8 @@ class Pair:
 
     @property
     def _overall(self) -> str:
-        share = self.space.degrees(back=True)[self.target] / self.space.shape[0]
-        return f", against {rate(float(share))} overall"
+        share = int(self.space.degrees(back=True)[self.target]) / self.space.shape[0]
+        return f", against {rate(share)} overall"
 
     def _having(self, sources: Indices) -> int:
         return int(np.isin(sources, _row(self.space.links(back=True), self.target)).sum())

@@ -6,7 +6,7 @@ numbered as in `Database.merged`, so the examples' rows keep their numbers.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -31,6 +31,13 @@ class Focus:
     node: int
     group: Indices
     found: dict[tuple[Operator, Graph], Matrix] = field(default_factory=dict)
+    own: dict[Hashable, Vector] = field(default_factory=dict, init=False)
+
+    def once(self, key: Hashable, weigh: Callable[[Focus], Vector]) -> Vector:
+        """Weights that several views may ask for, for this node alone."""
+        if key not in self.own:
+            self.own[key] = weigh(self)
+        return self.own[key]
 
     def row(self, operator: Operator, graph: Graph) -> Vector:
         """The node's row of the operator."""

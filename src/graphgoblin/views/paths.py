@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -232,7 +231,6 @@ def typed_block(space: Workspace, name: str) -> Matrix:
 
 
 def place_along(space: Workspace, path: Path, words: str, on_edges: bool) -> Place:
-    @cache
     def chances(focus: Focus) -> Vector:
         """That a random walk which gets to the path's end does so at each node, or edge."""
         rows, weights = np.array([focus.node]), np.ones(1)
@@ -243,7 +241,7 @@ def place_along(space: Workspace, path: Path, words: str, on_edges: bool) -> Pla
             weights = ends[rows]
         return ends / (ends.sum() or 1)
 
-    return Place(f"along {words}", chances, path, words)
+    return Place(f"along {words}", lambda focus: focus.once((path, on_edges), chances), path, words)
 
 
 def _matrices(space: Workspace, path: Path, on_edges: bool) -> list[Sparse]:

@@ -6,8 +6,10 @@ history, each trail has its own: a driver's past places are not those of their t
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -152,12 +154,12 @@ def block_places(holder: Table | Relation, features: Indices) -> Indices:
 
 def located(holder: Table | Relation, feature: int) -> tuple[Block, str | None]:
     """The block of a column of the features, and its part there, if the block has several."""
-    index = int(np.searchsorted(starts := _starts(holder), feature, "right")) - 1
+    index = bisect(starts := _starts(holder), feature) - 1
     block, offset = blocks_of(holder)[index], feature - starts[index]
     if block.parts:
         return block, block.parts[offset]
     return block, str(offset) if block.width > 1 else None
 
 
-def _starts(holder: Table | Relation) -> Indices:
-    return np.cumsum([0, *(block.width for block in blocks_of(holder))])
+def _starts(holder: Table | Relation) -> list[int]:
+    return [0, *accumulate(block.width for block in blocks_of(holder))]
