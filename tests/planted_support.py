@@ -46,7 +46,8 @@ def numbers(random, size):
     debt, edges = random.normal(size=size), random_edges(random, size, 6)
     prices = 1000 + 300 * neighbours_mean(edges, debt) + random.normal(0, 60, size)
     found = of_graph(random, size, prices.tolist(), {"debt": debt}, edges)
-    return *found, lambda each: each.column == "debt"
+    # A node two links away shares a neighbour with it, so that node's label tells of the debts too.
+    return *found, lambda each: each.column == "debt" or each.kind == "labels"
 
 
 def tags(random, size):

@@ -24,7 +24,9 @@ from graphgoblin.views.view import View, side_by_side
 
 _FEWEST_LABELS, _MOST_LABELS = 2500, 8000
 """Between these, a quarter of the fitted labels are taken."""
-_MOST_WORDS, _FAINT = 200, 0.03
+_MOST_WORDS, _FAINT, _SIZEABLE = 200, 0.03, 0.25
+"""Under components, a feature must have the second share of the greatest one's mass, and a column
+the third of the whole mass unless one of its features leaves no doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +96,17 @@ class Testimony:
         parts, strongest, features = self._parts()
         topics = list(parts)
         kinds = np.array([topic.kind for topic in topics])
+        flags = kinds == "neighbours", np.isin(kinds, ["labels", "structure"])
         stacked = np.stack([parts[topic][tested] for topic in topics])
-        firsts = np.isin(kinds, ["own", "labels"])
-        found = shares(stacked, self.labels[tested], firsts, kinds == "neighbours")
-        gains = [
-            Gain(topic, share, *strongest[topic][1][1:], tuple(sorted(features.get(topic, ()))))
-            for topic, share in zip(topics, found.tolist(), strict=True)
-            if share
-        ]
+        found, repeats = shares(stacked, self.labels[tested], *flags)
+        # The greatest repeat of a table's columns speaks for all of those that do not help.
+        heirs = {topics[each].scope: heir for each, heir in reversed(repeats.items())}
+        gains = []
+        for place in np.flatnonzero(found):
+            topic, text, path = strongest[topics[place]][1]
+            echoes = tuple(str(scope) for scope, heir in heirs.items() if heir == place)
+            telling = tuple(sorted(features[topic]))
+            gains.append(Gain(topic, float(found[place]), text, path, telling, echoes))
         return sorted(gains, key=lambda gain: -gain.share)
 
     def _parts(
@@ -169,6 +174,9 @@ def _readings(exhibit: Exhibit, labels: Labels) -> Iterator[list[tuple[Theme, fl
         masses, bar = scores * spreads, 2 * np.log(sums.size) + 6
         masses *= scores >= min(bar, scores.max())
         masses *= masses >= _FAINT * masses.max()
+        blocks = np.bincount(span.blocks, masses) >= _SIZEABLE * masses.sum()
+        blocks[span.blocks[scores >= min(2 * bar, scores.max())]] = True
+        masses *= blocks[span.blocks]
         strengths = np.bincount(span.blocks, masses) * scores.max() / (masses.sum() or 1)
         best = np.argsort(-masses)[: min(_MOST_WORDS, np.count_nonzero(masses * (scores > bar)))]
         blocks, places = span.blocks[best], span.part.weighting.columns[best]

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from graphgoblin.encoders.sketch import Sketch
 from graphgoblin.explanations.heads import Attribution
-from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum, largest
+from graphgoblin.explanations.terms import Term, WeightedSum, largest, unopened
 from graphgoblin.graph import Block, Features, Indices, Matrix, Relation, Table, Vector, dense
 from graphgoblin.views.description import Place
 from graphgoblin.views.paths import typed_block
@@ -77,7 +77,7 @@ class Columns:
             for term, _ in self._opened(split.slopes, weights, own, shares, *sums, Place()):
                 yield term
         if not opens_others:
-            yield Term(UNNAMED, split.total - shares[own].sum())
+            yield unopened(self.holder, split.total - shares[own].sum())
         elif not own.all():
             # By difference, so that rows too light to be opened count too.
             sums = split.sizes - shares[own].sum(axis=0), moved - moves[own].sum(axis=0)

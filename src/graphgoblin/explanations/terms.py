@@ -32,7 +32,7 @@ class Term:
     is_high: bool = True
     """Whether the feature lies above its mean."""
     words: tuple[str, ...] = ()
-    """Some of those that it is the sum of, none of which tells by itself."""
+    """Some of those that it is the sum of, where a column's words tell only together."""
     nodes: Indices = field(default_factory=lambda: np.zeros(0, int))
     shares: Vector = field(default_factory=lambda: np.zeros(0))
     """What each of `nodes`, which may repeat and be of any table, has of the size."""
@@ -64,18 +64,30 @@ class WeightedSum:
         return cls(kept, values, mass, sizes[kept] / sizes.sum())
 
 
+def unopened(holder: Table | Relation, size: float) -> Term:
+    """For the columns of some of the holder's other rows, none of which helps."""
+    return Term(Theme(Topic("neighbours", scope=holder.name), "", None), size)
+
+
 def helping(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None) -> Iterable[Term]:
-    """Those whose topic helps, or all if that is not known. An idle word counts with its column."""
+    """Those whose topic helps, or all if that is not known.
+
+    An idle word counts with its column, and a column that repeats another topic counts with that.
+    """
     spreads = Topic("labels") in (gains or ())  # Predictions nearby stand or fall with the labels.
+    heirs = {scope: gain for gain in (gains or {}).values() for scope in gain.echoes}
     for term in terms:
         topic, gain = term.topic, gains and gains.get(term.topic)
         if gain or gains is None or (topic.kind == "predictions" and spreads):
             word = term.part if topic.part is None else None
             if word and (word in STOP_WORDS or (gain and term.feature not in gain.features)):
                 is_named = term.is_high and word not in STOP_WORDS and not word.isdigit()
+                is_named &= not (gain and gain.features)
                 yield replace(term, feature=None, part=None, words=(word,) * is_named)
             else:
                 yield term
+        elif topic.kind == "neighbours" and (heir := heirs.get(str(topic.scope))):
+            yield Term(Theme(heir.topic, heir.text, heir.path), term.size)
 
 
 def merged(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None = None) -> list[Term]:
@@ -94,7 +106,7 @@ def _summed(terms: list[Term], gain: Gain | None) -> Term:
     def claim(term: Term) -> tuple[float, ...]:
         # What is common among other rows says more than what is rare there.
         weight = abs(term.size) * (1 + 3 * term.is_high) * (1 + 3 * (term.theme.path == path))
-        return term.size * size > 0, term.feature is not None, weight
+        return bool(term.run), term.size * size > 0, term.feature is not None, weight
 
     ranked = sorted(terms, key=claim, reverse=True)
     words = (word for term in ranked if term.size * size > 0 for word in term.words)

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphgoblin.explanations.columns import Columns
 from graphgoblin.explanations.heads import Attribution, split
-from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum
+from graphgoblin.explanations.terms import UNNAMED, Term, WeightedSum, unopened
 from graphgoblin.graph import Features, Indices, Relation, Table, Vector
 from graphgoblin.learners.links import Softmax
 from graphgoblin.views.description import (
@@ -104,7 +104,7 @@ def _sketched(run: Sketched, split: Attribution, subject: Subject) -> Iterator[T
     unsplit = columns.unsplit(split.sizes, run.sign * (split.values - split.usual), place)
     is_needed = not place.where or subject.needs(columns.holder)
     if not (is_needed or (columns.first == 0 and run.statistic in ("mean", "sum"))):
-        yield Term(UNNAMED, split.total)
+        yield unopened(columns.holder, split.total)
     elif place.weights is None or not (weights := subject.weights(place)).any():
         yield from unsplit
     elif run.statistic in ("mean", "sum"):

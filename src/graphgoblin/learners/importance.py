@@ -9,8 +9,6 @@ held-out log-likelihood, a part's share of L(s) − L(0) is its Aumann–Shapley
 An idle part raises L by c nats with a chance of about e^−c, which gives a test of each.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
@@ -25,6 +23,8 @@ _TREES, _MOST_TREE_OUTPUTS, _USUAL_ROWS = 60, 24, 500
 _ENOUGH_TO_HALVE = 1000
 _SURE, _NATS_A_LABEL = 2.5, 0.05
 """A part must gain the first, in nats, and the log of the number of parts besides."""
+_ALIKE = 0.3
+"""The least correlation of a part with one that it repeats."""
 _LEAST_SHARE, _LEAST_ALONE = 0.01, 0.05
 """It must also gain these shares of the whole: with many labels, a chance pattern is many nats."""
 
@@ -94,16 +94,19 @@ def _paths(forest: Forest, rows: Matrix) -> tuple[Indices, Indices]:
     return tuple(np.array(each) for each in zip(*steps, strict=True))  # type: ignore[return-value]
 
 
-def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Vector:
-    """Each part's share of the gain, or 0 if it does not help. They sum to 1, if any does.
+def shares(
+    parts: Matrix, labels: Labels, proxies: Vector, heirs: Vector
+) -> tuple[Vector, dict[int, int]]:
+    """Each part's share of the gain, which is 0 unless it helps; and which parts repeat which.
 
-    A part helps if it gains by itself, or if the others lose without it. Those flagged as `proxies`
-    must also add to the `firsts` and to the greater proxies: the ages of a customer's fellow buyers
-    can tell a ring of frauds from other customers, but only by telling who those buyers are.
+    A part helps if it gains by itself, or if the others lose without it. One that is flagged among
+    the `proxies` must also add to the unflagged and to the greater proxies, or else it repeats the
+    one of the `heirs` that is most like it. The ages of a customer's fellow buyers can tell a ring
+    of frauds from others, but only by telling who those buyers are, as their labels do.
     """
     total = parts.sum(axis=0)
     if not (factor := np.float32(labels.score(total).factor)):
-        return np.zeros(len(parts))
+        return np.zeros(len(parts)), {}
     parts, total = factor * parts, factor * total
     slopes = np.mean([_likelihood(each * total, labels)[1] for each in (1 / 6, 1 / 2, 5 / 6)], 0)
     gains = np.einsum("tuc,uc->t", parts, slopes)
@@ -120,14 +123,20 @@ def shares(parts: Matrix, labels: Labels, firsts: Vector, proxies: Vector) -> Ve
     kept = [each for each in order if helps(each)]
     # A few labels cannot give so many nats, and tell no more than the greatest part.
     kept = kept or order[: int(gain > np.clip(_NATS_A_LABEL * len(labels), _SURE, bar))]
-    rivals = [parts[each] for each in kept if firsts[each]]
-    for each in [each for each in kept if proxies[each]]:
-        if not rivals or _best([*rivals, parts[each]], labels) > _best(rivals, labels) + _SURE:
-            rivals.append(parts[each])
-        else:
-            kept.remove(each)
+    doubted, repeats = [each for each in kept if proxies[each]], {}
+    kept = [each for each in kept if not proxies[each]]
+    for each in doubted:
+        if not kept or _best(parts[[*kept, each]], labels) > _best(
+            parts[kept], labels
+        ) + _SURE + np.log(len(doubted)):
+            kept.append(each)
+            continue
+        likeness = np.corrcoef(parts[[each, *kept]].reshape(len(kept) + 1, -1))[0, 1:] * heirs[kept]
+        if likeness.max() > _ALIKE:
+            repeats[each] = kept[likeness.argmax()]
+            gains[repeats[each]] += gains[each]
     gains *= np.isin(np.arange(len(parts)), kept)
-    return gains / (gains.sum() or 1)
+    return gains / (gains.sum() or 1), repeats
 
 
 def _likelihood(scores: Matrix, labels: Labels) -> tuple[float, Matrix]:
@@ -140,7 +149,7 @@ def _likelihood(scores: Matrix, labels: Labels) -> tuple[float, Matrix]:
     return float(np.vdot(logs, truth)), truth - np.exp(logs)
 
 
-def _best(parts: Sequence[Matrix], labels: Labels) -> float:
+def _best(parts: Matrix, labels: Labels) -> float:
     """The greatest L of a sum of those parts, with any positive weights and any bias."""
     design = np.stack([each / (each.std() + 1e-9) for each in parts])
     count, size, outputs = design.shape

@@ -31,7 +31,7 @@ def pair_gains(runs: list[Paired], rows: Matrix, linked: Vector, folds: Folds) -
         return ()
     rows, none = Scaler.fit(rows)(rows), np.zeros(len(runs), bool)
     parts = held_out_parts(rows, owners, labels, folds, curved=True)
-    found = importance.shares(parts[:, folds.tested], labels[folds.tested], none, none)
+    found, _ = importance.shares(parts[:, folds.tested], labels[folds.tested], none, none)
     fits = (ridge(rows[:, owners == each], labels, tune=False) for each in range(len(runs)))
     alone = np.array([labels.score(fit.held_out).gain for fit in fits])
     gains = [

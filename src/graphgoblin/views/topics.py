@@ -68,6 +68,8 @@ class Gain:
     """That along which it tells most."""
     features: tuple[int, ...] = ()
     """If its column has many, such as words: those that tell, by their place in the table's."""
+    echoes: tuple[str, ...] = ()
+    """The scopes of other rows whose columns, where they do not help, only repeat this."""
 
 
 def themes(run: Run, space: Workspace) -> Iterator[tuple[Theme | Blend, int]]:
