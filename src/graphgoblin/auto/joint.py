@@ -50,11 +50,8 @@ def joint_attempts(ranking: Sequence[Attempt], split: Split, degrees: Degrees) -
 
 
 def _side_by_side(view: View, split: Split) -> Iterator[Attempt]:
-    for family in (
-        sole("joint paths", view, designs.standard_ridge),
-        sole("joint kernel", view, designs.laplacian_kernel, "Kernel({})"),
-    ):
-        yield attempt(family, None, split.frugal, tune=True)
+    family = sole("joint kernel", view, designs.laplacian_kernel, "Kernel({})")
+    yield attempt(family, None, split.frugal, tune=True)
 
 
 def _trees(

@@ -101,7 +101,7 @@ def _losses(task: Task, judge: Callable[[Matrix], float]) -> Iterator[tuple[str,
 
 def _kind(attempt: Attempt) -> str:
     """A family counts as one on any columns, weights and relations, and so do later rounds."""
-    name = re.sub(r"^merged |^.*: |weighted ", "", attempt.family.name)
+    name = re.sub(r"^.*: |^merged |weighted ", "", attempt.family.name)
     return re.sub(r"trees \d", "further rounds", re.sub("trees 1", "trees", name))
 
 
