@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from graphgoblin import methods, synthetic
 from graphgoblin.graph import Graph, Task
 from graphgoblin.inference import Settings
-from graphgoblin.learners.links import Warp
+from graphgoblin.learners.links import Warp, log_softmax
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.learners.trees import boosted_trees
 from graphgoblin.operators.neighbours import extremes, hops_to_nearest
@@ -64,6 +64,17 @@ def test_trees_do_not_depend_on_the_classes_of_the_rows_set_aside():
         for each in (classes, np.where(fitted, classes, 0))
     )
     assert_array_equal(one(rows), other(rows))
+
+
+def test_trees_that_split_in_random_planes_tell_many_classes_apart():
+    rows = np.random.default_rng(0).standard_normal((2000, 8), np.float32)
+    classes = (rows[:, :4] > 0) @ 2 ** np.arange(4)
+    labels, fitted = Labels.of(Classes(classes, 16)), np.arange(2000) < 1500
+    forest, losses = boosted_trees(rows, labels, fitted, 0, 100)
+    logits = forest.first(len(losses) - 1)(rows[1500:]) + labels.sample(fitted).log_prior
+    logs = log_softmax(logits)[np.arange(500), classes[1500:]]
+    assert_allclose(-logs.sum(), losses[-1], rtol=1e-3)
+    assert (logits.argmax(axis=1) == classes[1500:]).mean() > 0.9
 
 
 def test_trees_are_as_good_as_those_of_scikit_learn():

@@ -31,22 +31,19 @@ def binned(rows: Matrix, edges: Matrix) -> Matrix:
 
 @kernel
 def predict(rows: Matrix, columns: Matrix, thresholds: Matrix, leaves: Matrix) -> Matrix:
-    scores, width = np.empty((len(rows), leaves.shape[2]), np.float32), rows.shape[1]
+    (_, size, outputs), width = leaves.shape, rows.shape[1]
+    scores = np.zeros((len(rows), outputs), np.float32)
     values, reached = np.zeros((width, _BLOCK), np.float32), np.empty(_BLOCK, np.uint8)
     for first in range(0, len(rows), _BLOCK):
         count = min(_BLOCK, len(rows) - first)
-        sums = np.zeros((leaves.shape[2], _BLOCK), np.float32)
         for column in range(width):
             for row in range(count):
                 values[column, row] = rows[first + row, column]
         for tree in range(len(leaves)):
             _descend(values, columns[tree], thresholds[tree], np.inf, reached)
-            for output in range(len(sums)):
-                for row in range(count):
-                    sums[output, row] += leaves[tree, reached[row], output]
-        for row in range(count):
-            for output in range(len(sums)):
-                scores[first + row, output] = sums[output, row]
+            for row in range(count):
+                leaf = tree * size + reached[row]
+                add_row(scores, (first + row) * outputs, leaves, leaf * outputs, outputs, 1.0)
     return scores
 
 

@@ -44,10 +44,8 @@ class Forest:
         rows = np.ascontiguousarray(rows, np.float32)
         # The kernel checks no bounds, and a model's file may have been edited.
         trees, inner = self.columns.shape
-        is_whole = (self.thresholds.shape, self.leaves.shape[:2]) == (
-            (trees, inner),
-            (trees, inner + 1),
-        )
+        shapes = self.thresholds.shape, self.leaves.shape[:2]
+        is_whole = shapes == ((trees, inner), (trees, inner + 1)) and 256 % (inner + 1) == 0
         if not is_whole or ((self.columns < 0) | (self.columns >= rows.shape[1])).any():
             raise IndexError("The trees do not fit these rows.")
         return _boosting.predict(rows, self.columns, self.thresholds, self.leaves)
@@ -131,7 +129,7 @@ def stopped_together(grown: Sequence[tuple[Forest, Vector]]) -> list[Forest]:
 
 def _bin_edges(rows: Matrix) -> Vector:
     """Shape (bins, columns): quantiles, and then infinity, which sends every row left."""
-    sample = np.sort(rows[:: len(rows) // 2000 + 1], axis=0)
+    sample = np.sort(np.asfortranarray(rows[:: len(rows) // 2000 + 1]), axis=0)
     places = np.arange(1, BINS) * (len(sample) - 1) // BINS
     # Just above a value, so that its twins fall on one side whatever their rounding.
     edges = sample[places] + 1e-5 * (sample[-1] - sample[0])
