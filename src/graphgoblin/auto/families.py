@@ -181,7 +181,9 @@ def interactions(space: Workspace, degrees: Degrees, budget: Budget) -> Iterator
     own = Own(width=max(LOCAL_WIDTH, min(sketch.narrow, 64)))
     views: list[View] = [own] if sketch.narrow else []
     if space.backend.entries:
-        views.append(Joined((own, neighbours(space), Role(degrees))))
+        # Measures say enough without degrees, which differ most from one graph to the next.
+        nearby = [neighbours(space, 1)] if sketch.narrow else [neighbours(space), Role(degrees)]
+        views.append(Joined((own, *nearby)))
     if views:
         yield among("interactions", views, designs.random_relu, "ReLU({})")
     # With more labels, trees do as well. The kernel reads no neighbours: their columns would let it
