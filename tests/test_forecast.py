@@ -47,6 +47,8 @@ def test_it_ranks_those_who_leave_and_knows_how_well(churn):
     record = churn.summary()["backtest"]
     assert len(record["periods"]) >= 3
     assert 0.5 < record["same_as_last_period"]["auc"] < churn.metrics["auc"].value
+    naive = record["same_as_last_period"]
+    assert naive["accuracy"] == pytest.approx(naive["auc"], abs=0.15)
     assert churn.cut(recall=0.9).recall >= 0.9
     assert len(churn.label_sets) == len(churn.to_frame()) == 400
 

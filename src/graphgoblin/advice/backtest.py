@@ -56,6 +56,9 @@ def backtest(
         answers = naive.argmax(axis=1) if target.width > 1 else naive[:, 0]
         alike = None if new is None else Predictions.of(np.resize(naive, new.matrix.shape))
         unchanged = measured(naive_held, answers, naive_held if alike is None else alike)
+        # Its 0s and 1s are no probabilities, by which its accuracy could be corrected.
+        if "accuracy" in unchanged:
+            unchanged["accuracy"] = measured(naive_held, answers, None)["accuracy"]
     record = Backtest(
         tuple(float(dates[rows].min()) for rows in periods),
         tuple(map(len, periods)),
