@@ -16,7 +16,7 @@ test: .venv/development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Without torch, and with each requirement at the lower bound that pyproject.toml gives it.
 test-lowest:

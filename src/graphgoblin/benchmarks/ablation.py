@@ -49,8 +49,8 @@ def families(folder: Path) -> Iterator[Row]:
     losses: dict[str, dict[str, float]] = defaultdict(dict)
     for name, task, judge in chain(_jobs(folder), _graphs(folder), _generated()):
         with thread_limit():
-            for family, loss in _losses(task, judge):
-                losses[family][name] = 100 * loss
+            for family, lost in _losses(task, judge):
+                losses[family][name] = 100 * lost
     for family, loss in sorted(losses.items()):
         real = {name: each for name, each in loss.items() if not name.isdigit()}
         paid = [name.isdigit() for name, each in loss.items() if each >= _PAYS]
