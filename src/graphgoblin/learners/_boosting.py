@@ -89,7 +89,7 @@ def slopes_of(expected: Matrix, truth: Matrix, softmax: bool, axes: Matrix) -> M
 
 
 @kernel
-def _curvature(expected: float, softmax: bool) -> float:
+def _curvature(expected: np.float32, softmax: bool) -> np.float32:
     return np.float32(2) * expected * (np.float32(1) - expected) if softmax else np.float32(1)
 
 
@@ -173,7 +173,8 @@ def grow(
             middle, moved = middle + np.uint64(1) - goes_right, moved + goes_right
         for each in range(moved):
             rows[middle + each] = spare[each]
-        left, right = (2 * node + 1, low, np.int64(middle)), (2 * node + 2, np.int64(middle), high)
+        border = int(np.int64(middle))
+        left, right = (2 * node + 1, low, border), (2 * node + 2, border, high)
         small, large = (left, right) if 2 * moved > high - low else (right, left)
         # The larger child's sums are what the smaller leaves of its parent's.
         _count(bins, slopes, rows[small[1] : small[2]], offered, histograms[slot + 1])
@@ -218,4 +219,4 @@ def _best_split(histogram: Vector, gains: Vector) -> int:
     sizes = histogram[_PARTS - 1 :: _PARTS]
     while chosen >= places and sizes[chosen - places] == sizes[chosen]:  # Its last bin is empty.
         chosen -= places
-    return chosen
+    return int(chosen)

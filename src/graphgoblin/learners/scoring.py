@@ -153,7 +153,7 @@ def _moments(values: Matrix, scale: float, log_prior: Vector) -> tuple[Vector, .
 
 
 @kernel
-def _exp(power: float) -> float:
+def _exp(power: np.float32) -> np.float32:
     """For power ≤ 0, within 1e-5: Taylor's series at a 32nd of it, squared five times.
 
     The library's takes one number at a time.

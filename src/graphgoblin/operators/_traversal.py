@@ -5,14 +5,17 @@ and the visits at hop k are those from `starts[k]` to `starts[k + 1]`. The other
 such a list. Work is in proportion to the part of the graph reached, so roads stay cheap too.
 """
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from graphgoblin.graph import Matrix, Vector
 from graphgoblin.operators._instructions import add_row
 from graphgoblin.runtime.compiler import kernel
 
 WORD = 64
+_lowest_bit: Any = numbers.trailing_zeros
 
 
 @kernel
@@ -102,7 +105,7 @@ def add_dense(nodes: Vector, masks: Vector, starts: Vector, signal: Matrix, sums
         for visit in range(starts[hop], starts[hop + 1]):
             start, mask = nodes[visit] * width, masks[visit]
             while mask:
-                source = np.int64(trailing_zeros(mask))
+                source = np.int64(_lowest_bit(mask))
                 add_row(sums, (hop * sources + source) * width, signal, start, width, 1.0)
                 mask &= mask - np.uint64(1)
 
@@ -123,7 +126,7 @@ def add_sparse(
             for entry in range(indptr[nodes[visit]], indptr[nodes[visit] + 1]):
                 column, value, mask = indices[entry], values[entry], masks[visit]
                 while mask:
-                    sums[hop, trailing_zeros(mask), column] += value
+                    sums[hop, _lowest_bit(mask), column] += value
                     mask &= mask - np.uint64(1)
 
 
@@ -134,5 +137,5 @@ def mark_hops(nodes: Vector, masks: Vector, starts: Vector, distances: Matrix) -
         for visit in range(starts[hop], starts[hop + 1]):
             mask = masks[visit]
             while mask:
-                distances[trailing_zeros(mask), nodes[visit]] = hop
+                distances[_lowest_bit(mask), nodes[visit]] = hop
                 mask &= mask - np.uint64(1)
