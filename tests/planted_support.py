@@ -146,7 +146,37 @@ def dated(random, size):
     )
 
 
-KINDS = classes, numbers, tags, ranking, interaction, groups, related, dated
+def history(random, size):
+    """Customers order at their own rates until they leave. Some always buy dear things."""
+    rates, ends = random.gamma(2, 0.03, size), np.minimum(random.uniform(60, 900, size), 540)
+    buyers = np.repeat(np.arange(size), random.poisson(rates * ends))
+    days = random.uniform(0, ends[buyers]).astype(int)
+    orders = (
+        idle(random, len(buyers), 4)
+        .drop("idle text")
+        .with_columns(
+            customer_id=buyers,
+            date=np.datetime64("2022-01-01") + days,
+            amount=random.lognormal(3, 0.7, size)[buyers] * random.lognormal(0, 0.3, len(buyers)),
+            **{"idle weight": random.lognormal(1, 0.5, len(buyers))},
+        )
+    )
+    return gg.Tables({"customers": idle(random, size, 4).drop("idle text"), "orders": orders})
+
+
+def churn(random, size):
+    asked = {"each": "customers", "outcome": "COUNT(orders.*) = 0", "horizon": "30d"}
+    result = gg.forecast(history(random, size), **asked)
+    return result, result.nodes, lambda each: not str(each.column).startswith(("idle", "amount"))
+
+
+def spending(random, size):
+    asked = {"each": "customers", "outcome": "SUM(orders.amount)", "horizon": "30d"}
+    result = gg.forecast(history(random, size), **asked)
+    return result, result.nodes, lambda each: not str(each.column).startswith("idle")
+
+
+KINDS = classes, numbers, tags, ranking, interaction, groups, related, dated, churn, spending
 
 
 def judged(make, seed, size, count=20):

@@ -20,7 +20,7 @@ from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.io.dataset import Dataset
 from graphgoblin.io.names import LABELS, plain
 from graphgoblin.views.description import NEAR, Counted, Named, Place, Sketched
-from graphgoblin.views.phrases import Whom, example_noun, whom
+from graphgoblin.views.phrases import Whom, counted_rows, example_noun, whom
 from graphgoblin.views.trails import dates_of, is_key
 from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import amount, count_of, on_average, rate, series, shown
@@ -255,14 +255,11 @@ class Narrator:
 
     def _links(self, run: Counted) -> str | None:
         place, space = run.place, self.space
-        if len(place.path) == 1:
-            hop = replace(place.path[0], weighting=None)
-            counts = np.diff(hop.matrix(space, to_edges=True).indptr)
-            is_link = not is_key(space, replace(hop, reverse=False))
-            which = whom(space, place, space.database.relation(hop.relation) if is_link else None)
-            assert which is not None
+        if (which := counted_rows(space, place)) and len(place.path) == 1:
+            edges = replace(place.path[0], weighting=None).matrix(space, to_edges=True)
+            counts = np.diff(edges.indptr)
             return which.numbering(counts[self.node]) + on_average(counts)
-        if (which := whom(space, place)) and place.path:
+        if which and place.path:
             return which.numbering(len(self._ends(place, False)))
         if place.where:
             return None

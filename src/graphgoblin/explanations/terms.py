@@ -72,22 +72,25 @@ def unopened(holder: Table | Relation, size: float) -> Term:
 def helping(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None) -> Iterable[Term]:
     """Those whose topic helps, or all if that is not known.
 
-    An idle word counts with its column, and a column that repeats another topic counts with that.
+    Words that tell only together count as their column, and a column that repeats another topic
+    counts with that.
     """
     spreads = Topic("labels") in (gains or ())  # Predictions nearby stand or fall with the labels.
     heirs = {scope: gain for gain in (gains or {}).values() for scope in gain.echoes}
     for term in terms:
-        topic, gain = term.topic, gains and gains.get(term.topic)
-        if gain or gains is None or (topic.kind == "predictions" and spreads):
-            word = term.part if topic.part is None else None
-            if word and (word in STOP_WORDS or (gain and term.feature not in gain.features)):
-                is_named = term.is_high and word not in STOP_WORDS and not word.isdigit()
-                is_named &= not (gain and gain.features)
-                yield replace(term, feature=None, part=None, words=(word,) * is_named)
-            else:
-                yield term
-        elif topic.kind == "neighbours" and (heir := heirs.get(str(topic.scope))):
-            yield Term(Theme(heir.topic, heir.text, heir.path), term.size)
+        topic, gain = term.topic, (gains or {}).get(term.topic)
+        word = term.part if topic.part is None else None
+        if not (gain or gains is None or (topic.kind == "predictions" and spreads)):
+            if topic.kind == "neighbours" and (heir := heirs.get(str(topic.scope))):
+                yield Term(Theme(heir.topic, heir.text, heir.path), term.size)
+        elif word and word not in STOP_WORDS and (not gain or term.feature in gain.features):
+            yield term
+        elif word and (not gain or gain.has_more):
+            is_named = term.is_high and word not in STOP_WORDS and not word.isdigit()
+            words = (word,) * (is_named and not (gain and gain.features))
+            yield replace(term, feature=None, part=None, words=words)
+        elif not word and (term.feature is not None or not gain or gain.has_more):
+            yield term
 
 
 def merged(terms: Iterable[Term], gains: Mapping[Topic, Gain] | None = None) -> list[Term]:

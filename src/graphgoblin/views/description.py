@@ -70,6 +70,16 @@ class Run:
     width: int
     place: Place
 
+    @property
+    def is_count(self) -> bool:
+        """Whether it tells how many rows lie at its place, or when they came."""
+        return False
+
+    @property
+    def grows_with_count(self) -> bool:
+        """Whether it would tell some of that even if the values that it reads were idle."""
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class Sketched(Run):
@@ -79,6 +89,10 @@ class Sketched(Run):
     statistic: Literal["mean", "sum", "compressed sum", "least", "greatest"] = "mean"
     sign: int = 1
     """−1 where the view holds the statistic's negative."""
+
+    @property
+    def grows_with_count(self) -> bool:
+        return self.statistic != "mean"
 
 
 class Unsketched(Run):
@@ -117,6 +131,14 @@ class Counted(Named):
 
     of_neighbours: bool = False
 
+    @property
+    def is_count(self) -> bool:
+        return len(self.place.path) < 2
+
+    @property
+    def grows_with_count(self) -> bool:
+        return not self.is_count
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measured(Named):
@@ -132,3 +154,11 @@ class Measured(Named):
     """The user's column that it is a figure of."""
     feature: int | None = None
     """That column's place among the features, if it is read from there."""
+
+    @property
+    def is_count(self) -> bool:
+        return self.kind == "structure"
+
+    @property
+    def grows_with_count(self) -> bool:
+        return self.kind == "neighbours"

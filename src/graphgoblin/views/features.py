@@ -40,6 +40,11 @@ class Filtered(View):
     def needs_whole_graph(self) -> bool:
         return self.similar or super().needs_whole_graph
 
+    @property
+    def grounds(self) -> tuple[View, ...]:
+        """An operator may give a node's own row some weight."""
+        return Own(self.block, self.width), self
+
     def columns(self, space: Workspace) -> Iterator[Run]:
         width = _leading(space, self.block, self.width)
         for operator in self.operators:
@@ -221,6 +226,8 @@ def _leading(space: Workspace, block: str, width: int | None) -> int:
 
 def _at(operator: Operator) -> Place:
     hops = np.flatnonzero(operator.coefficients)
+    if isinstance(operator.basis, Powers | Shells) and not hops.any():
+        return Place()
     if not isinstance(operator.basis, Shells) or not len(hops) or hops[0] < 2:
         return Place(NEARBY)
     span = f"{hops[0]} to {hops[-1]}" if len(hops) > 1 else hops[0]

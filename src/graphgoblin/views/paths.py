@@ -20,6 +20,7 @@ from graphgoblin.runtime.stored import stored
 from graphgoblin.runtime.threads import blocks
 from graphgoblin.views.backend import Signal
 from graphgoblin.views.description import Counted, Focus, Named, Place, Run, Sketched
+from graphgoblin.views.features import Own
 from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.labels import LabelMeans, shown_labels
 from graphgoblin.views.view import View
@@ -67,6 +68,11 @@ class PathFeatures(PathView):
     @property
     def reads(self) -> str:
         return "features" if self.block or self.identities else "structure"
+
+    @property
+    def grounds(self) -> tuple[View, ...]:
+        """A path that returns to the examples' table may return to the node itself."""
+        return (Own("X", self.width), self) if self.block == "X" else (self,)
 
     def columns(self, space: Workspace) -> Iterator[Run]:
         place = place_along(space, self.path, route(space, self.path), self._on_edges(space))

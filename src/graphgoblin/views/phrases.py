@@ -93,6 +93,12 @@ def whom(space: Workspace, place: Place, holder: Table | Relation | None = None)
     return Whom("the", noun, f" {place.near}") if place.where else None
 
 
+def counted_rows(space: Workspace, place: Place) -> Whom | None:
+    """What the ways along a place's path are: along one link table, they are its rows."""
+    is_link = len(place.path) == 1 and not is_key(space, Hop(place.path[0].relation, False))
+    return whom(space, place, space.database.relation(place.path[0].relation) if is_link else None)
+
+
 def of_trail(space: Workspace, trail: Trail) -> Whom | None:
     return along(space, space.table, (*trail.lead, *trail.path), trail.on_edges, len(trail.lead))
 

@@ -18,10 +18,19 @@ from graphgoblin.encoders.sketch import Components
 from graphgoblin.graph import Block, Indices, Relation, Table
 from graphgoblin.graph.examples import FORECASTS
 from graphgoblin.runtime.stored import stored
-from graphgoblin.views.description import Kind, Measured, Named, Place, Run, Sketched, Unsketched
+from graphgoblin.views.description import (
+    Counted,
+    Kind,
+    Measured,
+    Named,
+    Place,
+    Run,
+    Sketched,
+    Unsketched,
+)
 from graphgoblin.views.history import trail_name
 from graphgoblin.views.paths import holders
-from graphgoblin.views.phrases import Whom, of_trail, whom
+from graphgoblin.views.phrases import Whom, counted_rows, of_trail, whom
 from graphgoblin.views.workspace import Workspace
 from graphgoblin.wording import shown
 
@@ -43,6 +52,8 @@ class Theme(NamedTuple):
     topic: Topic
     text: str
     path: str | None
+    is_far: bool = False
+    """Whether it counts the ways along several hops, as nearer counts do in part."""
 
 
 class Blend(NamedTuple):
@@ -68,6 +79,8 @@ class Gain:
     """That along which it tells most."""
     features: tuple[int, ...] = ()
     """If its column has many, such as words: those that tell, by their place in the table's."""
+    has_more: bool = True
+    """Whether its other features tell something too, if only together."""
     echoes: tuple[str, ...] = ()
     """The scopes of other rows whose columns, where they do not help, only repeat this."""
 
@@ -101,10 +114,11 @@ def theme_of(run: Run, space: Workspace) -> Theme:
         scope = path and trail_name(space, trail.shortest(space))
         topic = Topic(run.kind, run.column, None, f"{scope}: {run.aspect}")
         return Theme(topic, _heading(run, of_trail(space, trail), space), path)
-    rows = whom(space, place)
+    rows = counted_rows(space, place) if isinstance(run, Counted) else whom(space, place)
     if isinstance(run, Named) and not (run.kind == "labels" and rows):
         topic = Topic(run.kind, scope=run.table or f"{place.route}: {run.text}")
-        return Theme(topic, run.phrase.format(rows) if run.phrase else run.text, place.route)
+        text = run.phrase.format(rows) if run.phrase else run.text
+        return Theme(topic, text, place.route, run.grows_with_count)
     return Theme(Topic("labels", scope=place.route), f"the known labels of {rows}", place.route)
 
 
