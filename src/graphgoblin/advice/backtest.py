@@ -48,7 +48,9 @@ def backtest(
     def measured(held: Predictions, answers: Vector, new: Predictions | None) -> dict[str, Matrix]:
         """Shape (periods, 3): each metric's value and the ends of its interval."""
         found = [target[rows].metrics(held[rows], answers[rows], new, 1.0) for rows in periods]
-        return {name: np.array([each[name] for each in found]) for name in found[0]}
+        # Without new rows, the top of a small period is named by that period's own size.
+        names = [name for name in found[0] if all(name in each for each in found)]
+        return {name: np.array([each[name] for each in found]) for name in names}
 
     found, unchanged = measured(held, answers, held if new is None else new), {}
     if (naive := _unchanged(task)) is not None:
