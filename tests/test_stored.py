@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import stored_faint
 import stored_shop
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
@@ -150,6 +151,15 @@ def test_a_model_of_links_answers_as_it_did(name):
     columns = ["source", "rank", "score"]
     assert_frame_equal(now[columns], then[columns], abs_tol=1e-3)
     assert (now["target"] == then["target"]).mean() > 0.99
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["beliefs", "merged"])
+def test_a_model_of_faint_edges_answers_as_it_did(name):
+    objects = load_file(stored_faint.FAINT / f"{name}.goblin")["objects"].tobytes()
+    assert f"view.{name}/1".encode() in objects
+    then = np.load(stored_faint.FAINT / f"{name}.npy")
+    assert_allclose(stored_faint.answers(name), then, atol=1e-3)
 
 
 def test_the_models_hold_every_class_of_version_1():
