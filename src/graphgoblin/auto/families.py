@@ -75,14 +75,15 @@ def _walks(space: Workspace, block: str, prefix: str, weighted: bool) -> Iterato
     views = [_side_by_side(space, block, prefix, each, TERMS) for each in choices]
     yield among(prefix + "walk", views, designs.covariance_ridge)
     yield _curve("heat", lambda tau: heat(tau, step, tolerance=1e-3), block, prefix, [2, 8])
-    yield page_ranks(block, prefix, step, [4])
 
 
-def page_ranks(block: str, prefix: str, step: Step, starts: list[float]) -> Family:
+def page_ranks(block: str, prefix: str) -> Family:
+    """For the merged graph, where a row's own columns lie two or more steps from their like."""
+
     def operator(length: float) -> Operator:
-        return page_rank(length / (1 + length), step, tolerance=1e-3)
+        return page_rank(length / (1 + length), tolerance=1e-3)
 
-    return _curve("PageRank", operator, block, prefix, starts)
+    return _curve("PageRank", operator, block, prefix, [8])
 
 
 def _curve(

@@ -11,7 +11,6 @@ from graphgoblin.auto.attempts import Family
 from graphgoblin.auto.budget import Budget
 from graphgoblin.auto.geometry import Geometry
 from graphgoblin.learners import designs
-from graphgoblin.operators import Step
 from graphgoblin.views.merged import Merged, MergedWorkspace
 from graphgoblin.views.paths import sketch_name
 from graphgoblin.views.structure import Degrees, Position, Role
@@ -38,7 +37,7 @@ def _families(space: Workspace, budget: Budget, random: np.random.Generator) -> 
     prefixes = {"X": "", "embedding": "embedding: "}
     prefixes |= {sketch_name(table): f"{table.name}: " for table in space.database.tables}
     for block in filter(space.sketches.__contains__, prefixes):
-        yield plain.page_ranks(block, prefixes[block], Step(symmetric=True), [8])
+        yield plain.page_ranks(block, prefixes[block])
     yield from plain.surroundings(space, geometry)
     role = Role(Degrees.of(space.backend, space.probe))
     yield plain.sole("role", role, designs.laplacian_kernel, "Kernel({})")
