@@ -119,7 +119,8 @@ class LinkAnswers:
                     Reason(text, size, run.kind, None, None, run.place.route, (*sources,))
                 )
         if self.given is not None and not space.relation.directed:  # It is the mean of both ways.
-            score = self.predictor.scores(space, *np.array([[source], [target]]), self.top).item()
+            both = np.array([source]), np.array([target])
+            score = self.predictor.scores(space, *both, self.top).item()
         reasons.sort(key=lambda each: -abs(each.size))
         rest = score - baseline - sum(each.size for each in reasons)
         reasons.append(Reason(UNNAMED.text, rest, "other"))

@@ -55,7 +55,7 @@ class Model:
         """What mattered on the graph that it was fitted on, as for a result."""
         question = self._fitted.encoding.schema.question
         return importance(
-            self._fitted.method.ensembles["nodes"].gains, question and question.outcome
+            self._fitted.method.ensembles["nodes"].gains, question.outcome if question else None
         )
 
     @method_takes(ModelCall)

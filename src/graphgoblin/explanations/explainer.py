@@ -201,7 +201,7 @@ class Explainer:
         text = told(term.run, narrator) if isinstance(term.run, Measured) else narrator(term)
         if term.part is None and any(each.part and each.topic == topic for each in terms):
             text = f"the rest of {term.theme.text}"
-        text = in_terms_of(text or term.theme.text, topic, question and question.outcome)
+        text = in_terms_of(text or term.theme.text, topic, question.outcome if question else None)
         fields = topic.kind, topic.column, term.part, term.theme.path
         return Reason(text, float(term.size), *fields, self._sources([term], narrator))
 

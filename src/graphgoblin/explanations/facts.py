@@ -215,7 +215,8 @@ class Narrator:
         self, place: Place, holder: Table | Relation | None, weights: Vector, values: Vector
     ) -> Iterator[tuple[Indices, Whom]]:
         """All at the place, if that is a definite one; the node's neighbours; and the closest."""
-        which, rows = whom(self.space, place, holder), np.flatnonzero(weights)
+        which = whom(self.space, place, holder)
+        rows: Indices = np.flatnonzero(weights)
         assert which is not None
         if place.path:  # A weighting may leave out rows that the path's words take in.
             rows = self._ends(place, isinstance(holder, Relation))

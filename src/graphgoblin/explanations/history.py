@@ -103,10 +103,9 @@ def _value(
     else:
         return None
     if which is None:
-        is_before = isinstance(holder, Table) and holder.time is not None
-        peers = (
-            narrator.peers if not trail.path else holder.time < narrator.date if is_before else ...
-        )  # type: ignore[operator]
+        peers = narrator.peers if not trail.path else slice(None)
+        if trail.path and holder.time is not None:
+            peers = np.flatnonzero(holder.time < narrator.date)
         return narrator.of_own(cells, rows[0], cells.values[peers], holder)
     distinct = np.unique(rows)
     text = narrator.of_rows(cells, distinct, which, narrator.usual(cells, holder))
@@ -117,7 +116,7 @@ def _value(
 
 def _age(run: Measured, table: Table, row: int, which: Whom | None, date: float) -> str:
     name = f"the {shown(run.column)} of {which}" if which else f"its {shown(run.column)}"
-    age = date - table.dates[run.column][row] if run.column in table.dates else np.nan
+    age = date - table.dates[str(run.column)][row] if run.column in table.dates else np.nan
     if age > 0:
         return f"{name} was {_long(age)} ago"
     is_planned = age <= 0 and run.column in table.planned
@@ -141,8 +140,11 @@ def _starts(seen: Seen, span: float | None) -> Indices:
 
 def _end(trail: Trail, narrator: Narrator) -> float:
     """That of the records along it, or of the labelled examples if they go on longer."""
-    times, labelled = trail.ways(narrator.space).times, narrator.task.examples.dates
-    return max(times[times < np.inf].max(initial=ALWAYS), np.max(labelled, initial=ALWAYS))
+    times, labelled = (
+        trail.ways(narrator.space).times,
+        dates_of(narrator.space)[narrator.task.labelled],
+    )
+    return max(times[times < np.inf].max(initial=ALWAYS), labelled.max(initial=ALWAYS))
 
 
 def _when(span: float | None, trail: Trail) -> str:

@@ -63,8 +63,8 @@ class Subject:
         )
 
     def theme(self, run: Run) -> Theme:
-        key = "theme", run.place.where, run.place.near, getattr(run, "text", None)
-        key = *key, getattr(run, "trail", run.place.path)
+        place, named = run.place, [getattr(run, name, None) for name in ("text", "trail")]
+        key = "theme", place.where, place.near, place.path, *named
         return self.shared.cached(key, lambda: theme_of(run, self.shared))
 
 
