@@ -127,6 +127,8 @@ def along(
         if len(legs) == 1 or (first.is_one and len(legs) == 2):
             return Whom(f"its {first}'s" if legs[1:] else "its", last.noun, last.aside, is_one)
         middle = replace(legs[-2], is_one=all(each.is_one for each in legs[:-1]))
+        if any(each.noun.startswith("latest ") for each in legs[1:-2]):
+            middle = replace(middle, noun=f"latest {middle.noun}")
         owner = f"its {first}'s {middle}" if first.is_one else f"its {middle}"
         return Whom("the", last.noun, f"{last.aside} of {owner}", is_one)
     shared, is_back = legs[turn - 1], len(legs) == 2 * turn
