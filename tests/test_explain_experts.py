@@ -114,8 +114,19 @@ def assert_split_truly(expert, task, space, node):
     [
         (ring, ["nearest labels", "far bands", "similar rows", "full rank", "Shell(2)"]),
         (bare, ["position", "in-links", "degree profile", "labels by hop", "labels by PageRank"]),
-        (mixed, ["embedding: I", "P_in", "weighted P", "mine(1)", "residuals", "full rank"]),
-        (interacting, ["ReLU", "Kernel(I)", "Trees"]),
+        (
+            mixed,
+            [
+                "Kernel(I)",
+                "embedding: I",
+                "P_in",
+                "weighted P",
+                "mine(1)",
+                "residuals",
+                "full rank",
+            ],
+        ),
+        (interacting, ["ReLU", "Trees"]),
         (tables, ["labels by customers → ", "→ products", "over all relations"]),
     ],
 )

@@ -22,7 +22,8 @@ Experts = Callable[[Hidden], Expert]
 """One expert, as it is fitted without some folds."""
 
 _PILOT_LABELS = 1600
-_PILOT_TREES = 30
+_PILOT_TREES, _ROOM_TREES = 60, 30
+"""A tree sees a third of the columns, so it takes many to find two that matter only together."""
 _PILOT_SHARE = 0.8
 """Trees go on if their pilot has this share of the best expert's gain on the same labels."""
 _BAGGED_LABELS = 40_000
@@ -95,7 +96,7 @@ def _room(inputs: "_Inputs", last: Attempt) -> float:
     start += 0 if labels.log_prior is None else labels.log_prior
 
     def first_and_least(fold: int) -> tuple[float, float]:
-        fitted, trees = split.folds.shown(fold), _PILOT_TREES
+        fitted, trees = split.folds.shown(fold), _ROOM_TREES
         losses = boosted_trees(rows, labels, fitted, split.seed, trees, start=start, pace=_HASTE)[1]
         return losses[0], losses.min()
 
