@@ -175,6 +175,6 @@ def test_a_benchmark_in_parts_prints_each_figure_under_its_heading(capsys):
 
 
 def test_the_speed_benchmark_scores_the_nodes_that_it_hid():
-    row = speed._planted(3000, 0.1, 64, 2, 0)
+    row = speed._planted(3000, 0.1, 64, 2, 0, inside=0.6)
     assert row["labels"] == "300"
     assert float(row["% right"]) > 90

@@ -86,6 +86,7 @@ def test_a_blas_with_a_limit_for_each_thread_is_held_in_all_of_them(monkeypatch)
     mkl, together, controller = Mkl(), threading.Barrier(2), threads.ThreadpoolController()
     controller.lib_controllers.append(mkl)
     monkeypatch.setattr(threads, "_loaded_blas", lambda _: controller.select(user_api="blas"))
+    monkeypatch.setattr(threads, "_settings", threads._ProcessSettings())
     with threads.thread_limit(2):
         assert threads.parallel_map(limit_beside_another_thread, range(2)) == [1, 1]
     assert mkl.count == 8

@@ -110,6 +110,15 @@ def test_a_date_is_read_as_an_age_and_only_once_it_has_come():
 
 def test_no_later_row_moves_an_answer():
     tables = bank(size=600, asked=150)
+    # The labels follow the payments, or else a constant answer would be the right one.
+    loans = (
+        tables["loans"]
+        .join(tables["payments"], "owner_id")
+        .filter(pl.col("paid") < pl.col("granted"))
+    )
+    paid = loans.group_by("id").agg(pl.col("amount").mean())
+    is_bad = pl.col("id").is_in(paid.filter(pl.col("amount") < 9)["id"].implode())
+    tables["loans"] = tables["loans"].with_columns(bad=0 * pl.col("bad") + is_bad)
     cut = tables["loans"]["granted"][520]
     is_later = pl.col("paid") >= cut
     payments = tables["payments"].with_columns(

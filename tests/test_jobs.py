@@ -123,7 +123,7 @@ def test_the_speed_benchmarks_do_the_work_that_they_time(tmp_path, monkeypatch):
     monkeypatch.setattr(speed, "_SHOP_SIZES", [1000])
     monkeypatch.setattr(speed, "_REPEATS", 1)
     assert float(next(speed.shop(tmp_path))["average precision"]) > 15
-    assert float(speed._fitted_and_loaded(1000, 0.2, 64, 2)["% right"]) > 90
+    assert float(speed._fitted_and_loaded(1000, 0.2, 64, 2, inside=0.6)["% right"]) > 90
     write_job(tmp_path, "tags", "macro_ap")
     assert next(speed.tags(tmp_path))["tags"] == "3"
     assert [row["job"] for row in speed.trees(tmp_path)] == ["tags-macro_ap", "**geometric mean**"]

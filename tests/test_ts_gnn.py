@@ -87,7 +87,7 @@ class TestSymmetries:
     @pytest.fixture(autouse=True)
     def _expected(self, method, monkeypatch):
         # The folds, and so the temperature, are drawn by position.
-        monkeypatch.setattr("graphgoblin.published.temperature.fit_sharpness", lambda *_: 3.0)
+        monkeypatch.setattr("graphgoblin.published.conclusion._sharpness", lambda *_: 3.0)
         self.expected = run(method, TASK, Settings()).predictions
         assert self.expected.std() > 0.1
 

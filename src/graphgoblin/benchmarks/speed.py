@@ -181,10 +181,12 @@ def roads(folder: Path) -> Iterator[Row]:
         }
 
 
-def _planted(size: int, share: float, columns: int, class_count: int, hub: int) -> Row:
+def _planted(
+    size: int, share: float, columns: int, class_count: int, hub: int, inside: float = _FAINT
+) -> Row:
     _predicted(synthetic.planted(200), np.arange(50))  # Libraries load here, untimed.
     example = synthetic.planted(
-        size, columns=columns, class_count=class_count, hub=hub, inside=_FAINT
+        size, columns=columns, class_count=class_count, hub=hub, inside=inside
     )
     labelled, rest = np.split(_shuffled(size), [round(share * size)])
     adjacency = example.graph.adjacency
@@ -202,9 +204,11 @@ def _planted(size: int, share: float, columns: int, class_count: int, hub: int) 
     }
 
 
-def _fitted_and_loaded(size: int, share: float, columns: int, class_count: int) -> Row:
+def _fitted_and_loaded(
+    size: int, share: float, columns: int, class_count: int, inside: float = _FAINT
+) -> Row:
     _predicted(synthetic.planted(200), np.arange(50))
-    example = synthetic.planted(size, columns=columns, class_count=class_count, inside=_FAINT)
+    example = synthetic.planted(size, columns=columns, class_count=class_count, inside=inside)
     labelled, rest = np.split(_shuffled(size), [round(share * size)])
     arguments = _arguments(example, labelled)
     with TemporaryDirectory() as place:

@@ -280,7 +280,7 @@ def read_ids(given: Any, titles: tuple[str, ...], flag: str, options: ReadOption
         except (TypeError, ValueError):
             columns = [pl.Series([None])]
     if columns and len(columns) != len(titles):
-        raise InputError(f"Give {option(flag)} a table, or a list of ({', '.join(titles)}).")
+        raise InputError(f"Give {option(flag)} a table, or a list of (source, target).")
     if not columns or columns[0].is_empty():
         raise InputError(f"{option(flag)} is empty. Give some, or leave it out.")
     return list(map(_values, columns))

@@ -23,6 +23,8 @@ _PATIENCE, _LEAST_FALL = 20, 0.002
 """In that many trees, the held-out loss must fall by that share."""
 _MOST_ROWS = 6000
 """Each tree's splits are chosen on about two thirds of the rows, or on this many."""
+_FEWEST_TAKEN = 30
+"""Fewer would seldom fill two leaves."""
 _MANY_ROWS = 4000
 """Past this many, trees are deeper and learn twice as fast."""
 _MOST_COLUMNS = 64
@@ -95,7 +97,8 @@ def boosted_trees(
     state = expected, truth, softmax
 
     # Each tree takes the rows that a window on one random mask shows it.
-    mask = random.random(2 * count + 1) < min(2 / 3, sampled / max(count, 1))
+    taken = min(max(2 / 3 * count, _FEWEST_TAKEN), sampled)
+    mask = random.random(2 * count + 1) < taken / max(count, 1)
     marks, windows = np.flatnonzero(mask).astype(np.uint32), random.integers(count + 1, size=most)
     lows, highs = np.searchsorted(marks, [windows, windows + count])
     offered = np.clip(width // 3, min(width, 6), _MOST_COLUMNS)
