@@ -161,7 +161,8 @@ def _shares(task: Task, inference: Inference, seed: int) -> Shares | None:
     ):
         return None
     with thread_limit():
-        return find_shares(task.target, inference.held_out, inference.predictions[others])
+        held, new = inference.held_out, inference.predictions[others]
+        return find_shares(task.target, held, new, task.examples.groups)
 
 
 def _facing(

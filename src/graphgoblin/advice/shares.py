@@ -15,6 +15,7 @@ from scipy.special import chdtrc, entr, rel_entr, softmax
 
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.targets import Classes, Ranking, Target
+from graphgoblin.targets.statistics import kish
 
 _MOST_CLASSES = 100
 _FALSE_ALARMS, _FALSE_ALARMS_IF_EVEN = 0.001, 0.02
@@ -59,12 +60,15 @@ class Shares:
         return softmax(slope * logs + offsets + np.log(shares), axis=1)
 
 
-def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
+def find_shares(
+    target: Classes, held: Matrix, new: Matrix, groups: Indices | None = None
+) -> Shares | None:
     """Estimate the shares from the probabilities of held-out and unlabelled nodes.
 
     None if nothing suggests that they differ from the labels' shares. A ranking with exactly as
     many positives as negatives does suggest it, as chance seldom gives that. The answer is the same
-    for probabilities that were corrected already.
+    for probabilities that were corrected already. The labels of one of the `groups` err together,
+    so they count as one.
     """
     if target.width > _MOST_CLASSES or target.sizes.min() < 2:
         return None
@@ -75,11 +79,12 @@ def find_shares(target: Classes, held: Matrix, new: Matrix) -> Shares | None:
     held, new = tilted(held, offsets), tilted(new, offsets)
     is_even = isinstance(target, Ranking) and not np.ptp(target.sizes)
     level = _FALSE_ALARMS_IF_EVEN if is_even else _FALSE_ALARMS
-    differ = _lead(target, held / own) >= _LEAST_LEAD and _chance_of_means(held, new) < level
+    draws = len(held) if groups is None else kish(np.unique_counts(groups).counts)
+    differ = _lead(target, held / own) >= _LEAST_LEAD and _chance_of_means(held, new, draws) < level
     if not differ and not is_even:
         return None
     logs = _logs(tilted(np.vstack([held, new]), -np.log(own)))
-    cost = partial(_cost, logs=logs, classes=target.values)
+    cost = partial(_cost, logs=logs - logs.max(axis=1, keepdims=True), classes=target.values)
     start = np.concatenate([np.zeros(1 + target.width), np.log(own)])
     best = minimize(cost, start, jac=True, method="L-BFGS-B").x
     shares = _unpacked(best)[2]
@@ -113,41 +118,48 @@ def _lead(target: Classes, scores: Matrix) -> float:
     return float((recalls.sum() - 1) / (target.width - 1))
 
 
-def _chance_of_means(held: Matrix, new: Matrix) -> float:
-    """The p-value of Hotelling's test that the two groups have the same mean probabilities."""
+def _chance_of_means(held: Matrix, new: Matrix, draws: float) -> float:
+    """The p-value of Hotelling's test for equal means, where `held` is worth so many `draws`."""
     difference = (held.mean(axis=0) - new.mean(axis=0))[1:]
     spread = np.mean([np.atleast_2d(np.cov(each.T[1:])) for each in (held, new)], axis=0)
-    spread = spread * (1 / len(held) + 1 / len(new)) + _TINY * np.eye(len(difference))
+    spread = spread * (1 / draws + 1 / len(new)) + _TINY * np.eye(len(difference))
     return float(chdtrc(len(difference), difference @ np.linalg.solve(spread, difference)))
 
 
 def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Vector]:
-    """The negative log posterior and its gradient. The first rows of `logs` are labelled."""
-    slope, offsets, shares = _unpacked(parameters)
-    labelled, others = np.arange(len(classes)), len(logs) - len(classes)
-    densities = softmax(slope * logs + offsets, axis=1) + 1e-300
-    # Each class's chance given a row's z: among the unlabelled rows, and among all rows.
-    mixed = densities[len(classes) :] * shares
-    counts = np.bincount(classes) + others * shares
-    pooled = densities * counts
-    likelihood = np.log(densities[labelled, classes]).sum()
-    likelihood += np.log(mixed.sum(axis=1)).sum() - np.log(pooled.sum(axis=1)).sum()
-    mixed, pooled = (each / each.sum(axis=1, keepdims=True) for each in (mixed, pooled))
+    """The negative log posterior and its gradient. The first rows of `logs` are labelled.
 
-    by_logit = -pooled
-    by_logit[labelled, classes] += 1
-    by_logit[len(classes) :] += mixed
-    by_share = mixed.sum(axis=0) - pooled.sum(axis=0) * others * shares / counts + 1
+    A row's likelihood is its class's density, or the mixture's, over that of all rows pooled.
+    """
+    slope, offsets, shares = _unpacked(parameters)
+    known, sizes = len(classes), np.bincount(classes)
+    counts = sizes + (len(logs) - known) * shares
+    densities = np.exp(slope * logs + (offsets - offsets.max())) + 1e-300
+
+    def mixture(rows: slice, weights: Vector) -> tuple[float, Vector, float]:
+        """The log density of those rows, and its derivatives by the offsets and by the slope."""
+        totals = densities[rows] @ weights
+        by_slope = (densities[rows] * logs[rows]) @ weights @ (1 / totals)
+        return np.log(totals).sum(), (1 / totals) @ densities[rows] * weights, by_slope
+
+    own = logs[np.arange(known), classes].sum()
+    labelled = slope * own + sizes @ (offsets - offsets.max()), sizes, own
+    mixed, pooled = mixture(slice(known, None), shares), mixture(slice(None), counts)
+    likelihood, by_offset, by_slope = (
+        one + other - whole for one, other, whole in zip(labelled, mixed, pooled, strict=True)
+    )
+    by_share = mixed[1] - pooled[1] * (1 - sizes / counts) + 1
     spreads = np.append(_SLOPE_SPREAD, np.full(len(shares), _OFFSET_SPREAD))
     standard = parameters[: len(spreads)] / spreads
-    by_calibration = np.append(slope * (by_logit * logs).sum(), by_logit.sum(axis=0))
-    gradient = np.append(by_calibration - standard / spreads, by_share - shares * by_share.sum())
+    by_calibration = np.append(slope * by_slope, by_offset) - standard / spreads
+    gradient = np.append(by_calibration, by_share - shares * by_share.sum())
     return standard @ standard / 2 - np.log(shares).sum() - likelihood, -gradient
 
 
 def _unpacked(parameters: Vector) -> tuple[float, Vector, Vector]:
-    offsets, logs = np.split(parameters[1:], 2)
-    return np.exp(parameters[0]), offsets, softmax(logs)
+    offsets, logs = parameters[1:].reshape(2, -1)
+    odds = np.exp(logs - logs.max())
+    return np.exp(parameters[0]), offsets, odds / odds.sum()
 
 
 def _logs(probabilities: Matrix) -> Matrix:

@@ -1,5 +1,6 @@
 """The families of paths over types. Short paths are all tried, and promising ones grow further."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -40,11 +41,13 @@ def families(space: Workspace, budget: Budget) -> Iterator[Family]:
     paths = Paths(space)
     starts = paths.shortest(budget)
 
+    @cache
     def around_features(point: Point) -> list[Point]:
         path, on_edges = point
         weighted = [(each, on_edges) for each in paths.weighted(path)]
         return weighted + [each for longer in paths.longer(path) for each in paths.points(longer)]
 
+    @cache
     def around_labels(path: Path) -> list[Path]:
         longer = [each for one in paths.longer(path) for each in (one, *paths.longer(one))]
         return [*paths.weighted(path), *filter(paths.returns, longer)]
@@ -69,8 +72,11 @@ class Paths:
 
     def __init__(self, space: Workspace) -> None:
         self._space, self._database = space, space.database
-        self._hops = every_hop(space.database)
-        self._ends = {(hop.relation, hop.reverse): hop.ends(space.database) for hop in self._hops}
+        hops = every_hop(space.database)
+        self._ends = {(hop.relation, hop.reverse): hop.ends(space.database)[1] for hop in hops}
+        self._leaving = defaultdict[str, list[Hop]](list)
+        for hop in hops:
+            self._leaving[hop.ends(space.database)[0]].append(hop)
 
     def shortest(self, budget: Budget) -> list[Path]:
         """Breadth first and, at one length, those first that lead anywhere from the most nodes."""
@@ -80,12 +86,13 @@ class Paths:
         for _ in range(_LONGEST_START):
             grown = [each for path in level for each in self.longer(path)]
             level = []
-            for path in sorted(grown[: 4 * budget.paths], key=self._coverage, reverse=True):
+            coverage = {path: self._coverage(path) for path in grown[: 4 * budget.paths]}
+            for path in sorted(coverage, key=coverage.__getitem__, reverse=True):
                 crossed += sum(hop.matrix(self._space).nnz for hop in path)
                 spent = crossed > budget.path_edges and len(found) >= _FEWEST_PATHS
                 if spent or len(found) == budget.paths:
                     return found
-                if self._coverage(path) >= _LEAST_COVERAGE:
+                if coverage[path] >= _LEAST_COVERAGE:
                     found.append(path)
                     level.append(path)
         return found
@@ -93,8 +100,7 @@ class Paths:
     def longer(self, path: Path) -> list[Path]:
         if len(path) == _LONGEST:
             return []
-        end = self._end(path)
-        hops = (hop for hop in self._hops if self._types(hop)[0] == end)
+        hops = self._leaving[self._end(path)]
         return [(*path, hop) for hop in hops if not (path and self._only_returns(path[-1], hop))]
 
     def weighted(self, path: Path) -> list[Path]:
@@ -140,10 +146,7 @@ class Paths:
         return PathLabels(f"labels by {route(self._space, path)}", path)
 
     def _end(self, path: Path) -> str:
-        return self._types(path[-1])[1] if path else self._space.table
-
-    def _types(self, hop: Hop) -> tuple[str, str]:
-        return self._ends[hop.relation, hop.reverse]
+        return self._ends[path[-1].relation, path[-1].reverse] if path else self._space.table
 
     def _only_returns(self, last: Hop, hop: Hop) -> bool:
         """As from a customer's orders to their customer."""

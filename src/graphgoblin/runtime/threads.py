@@ -168,6 +168,8 @@ def computed_once() -> Callable[..., Any]:
     locks: dict[Hashable, threading.Lock] = {}
 
     def cache(key: Hashable, compute: Callable[[], Outcome]) -> Outcome:
+        if (outcome := outcomes.get(key)) is not None:
+            return outcome
         lock = locks.setdefault(key, threading.Lock())
         if lock.locked() and (cores := _cores.get()):
             with cores.waiting():

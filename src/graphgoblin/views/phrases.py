@@ -110,6 +110,11 @@ def along(
 
     `space` has a `database` and a cache. The first `latest` hops take one row each.
     """
+    question = table, path, on_edges, latest
+    return space.cached(("whom", *question), lambda: _along(space, *question))
+
+
+def _along(space: Any, table: str, path: Path, on_edges: bool, latest: int) -> Whom | None:
     database = space.database
     if table == FORECASTS:
         path, latest = path[1:], latest - 1
