@@ -227,6 +227,20 @@ def test_evaluate_agrees_with_the_estimate(links, purchases):
     assert "1 fold" in repr(found)
 
 
+def test_evaluate_takes_the_relation_to_predict():
+    ring = [(node, (node + step) % 200, "near") for node in range(200) for step in range(1, 6)]
+    pairs = np.random.default_rng(0).integers(200, size=(1000, 2)).tolist()
+    rows = ring + [(*pair, "any") for pair in pairs]
+    edges = pl.DataFrame(rows, [*ENDS, "kind"], orient="row")
+    near, any_ = (
+        gg.evaluate(edges, task="links", edge_type="kind", relation=name, top=5, folds=1)
+        for name in ("near", "any")
+    )
+    assert near.metrics["recall_at_5"].value > 0.5 > 0.1 > any_.metrics["recall_at_5"].value
+    with pytest.raises(gg.InputError, match="is for links"):
+        gg.evaluate(edges, {0: "a", 1: "b"}, relation="near")
+
+
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [

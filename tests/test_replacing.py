@@ -30,6 +30,50 @@ def test_a_table_replaces_its_like_but_not_a_users_own(result, tmp_path, ending)
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,known,owner",
+        "source,target,score",
+        "node,rank",
+        "node,guess,confidence,label",
+        "node,label,confidence,known,uninformed,checked by",
+    ],
+)
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_table_that_only_shares_some_columns_with_an_output_is_kept(
+    result, tmp_path, header, ending
+):
+    path, names = tmp_path / f"mine.{ending}", header.split(",")
+    if ending == "csv":
+        save(path, f"{header}\n{','.join('1' * len(names))}\n")
+    else:
+        save_book(path, Sheet=[names, [1] * len(names)])
+    with pytest.raises(gg.InputError, match="did not write"):
+        result.save(path)
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl"])
+def test_each_kind_of_table_replaces_itself(tmp_path, ending):
+    edges = [(node, (node + step) % 40) for node in range(40) for step in (1, 2)]
+    labels = {node: "no way" if node < 20 else "yes" for node in range(0, 40, 2)} | {4: "yes"}
+    people = pl.DataFrame({"id": range(40), "my name": [f"n{n}" for n in range(40)], "known": 1})
+    common = {"nodes": people, "names": "my name", "coverage": 0.8}
+    results = [
+        gg.predict(edges, labels, **common),
+        gg.predict(edges, labels, positive="yes", **common),
+        gg.predict(edges, {node: node / 7 for node in labels}, **common),
+    ]
+    links = gg.predict_links(edges, nodes=people, names="my name")
+    path, suspects, next_ = (tmp_path / f"{name}.{ending}" for name in "abc")
+    for joined in (False, True, False):
+        for each in results:
+            chances = each.task == "classification"
+            each.save(path, joined=joined, probabilities=chances, suspects=suspects, next=next_)
+        links.save(path, joined=joined)
+    assert path.stat().st_size
+
+
 def test_a_model_replaces_only_a_model(tmp_path):
     model = gg.fit(EDGES, LABELS)
     model.save(save(tmp_path / "model", ""))

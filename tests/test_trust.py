@@ -174,6 +174,16 @@ def test_the_shares_are_found_and_found_again_after_the_correction(shares, sizes
     assert_allclose(again.values(), found.values(), atol=1e-3)
 
 
+def test_copies_of_a_few_labels_are_no_proof_of_other_shares():
+    copies, alarms = np.repeat(np.arange(40), 20), 0
+    for seed in range(20):
+        sizes = np.random.default_rng(seed).multinomial(40, [0.6, 0.4]).tolist()
+        target, held, new = mixture([0.6, 0.4], sizes, seed)
+        alarms += find_shares(target[copies], held[copies], new) is not None
+        assert find_shares(target[copies], held[copies], new, copies) is None
+    assert alarms > 3
+
+
 @pytest.mark.parametrize("shares", [[0.5, 0.5], [0.9, 0.1], [0.6, 0.25, 0.15]])
 def test_random_labels_are_not_corrected(shares):
     for seed in range(30):

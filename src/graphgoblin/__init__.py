@@ -1,4 +1,4 @@
-"""Label the nodes of a graph in one call, with nothing to train or tune."""
+"""Predict, forecast and recommend from linked data in one call, with nothing to train or tune."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -92,7 +92,8 @@ class QuestionOptions:
 
     task: str | None = keyword(
         "classification, regression or multilabel. By default, text and codes are classes, "
-        "fractions and amounts are numbers to predict, and lists or joined cells are tags.",
+        "fractions and amounts are numbers to predict, and lists or joined cells are tags. "
+        "evaluate also takes links.",
         "NAME",
     )
     on: str = keyword("nodes, or edges if the label is a column of the edges.", "NAME", "nodes")
@@ -141,6 +142,14 @@ class OnlyOptions:
     only: Any = keyword(
         "With a model: answer for these ids alone, or for those in a table.", "ID,ID..."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkOptions:
+    """Which links are asked for."""
+
+    relation: str | None = keyword("The type of edge to predict, if a graph has several.", "NAME")
+    new: bool = keyword("With a horizon, leave out the links that exist.", "", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,7 +255,7 @@ class PredictCall(OutputOptions, FitCall):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateCall(SplitOptions, FitCall):
+class EvaluateCall(LinkOptions, SplitOptions, FitCall):
     """The arguments of `evaluate`."""
 
     folds: int = keyword("Split the labels into so many parts.", "N", 5)
@@ -275,12 +284,10 @@ class LinkModelCall(OnlyOptions, LinkDataCall):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinksCall(LinkDataCall):
+class LinksCall(LinkOptions, LinkDataCall):
     """The arguments of `predict_links`."""
 
-    relation: str | None = keyword("The type of edge to predict, if a graph has several.", "NAME")
     horizon: Any = keyword("Forecast the links of this span, such as 30d, repeats too.", "SPAN")
-    new: bool = keyword("With a horizon, leave out the links that exist.", "", False)
     time: Column = keyword("The column that dates a table of edges, unless plain.", "COLUMN")
     seed: int = keyword("The same input and seed give the same result.", "N", 0)
 

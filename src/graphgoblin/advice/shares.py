@@ -143,11 +143,9 @@ def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Ve
         return np.log(totals).sum(), (1 / totals) @ densities[rows] * weights, by_slope
 
     own = logs[np.arange(known), classes].sum()
-    labelled = slope * own + sizes @ (offsets - offsets.max()), sizes, own
     mixed, pooled = mixture(slice(known, None), shares), mixture(slice(None), counts)
-    likelihood, by_offset, by_slope = (
-        one + other - whole for one, other, whole in zip(labelled, mixed, pooled, strict=True)
-    )
+    likelihood = slope * own + sizes @ (offsets - offsets.max()) + mixed[0] - pooled[0]
+    by_offset, by_slope = sizes + mixed[1] - pooled[1], own + mixed[2] - pooled[2]
     by_share = mixed[1] - pooled[1] * (1 - sizes / counts) + 1
     spreads = np.append(_SLOPE_SPREAD, np.full(len(shares), _OFFSET_SPREAD))
     standard = parameters[: len(spreads)] / spreads

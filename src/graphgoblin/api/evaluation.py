@@ -225,6 +225,9 @@ def evaluate(call: EvaluateCall) -> Evaluation:
     """
     if call.task == "links":
         return LinkEvaluation(call)  # type: ignore[return-value]
+    if call.relation is not None or call.new:
+        given = option("new" if call.new else "relation")
+        raise InputError(f"{given} is for links. Leave it out, or set {option('task')} to links.")
     with Job.reading(call) as job:
         evaluation = Evaluation(job, call.folds, bool(part(ReadOptions, call).time))
     warn(job.dataset.warnings)

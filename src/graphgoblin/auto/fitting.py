@@ -150,7 +150,8 @@ def _notes(plan: Plan, split: Split, attempts: list[Attempt]) -> Iterator[str]:
     if plan.space.backend.graph is None:
         yield (
             "Views that need the whole graph in one place were left out: hop shells, links, "
-            "position, nearest labels and similar rows. Ranges are the mean lengths of walks."
+            "position, nearest labels, similar rows and kriging. Ranges are the mean lengths of "
+            "walks."
         )
     elif plan.geometry.horizon < plan.geometry.diameter:
         yield f"To bound the work, hop shells were searched up to hop {plan.geometry.horizon}."

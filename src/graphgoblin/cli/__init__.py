@@ -22,7 +22,7 @@ from graphgoblin.errors import InputError
 from graphgoblin.report.terminal import printable
 
 app = Typer(
-    help="Label the nodes of a graph, with nothing to train or tune.",
+    help="Predict, forecast and recommend from linked data, with nothing to train or tune.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -21,7 +21,10 @@ def bench(
     ] = None,
     method: Annotated[
         list[str] | None,
-        Option(help="A method of predict, gcn, trees or features. May be repeated. Default: auto."),
+        Option(
+            help="A method of predict, gcn, trees, features or closed-form. May be repeated. "
+            "Default: auto."
+        ),
     ] = None,
     seeds: Annotated[
         int | None, Option(min=1, help="Runs of each method. Default: 5; 1 for a job.")

@@ -13,7 +13,6 @@ from graphgoblin.caveats import Concern
 from graphgoblin.errors import InputError
 from graphgoblin.graph import Vector
 from graphgoblin.io.column_types import comparable
-from graphgoblin.runtime.replacing import WORKBOOK_MARK
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_576, 16_384, 32_767, 15
 _FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
@@ -111,7 +110,6 @@ def _write_xlsx(table: pl.DataFrame, path: Path) -> None:
         )
     content = BytesIO()
     workbook = Workbook(content, {"in_memory": True})
-    workbook.set_properties({"comments": WORKBOOK_MARK})
     sheet = workbook.add_worksheet()
     for place, cells in enumerate(textual(flat(table))):
         values = [cells.name, *cells]

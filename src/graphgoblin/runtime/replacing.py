@@ -7,11 +7,20 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-WORKBOOK_MARK = "Written by graphgoblin"
-"""It stands among the properties of each workbook that is written."""
-
-_KEYS = {"node", "source"}
-_ANSWERS = {"known", "uninformed", "guess", "label_probability", "range", "rank", "score"}
+_LAYOUTS = (
+    # A row for each node, alone or after the user's own columns.
+    r"node (name )?label (score )?(confidence )?known ",
+    r"(\S* )*label (label_id )?(score )?(confidence )?known uninformed "
+    r"(label_set |low high )?(probability_\S* )*",
+    # Links, likewise.
+    r"source target rank score (source_name )?(target_name )?",
+    r"(\S* )*rank score (source_name )?(target_name )?known ",
+    # Suspects, what to label next, and ranges.
+    r"node (name )?label label_probability suggested (suggested_probability )?",
+    r"node (name )?guess (score )?(confidence )?",
+    r"node range ",
+)
+"""The columns of each table that is written. One more, such as notes, makes it the user's."""
 _TOP = 2**20
 
 
@@ -42,18 +51,16 @@ def is_replaceable(path: Path) -> bool:
 
 
 def _are_own(columns: list[str]) -> bool:
-    """A user's own table with the answers beside it starts with any column."""
-    return "known" in columns or (columns[0] in _KEYS and not _ANSWERS.isdisjoint(columns))
+    header = "".join(re.sub(r"^(predicted_)+|\s", "", name) + " " for name in columns)
+    return any(re.fullmatch(layout, header) for layout in _LAYOUTS)
 
 
 def _is_own_workbook(path: Path) -> bool:
-    """Whether it has one sheet, and either our mark or, from earlier releases, our columns."""
+    """Whether it has one sheet, with our columns."""
     with zipfile.ZipFile(path) as book:
         if sum(bool(re.fullmatch(r"xl/worksheets/[^/]+", name)) for name in book.namelist()) > 1:
             return False
-        if WORKBOOK_MARK.encode() in book.read("docProps/core.xml"):
-            return True
     import fastexcel
 
     header = fastexcel.read_excel(path).load_sheet(0, n_rows=0).available_columns()
-    return header[0].name == "node" and _are_own([column.name for column in header])
+    return _are_own([column.name for column in header])
