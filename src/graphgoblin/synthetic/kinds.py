@@ -1,4 +1,4 @@
-"""The kinds of task in the prior on which linked nodes need not be alike."""
+"""The kinds of task in the prior, other than communities."""
 
 import numpy as np
 from numpy.random import Generator
@@ -93,6 +93,28 @@ def districts(size: int, random: Generator) -> Example:
     if random.random() < 0.5:
         features = np.hstack([features, coordinates], dtype=np.float32)
     return Example(graph, features if random.random() < 0.85 else None, classes)
+
+
+def regions(size: int, random: Generator) -> Example:
+    """A ring or a mesh, where a node has the class of the nearest of a few capitals."""
+    count = int(log_uniform(2, 9, random))
+    match random.integers(3):
+        case 0:
+            graph = graphs.small_world(size, 2 * int(random.integers(1, 4)), 0, seed=random)
+        case 1:
+            graph = graphs.grid(*[int(np.clip(np.sqrt(size), 15, 50))] * 2)
+        case _:
+            graph = graphs.roads(size, seed=random)[0]
+    capitals = random.choice(graph.size, count * int(random.integers(1, 4)), replace=False)
+    provinces = hop_distances(graph, capitals).argmin(axis=0)
+    classes = provinces % count
+    # A class needs a few nodes to be on both sides of a split.
+    classes[np.bincount(classes)[classes] < 5] = np.bincount(classes).argmax()
+    classes = np.unique(classes, return_inverse=True)[1]
+    if random.random() < 0.6:
+        return Example(graph, None, classes)
+    features = class_features(graph, classes, provinces, random.uniform(0, 0.8), 0, random)
+    return Example(graph, features, classes)
 
 
 def hops(size: int, random: Generator) -> Example:

@@ -13,12 +13,13 @@ from graphgoblin.synthetic.draws import log_uniform, one_of
 from graphgoblin.synthetic.example import Example
 
 KINDS = {
-    communities: 0.47,
+    communities: 0.43,
     kinds.blocks: 0.15,
     kinds.pages: 0.08,
     kinds.roles: 0.07,
     kinds.tabular: 0.08,
     kinds.districts: 0.06,
+    kinds.regions: 0.04,
     kinds.hops: 0.09,
 }
 

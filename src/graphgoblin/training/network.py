@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from graphgoblin.combiners.mixer import SHAPES, mixture
 from graphgoblin.graph import Matrix, Task
@@ -14,7 +15,7 @@ from graphgoblin.training import episodes
 from graphgoblin.training.episodes import Episode
 from graphgoblin.weights.storage import Weights
 
-_TASKS = 3000
+_TASKS = 6000
 _SOURCE_SHARE = 0.05
 _EPOCHS = 6
 _BATCH = 8
@@ -33,7 +34,8 @@ def train(method: str, task: Task, source: str, seed: int, tasks: int = _TASKS) 
         with listening(None):
             return make(seed * tasks + index)
 
-    with thread_limit():
+    # The tensors are tiny, and torch's threads would only spin, for very long on a busy machine.
+    with thread_limit(), threadpool_limits(1, "openmp"):
         tensors = fitted(parallel_map(episode, range(tasks)), seed, _EPOCHS)
     return Weights(method, tensors, {"source": source, "seed": seed, "tasks": tasks})
 
