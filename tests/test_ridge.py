@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 
-from graphgoblin.combiners.combiner import pruned
+from graphgoblin.combiners.combiner import pruned, steadied
 from graphgoblin.combiners.stack import stack
 from graphgoblin.learners.designs import DesignRows, laplacian_kernel
 from graphgoblin.learners.iterative import ridges
@@ -134,3 +134,13 @@ def test_conjugate_gradients_fit_each_fold_as_a_direct_solve_does():
     for fold, head in enumerate(ridges(sparse.csr_array(rows), labels.contrast, masks, 2)):
         exact = exact_scores(rows[folds != fold], labels.contrast[folds != fold], 2, rows)
         assert_allclose(head(rows), exact, atol=1e-3)
+
+
+def test_steadied_weights_are_nearly_those_of_scores_without_jitter():
+    random = np.random.default_rng(0)
+    truth = random.standard_normal((20_000, 1))
+    steady = truth + [[[0.5]], [[0.9]]] * random.standard_normal((2, *truth.shape))
+    jittery = steady + [[[0.3]], [[0]]] * random.standard_normal(steady.shape)
+    wanted, fitted = (np.linalg.lstsq(each[..., 0].T, truth[:, 0])[0] for each in (steady, jittery))
+    assert np.abs(fitted - wanted).min() > 0.04
+    assert_allclose(steadied(fitted, jittery, np.array([0.3**2, 0])), wanted, atol=0.012)

@@ -99,6 +99,8 @@ class Attempt:
     No row depends on that node's own label.
     """
     score: Score
+    jitter: float = 0.0
+    """The variance of the folds' heads about their mean, where that mean is the head."""
 
     @classmethod
     def of(
@@ -160,7 +162,11 @@ def cross_fitted(family: Family, heads: Sequence[Head], rows: Features, split: S
     scores[unseen] = heads[0](rows[unseen])
     for fold, head in zip(split.folds, heads[1:], strict=True):
         scores[folds == fold] = head(rows[folds == fold])
-    return Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
+    tried = Attempt.of(family, None, family.view(None), lambda: heads[0], scores, split)
+    if scores.shape[1] > 2:  # With more outputs, to allow for jitter loses as often as it gains.
+        return tried
+    variance = np.var([head(rows[:COMPARED_NODES]) for head in heads[1:]], axis=0).mean()
+    return replace(tried, jitter=float(variance) * tried.scale**2)
 
 
 def taken(values: Matrix, rows: Indices) -> Matrix:

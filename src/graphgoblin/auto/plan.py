@@ -105,9 +105,8 @@ class Plan:
     def candidate(self, attempt: Attempt, split: Split, tries: int) -> Candidate:
         held_out = attempt.scores[split.compared + split.rows]
         sample, view = attempt.scores[: max(split.compared, 256)], attempt.view
-        return Candidate(
-            held_out, sample, attempt.score, view.reads, self.geometry.range(view), tries
-        )
+        hops = self.geometry.range(view)
+        return Candidate(held_out, sample, attempt.score, view.reads, hops, tries, attempt.jitter)
 
     def _families(self) -> Iterator[Family]:
         space, geometry = self.space, self.geometry

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphgoblin.combiners.mixer import GATE_INPUTS, Mixture, Records, mixture
 from graphgoblin.combiners.records import Candidate, records, stacked
+from graphgoblin.combiners.stack import bounded_step
 from graphgoblin.graph import Indices, Matrix, Vector
 from graphgoblin.learners.links import Link
 from graphgoblin.learners.scoring import Labels
@@ -55,6 +56,9 @@ def combine(
     else:
         told = records(candidates, labels, rows)
         mixed = _faded(mixture(tensors, told), told, min(_MIXER_LABELS / max(len(rows), 1), 1))
+    if (jitters := np.array([one.jitter for one in candidates])) @ mixed.weights > 0:
+        held_out = np.stack([one.held_out[rows] for one in candidates])
+        mixed = replace(mixed, weights=steadied(mixed.weights, held_out, jitters))
     if hedged:
         best = np.argsort([-one.score.gains[rows].sum() for one in candidates], kind="stable")[:2]
         even = np.zeros(len(candidates))
@@ -68,6 +72,20 @@ def combine(
         np.stack([candidates[each].held_out[rows] for each in kept]), degrees[rows]
     )
     return Combiner(kept, mixed, labels.link.calibrated(scores, labels.target[rows]))
+
+
+def steadied(weights: Vector, scores: Matrix, jitters: Vector) -> Vector:
+    """The weights that would have been fitted, had the held-out `scores` lacked their jitter.
+
+    A label is held out by one fold's forest, but a node is answered by the steadier mean of all.
+    Noise in a regressor draws its weight away to the others, by an amount that can be undone.
+    """
+    used, result = np.flatnonzero(weights > 0), np.zeros(len(weights))
+    flat = (scores[used] - scores[used].mean(axis=1, keepdims=True)).reshape(len(used), -1)
+    curvature = flat @ flat.T / flat.shape[1] + np.diag(_INERTIA - jitters[used])
+    slope = (jitters * weights)[used]
+    result[used] = bounded_step(curvature / _INERTIA, slope / _INERTIA, weights[used])
+    return result
 
 
 def pruned(weights: Vector, scores: Matrix, most: int, least: float) -> Vector:

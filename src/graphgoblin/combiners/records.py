@@ -28,6 +28,8 @@ class Candidate:
     range: float
     tries: int
     """How many of its family were tried: the best of many is flattered most."""
+    jitter: float = 0.0
+    """The variance of the noise that `held_out` has and the expert's answers have not."""
 
 
 def stacked(candidates: Sequence[Candidate], labels: Labels, rows: Indices) -> Stack:

@@ -49,7 +49,7 @@ def _least_squares(design: Matrix, truth: Matrix, start: Vector, weight_precisio
     errors = truth.ravel() - start @ flat
     variance = np.square(errors).mean() + 1e-9
     precision = weight_precision * np.eye(len(flat))
-    return _bounded_step(flat @ flat.T / variance + precision, flat @ errors / variance, start)
+    return bounded_step(flat @ flat.T / variance + precision, flat @ errors / variance, start)
 
 
 def _multinomial(
@@ -84,7 +84,7 @@ def _multinomial(
         # The bias is free, so it can be eliminated.
         solved = np.linalg.solve(bias_curvature, np.column_stack([coupling.T, bias_slope]))
         curvature, slope = curvature - coupling @ solved[:, :-1], slope - coupling @ solved[:, -1]
-        step = _bounded_step(curvature, slope, weights) - weights
+        step = bounded_step(curvature, slope, weights) - weights
         bias_step, previous = solved[:, -1] - solved[:, :-1] @ step, loss
         for length in (1, 0.4, 0.1, 0):
             loss, chances = evaluate(weights + length * step, bias + length * bias_step)
@@ -96,9 +96,12 @@ def _multinomial(
     return weights, bias
 
 
-def _bounded_step(curvature: Matrix, slope: Vector, at: Vector) -> Vector:
-    """The w ≥ 0 that minimises ½ dᵀ curvature d − slope · d, where d = w − at."""
+def bounded_step(curvature: Matrix, slope: Vector, at: Vector) -> Vector:
+    """The w ≥ 0 that minimises ½ dᵀ curvature d − slope · d, where d = w − at.
+
+    An eigenvalue of the curvature counts as 1 at least.
+    """
     values, vectors = np.linalg.eigh(curvature)
-    roots = np.sqrt(np.maximum(values, 1))  # The prior alone gives more, but for rounding.
+    roots = np.sqrt(np.maximum(values, 1))
     root = (vectors * roots).T
     return nnls(root, root @ at + slope @ vectors / roots, maxiter=50 * len(at))[0]
