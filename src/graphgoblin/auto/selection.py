@@ -92,7 +92,8 @@ class Selection:
         """Fitted on the split's labels in `kept`, with a prior that counts no others."""
         plan, labels, offered = self._plan, self.split.labels, self._offered(offer)
         labels = Labels(labels.target, labels.sample(kept).link)
-        candidates = [candidate for _, candidate in offered]
+        # Labels of this graph cannot say that trees deserve more weight on another.
+        candidates = [one if offer == "nodes" else replace(one, jitter=0) for _, one in offered]
         degrees = plan.log_degrees[plan.space.sampled + self.split.rows]
         combiner = combine(
             candidates,
