@@ -125,9 +125,12 @@ def _summary(features: Features | None, nodes: Indices, random: np.random.Genera
 def _ranks(columns: Matrix) -> Matrix:
     """From −½ to ½ within each column. Ties share their mean."""
     ranks = np.empty(columns.shape, np.float32)
-    for index, column in enumerate(columns.T):
-        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks[:, index] = (counts.cumsum() - counts / 2)[places] / len(column) - 0.5
+
+    def fill(index: int) -> None:
+        _, places, counts = np.unique(columns[:, index], return_inverse=True, return_counts=True)
+        ranks[:, index] = (counts.cumsum() - counts / 2)[places] / len(columns) - 0.5
+
+    parallel_map(fill, range(columns.shape[1]))
     return ranks
 
 

@@ -14,6 +14,7 @@ from graphgoblin.auto.families import sole
 from graphgoblin.graph import Vector
 from graphgoblin.graph.database import EDGE_KEYS
 from graphgoblin.learners import designs
+from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.views.ends import EndLabels, EndLinks
 from graphgoblin.views.hop import Hop, Path
 from graphgoblin.views.paths import (
@@ -55,6 +56,9 @@ def families(space: Workspace, budget: Budget) -> Iterator[Family]:
     # An amount can matter where the bare relation does not, so short paths start weighted too.
     short = 1 if space.backend.large else 2
     starts += [each for path in starts if len(path) <= short for each in paths.weighted(path)]
+    if space.backend.large:  # There the attempts take turns, and each would wait for its own.
+        hops = dict.fromkeys(hop for path in starts for hop in path)
+        parallel_map(lambda hop: hop.matrix(space), hops)
     points = [point for path in starts for point in paths.points(path)]
     view = cache(paths.features)
     yield Family("paths", view, designs.covariance_ridge, points, around_features, places=8)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from graphgoblin.inference import Settings
 from graphgoblin.learners.links import link_for
 from graphgoblin.learners.scoring import Labels
 from graphgoblin.runtime.progress import report
+from graphgoblin.runtime.threads import parallel_map
 from graphgoblin.targets import Classes, Ranking, Target
 from graphgoblin.views.backend import Backend
 from graphgoblin.views.paths import holders
@@ -117,9 +119,9 @@ class Plan:
         yield from families.interactions(space, self.degrees, self.budget)
         yield from families.labels_from_afar(space, geometry)
         yield from families.label_context(space, geometry)
-        yield from merged.families(space, self.budget, self._random("merged"))
-        if not space.database.is_plain:
-            yield from paths.families(space, self.budget)
+        related = [merged.families(space, self.budget, self._random("merged"))]
+        related += [] if space.database.is_plain else [paths.families(space, self.budget)]
+        yield from chain.from_iterable(parallel_map(list, related))  # Each sorts all the edges.
 
     def _shown(self, nodes: Indices, *hidden: int) -> Shown:
         link = link_for(

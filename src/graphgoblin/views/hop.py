@@ -40,6 +40,9 @@ class Hop:
         if not relation.directed:
             columns = np.concatenate([columns, columns if to_edges else starts])
             starts, weights = np.concatenate([starts, ends]), np.tile(weights, 2)
+        if not weights.all():  # Such as the flag of one category. To sort the rest is less work.
+            kept = np.flatnonzero(weights)
+            weights, starts, columns = weights[kept], starts[kept], columns[kept]
         matrix = sparse.csr_array((weights, (starts, columns)), tuple(shape))
         matrix.eliminate_zeros()
         return matrix
