@@ -146,7 +146,8 @@ def job(folder: Path, name: str) -> Task:
     answers = pl.concat([found.answers(split) for split in ("validation", "test")])
     keywords["nodes"] = nodes.update(answers, left_on=found.id, right_on="id")
     dataset = io.load(graph, options=io.ReadOptions(**keywords, **found.options))
-    task = dataset.task
+    # With the answers, only odd rows are left to predict, and the reader hides what those lack.
+    task = replace(dataset.task, database=found.dataset().task.database)
     if dataset.positive is None:
         return task
     return replace(task, target=Ranking(task.target.values, task.target.width, dataset.positive))

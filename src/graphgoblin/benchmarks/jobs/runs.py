@@ -85,7 +85,7 @@ def measure_job(job: JobFolder, method: str, seed: int, answers: pl.DataFrame) -
         return Measurement(len(answers), value, estimate, 0.0, **asdict(cost))
     if method == CLOSED_FORM:
         raise InputError("It is for links only.")
-    warm_up(method)
+    warm_up("auto" if method == FEATURES else method)
     with warnings.catch_warnings(action="ignore", category=UserWarning), measured() as cost:
         if job.is_forecast:
             output, answers = _forecasts(job, method, seed, answers)
