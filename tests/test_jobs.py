@@ -84,6 +84,12 @@ def test_runs_are_kept_by_split_and_a_refusal_leaves_its_cells_blank(tmp_path, c
     assert printed(capsys)["plain-accuracy"] == table["plain-accuracy"]
 
 
+def test_a_job_runs_on_the_transformer_s_columns(tmp_path, capsys):
+    write_job(tmp_path, "plain", "accuracy")
+    bench(tmp_path, method=["features"], output=tmp_path / "runs.jsonl")
+    assert float(printed(capsys)["plain-accuracy"]["features"]) > 85
+
+
 def test_text_jobs_run_with_and_without_the_model(tmp_path):
     write_job(tmp_path, "text", "accuracy")
     write_job(tmp_path, "plain", "accuracy")
