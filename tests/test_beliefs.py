@@ -91,3 +91,16 @@ def test_a_saved_model_propagates_them_and_explains(tmp_path):
     explanation = again.explain(SIZE - 1)
     total = explanation.baseline + sum(each.size for each in explanation.reasons)
     assert total == pytest.approx(explanation.score, abs=1e-3)
+
+
+def test_a_saved_model_holds_a_label_out_of_its_beliefs():
+    example = block_model(1 + 2 * np.eye(4))[0]
+    labels = dict(enumerate(example.classes[:LABELS]))
+    model = gg.fit(example.graph.adjacency, labels, example.features)
+    before, after = (
+        model.predict(example.graph.adjacency, each, example.features).held_out
+        for each in (labels, labels | {0: 1})
+    )
+    assert "beliefs" in model.summary()["experts"][0]["name"]
+    assert_allclose(after[0], before[0], atol=0.005)
+    assert np.abs(after - before).max() > 0.05

@@ -9,7 +9,7 @@ believed. In every round the discriminant is fitted again to the beliefs of all 
 classes' affinities W to the labels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +54,8 @@ class Beliefs(LabelView):
         yield Named(space.shown.matrix.shape[1], Place(NEARBY), text, "predictions")
 
     def rows(self, space: Workspace) -> Matrix:
-        states, folds = self._states(space), space.folds[:, None]
+        states = [_state(space, half, self.rounds) for half in _halves(space.shown.visible)]
+        folds = space.folds[:, None]
         even, odd = (
             _scores(space.backend.rows(each.beliefs, space.nodes), each.prior) for each in states
         )
@@ -62,13 +63,16 @@ class Beliefs(LabelView):
         return np.where(is_seen, np.where(folds % 2, even, odd), (even + odd) / 2)
 
     def source(self, space: Workspace) -> Source:
-        even, odd = self._states(space)
-        priors = even.prior, odd.prior
-        return lambda *runs: sum(map(_scores, runs, priors)) / 2, [even.beliefs, odd.beliefs]
+        # A hidden fold is answered by the other half alone, as in `rows`, which takes no new run.
+        halves = _halves(space.shown.visible)
+        intact = [half for half in halves if half in _halves(space.shown.folds)]
+        states = [_state(space, half, self.rounds) for half in intact or halves]
+        priors, beliefs = [each.prior for each in states], [each.beliefs for each in states]
+        return lambda *runs: sum(map(_scores, runs, priors)) / len(runs), beliefs
 
-    def _states(self, space: Workspace) -> list["_State"]:
-        halves = (tuple(fold for fold in space.shown.visible if fold % 2 == odd) for odd in (0, 1))
-        return [_state(space, folds, self.rounds) for folds in halves]
+
+def _halves(folds: Iterable[int]) -> list[tuple[int, ...]]:
+    return [tuple(fold for fold in folds if fold % 2 == odd) for odd in (0, 1)]
 
 
 @dataclass(frozen=True, eq=False)
