@@ -57,8 +57,11 @@ def combine(
         told = records(candidates, labels, rows)
         mixed = _faded(mixture(tensors, told), told, min(_MIXER_LABELS / max(len(rows), 1), 1))
     if (jitters := np.array([one.jitter for one in candidates])) @ mixed.weights > 0:
+        # Experts that spread labels are held out with noise too, so they give up no weight.
+        free = np.array([one.jitter > 0 or one.reads != "labels" for one in candidates])
         held_out = np.stack([one.held_out[rows] for one in candidates])
-        mixed = replace(mixed, weights=steadied(mixed.weights, held_out, jitters))
+        moved = steadied(free * mixed.weights, held_out, jitters)
+        mixed = replace(mixed, weights=np.where(free, moved, mixed.weights))
     if hedged:
         best = np.argsort([-one.score.gains[rows].sum() for one in candidates], kind="stable")[:2]
         even = np.zeros(len(candidates))
