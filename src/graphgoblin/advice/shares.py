@@ -156,8 +156,7 @@ def _cost(parameters: Vector, logs: Matrix, classes: Indices) -> tuple[float, Ve
 
 def _unpacked(parameters: Vector) -> tuple[float, Vector, Vector]:
     offsets, logs = parameters[1:].reshape(2, -1)
-    odds = np.exp(logs - logs.max())
-    return np.exp(parameters[0]), offsets, odds / odds.sum()
+    return np.exp(parameters[0]), offsets, softmax(logs)
 
 
 def _logs(probabilities: Matrix) -> Matrix:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 
 from graphgoblin.auto.attempts import Attempt, Family, Split, attempt
@@ -47,7 +47,8 @@ def _climb(families: Sequence[Family], split: Split) -> list[Attempt]:
                 attempts += map(untuned, entries)
         else:
             attempts += parallel_map(untuned, queue)
-        queue = _next_points(attempts, most - len(attempts))
+        room = most - len(attempts)
+        queue = _next_points(attempts)[:room] if room else []
     return attempts
 
 
@@ -103,11 +104,11 @@ def _finalists(attempts: Sequence[Attempt], count: int) -> list[Attempt]:
     return list(dict.fromkeys(order[:count] + portable[:2] + fixed[:1]))
 
 
-def _next_points(attempts: list[Attempt], most: int) -> list[tuple[Family, Hashable]]:
+def _next_points(attempts: list[Attempt]) -> list[tuple[Family, Hashable]]:
     """The untried points around the best attempt of the best family that still has some."""
     tried = {(each.family, each.point) for each in attempts}
-    for leader in promising(attempts, 1) if most else ():
-        nearby = ((leader.family, point) for point in leader.family.around(leader.point))
-        if untried := list(islice((entry for entry in nearby if entry not in tried), most)):
+    for leader in promising(attempts, 1):
+        nearby = [(leader.family, point) for point in leader.family.around(leader.point)]
+        if untried := [entry for entry in nearby if entry not in tried]:
             return untried
     return []

@@ -10,7 +10,7 @@ from graphgoblin.graph import Indices, Vector
 Option = TypeVar("Option")
 
 _MOST_EDGES = 28_000
-_SMALLEST_CLASS = 5
+SMALLEST_CLASS = 5
 
 
 def log_uniform(low: float, high: float, random: Generator) -> float:
@@ -42,6 +42,6 @@ def random_classes(size: int, random: Generator) -> Indices:
 def ranked(scores: Vector, count: int, random: Generator) -> Indices:
     """Cut the nodes, in order of score, into `count` classes of random sizes."""
     shares = random.lognormal(0, one_of({0: 0.2, 0.4: 0.4, 0.8: 0.3, 1.5: 0.1}, random), count)
-    spare = len(scores) - _SMALLEST_CLASS * count
-    sizes = _SMALLEST_CLASS + random.multinomial(spare, shares / shares.sum())
+    spare = len(scores) - SMALLEST_CLASS * count
+    sizes = SMALLEST_CLASS + random.multinomial(spare, shares / shares.sum())
     return np.repeat(np.arange(count), sizes)[np.argsort(np.argsort(scores))]

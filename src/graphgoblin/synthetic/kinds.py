@@ -7,6 +7,7 @@ from graphgoblin.graph import Graph, Indices, Matrix
 from graphgoblin.operators import heat, hop_distances, walk
 from graphgoblin.synthetic import graphs
 from graphgoblin.synthetic.draws import (
+    SMALLEST_CLASS,
     activities,
     edge_count,
     log_uniform,
@@ -102,14 +103,15 @@ def regions(size: int, random: Generator) -> Example:
         case 0:
             graph = graphs.small_world(size, 2 * int(random.integers(1, 4)), 0, seed=random)
         case 1:
-            graph = graphs.grid(*[int(np.clip(np.sqrt(size), 15, 50))] * 2)
+            graph = _square_grid(size)
         case _:
             graph = graphs.roads(size, seed=random)[0]
     capitals = random.choice(graph.size, count * int(random.integers(1, 4)), replace=False)
     provinces = hop_distances(graph, capitals).argmin(axis=0)
     classes = provinces % count
     # A class needs a few nodes to be on both sides of a split.
-    classes[np.bincount(classes)[classes] < 5] = np.bincount(classes).argmax()
+    sizes = np.bincount(classes)
+    classes[sizes[classes] < SMALLEST_CLASS] = sizes.argmax()
     classes = np.unique(classes, return_inverse=True)[1]
     if random.random() < 0.6:
         return Example(graph, None, classes)
@@ -141,7 +143,7 @@ def _plain_graph(size: int, random: Generator) -> Graph:
     degree = int(log_uniform(4, 20, random))
     match random.integers(6):
         case 0:
-            return graphs.grid(*[int(np.clip(np.sqrt(size), 15, 50))] * 2)
+            return _square_grid(size)
         case 1:
             return graphs.small_world(size, degree, log_uniform(0.01, 0.2, random), seed=random)
         case 2:
@@ -151,6 +153,11 @@ def _plain_graph(size: int, random: Generator) -> Graph:
         case 4:
             return graphs.power_law(size, size * degree // 2, seed=random)
     return graphs.roads(size, seed=random)[0]
+
+
+def _square_grid(size: int) -> Graph:
+    side = int(np.clip(np.sqrt(size), 15, 50))
+    return graphs.grid(side, side)
 
 
 def _standard(values: Matrix) -> Matrix:
